@@ -1,0 +1,4 @@
+from nadi_core.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

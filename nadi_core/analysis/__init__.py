@@ -1,0 +1,1 @@
+"""Metrics and error analysis, as functions of scores and gold labels."""

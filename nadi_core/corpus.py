@@ -1,0 +1,103 @@
+"""A set of tweets, with their ids and perhaps their gold labels."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nadi_core.arrays import Ints, Mask
+from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace
+
+
+def row_numbers(count: int, start: int = 1) -> tuple[str, ...]:
+    """The ids of rows that came without any."""
+    return tuple(map(str, range(start, start + count)))
+
+
+def positions(rows: Ints | Mask | Sequence[int]) -> Ints:
+    """Row positions, from a mask or from positions."""
+    chosen = np.asarray(rows)
+    return np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Texts as given, string ids, and gold label codes for every row or for none.
+
+    Only a `public` corpus may be shown to other people.
+    """
+
+    ids: tuple[str, ...]
+    texts: tuple[str, ...]
+    gold: tuple[str, ...] | None = None
+    name: str = "corpus"
+    public: bool = False
+    model_written: bool = False
+
+    def __post_init__(self) -> None:
+        for what, column in (("ids", self.ids), ("labels", self.gold)):
+            if column is not None and len(column) != len(self.texts):
+                raise InputError(f"{self.name} has {len(self)} texts but {len(column)} {what}.")
+
+    @classmethod
+    def of(
+        cls, texts: Iterable[str], gold: Iterable[str] | None = None, name: str = "corpus"
+    ) -> "Corpus":
+        """A private corpus whose ids are its row numbers."""
+        texts = tuple(texts)
+        return cls(row_numbers(len(texts)), texts, None if gold is None else tuple(gold), name)
+
+    @classmethod
+    def join(cls, parts: Sequence["Corpus"], name: str | None = None) -> "Corpus":
+        """Labelled corpora one after another; public only if all of them are."""
+        return cls(
+            ids=tuple(id_ for part in parts for id_ in part.ids),
+            texts=tuple(text for part in parts for text in part.texts),
+            gold=tuple(code for part in parts for code in part.require_gold()),
+            name=name or " + ".join(part.name for part in parts),
+            public=all(part.public for part in parts),
+            model_written=any(part.model_written for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name!r}, {len(self):,} rows>"
+
+    def require_gold(self) -> tuple[str, ...]:
+        if self.gold is None:
+            raise InputError(f"{self.name} has no labels, and this needs them.")
+        return self.gold
+
+    @cached_property
+    def labels(self) -> LabelSpace:
+        """The gold labels that occur."""
+        return LabelSpace.of(self.gold or ())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the ids, texts and labels, for cache keys and a model's record of data."""
+        digest = hashlib.sha256()
+        for column in (self.ids, self.texts, self.gold or ()):
+            for start in range(0, len(column), 10_000):
+                digest.update(json.dumps(column[start : start + 10_000]).encode())
+        return digest.hexdigest()[:16]
+
+    def take(self, rows: Ints | Mask | Sequence[int]) -> "Corpus":
+        """The rows at these positions, or under this mask."""
+        chosen = positions(rows).tolist()
+        return replace(
+            self,
+            ids=tuple(self.ids[row] for row in chosen),
+            texts=tuple(self.texts[row] for row in chosen),
+            gold=None if self.gold is None else tuple(self.gold[row] for row in chosen),
+        )
+
+    def only(self, labels: LabelSpace) -> "Corpus":
+        """The rows whose gold label is one of `labels`."""
+        return self.take(labels.columns(self.require_gold()) >= 0)

@@ -1,0 +1,1 @@
+"""Combining and calibrating scores. Nothing here reads text."""

@@ -1,0 +1,100 @@
+"""Fitting a combiner and a plausible-set threshold to a dev set."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Ints
+from nadi_core.ensemble.combining import Combiner, Rule, Scaling, pool
+from nadi_core.scores import log_softmax
+
+COVERAGE = 0.9
+
+# Gaussian priors, in units of one dev row's loss. They keep a small or separable dev set from
+# driving a scale or a bias to infinity, and hardly matter on thousands of rows.
+_BIAS_PENALTY = 1.0
+_WEIGHT_PENALTY = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class DevLogits:
+    """Each member's raw scores on dev (rows by labels), and the gold column of each row.
+
+    A model keeps these, so that any subset of its members or labels is calibrated too.
+    """
+
+    logits: Mapping[str, Floats]
+    gold: Ints
+
+    def take(self, rows: Ints) -> "DevLogits":
+        return DevLogits({name: s[rows] for name, s in self.logits.items()}, self.gold[rows])
+
+
+def fit_log_linear(logits: Floats, gold: Ints) -> tuple[list[float], tuple[float, ...]]:
+    """The likeliest weight for each source (sources by rows by labels) and bias for each label.
+
+    A label that dev lacks takes no part and gets no bias, so it stays predictable.
+    """
+    from scipy.optimize import minimize
+
+    sources, rows, label_count = logits.shape
+    present, target = np.unique(gold, return_inverse=True)
+    features = log_softmax(logits[:, :, present].astype(np.float64))
+    start = np.concatenate([np.full(sources, 1 / sources), np.zeros(len(present))])
+    penalty = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [sources, len(present)])
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        log_p = log_softmax(np.tensordot(parameters[:sources], features, 1) + parameters[sources:])
+        residual = np.exp(log_p)
+        residual[np.arange(rows), target] -= 1
+        gradient = np.concatenate([np.tensordot(features, residual, 2), residual.sum(axis=0)])
+        drift = parameters - start
+        total = (penalty * drift**2).sum() / 2 - log_p[np.arange(rows), target].sum()
+        return float(total) / rows, (gradient + penalty * drift) / rows
+
+    bounds = [(1e-4, None)] * sources + [(None, None)] * len(present)
+    fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    bias = np.zeros(label_count)
+    bias[present] = fitted[sources:]
+    return fitted[:sources].tolist(), tuple(bias.tolist())
+
+
+def fit_scaling(logits: Floats, gold: Ints, *, with_bias: bool = True) -> Scaling:
+    (scale,), bias = fit_log_linear(logits[None], gold)
+    return Scaling(scale, bias if with_bias else (0.0,) * len(bias))
+
+
+def fit_combiner(dev: DevLogits, rule: Rule = "logits") -> Combiner:
+    """Calibrate each member and their pool. Only the `logits` rule fits the members' weights."""
+    scalings = {name: fit_scaling(logits, dev.gold) for name, logits in dev.logits.items()}
+    members = np.stack([scalings[name](logits) for name, logits in dev.logits.items()])
+    if rule == "logits":
+        weights, bias = fit_log_linear(members, dev.gold)
+        scaling = Scaling(1.0, bias)
+    else:
+        weights = [1 / len(members)] * len(members)
+        # A bias could overturn the majority.
+        scaling = fit_scaling(pool(members, weights, rule), dev.gold, with_bias=rule != "majority")
+    return Combiner(rule, dict(zip(dev.logits, weights, strict=True)), scalings, scaling)
+
+
+def cross_validate(dev: DevLogits, rule: Rule = "logits", folds: int = 5, seed: int = 0) -> Floats:
+    """Log-probabilities for each dev row from a combiner that was fitted without that row."""
+    fold_of_row = np.random.default_rng(seed).permutation(len(dev.gold)) % folds
+    held_out = np.empty_like(next(iter(dev.logits.values())))
+    for fold in range(folds):
+        combiner = fit_combiner(dev.take(np.flatnonzero(fold_of_row != fold)), rule)
+        rows = np.flatnonzero(fold_of_row == fold)
+        held_out[rows] = combiner(dev.take(rows).logits)
+    return held_out
+
+
+def conformal_threshold(probabilities: Floats, gold: Ints, coverage: float = COVERAGE) -> float:
+    """The highest threshold at which `Scores.plausible` holds the gold label often enough."""
+    gold_probability = probabilities[np.arange(len(gold)), gold]
+    # The best label is in the set whatever the threshold.
+    conformity = np.where(probabilities.argmax(axis=1) == gold, 1.0, gold_probability)
+    misses = math.floor((1 - coverage) * (len(gold) + 1))
+    return float(np.sort(conformity)[misses - 1]) if misses else 0.0

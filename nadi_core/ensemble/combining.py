@@ -1,0 +1,90 @@
+"""How members' raw scores become one set of probabilities."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from nadi_core.arrays import Floats
+from nadi_core.scores import Scores, log_softmax
+
+Rule = Literal["probabilities", "logits", "majority"]
+RULES: tuple[Rule, ...] = get_args(Rule)
+
+
+def pool(log_probabilities: Floats, weights: Sequence[float], rule: Rule) -> Floats:
+    """Logits (rows by labels) from log-probabilities (members by rows by labels)."""
+    weight = np.asarray(weights, dtype=log_probabilities.dtype)[:, None, None]
+    if rule == "logits":
+        return np.asarray((weight * log_probabilities).sum(axis=0))
+    support = (weight * np.exp(log_probabilities)).sum(axis=0) / weight.sum()
+    if rule == "majority":
+        columns = np.arange(log_probabilities.shape[2])
+        votes = (log_probabilities.argmax(axis=2)[..., None] == columns).sum(axis=0)
+        # The mean probability is worth less than a vote, so it only breaks ties.
+        support = votes + support / 2
+    return np.asarray(np.log(np.maximum(support, 1e-30)))
+
+
+def combine(members: Sequence[Scores], rule: Rule = "probabilities") -> Scores:
+    """Scores of the same rows and labels, with equal weights. A row is `und` if any says so."""
+    first = members[0]
+    for other in members[1:]:
+        first.require_aligned(other)
+    stacked = np.log(np.maximum([member.probabilities for member in members], 1e-30))
+    pooled = np.exp(log_softmax(pool(stacked, [1 / len(members)] * len(members), rule)))
+    answered = np.all([member.answered for member in members], axis=0)
+    return Scores(first.ids, first.labels, pooled * answered[:, None])
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """An inverse temperature, and a bias for each label."""
+
+    scale: float
+    bias: tuple[float, ...]
+
+    def __call__(self, logits: Floats) -> Floats:
+        """Calibrated log-probabilities."""
+        return log_softmax(logits * self.scale + np.asarray(self.bias, dtype=logits.dtype))
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """Scale each member, pool them by `rule`, and scale the result."""
+
+    rule: Rule
+    weights: Mapping[str, float]
+    member_scalings: Mapping[str, Scaling]
+    scaling: Scaling
+
+    @classmethod
+    def uncalibrated(
+        cls, members: Sequence[str], label_count: int, rule: Rule = "probabilities"
+    ) -> "Combiner":
+        unchanged = Scaling(1.0, (0.0,) * label_count)
+        weights = dict.fromkeys(members, 1 / len(members))
+        return cls(rule, weights, dict.fromkeys(members, unchanged), unchanged)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Combiner":
+        """The inverse of `dataclasses.asdict`."""
+
+        def scaling(fields: Mapping[str, Any]) -> Scaling:
+            return Scaling(fields["scale"], tuple(fields["bias"]))
+
+        members = {name: scaling(fields) for name, fields in stored["member_scalings"].items()}
+        return cls(stored["rule"], stored["weights"], members, scaling(stored["scaling"]))
+
+    def members(self, logits: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Each member's calibrated log-probabilities."""
+        return {name: self.member_scalings[name](logits[name]) for name in self.weights}
+
+    def ensemble(self, members: Mapping[str, Floats]) -> Floats:
+        """The ensemble's calibrated log-probabilities, from the result of `members`."""
+        stacked = np.stack([members[name] for name in self.weights])
+        return self.scaling(pool(stacked, list(self.weights.values()), self.rule))
+
+    def __call__(self, logits: Mapping[str, Floats]) -> Floats:
+        return self.ensemble(self.members(logits))

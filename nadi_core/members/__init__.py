@@ -1,0 +1,1 @@
+"""The kinds of classifier that an ensemble can hold, one a file."""

@@ -1,0 +1,41 @@
+"""What a member of an ensemble must do, and what it may."""
+
+from pathlib import Path
+from typing import ClassVar, Protocol, Self, runtime_checkable
+
+from nadi_core.arrays import Floats
+from nadi_core.labels import LabelSpace
+from nadi_core.text import Batch
+
+
+class Member(Protocol):
+    """Turns texts into one raw score a label. The model calibrates and combines them."""
+
+    kind: ClassVar[str]
+    labels: LabelSpace
+
+    def logits(self, batch: Batch) -> Floats:
+        """Finite scores, rows by `labels`, for any texts. A row does not depend on the others."""
+
+    def save(self, folder: Path) -> None:
+        """Write into `folder`, which exists and is empty. Nothing may be pickled."""
+
+    @classmethod
+    def load(cls, folder: Path, labels: LabelSpace) -> Self:
+        """Read what `save` wrote."""
+
+
+@runtime_checkable
+class Embeds(Protocol):
+    """A member whose vectors can find a tweet's neighbours."""
+
+    def embed(self, batch: Batch) -> Floats:
+        """Rows by dimensions."""
+
+
+@runtime_checkable
+class ReadsContext(Protocol):
+    """A member that holds labelled tweets, and reads the nearest beside each text."""
+
+    def context(self, text: str) -> list[tuple[str, str]]:
+        """The (label code, tweet) pairs that the member reads with `text`, nearest first."""

@@ -1,0 +1,1 @@
+"""A model: the gate, the members and their combiner, and the folder that stores them."""

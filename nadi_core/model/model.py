@@ -1,0 +1,203 @@
+"""The object that `nadi_core.load` returns."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from uuid import uuid4
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Mask
+from nadi_core.corpus import row_numbers
+from nadi_core.ensemble.calibration import COVERAGE, DevLogits, conformal_threshold, fit_combiner
+from nadi_core.ensemble.combining import Combiner
+from nadi_core.errors import InputError
+from nadi_core.gate import reasons_to_decline
+from nadi_core.labels import LabelSpace
+from nadi_core.members.base import Embeds, Member, ReadsContext
+from nadi_core.model.prediction import Prediction, Votes, predictions
+from nadi_core.model.provenance import Provenance
+from nadi_core.scores import Scores, softmax
+from nadi_core.text import Batch, row_hashes
+
+BATCH_ROWS = 16_384
+
+
+def batches(texts: Sequence[str]) -> Iterator[Batch]:
+    """Runs of texts small enough to keep memory flat; one empty batch for no texts."""
+    for start in range(0, max(len(texts), 1), BATCH_ROWS):
+        yield Batch(texts[start : start + BATCH_ROWS])
+
+
+def member_logits(member: Member, batch: Batch, labels: LabelSpace) -> Floats:
+    """A member's raw scores in the columns of `labels`, all of which it knows."""
+    if not len(batch):
+        return np.zeros((0, len(labels)), np.float32)
+    return member.logits(batch)[:, member.labels.columns(labels)].astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """An ensemble behind a gate.
+
+    `combiner` and `dev` have a column for each of `all_labels`; answers are among `labels`.
+    """
+
+    members: Mapping[str, Member]
+    all_labels: LabelSpace
+    labels: LabelSpace
+    combiner: Combiner
+    provenance: Provenance
+    dev: DevLogits | None = None
+    # Named subsets of the members, such as "fast", each with its own combiner.
+    presets: Mapping[str, Combiner] = field(default_factory=dict)
+    weights_digest: str = field(default_factory=lambda: uuid4().hex)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r} of {', '.join(self.member_names)}>"
+
+    @property
+    def name(self) -> str:
+        return self.provenance.name
+
+    @property
+    def member_names(self) -> list[str]:
+        """The members that vote."""
+        return list(self.combiner.weights)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.dev is not None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A cache key that changes with the weights and with the chosen members and labels."""
+        state = json.dumps([self.weights_digest, asdict(self.combiner), self.labels.codes])
+        return hashlib.sha256(state.encode()).hexdigest()[:16]
+
+    def select(
+        self, members: str | Iterable[str] | None = None, labels: str | Iterable[str] | None = None
+    ) -> "Model":
+        """This model with only some `members` ("fast", "A,B") or `labels` ("countries", "KW,BH")."""
+        return replace(
+            self,
+            combiner=self.combiner if members is None else self._combiner_for(members),
+            labels=self.labels if labels is None else self.all_labels.select(labels),
+        )
+
+    def _combiner_for(self, members: str | Iterable[str]) -> Combiner:
+        if isinstance(members, str) and members in self.presets:
+            return self.presets[members]
+        asked = members.split(",") if isinstance(members, str) else members
+        chosen = {name.strip() for name in asked}
+        if not chosen or chosen - set(self.members):
+            raise InputError(
+                f"Unknown member {', '.join(sorted(chosen - set(self.members)))!r}; "
+                f"{self.name} has {', '.join([*self.members, *self.presets])}."
+            )
+        names = [name for name in self.members if name in chosen]
+        if names == self.member_names:
+            return self.combiner
+        if self.dev is None:
+            return Combiner.uncalibrated(names, len(self.all_labels), self.combiner.rule)
+        logits = {name: self.dev.logits[name] for name in names}
+        return fit_combiner(DevLogits(logits, self.dev.gold), self.combiner.rule)
+
+    def predict(
+        self, texts: str | Iterable[str], ids: Iterable[str] | None = None
+    ) -> list[Prediction]:
+        """One prediction a text, in order. A single string counts as one text."""
+        votes = self.votes(texts, ids)
+        return predictions(votes.ensemble, self.plausible(votes.ensemble), votes.reasons)
+
+    def scores(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Scores:
+        """The ensemble's probabilities, rows by `labels`."""
+        return self.votes(texts, ids).ensemble
+
+    def votes(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Votes:
+        """The ensemble's and each member's probabilities, and the gate's reasons."""
+        rows = _as_strings(texts)
+        row_ids = row_numbers(len(rows)) if ids is None else tuple(map(str, ids))
+        reasons: list[str | None] = []
+        parts: dict[str, list[Floats]] = {name: [] for name in self.member_names}
+        for batch in batches(rows):
+            reasons += reasons_to_decline(batch)
+            for name, logits in parts.items():
+                logits.append(member_logits(self.members[name], batch, self.all_labels))
+        answered = np.array([reason is None for reason in reasons], dtype=bool)[:, None]
+
+        def as_scores(log_probabilities: Floats) -> Scores:
+            return Scores(row_ids, self.labels, self._restricted(log_probabilities) * answered)
+
+        members = self.combiner.members({name: np.concatenate(p) for name, p in parts.items()})
+        member_scores = {name: as_scores(member) for name, member in members.items()}
+        return Votes(as_scores(self.combiner.ensemble(members)), member_scores, reasons)
+
+    def _restricted(self, log_probabilities: Floats) -> Floats:
+        return softmax(log_probabilities[:, self.all_labels.columns(self.labels)])
+
+    @cached_property
+    def dev_scores(self) -> tuple[Scores, tuple[str, ...]] | None:
+        """The ensemble's scores on the dev rows of `labels`, and their gold codes."""
+        if self.dev is None:
+            return None
+        gold = np.array(self.all_labels.codes)[self.dev.gold]
+        rows = np.flatnonzero(self.labels.columns(gold) >= 0)
+        probabilities = self._restricted(self.combiner(self.dev.take(rows).logits))
+        return Scores.of(probabilities, self.labels), tuple(gold[rows].tolist())
+
+    @cached_property
+    def _threshold(self) -> float | None:
+        if self.dev_scores is None:
+            return None
+        scores, gold = self.dev_scores
+        return conformal_threshold(scores.probabilities, self.labels.columns(gold))
+
+    def plausible(self, scores: Scores) -> Mask:
+        """Rows by labels: sets that hold the gold label 90% of the time on tweets like dev.
+
+        An uncalibrated model gives the best labels that add up to 90%.
+        """
+        if self._threshold is not None:
+            return scores.plausible(self._threshold)
+        p = scores.probabilities
+        mass_above = (p[:, None, :] * (p[:, None, :] > p[:, :, None])).sum(axis=2)
+        return np.asarray((mass_above < COVERAGE) & (p > 0))
+
+    def embed(self, texts: str | Iterable[str]) -> Floats:
+        """Unit vectors (rows by dimensions, float32) whose dot product is a tweet's similarity."""
+        members = (self.members[name] for name in self.member_names)
+        embedder = next((member for member in members if isinstance(member, Embeds)), None)
+        if embedder is None:
+            vectors = np.sqrt(self.scores(texts).probabilities)
+        else:
+            vectors = np.concatenate([embedder.embed(b) for b in batches(_as_strings(texts))])
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+
+    def context(self, text: str) -> dict[str, list[tuple[str, str]]]:
+        """For each member that reads retrieved tweets, its (label, tweet) pairs for `text`."""
+        members = {name: self.members[name] for name in self.member_names}
+        return {name: m.context(text) for name, m in members.items() if isinstance(m, ReadsContext)}
+
+    def seen(self, texts: str | Iterable[str], *, dev: bool = False) -> Mask | None:
+        """Which texts were among the training rows (or the dev rows); None if that is unknown."""
+        known = self.provenance.dev_hashes if dev else self.provenance.training_hashes
+        if known is None:
+            return None
+        hashes = row_hashes(_as_strings(texts))
+        return np.asarray(np.isin(hashes, known) & (hashes != 0))
+
+
+def _as_strings(texts: str | Iterable[str]) -> list[str]:
+    rows = [texts] if isinstance(texts, str) else list(texts)
+    for row, text in enumerate(rows):
+        if isinstance(text, str):
+            continue
+        # None and NaN are how Arrow and pandas hold an empty cell.
+        if text is not None and not (isinstance(text, float) and np.isnan(text)):
+            raise InputError(f"Text {row + 1} is of type {type(text).__name__}, not a string.")
+        rows[row] = ""
+    return rows

@@ -1,0 +1,114 @@
+"""Probabilities by row and label: what members give and all analysis takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Ints, Mask, Strings
+from nadi_core.corpus import positions, row_numbers
+from nadi_core.errors import InputError
+from nadi_core.labels import UNDETERMINED, LabelSpace
+
+
+def log_softmax(logits: Floats) -> Floats:
+    """Log-probabilities along the last axis."""
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
+
+
+def softmax(logits: Floats) -> Floats:
+    """Probabilities along the last axis."""
+    return np.exp(log_softmax(logits))
+
+
+def rescaled(weights: Floats) -> Floats:
+    """Rows scaled to sum to one. A row of zeros stays so."""
+    totals = weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / np.where(totals > 0, totals, 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """`probabilities[row, column]`, with rows named by `ids` and columns by `labels`.
+
+    A row sums to one, or is all zeros where no dialect was given (`und`).
+    """
+
+    ids: tuple[str, ...]
+    labels: LabelSpace
+    probabilities: Floats
+
+    def __post_init__(self) -> None:
+        if self.probabilities.shape != (len(self.ids), len(self.labels)):
+            raise InputError(
+                f"Scores of shape {self.probabilities.shape} do not fit "
+                f"{len(self.ids)} rows and {len(self.labels)} labels."
+            )
+
+    @classmethod
+    def of(cls, probabilities: Floats, labels: LabelSpace) -> "Scores":
+        """Scores whose ids are their row numbers."""
+        return cls(row_numbers(len(probabilities)), labels, np.asarray(probabilities))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Scores of {len(self):,} rows over {', '.join(self.labels)}>"
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """Each row's highest probability; 0 for `und`."""
+        return np.asarray(self.probabilities.max(axis=1))
+
+    @property
+    def answered(self) -> Mask:
+        """The rows that are not `und`."""
+        return self.confidence > 0
+
+    @cached_property
+    def predicted(self) -> Strings:
+        """Each row's most probable code, or `und`."""
+        best = np.where(self.answered, self.probabilities.argmax(axis=1), -1)
+        return np.array([*self.labels, UNDETERMINED])[best]
+
+    def plausible(self, threshold: float) -> Mask:
+        """Rows by labels: the best label, and all others with at least `threshold`."""
+        floor = np.minimum(threshold, self.confidence)[:, None]
+        return np.asarray((self.probabilities >= floor) & (self.probabilities > 0))
+
+    def take(self, rows: Ints | Mask | Sequence[int]) -> "Scores":
+        """The rows at these positions, or under this mask."""
+        chosen = positions(rows)
+        ids = tuple(self.ids[row] for row in chosen.tolist())
+        return Scores(ids, self.labels, self.probabilities[chosen])
+
+    def restrict(self, labels: LabelSpace) -> "Scores":
+        """The scores given that the answer is one of `labels`."""
+        absent = [code for code in labels if code not in self.labels]
+        if absent:
+            raise InputError(f"These scores have no column for {', '.join(absent)}.")
+        columns = self.labels.columns(labels)
+        return Scores(self.ids, labels, rescaled(self.probabilities[:, columns]))
+
+    def reweight(self, weights: Floats) -> "Scores":
+        """The scores with each label's prior multiplied by its weight."""
+        return replace(self, probabilities=rescaled(self.probabilities * weights))
+
+    def require_same_rows(self, other: "Scores") -> None:
+        if len(self) != len(other):
+            raise InputError(f"Cannot combine scores of {len(self):,} and {len(other):,} rows.")
+        if self.ids != other.ids:
+            ours, theirs = next(p for p in zip(self.ids, other.ids, strict=True) if p[0] != p[1])
+            raise InputError(f"Cannot combine scores of other rows: id {ours} against {theirs}.")
+
+    def require_aligned(self, other: "Scores") -> None:
+        """Refuse scores of other rows or other labels."""
+        self.require_same_rows(other)
+        if self.labels != other.labels:
+            raise InputError(
+                f"Cannot combine scores over {', '.join(self.labels)} "
+                f"with scores over {', '.join(other.labels)}."
+            )

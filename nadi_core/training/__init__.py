@@ -1,0 +1,1 @@
+"""Fitting members and running recipes."""

@@ -1,0 +1,1 @@
+"""The user's corpora, caches and verdicts."""

@@ -1,0 +1,45 @@
+"""Fixtures that every test can use."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import nadi_core
+from nadi_core.cli import main
+
+SHARED = Path(__file__).parent.parent.parent / "shared"
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_workspace(tmp_path_factory, monkeypatch):
+    """No test touches the user's workspace."""
+    home = tmp_path_factory.mktemp("workspace")
+    monkeypatch.setenv("NADI_HOME", str(home))
+    return home
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the real tweets in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def model():
+    return nadi_core.load()
+
+
+@pytest.fixture
+def nadi(capsys):
+    """Run the command in this process, and give its status, output and errors."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
