@@ -1,1 +1,5 @@
-"""The user's corpora, caches and verdicts."""
+"""The user's corpora and verdicts, and what has been computed from them."""
+
+from nadi_core.workspace.workspace import Workspace
+
+__all__ = ["Workspace"]

@@ -1,0 +1,79 @@
+"""Exact nearest-neighbour search over vectors."""
+
+import sys
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Ints
+
+Metric = Literal["cosine", "euclidean"]
+
+_QUERIES_AT_ONCE = 512
+
+# faiss and torch each bring their own OpenMP, and on macOS the two can crash one process
+# (pytorch#149201). The search is exact, so NumPy finds the same neighbours there.
+USE_FAISS = sys.platform != "darwin"
+
+
+class VectorIndex:
+    """A flat index. `cosine` takes unit vectors and gives similarities; `euclidean`, distances.
+
+    `keys` says which rows are the same text (see `row_hashes`), so that a search can skip them.
+    """
+
+    def __init__(self, vectors: Floats, metric: Metric = "cosine", keys: Ints | None = None):
+        self.vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+        self.metric = metric
+        self.keys = np.arange(len(vectors)) if keys is None else keys
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def search(self, queries: Floats, k: int, skip: Ints | None = None) -> tuple[Ints, Floats]:
+        """The `k` nearest rows and their similarities or distances: queries by `k`, nearest first.
+
+        A query never finds a row whose key is its entry in `skip`. Where too few rows are left,
+        the places at the end hold row -1 and NaN.
+        """
+        queries = np.ascontiguousarray(queries, dtype=np.float32)
+        rows = np.full((len(queries), k), -1, dtype=np.int64)
+        values = np.full((len(queries), k), np.nan, dtype=np.float32)
+        for start in range(0, len(queries) if len(self) and k else 0, _QUERIES_AT_ONCE):
+            part = slice(start, start + _QUERIES_AT_ONCE)
+            spare = 0 if skip is None else self._most_copies(skip[part])
+            found, measures = self._nearest(queries[part], min(k + spare, len(self)))
+            if skip is not None:
+                skipped = self.keys[found] == skip[part, None]
+                order = np.argsort(skipped, axis=1, kind="stable")[:, :k]
+                found = np.take_along_axis(np.where(skipped, -1, found), order, axis=1)
+                measures = np.take_along_axis(np.where(skipped, np.nan, measures), order, axis=1)
+            rows[part, : found.shape[1]] = found
+            values[part, : found.shape[1]] = measures
+        return rows, np.sqrt(np.maximum(values, 0)) if self.metric == "euclidean" else values
+
+    @cached_property
+    def _sorted_keys(self) -> Ints:
+        return np.sort(self.keys)
+
+    def _most_copies(self, keys: Ints) -> int:
+        first, after = (self._sorted_keys.searchsorted(keys, side) for side in ("left", "right"))
+        return int((after - first).max())
+
+    def _nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
+        """Rows, and dot products or squared distances."""
+        cosine = self.metric == "cosine"
+        if USE_FAISS:
+            import faiss
+
+            # Unlike an IndexFlat, this searches the vectors where they lie, with no second copy.
+            metric = faiss.METRIC_INNER_PRODUCT if cosine else faiss.METRIC_L2
+            measures, rows = faiss.knn(queries, self.vectors, k, metric)
+            return rows, measures
+        costs = -queries @ self.vectors.T
+        if not cosine:
+            costs = 2 * costs + (queries**2).sum(axis=1)[:, None] + (self.vectors**2).sum(axis=1)
+        rows = np.argpartition(costs, k - 1, axis=1)[:, :k]
+        rows = np.take_along_axis(rows, np.take_along_axis(costs, rows, 1).argsort(axis=1), 1)
+        return rows, np.take_along_axis(costs, rows, 1) * (-1 if cosine else 1)

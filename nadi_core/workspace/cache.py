@@ -1,0 +1,88 @@
+"""Arrays that are computed once for a corpus, whichever thread or process asks first."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+from typing import Any
+from weakref import WeakKeyDictionary
+from zipfile import BadZipFile
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from nadi_core.atomic import atomic_path
+from nadi_core.corpus import Corpus
+from nadi_core.text import NORMALISATION
+
+FORMAT_VERSION = 1
+Arrays = dict[str, NDArray[Any]]
+
+
+class _Slot:
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.arrays: Arrays | None = None
+
+
+class Cache:
+    """Holds arrays for as long as their `Corpus` object lives, and on disk where asked.
+
+    A key names all else that the arrays depend on. They never hold a tweet's text.
+    """
+
+    def __init__(self, folder: Path, shipped: Path) -> None:
+        self._folder = folder
+        self._shipped = shipped
+        self._slots: WeakKeyDictionary[Corpus, dict[str, _Slot]] = WeakKeyDictionary()
+        self._lock = Lock()
+
+    def has(self, corpus: Corpus, key: str) -> bool:
+        """Whether `get` would answer without building."""
+        in_memory = self._slot(corpus, key).arrays is not None
+        return in_memory or any(path.is_file() for path in self._paths(corpus, key))
+
+    def get(
+        self, corpus: Corpus, key: str, build: Callable[[], Arrays], store: Callable[[], bool]
+    ) -> Arrays:
+        """The arrays for `key`. If they have to be built, `store` says whether they go to disk."""
+        slot = self._slot(corpus, key)
+        with slot.lock:
+            if slot.arrays is None:
+                shipped, own = self._paths(corpus, key)
+                found = _read(shipped) or _read(own)
+                slot.arrays = found or (_build_file(own, build) if store() else build())
+            return slot.arrays
+
+    def forget(self, fingerprint: str) -> None:
+        """Delete from disk all that was computed from the corpus with this fingerprint."""
+        for path in self._folder.glob(f"*{fingerprint}*.npz*"):
+            path.unlink(missing_ok=True)
+
+    def _slot(self, corpus: Corpus, key: str) -> _Slot:
+        with self._lock:
+            return self._slots.setdefault(corpus, {}).setdefault(key, _Slot())
+
+    def _paths(self, corpus: Corpus, key: str) -> tuple[Path, Path]:
+        name = f"v{FORMAT_VERSION}.{NORMALISATION}-{corpus.fingerprint}-{key}.npz"
+        return self._shipped / name, self._folder / name
+
+
+def _read(path: Path) -> Arrays | None:
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            return dict(stored)
+    except (OSError, ValueError, EOFError, BadZipFile):
+        # A damaged cache is as good as none.
+        return None
+
+
+def _build_file(path: Path, build: Callable[[], Arrays]) -> Arrays:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        arrays = _read(path)
+        if arrays is None:
+            arrays = build()
+            with atomic_path(path) as draft:
+                np.savez(draft, allow_pickle=False, **arrays)
+        return arrays

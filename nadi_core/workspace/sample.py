@@ -1,0 +1,18 @@
+"""The corpus that stands in until real tweets are present."""
+
+from functools import cache
+from pathlib import Path
+
+from nadi_core.corpus import Corpus
+
+SAMPLE = "sample"
+SAMPLE_FOLDER = Path(__file__).parent.parent / "resources" / "sample"
+SHIPPED_MAPS = SAMPLE_FOLDER / "maps"
+
+
+@cache
+def sample_corpus() -> Corpus:
+    """Model-written sentences for each country and MSA. No accuracy claim may rest on them."""
+    _, *lines = (SAMPLE_FOLDER / "sample.tsv").read_text("utf-8").splitlines()
+    ids, texts, gold = zip(*(line.split("\t") for line in lines), strict=True)
+    return Corpus(ids, texts, gold, SAMPLE, public=True, model_written=True)

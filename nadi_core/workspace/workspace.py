@@ -1,0 +1,166 @@
+"""The corpora of a workspace, and what a model makes of them."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from nadi_core.analysis.projection import Method, TweetMap, draw_map
+from nadi_core.corpus import Corpus
+from nadi_core.data.download import Progress, no_progress
+from nadi_core.labels import LabelSpace
+from nadi_core.model.model import Model
+from nadi_core.model.prediction import Votes
+from nadi_core.retrieval.index import VectorIndex
+from nadi_core.retrieval.neighbours import NeighbourSearch, NeighbourTable
+from nadi_core.scores import Scores
+from nadi_core.text import row_hashes
+from nadi_core.workspace.cache import Arrays
+from nadi_core.workspace.store import CorpusStore
+
+SCORING = "Scoring the tweets"
+INDEXING = "Indexing the tweets"
+SEARCHING = "Finding neighbours"
+MAPPING = "Drawing the map"
+
+_ROWS_A_STEP = 1_024
+
+
+class Workspace(CorpusStore):
+    """Corpora, with votes, neighbours and maps that are each built once. Threads may share it.
+
+    Results go to disk only for the workspace's own corpora. For any other, such as an upload,
+    they stay in memory and go when the `Corpus` object does.
+    """
+
+    def votes(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> Votes:
+        """`model.votes` for every row."""
+
+        def score(rows: slice) -> Arrays:
+            votes = model.votes(corpus.texts[rows])
+            return {
+                "ensemble": votes.ensemble.probabilities,
+                "members": np.stack([s.probabilities for s in votes.members.values()], axis=1),
+                "reasons": np.array([(reason or "").encode() for reason in votes.reasons], bytes),
+            }
+
+        stored = self._cached(
+            f"votes-{model.fingerprint}",
+            lambda: _by_steps(corpus, score, progress, SCORING),
+            corpus,
+        )
+        members = {
+            name: Scores(corpus.ids, model.labels, stored["members"][:, column])
+            for column, name in enumerate(model.member_names)
+        }
+        reasons = [reason.decode() or None for reason in stored["reasons"].tolist()]
+        return Votes(Scores(corpus.ids, model.labels, stored["ensemble"]), members, reasons)
+
+    def index(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> VectorIndex:
+        """The corpus's embeddings, keyed by `row_hashes`."""
+        embedder = _embedder(model)
+
+        def embed(rows: slice) -> Arrays:
+            hashes = row_hashes(corpus.texts[rows])
+            # A row without Arabic is like no other, so that it is nobody's neighbour.
+            vectors = embedder.embed(corpus.texts[rows]) * (hashes != 0)[:, None]
+            return {"vectors": vectors, "hashes": hashes}
+
+        stored = self._cached(
+            _index_key(model), lambda: _by_steps(corpus, embed, progress, INDEXING), corpus
+        )
+        return VectorIndex(stored["vectors"], keys=stored["hashes"])
+
+    def has_index(self, model: Model, corpus: Corpus) -> bool:
+        """Whether `index` and `search` would answer without building anything."""
+        return self._cache.has(corpus, _index_key(model))
+
+    def search(
+        self, model: Model, reference: Corpus, progress: Progress = no_progress
+    ) -> NeighbourSearch:
+        """Finds the tweets of `reference` that are nearest to any text."""
+        reference.require_gold()
+        index = self.index(model, reference, progress)
+        return NeighbourSearch(reference, index, _embedder(model).embed)
+
+    def neighbours(
+        self, model: Model, corpus: Corpus, reference: Corpus, progress: Progress = no_progress
+    ) -> NeighbourTable:
+        """The ten nearest tweets of `reference` for every row of `corpus`."""
+
+        def build() -> Arrays:
+            search = self.search(model, reference, progress)
+            queries = self.index(model, corpus, progress)
+
+            def find(rows: slice) -> Arrays:
+                table = search.table_of_vectors(queries.vectors[rows], queries.keys[rows])
+                return {"rows": table.rows, "similarities": table.similarities}
+
+            return _by_steps(corpus, find, progress, SEARCHING)
+
+        key = f"neighbours-{_embedder(model).fingerprint}-{reference.fingerprint}"
+        return NeighbourTable(reference, **self._cached(key, build, corpus, reference))
+
+    def map(
+        self,
+        model: Model,
+        corpus: Corpus,
+        method: Method = "umap",
+        labels: Iterable[str] = (),
+        progress: Progress = no_progress,
+    ) -> TweetMap:
+        """Coordinates for the corpus's rows, or for the rows of some gold `labels` alone."""
+        chosen = LabelSpace.of(labels)
+
+        def build() -> Arrays:
+            vectors = self.index(model, corpus, progress).vectors
+            among = np.flatnonzero(chosen.columns(corpus.require_gold()) >= 0) if chosen else None
+            progress(0.0, MAPPING)
+            drawn = draw_map(vectors, method, among)
+            progress(1.0, MAPPING)
+            return {"rows": drawn.rows, "points": drawn.points}
+
+        return TweetMap(**self._cached(_map_key(model, method, chosen), build, corpus))
+
+    def has_map(
+        self, model: Model, corpus: Corpus, method: Method = "umap", labels: Iterable[str] = ()
+    ) -> bool:
+        """Whether `map` would answer without building anything."""
+        return self._cache.has(corpus, _map_key(model, method, LabelSpace.of(labels)))
+
+    def place(
+        self, model: Model, corpus: Corpus, tweet_map: TweetMap, text: str
+    ) -> tuple[float, float] | None:
+        """Where `text` lies on a map of `corpus`; None if it has no Arabic letters."""
+        if not row_hashes([text])[0]:
+            return None
+        return tweet_map.place(_embedder(model).embed(text)[0], self.index(model, corpus).vectors)
+
+    def _cached(self, key: str, build: Callable[[], Arrays], *corpora: Corpus) -> Arrays:
+        return self._cache.get(corpora[0], key, build, store=lambda: self._holds(*corpora))
+
+
+def _embedder(model: Model) -> Model:
+    """The model with all its labels, so that `--labels` needs no index or map of its own."""
+    return model if model.labels == model.all_labels else model.select(labels=model.all_labels)
+
+
+def _index_key(model: Model) -> str:
+    return f"index-{_embedder(model).fingerprint}"
+
+
+def _map_key(model: Model, method: Method, labels: LabelSpace) -> str:
+    part = hashlib.sha256(repr(labels.codes).encode()).hexdigest()[:8] if labels else "all"
+    return f"map-{_embedder(model).fingerprint}-{method}-{part}"
+
+
+def _by_steps(
+    corpus: Corpus, compute: Callable[[slice], Arrays], progress: Progress, stage: str
+) -> Arrays:
+    """Join what `compute` gives for each run of rows."""
+    parts = []
+    for start in range(0, max(len(corpus), 1), _ROWS_A_STEP):
+        progress(start / max(len(corpus), 1), stage)
+        parts.append(compute(slice(start, start + _ROWS_A_STEP)))
+    progress(1.0, stage)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
