@@ -1,44 +1,154 @@
-"""Normalising tweets."""
+"""Normalising tweets, a batch at a time.
+
+Only words in Arabic script are kept, in two forms. The *spelled* form keeps each letter as it was
+typed. The *folded* form merges the letters that writers mix up, and drops repeats.
+"""
 
 import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 
 from nadi_core.arrays import Ints
 
+# Stored in every model: weights and row hashes hold only for the normalisation they were made with.
 NORMALISATION = 1
 MAX_TEXT_LENGTH = 50_000
-_NOISE = re.compile(
-    r"https?://\S+|@\w+|\b(?:USER|URL|NUM|EMOJI|NEWLINE|HASHTAG|EMAIL)\b|حسابشخصي|رابطويب"
-)
-_MARKS = re.compile("[\u064b-\u065f\u0670\u0640\u200b-\u200f\u202a-\u202e\u2066-\u2069]")
-_FOLD = str.maketrans("أإآةى", "اااهي")
+
+# Noise that can hold Arabic letters. Latin handles and placeholders go with all other Latin text.
+# One pattern each, since `re` is far quicker to find a fixed prefix.
+_NOISE = [
+    re.compile(pattern)
+    for pattern in (
+        r"://\S+",
+        r"www\.\S+",
+        r"@[\u0621-\u06d3][\u0621-\u06d3_]*",
+        r"حسابشخصي",
+        r"رابطويب",
+        r"\[(?:رابط|مستخدم|بريد)\]",
+    )
+]
+_FOLDED_LETTERS = {
+    "ا": "أإآٱٲٳ",
+    "ه": "ةۃہھۀە",
+    "ي": "ىیېۍےئٸ",
+    "و": "ؤٶۆۈۇۉۅۄ",
+    "ك": "کڪ",
+    "گ": "ڳڱڭݣڨ",
+}
+_DELETED, _END_OF_TEXT, _SPACE = 0, ord("\n"), ord(" ")
 
 
-def normalise(text: str) -> str:
-    """The folded words of a tweet, joined by single spaces."""
-    text = _NOISE.sub(" ", _MARKS.sub("", unicodedata.normalize("NFKC", text))).translate(_FOLD)
-    return re.sub(r"(.)\1+", r"\1\1", " ".join(re.findall("[\u0621-\u064a\u0671-\u06d3]+", text)))
+@cache
+def _spelling_table() -> Ints:
+    """For each UTF-16 unit: itself if an Arabic-script letter, else a space, or deletion."""
+    table = np.full(0x10000, _SPACE, dtype="<u2")
+    for point in chain(range(0x600, 0x700), range(0x750, 0x780), range(0x8A0, 0x900)):
+        category = unicodedata.category(chr(point))
+        table[point] = point if category == "Lo" else _DELETED if category[0] == "M" else _SPACE
+    # Tatweel, small vowel letters, combining accents, joiners and direction marks.
+    for invisible in (0xAD, 0x61C, 0x640, 0x6E5, 0x6E6, 0xFEFF):
+        table[invisible] = _DELETED
+    for first, last in ((0x300, 0x36F), (0x200B, 0x200F), (0x202A, 0x202E), (0x2060, 0x2069)):
+        table[first : last + 1] = _DELETED
+    table[_END_OF_TEXT] = _END_OF_TEXT
+    return table
+
+
+@cache
+def _folding_table() -> Ints:
+    table = np.arange(0x900, dtype="<u2")
+    for letter, variants in _FOLDED_LETTERS.items():
+        table[[ord(variant) for variant in variants]] = ord(letter)
+    return table
+
+
+def code_points(lines: Sequence[str]) -> Ints:
+    """The UTF-16 units of `lines`, each followed by a line feed."""
+    joined = "\n".join([*lines, ""])
+    return np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), dtype="<u2")
+
+
+def _lines(points: Ints) -> list[str]:
+    return points.tobytes().decode("utf-16-le").split("\n")[:-1]
+
+
+def _without_repeats(points: Ints, allowed: int) -> Ints:
+    repeated = points != _END_OF_TEXT
+    repeated[:allowed] = False
+    for distance in range(1, allowed + 1):
+        repeated[distance:] &= points[distance:] == points[:-distance]
+    return points[~repeated]
+
+
+def spell_all(texts: Sequence[str]) -> list[str]:
+    """Each text's Arabic-script words as typed, without marks, and with repeats cut to two."""
+    lines = [unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]) for text in texts]
+    joined = "\n".join([line.replace("\n", " ") for line in lines])
+    for pattern in _NOISE:
+        joined = pattern.sub(" ", joined)
+    points = _spelling_table()[code_points([joined] if texts else [])]
+    points = points[points != _DELETED]
+    doubled_space = points == _SPACE
+    doubled_space[1:] &= points[:-1] == _SPACE
+    return [line.strip() for line in _lines(_without_repeats(points[~doubled_space], 2))]
+
+
+def fold_all(spelled: Sequence[str]) -> list[str]:
+    """The folded form of spelled texts or words."""
+    return _lines(_without_repeats(_folding_table()[code_points(spelled)], 1))
 
 
 def normalise_all(texts: Sequence[str]) -> list[str]:
-    """`normalise` for many texts, and much faster."""
-    return [normalise(text) for text in texts]
+    """Each text's folded words, joined by single spaces."""
+    return fold_all(spell_all(texts))
+
+
+def normalise(text: str) -> str:
+    """The folded words of one text. For many, `normalise_all` is much faster."""
+    return normalise_all([text])[0]
 
 
 def row_hashes(texts: Sequence[str]) -> Ints:
     """A 64-bit hash of each text's folded Arabic letters; 0 for a text that has none."""
-    keys = [re.sub(r"(.)\1+", r"\1", text.replace(" ", "")) for text in normalise_all(texts)]
+    keys = fold_all([text.replace(" ", "") for text in spell_all(texts)])
     digests = [hashlib.blake2b(k.encode(), digest_size=8).digest() if k else bytes(8) for k in keys]
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
+@dataclass(frozen=True, eq=False)
+class Words:
+    """Texts as runs of word ids, so that work on a word is done once however often it occurs.
+
+    Text `i` is `ids[starts[i]:starts[i + 1]]`, and an id is a position in `spelled` and `folded`.
+    """
+
+    spelled: list[str]
+    folded: list[str]
+    ids: Ints
+    starts: Ints
+
+    @classmethod
+    def of(cls, spelled_texts: Sequence[str]) -> "Words":
+        tokens = " ".join(spelled_texts).split()
+        index: dict[str, int] = {}
+        ids = np.array([index.setdefault(token, len(index)) for token in tokens], dtype=np.intp)
+        lengths = [text.count(" ") + 1 if text else 0 for text in spelled_texts]
+        return cls(list(index), fold_all(list(index)), ids, np.cumsum([0, *lengths]))
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of words in each text."""
+        return np.diff(self.starts)
+
+
 class Batch:
-    """Texts on their way through a model, so that its members share the normalising."""
+    """Texts on their way through a model, so that the gate and the members share the work."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.raw = texts
@@ -47,5 +157,13 @@ class Batch:
         return len(self.raw)
 
     @cached_property
+    def spelled(self) -> list[str]:
+        return spell_all(self.raw)
+
+    @cached_property
     def normalised(self) -> list[str]:
-        return normalise_all(self.raw)
+        return fold_all(self.spelled)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.spelled)
