@@ -35,6 +35,7 @@ def download(
                     digest.update(chunk)
                     advance(response.num_bytes_downloaded / size if size else 0.0)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise NadiError(f"Could not download {url}: {error or type(error).__name__}.") from error
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise NadiError(f"Could not download {url}: {cause}.") from error
     if sha256 not in (None, digest.hexdigest()):
         raise NadiError(f"{url} is not the file that was published: its SHA-256 differs.")

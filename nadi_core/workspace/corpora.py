@@ -30,12 +30,14 @@ class Entry:
     model_written: bool
     fingerprint: str
     added: float
+    # The known source that it was downloaded from, if any.
+    source: str | None = None
 
     def serves_as(self, use: Use) -> bool:
         return self.role in (use, "both")
 
 
-def write_stored(corpus: Corpus, role: Role, path: Path) -> None:
+def write_stored(corpus: Corpus, role: Role, source: str | None, path: Path) -> None:
     record = {
         "format": FORMAT_VERSION,
         "role": role,
@@ -43,6 +45,7 @@ def write_stored(corpus: Corpus, role: Role, path: Path) -> None:
         "model_written": corpus.model_written,
         "fingerprint": corpus.fingerprint,
         "added": time.time(),
+        "source": source,
     }
     columns = {"id": corpus.ids, "text": corpus.texts, "label": corpus.require_gold()}
     with atomic_path(path) as draft:

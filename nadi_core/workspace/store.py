@@ -73,6 +73,7 @@ class CorpusStore:
         *,
         public: bool = False,
         overwrite: bool = False,
+        source: str | None = None,
     ) -> Entry:
         """Store a copy of a labelled corpus. It is private unless `public` is given here."""
         if not len(corpus):
@@ -85,7 +86,7 @@ class CorpusStore:
                 raise InputError(f"There is a corpus {name!r} already; --overwrite replaces it.")
             if _fingerprint_at(path) != corpus.fingerprint:
                 self._forget(path)
-            write_stored(replace(corpus, public=public), role, path)
+            write_stored(replace(corpus, public=public), role, source, path)
             return read_entry(path)
 
     def remove(self, name: str) -> None:

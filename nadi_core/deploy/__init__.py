@@ -1,0 +1,1 @@
+"""Hosting the app on Hugging Face Spaces."""

@@ -1,0 +1,60 @@
+"""What the app does before it serves on a Space."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from nadi_core.deploy.spacefile import CORPORA_FOLDER, SPACEFILE, read_spacefile
+from nadi_core.errors import NadiError
+from nadi_core.workspace.corpora import read_entry, read_stored
+from nadi_core.workspace.fetching import fetch
+from nadi_core.workspace.store import CorpusStore
+
+
+@dataclass(frozen=True)
+class Space:
+    """The model to serve (None for the shipped one), and what visitors should be told."""
+
+    model: Path | None
+    notices: list[str]
+
+
+def start_space() -> Space | None:
+    """On a Space, put the Spacefile's corpora in the workspace. Elsewhere, do nothing."""
+    if not os.environ.get("SPACE_ID"):
+        return None
+    _check_in_with_zero_gpu()
+    root = Path.cwd()
+    if not (root / SPACEFILE).is_file():
+        return Space(None, [])
+    spacefile = read_spacefile(root / SPACEFILE)
+    workspace = CorpusStore(public_only=True)
+    failures = []
+    # The newest corpus is the default, and that should be the one listed first.
+    for name in reversed(spacefile.corpora):
+        try:
+            _provide(workspace, name, root / CORPORA_FOLDER / f"{name}.parquet")
+        except (NadiError, OSError) as error:
+            print(f"nadi: {error}", file=sys.stderr)
+            failures.append(name)
+    notices = [f"The corpus {name} could not be fetched." for name in reversed(failures)]
+    if failures and workspace.default("evaluation").model_written:
+        notices.append("This Space is showing the model-written sample instead.")
+    return Space(spacefile.model_folder(root), notices)
+
+
+def _provide(workspace: CorpusStore, name: str, uploaded: Path) -> None:
+    if uploaded.is_file():
+        entry = read_entry(uploaded)
+        workspace.add(name, read_stored(entry), entry.role, public=entry.public, overwrite=True)
+    else:
+        fetch(workspace, name)
+
+
+def _check_in_with_zero_gpu() -> None:
+    """ZeroGPU stops an app that has declared no GPU function by the time it launches."""
+    if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        import spaces
+
+        spaces.GPU(lambda: None)

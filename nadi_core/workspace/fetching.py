@@ -1,0 +1,134 @@
+"""Downloading a known source into a workspace, cleaned for training and evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from nadi_core.arrays import Ints
+from nadi_core.corpus import Corpus
+from nadi_core.data import sources
+from nadi_core.data.download import Progress, download, no_progress
+from nadi_core.data.sources import Remote, find_source
+from nadi_core.errors import InputError, NadiError
+from nadi_core.model.storage import SHIPPED_MODEL, load_model
+from nadi_core.text import row_hashes
+from nadi_core.workspace.corpora import Entry, Role
+from nadi_core.workspace.store import CorpusStore
+
+DOWNLOADING = "Downloading"
+PREPARING = "Preparing the tweets"
+DEV_ROWS_A_COUNTRY = 150
+
+_CORPORA: dict[str, dict[str, Role]] = {
+    "qadi-test": {"qadi-test": "both"},
+    "qadi": {"qadi-train": "reference", "qadi-dev": "evaluation"},
+    "msa": {"msa": "training"},
+}
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """The corpora that a source became, and sentences on what was done to its rows."""
+
+    entries: list[Entry]
+    notes: list[str]
+
+
+def fetch(
+    workspace: CorpusStore,
+    name: str,
+    progress: Progress = no_progress,
+    *,
+    public: bool = False,
+    overwrite: bool = False,
+) -> Fetched:
+    """Download one of `SOURCES`, unless it is there already. A failed download stores nothing."""
+    source, roles = find_source(name), _CORPORA[name]
+    public = public or source.public
+    present = [] if overwrite else _present(workspace, name)
+    if len(present) == len(roles) and all(entry.public >= public for entry in present):
+        return Fetched(present, [f"{name} is here already; --overwrite downloads it again."])
+
+    notes = []
+    if name == "qadi-test":
+        parts = _download(source.files, progress)
+    else:
+        test, *parts = _download([sources.QADI_TEST, *source.files], progress)
+        progress(0.5, PREPARING)
+        tweets = Corpus.join(parts, name)
+        hashes = row_hashes(tweets.texts)
+        leaked = np.isin(hashes, row_hashes(test.texts)) & (hashes != 0)
+        notes.append(
+            f"Dropped {leaked.sum():,} rows that are in the QADI test set, "
+            f"and {(hashes == 0).sum():,} with no Arabic."
+        )
+        kept = ~leaked & (hashes != 0)
+        parts = [tweets.take(kept)]
+        if name == "qadi":
+            parts = list(_set_dev_aside(parts[0], hashes[kept]))
+            notes.append(f"Set aside {len(parts[1]):,} rows that the shipped model has not seen.")
+
+    entries = [
+        workspace.add(corpus, part, role, public=public, overwrite=True, source=name)
+        for (corpus, role), part in zip(roles.items(), parts, strict=True)
+    ]
+    progress(1.0, PREPARING)
+    return Fetched(entries, notes)
+
+
+def _present(workspace: CorpusStore, source: str) -> list[Entry]:
+    """The source's corpora that are stored. A user's own under one of their names is an error."""
+    stored = {entry.name: entry for entry in CorpusStore(workspace.home).entries()}
+    present = [stored[name] for name in _CORPORA[source] if name in stored]
+    for entry in present:
+        if entry.source != source:
+            raise InputError(f"You have a corpus {entry.name!r} already; --overwrite replaces it.")
+    return present
+
+
+def _download(remotes: Sequence[Remote], progress: Progress) -> list[Corpus]:
+    with TemporaryDirectory(prefix="nadi-") as scratch:
+        for done, remote in enumerate(remotes):
+
+            def advance(share: float, done: int = done) -> None:
+                progress((done + share) / len(remotes), DOWNLOADING)
+
+            advance(0.0)
+            download(remote.url, Path(scratch, remote.file_name), advance, remote.sha256)
+        progress(0.0, PREPARING)
+        return [_read(remote, Path(scratch, remote.file_name)) for remote in remotes]
+
+
+def _read(remote: Remote, path: Path) -> Corpus:
+    try:
+        return remote.read(path)
+    except (ValueError, KeyError, OSError) as error:
+        # The error may quote a tweet, so only its kind is told.
+        raise NadiError(
+            f"{remote.url} does not hold the expected table ({type(error).__name__})."
+        ) from error
+
+
+def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:
+    """Training rows, and as many dev rows of each country. No copy of a dev row stays behind."""
+    # Going by hash is as good as shuffling, and gives everyone the same dev set.
+    _, first, copies = np.unique(hashes, return_index=True, return_counts=True)
+    candidates = first[copies == 1]
+    shipped = load_model(SHIPPED_MODEL)
+    texts = tweets.take(candidates).texts
+    for seen in (shipped.seen(texts), shipped.seen(texts, dev=True)):
+        if seen is not None:
+            candidates = np.where(seen, -1, candidates)
+    candidates = candidates[candidates >= 0]
+
+    gold = np.array(tweets.require_gold())[candidates]
+    by_country = [candidates[gold == code] for code in tweets.labels]
+    size = min(DEV_ROWS_A_COUNTRY, min(map(len, by_country), default=0) // 2)
+    if not size:
+        raise NadiError(f"{tweets.name} has too few rows that the shipped model has not seen.")
+    in_dev = np.zeros(len(tweets), dtype=bool)
+    in_dev[np.concatenate([rows[:size] for rows in by_country])] = True
+    return tweets.take(~in_dev), tweets.take(in_dev)
