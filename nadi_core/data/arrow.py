@@ -1,0 +1,91 @@
+"""Arrow arrays from Python and NumPy values, and text from Arrow arrays.
+
+`pyarrow.array` imports pandas, which takes longer than predicting 30,000 tweets, so the arrays
+here are built from their buffers.
+"""
+
+import base64
+import json
+import math
+from collections.abc import Sequence
+from datetime import date, time
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from nadi_core.arrays import Ints, Mask
+
+
+def _validity(present: Mask | None) -> pa.Buffer | None:
+    return None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+
+
+def _offsets(lengths: Ints) -> pa.Buffer:
+    return pa.py_buffer(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32))
+
+
+def numbers(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
+    """A column of numbers, null where not `present`."""
+    buffers = [_validity(present), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def strings(values: Sequence[str | None]) -> pa.Array:
+    """A column of strings. Half of a surrogate pair, as left by a cut emoji, becomes `?`."""
+    encoded = [value.encode(errors="replace") if value else b"" for value in values]
+    present = np.array([value is not None for value in values]) if None in values else None
+    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+    buffers = [_validity(present), _offsets(lengths), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
+def lookup(names: Sequence[str | None], positions: Ints) -> pa.Array:
+    """The column `names[position]`, without a Python string for each row."""
+    chosen = pa.DictionaryArray.from_arrays(numbers(positions.astype(np.int32)), strings(names))
+    return chosen.dictionary_decode()
+
+
+def lists(items: pa.Array, lengths: Ints) -> pa.Array:
+    """A column of lists, which take `lengths` of the items in turn."""
+    buffers = [None, _offsets(lengths)]
+    return pa.Array.from_buffers(pa.list_(items.type), len(lengths), buffers, children=[items])
+
+
+def _jsonable(value: object) -> str:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+to_json = json.JSONEncoder(ensure_ascii=False, default=_jsonable).encode
+
+
+def cell_text(value: object) -> str:
+    """A cell as text. A whole number has no `.0`, and an absent value is empty."""
+    if isinstance(value, str):
+        return value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return to_json(value) if isinstance(value, list | dict | bool) else _jsonable(value)
+
+
+def python_values(column: pa.Array) -> list[Any]:
+    """A column's values, with those of a JSON column parsed."""
+    values: list[Any] = column.to_pylist()
+    if isinstance(column.type, pa.JsonType):
+        return [None if value is None else json.loads(value) for value in values]
+    return values
+
+
+def is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def cell_texts(column: pa.Array) -> list[str]:
+    """`cell_text` of each value."""
+    values = python_values(column)
+    return values if is_text(column) and not column.null_count else list(map(cell_text, values))

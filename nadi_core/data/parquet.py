@@ -1,0 +1,63 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nadi_core.data.chunks import CHUNK_BYTES, CHUNK_ROWS, Chunk, Contents, distinct_names
+from nadi_core.data.stream import Stream
+from nadi_core.errors import InputError
+
+
+def read_parquet(stream: Stream) -> Contents:
+    with _damage_named(stream):
+        # Buffering keeps a huge row group from being read whole.
+        file = pq.ParquetFile(stream.seekable(), buffer_size=1 << 20, pre_buffer=False)
+    count = file.metadata.num_rows
+    size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
+    stream.check_unpacked(size)
+    names = distinct_names(file.schema_arrow.names)
+    # A dictionary can hold a long text once for a million rows, so an upload is unpacked slowly.
+    rows_at_once = 64 if stream.limits else min(CHUNK_ROWS, 1 + CHUNK_BYTES * count // (size + 1))
+
+    def chunks() -> Iterator[Chunk]:
+        start, unpacked = 1, 0
+        run: list[pa.RecordBatch] = []
+        held_rows = held_bytes = 0
+        with _damage_named(stream):
+            for batch in file.iter_batches(rows_at_once, use_threads=False):
+                run.append(_plain(batch, names))
+                held_rows, held_bytes = held_rows + len(batch), held_bytes + run[-1].nbytes
+                stream.check_unpacked(unpacked + held_bytes)
+                if held_rows >= CHUNK_ROWS or held_bytes > CHUNK_BYTES or start + held_rows > count:
+                    yield Chunk(pa.concat_batches(run), range(start, start + held_rows))
+                    start, unpacked = start + held_rows, unpacked + held_bytes
+                    run, held_rows, held_bytes = [], 0, 0
+
+    fields = zip(names, file.schema_arrow.types, strict=True)
+    schema = pa.schema([(name, _plain_type(type_)) for name, type_ in fields])
+    # The metadata holds the class names of a Hugging Face data set, and pandas's index.
+    schema = schema.with_metadata(file.schema_arrow.metadata or {})
+    return Contents(schema, chunks(), unit="row", row_count=count)
+
+
+def _plain_type(type_: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(type_):
+        return type_.value_type
+    return pa.string() if pa.types.is_string_view(type_) else type_
+
+
+def _plain(batch: pa.RecordBatch, names: list[str]) -> pa.RecordBatch:
+    columns = batch.columns
+    arrays = [c if c.type == _plain_type(c.type) else c.cast(_plain_type(c.type)) for c in columns]
+    return pa.RecordBatch.from_arrays(arrays, names)
+
+
+@contextmanager
+def _damage_named(stream: Stream) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{stream.name} is a damaged Parquet file: {error}") from error

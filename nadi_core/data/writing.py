@@ -1,0 +1,100 @@
+"""Writing tables in the format of a file's suffix, whole or not at all."""
+
+import gzip
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+import pyarrow as pa
+
+from nadi_core.atomic import atomic_path
+from nadi_core.data.arrow import python_values, to_json
+from nadi_core.data.chunks import CHUNK_ROWS
+from nadi_core.data.stream import FilePath, format_suffix
+from nadi_core.errors import InputError
+
+Write = Callable[[pa.RecordBatch], None]
+OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+
+
+def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -> None:
+    """Write `table`. In a format for spreadsheets, no text can run as a formula."""
+    rows = table if isinstance(table, pa.Table) else pa.table(dict(table))
+    suffix = output_suffix(path)
+    with output_file(path) as file, table_writer(file, suffix, rows.schema) as write:
+        for batch in rows.to_batches(CHUNK_ROWS):
+            write(batch)
+
+
+def output_suffix(path: FilePath) -> str:
+    suffix = format_suffix(path)
+    if suffix not in OUTPUT_SUFFIXES:
+        choices = ", ".join(OUTPUT_SUFFIXES)
+        raise InputError(
+            f"Cannot tell a format from {Path(path).name}; end it in one of {choices}."
+        )
+    return suffix
+
+
+@contextmanager
+def output_file(path: FilePath) -> Iterator[IO[bytes]]:
+    """A file that takes its place only once it is complete. A name ending in `.gz` is gzipped."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is not a file; name a file to write.")
+    with atomic_path(target) as draft:
+        packed = Path(path).suffix.lower() == ".gz"
+        with gzip.open(draft, "wb", compresslevel=3) if packed else draft.open("wb") as file:
+            yield cast(IO[bytes], file)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+
+
+def table_writer(file: IO[bytes], suffix: str, schema: pa.Schema) -> AbstractContextManager[Write]:
+    """A context in which to write batches of rows. Only the chosen format's library is imported."""
+    if suffix == ".xlsx":
+        from nadi_core.data.workbook_writer import workbook_writer
+
+        return workbook_writer(file, schema)
+    if suffix in (".csv", ".tsv"):
+        from nadi_core.data.delimited_writer import delimited_writer
+
+        return delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
+    return _parquet_writer(file, schema) if suffix == ".parquet" else _json_writer(file)
+
+
+@contextmanager
+def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Iterator[Write]:
+    import pyarrow.parquet as pq
+
+    # Probabilities neither repeat nor compress, and trying takes longer than writing them.
+    plain = [field.name for field in schema if pa.types.is_floating(field.type)]
+    packed = [name for name in schema.names if name not in plain]
+    with pq.ParquetWriter(file, schema, use_dictionary=packed, write_statistics=packed) as writer:
+        yield writer.write_batch
+
+
+@contextmanager
+def _json_writer(file: IO[bytes]) -> Iterator[Write]:
+    yield lambda batch: write_json_lines(file, json_objects(batch))
+
+
+def json_objects(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+    """Each row as a dictionary. NaN, which JSON cannot hold, is null."""
+    columns = [
+        [v if v is None or v - v == 0 else None for v in column.to_pylist()]
+        if pa.types.is_floating(column.type)
+        else python_values(column)
+        for column in batch.columns
+    ]
+    names = batch.schema.names
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def write_json_lines(file: IO[bytes], objects: Sequence[Mapping[str, Any]]) -> None:
+    text = "".join([f"{to_json(row)}\n" for row in objects])
+    # Many readers split lines at these too.
+    for separator in "\x85\u2028\u2029":
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    file.write(text.encode(errors="backslashreplace"))
