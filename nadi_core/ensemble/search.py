@@ -1,0 +1,100 @@
+"""Choosing an ensemble's members on stored dev scores, and estimating how well that holds up."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Ints
+from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
+from nadi_core.ensemble.combining import Combiner, Rule
+from nadi_core.errors import InputError
+
+FOLDS = 5
+# How many pooled scores are held at once.
+_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Search:
+    """Try `trials` random subsets, of `smallest` to `largest` members."""
+
+    smallest: int = 2
+    largest: int = 20
+    trials: int = 10_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.smallest <= self.largest or self.trials < 1:
+            raise InputError("A search needs 1 <= smallest <= largest, and at least one trial.")
+
+    def subsets(self, members: int) -> list[Sequence[int]]:
+        """Smallest first, so that a tie goes to the cheaper one. All of them, if they are few."""
+        sizes = range(min(self.smallest, members), min(self.largest, members) + 1)
+        if sum(math.comb(members, size) for size in sizes) <= self.trials:
+            return [subset for size in sizes for subset in combinations(range(members), size)]
+        generator = np.random.default_rng(self.seed)
+        drawn = np.sort(generator.choice(sizes, self.trials))
+        return [sorted(generator.permutation(members)[:size].tolist()) for size in drawn]
+
+
+def _macro_f1(predicted: Ints, gold: Ints) -> Floats:
+    """Macro-F1 over the gold classes, for one set of predicted columns or a stack of them."""
+    count = int(max(predicted.max(), gold.max())) + 1
+    stack = np.atleast_2d(predicted)
+    cells = stack + count * np.arange(len(stack))[:, None]
+    called, right = (
+        np.bincount(chosen, minlength=count * len(stack)).reshape(-1, count)
+        for chosen in (cells.ravel(), cells[stack == gold])
+    )
+    support = np.bincount(gold, minlength=count)
+    f1 = 2 * right[:, support > 0] / (called + support)[:, support > 0]
+    return np.asarray(f1.mean(axis=1).reshape(predicted.shape[:-1]))
+
+
+def chooser(rule: Rule, search: Search | None) -> Callable[[DevLogits], Combiner]:
+    """How an ensemble is made from dev scores: search if asked, and then calibrate."""
+    return lambda dev: fit_combiner(best_subset(dev, rule, search) if search else dev, rule)
+
+
+def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
+    """The scores of the members whose equally weighted ensemble has the highest macro-F1."""
+    names = list(dev.logits)
+    calibrated = np.stack([fit_scaling(scores, dev.gold)(scores) for scores in dev.logits.values()])
+    terms = _terms(calibrated, rule).reshape(len(names), -1)
+    subsets = search.subsets(len(names))
+    membership = np.zeros((len(subsets), len(names)), terms.dtype)
+    for row, subset in enumerate(subsets):
+        membership[row, list(subset)] = 1
+    parts = np.array_split(
+        membership, min(len(subsets), 1 + len(subsets) * terms[0].size // _CELLS)
+    )
+    predicted = ((part @ terms).reshape(len(part), len(dev.gold), -1).argmax(2) for part in parts)
+    best = np.concatenate([_macro_f1(stack, dev.gold) for stack in predicted]).argmax()
+    return DevLogits(
+        {names[member]: dev.logits[names[member]] for member in subsets[best]}, dev.gold
+    )
+
+
+def _terms(log_probabilities: Floats, rule: Rule) -> Floats:
+    """For each member, what it adds to a sum that ranks the labels as `rule` does."""
+    if rule == "logits":
+        return log_probabilities
+    probabilities = np.exp(log_probabilities)
+    if rule == "probabilities":
+        return probabilities
+    votes = probabilities.argmax(axis=2)[..., None] == np.arange(probabilities.shape[2])
+    return np.asarray(votes + probabilities / (2 * len(probabilities)))
+
+
+def cross_validated_f1(dev: DevLogits, fit: Callable[[DevLogits], Combiner]) -> float:
+    """Macro-F1 when each row is judged by an ensemble chosen and calibrated without it."""
+    fold_of_row = np.random.default_rng(0).permutation(len(dev.gold)) % FOLDS
+    predicted = np.empty_like(dev.gold)
+    for fold in np.unique(fold_of_row):
+        combiner = fit(dev.take(np.flatnonzero(fold_of_row != fold)))
+        rows = np.flatnonzero(fold_of_row == fold)
+        predicted[rows] = combiner(dev.take(rows).logits).argmax(axis=1)
+    return float(_macro_f1(predicted, dev.gold))

@@ -1,0 +1,67 @@
+"""A fine-tuned encoder, whose CLS vector goes into a small head."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from transformers import AutoModel
+
+from nadi_core.arrays import Floats
+from nadi_core.labels import LabelSpace
+from nadi_core.members.pretrained import open_network
+from nadi_core.members.transformer import Tokeniser, read_settings
+from nadi_core.text import Batch
+
+_HEAD_FILE = "head.safetensors"
+
+
+class Classifier(nn.Module):
+    """With a `head_size`, the head has two layers and a ReLU. Without, it is one linear layer."""
+
+    def __init__(
+        self, encoder: Any, label_count: int, head_size: int | None, dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.head_size = head_size
+        width = encoder.config.hidden_size
+        hidden = [nn.Dropout(dropout), nn.Linear(width, head_size), nn.ReLU()] if head_size else []
+        self.head = nn.Sequential(
+            *hidden, nn.Dropout(dropout), nn.Linear(head_size or width, label_count)
+        )
+
+    def vectors(self, ids: Tensor, mask: Tensor) -> Tensor:
+        states: Tensor = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        # A view would keep every token's state alive.
+        return states[:, 0].clone()
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.vectors(ids, mask))
+        return logits
+
+
+@dataclass(frozen=True, eq=False)
+class EncoderMember:
+    kind: ClassVar[str] = "encoder"
+    labels: LabelSpace
+    tokeniser: Tokeniser
+    network: Classifier
+
+    def logits(self, batch: Batch) -> Floats:
+        return self.tokeniser.run(self.network, self.tokeniser(batch.raw))
+
+    def embed(self, batch: Batch) -> Floats:
+        return self.tokeniser.run(self.network, self.tokeniser(batch.raw), "vectors")
+
+    def save(self, folder: Path) -> None:
+        self.tokeniser.save(folder, self.network.encoder, head_size=self.network.head_size)
+        save_file(self.network.head.state_dict(), folder / _HEAD_FILE)
+
+    @classmethod
+    def load(cls, folder: Path, labels: LabelSpace) -> Self:
+        encoder = open_network(AutoModel, folder, complete=True)
+        network = Classifier(encoder, len(labels), read_settings(folder)["head_size"])
+        network.head.load_state_dict(load_file(folder / _HEAD_FILE))
+        return cls(labels, Tokeniser.load(folder, encoder.config), network.eval())

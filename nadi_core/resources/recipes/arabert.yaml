@@ -1,0 +1,15 @@
+format: 1
+description: AraBERT under a plain head, as in the NLP_DI paper.
+members:
+  - name: arabert
+    kind: encoder
+    settings:
+      model: aubmindlab/bert-base-arabert
+      preprocessing: arabert
+      head: plain
+      dropout: 0.1
+      epochs: 4
+      batch_size: 32
+      learning_rate: 2.0e-5
+notes:
+  Terms: Fine-tuned from aubmindlab/bert-base-arabert, whose share-alike terms apply.

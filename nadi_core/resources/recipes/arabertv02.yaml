@@ -1,0 +1,10 @@
+format: 1
+description: AraBERT v0.2, base.
+members:
+  - name: arabertv02
+    kind: encoder
+    settings:
+      model: aubmindlab/bert-base-arabertv02
+      preprocessing: arabert
+notes:
+  Terms: Fine-tuned from aubmindlab/bert-base-arabertv02, whose share-alike terms apply.

@@ -1,0 +1,10 @@
+format: 1
+description: AraT5 pretrained on tweets, trained to write the label.
+members:
+  - name: arat5-tweet
+    kind: generative
+    settings:
+      model: UBC-NLP/AraT5-tweet-base
+      preprocessing: marbert
+notes:
+  Terms: Fine-tuned from UBC-NLP/AraT5-tweet-base, which its authors release for research only.

@@ -1,0 +1,11 @@
+format: 1
+description: MARBERTv2 reading the ten nearest training tweets. The model holds those tweets.
+members:
+  - name: marbertv2-context
+    kind: context
+    settings:
+      model: UBC-NLP/MARBERTv2
+      preprocessing: marbert
+      k: 10
+notes:
+  Terms: Fine-tuned from UBC-NLP/MARBERTv2, which its authors release for research only.

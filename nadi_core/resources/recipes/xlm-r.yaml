@@ -1,0 +1,10 @@
+format: 1
+description: XLM-R, the multilingual baseline.
+members:
+  - name: xlm-r
+    kind: encoder
+    settings:
+      model: FacebookAI/xlm-roberta-base
+      preprocessing: none
+notes:
+  Terms: Fine-tuned from FacebookAI/xlm-roberta-base, whose terms apply.

@@ -1,0 +1,123 @@
+"""A run's weights, optimisers and place, as safetensors."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from nadi_core.atomic import atomic_path
+from nadi_core.errors import ModelError
+from nadi_core.training.processes import is_main
+from nadi_core.training.progress import write_metrics
+
+FORMAT_VERSION = 1
+SECONDS_BETWEEN_SAVES = 300
+
+
+@dataclass
+class Place:
+    """The next step of a run, and the figures of each finished epoch."""
+
+    epoch: int = 0
+    step: int = 0
+    summed_loss: float = 0.0
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    def advance(self, steps: int, summed_loss: float, seconds: float) -> None:
+        self.step += steps
+        self.summed_loss += summed_loss
+        self.seconds += seconds
+
+    def next_epoch(self, steps: int, rows: int, dev_macro_f1: float) -> "Place":
+        record = {
+            "epoch": self.epoch + 1,
+            "loss": self.summed_loss / steps,
+            "dev_macro_f1": dev_macro_f1,
+            "rows_per_second": rows / self.seconds,
+        }
+        return Place(self.epoch + 1, history=[*self.history, record])
+
+    @property
+    def best_epoch(self) -> int:
+        """The first epoch, counted from 1, with the highest dev macro-F1."""
+        return int(max(self.history, key=lambda record: record["dev_macro_f1"])["epoch"])
+
+
+class Checkpoints:
+    """The latest state of a run, and its best epoch's weights. Only the main process writes."""
+
+    def __init__(self, folder: Path, module: nn.Module, optimisers: Sequence[Optimizer]) -> None:
+        self._folder = folder
+        self._latest = folder / "latest.safetensors"
+        self._module = module
+        self._optimisers = optimisers
+        self._last_saved = time.monotonic()
+
+    def save_if_due(self, place: Place) -> None:
+        if time.monotonic() - self._last_saved >= SECONDS_BETWEEN_SAVES:
+            self.save(place)
+
+    def save(self, place: Place, *, finished: bool = False) -> None:
+        """Keep all that the run needs to go on. A finished run needs only its best weights."""
+        if not is_main():
+            return
+        if place.step == 0 and place.best_epoch == place.epoch:
+            with atomic_path(self._epoch(place.epoch)) as draft:
+                save_file(self._weights(), draft)
+        write_metrics(self._folder, place.history)
+        tensors = {} if finished else self._weights()
+        numbers = {}
+        for number, optimiser in enumerate([] if finished else self._optimisers):
+            for parameter, state in optimiser.state_dict()["state"].items():
+                for name, value in state.items():
+                    key = f"optimiser/{number}/{parameter}/{name}"
+                    if isinstance(value, Tensor):
+                        tensors[key] = value.contiguous()
+                    else:
+                        numbers[key] = value
+        record = {"format": FORMAT_VERSION, "place": asdict(place), "numbers": numbers}
+        with atomic_path(self._latest) as draft:
+            save_file(tensors, draft, {"run": json.dumps(record)})
+        if place.history:
+            for outdone in set(self._folder.glob("epoch-*")) - {self._epoch(place.best_epoch)}:
+                outdone.unlink()
+        self._last_saved = time.monotonic()
+
+    def resume(self) -> Place:
+        """Restore what `save` kept, if anything."""
+        if not self._latest.exists():
+            return Place()
+        with safe_open(self._latest, "pt") as file:
+            record = json.loads(file.metadata()["run"])
+        if record["format"] > FORMAT_VERSION:
+            raise ModelError(f"{self._latest} was written by a newer nadi; upgrade to resume it.")
+        stored = load_file(self._latest)
+        self._module.load_state_dict(stored, strict=False)
+        states: list[dict[int, dict[str, Any]]] = [{} for _ in self._optimisers]
+        for key, value in (stored | record["numbers"]).items():
+            if key.startswith("optimiser/"):
+                _, number, parameter, name = key.split("/")
+                states[int(number)].setdefault(int(parameter), {})[name] = value
+        for optimiser, state in zip(self._optimisers, states, strict=True):
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        return Place(**record["place"])
+
+    def load_best(self, place: Place) -> None:
+        self._module.load_state_dict(load_file(self._epoch(place.best_epoch)), strict=False)
+
+    def _epoch(self, epoch: int) -> Path:
+        return self._folder / f"epoch-{epoch}.safetensors"
+
+    def _weights(self) -> dict[str, Tensor]:
+        """What training changes. Frozen weights are left out, and tied ones are kept once."""
+        changing = {name: p for name, p in self._module.named_parameters() if p.requires_grad}
+        buffers = dict(self._module.named_buffers())
+        return {name: t.detach().contiguous() for name, t in (changing | buffers).items()}

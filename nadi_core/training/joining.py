@@ -1,0 +1,132 @@
+"""One model out of several."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import count
+
+import numpy as np
+
+from nadi_core.corpus import Corpus
+from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
+from nadi_core.ensemble.combining import Combiner, Rule, pool
+from nadi_core.ensemble.search import Search, chooser
+from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace
+from nadi_core.model.assembly import score_dev, shared_labels
+from nadi_core.model.model import Model
+from nadi_core.model.provenance import Provenance
+from nadi_core.text import row_hashes
+from nadi_core.training.processes import console
+from nadi_core.training.records import (
+    DEV_SCORES,
+    LEFT_OUT,
+    bullets,
+    describe_corpus,
+    dev_report,
+)
+from nadi_core.training.stages import with_countries
+
+
+def join_models(
+    models: Sequence[Model],
+    name: str,
+    dev: Corpus,
+    rule: Rule = "probabilities",
+    search: Search | None = None,
+) -> Model:
+    """The models' members, named `MODEL.MEMBER`, over the labels that all of them know."""
+    sources = _named(models)
+    source_of = {f"{key}.{m}": key for key, model in sources.items() for m in model.member_names}
+    if len(source_of) < 2:
+        raise InputError("An ensemble needs at least two members: give another model.")
+    members = {m: sources[key].members[m.removeprefix(f"{key}.")] for m, key in source_of.items()}
+    labels = shared_labels(members)
+    dev, left_out = _usable(dev, sources, labels)
+    scores = score_dev(members, dev, labels)
+
+    def by_model(rows: DevLogits) -> Combiner:
+        return _equal_by_model(fit_combiner(rows, rule), rows, source_of)
+
+    choose = by_model if rule == "probabilities" and not search else chooser(rule, search)
+    combiner = choose(scores)
+    members = {member: members[member] for member in combiner.weights}
+    used = {key: sources[key] for key in dict.fromkeys(map(source_of.__getitem__, members))}
+    notes = {DEV_SCORES: dev_report(scores, combiner, choose)}
+    if left_out:
+        notes = {LEFT_OUT: bullets(left_out)} | notes
+    console().print("\n".join([*left_out, notes[DEV_SCORES]]))
+    recipe = {"rule": rule, "search": search and asdict(search)}
+    provenance = _provenance(name, used, dev, recipe, notes)
+    kept = DevLogits({member: scores.logits[member] for member in members}, scores.gold)
+    return Model(members, labels, labels, combiner, provenance, kept)
+
+
+def _named(models: Sequence[Model]) -> dict[str, Model]:
+    """Each model under its name, with a number where that is taken."""
+    named: dict[str, Model] = {}
+    for model in models:
+        if any(model.fingerprint == other.fingerprint for other in named.values()):
+            raise InputError(f"The model {model.name} is given twice.")
+        stem = re.sub(r"[^\w-]+", "-", model.name).strip("-") or "model"
+        taken = {key.casefold() for key in named}
+        keys = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        named[next(key for key in keys if key.casefold() not in taken)] = model
+    return named
+
+
+def _usable(
+    dev: Corpus, sources: Mapping[str, Model], labels: LabelSpace
+) -> tuple[Corpus, list[str]]:
+    """The dev rows that no model was trained on, and a sentence on each thing that is lost."""
+    left_out = []
+    for key, model in sources.items():
+        lost = [code for code in model.all_labels if code not in labels]
+        if lost:
+            left_out.append(f"Only shared labels are kept, so {key} loses {', '.join(lost)}.")
+        seen = model.seen(dev.texts)
+        if seen is not None and seen.all():
+            raise InputError(f"{key} was trained on every row of {dev.name}; use another dev set.")
+        if seen is not None and seen.any():
+            left_out.append(f"Dropped {seen.sum():,} rows of {dev.name} that {key} was trained on.")
+            dev = dev.take(~seen)
+    return with_countries(dev, labels), left_out
+
+
+def _equal_by_model(combiner: Combiner, dev: DevLogits, source_of: Mapping[str, str]) -> Combiner:
+    """Weights that give each model an equal say, however many members it has."""
+    sizes = Counter(source_of.values())
+    weights = {member: 1 / (len(sizes) * sizes[source_of[member]]) for member in combiner.weights}
+    members = np.stack(list(combiner.members(dev.logits).values()))
+    scaling = fit_scaling(pool(members, list(weights.values()), combiner.rule), dev.gold)
+    return replace(combiner, weights=weights, scaling=scaling)
+
+
+def _provenance(
+    name: str,
+    sources: Mapping[str, Model],
+    dev: Corpus,
+    recipe: Mapping[str, object],
+    notes: Mapping[str, str],
+) -> Provenance:
+    records = {key: model.provenance for key, model in sources.items()}
+    training = [r.training_hashes for r in records.values() if r.training_hashes is not None]
+    earlier_dev = [r.dev_hashes for r in records.values() if r.dev_hashes is not None]
+    data = [entry for record in records.values() for entry in record.data]
+    data.append(describe_corpus(dev, "dev"))
+    inherited = {
+        f"{heading} ({key})": text
+        for key, record in records.items()
+        for heading, text in record.notes.items()
+    }
+    return Provenance(
+        name=name,
+        recipe={**recipe, "models": {key: record.recipe for key, record in records.items()}},
+        data=list({(entry["fingerprint"], entry["role"]): entry for entry in data}.values()),
+        notes={**notes, **inherited},
+        private=any(record.private for record in records.values()),
+        # A partial list would pass rows as unseen that a member may have seen.
+        training_hashes=np.concatenate(training) if len(training) == len(records) else None,
+        dev_hashes=np.concatenate([*earlier_dev, row_hashes(dev.texts)]),
+    )

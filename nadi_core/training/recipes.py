@@ -1,0 +1,150 @@
+"""Recipes: which members to train, on what, and how to join them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, NonNegativeInt
+
+from nadi_core.ensemble.combining import Rule
+from nadi_core.ensemble.search import Search
+from nadi_core.errors import InputError
+from nadi_core.training.kinds import checked, read_settings, setting_names
+from nadi_core.training.stages import Use
+
+BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
+_RECIPE_OPTIONS = ("rule", "search")
+_MEMBER_OPTIONS = ("seeds", "data")
+
+
+@dataclass(frozen=True)
+class MemberRecipe:
+    name: Annotated[str, Field(pattern=r"^\w[\w+-]*$")]
+    kind: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
+    data: Use = "joined"
+
+    @property
+    def runs(self) -> dict[str, int]:
+        """The name of the member that each seed gives."""
+        if len(self.seeds) == 1:
+            return {self.name: self.seeds[0]}
+        return {f"{self.name}-{seed}": seed for seed in self.seeds}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    format: Literal[1]
+    members: Annotated[tuple[MemberRecipe, ...], Field(min_length=1)]
+    name: str = "recipe"
+    description: str = ""
+    rule: Rule = "probabilities"
+    search: Search | None = None
+    presets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # The data to use where none is given: each stage's files or workspace corpora, in order.
+    stages: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    dev: str | None = None
+    # Sections of the model's card.
+    notes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        names = [name for member in self.members for name in member.runs]
+        repeated = [name for name in names if names.count(name) > 1]
+        if repeated:
+            raise InputError(f"Two members of {self.name} are named {repeated[0]!r}.")
+        for preset, chosen in self.presets.items():
+            unknown = set(chosen) - {member.name for member in self.members}
+            if unknown:
+                raise InputError(f"The preset {preset!r} names no member in {min(unknown)!r}.")
+
+    def preset_runs(self, preset: str) -> list[str]:
+        return [run for m in self.members if m.name in self.presets[preset] for run in m.runs]
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+
+
+def load_recipe(source: str | PathLike[str], overrides: Iterable[str] = ()) -> Recipe:
+    """A built-in recipe by name, or a YAML file, with every member's settings checked.
+
+    An override is `SETTING=VALUE` for every member that has the setting, or `MEMBER.SETTING=VALUE`.
+    """
+    recipe = read_recipe(source)
+    for override in overrides:
+        recipe = _overridden(recipe, override)
+    for member in recipe.members:
+        read_settings(member.kind, member.settings)
+    return recipe
+
+
+def read_recipe(source: str | PathLike[str]) -> Recipe:
+    """A recipe as written. Unlike `load_recipe`, this imports no kind of member."""
+    path = BUILT_IN / f"{source}.yaml" if source in built_in_names() else Path(source)
+    if not path.is_file():
+        raise InputError(
+            f"{source} is neither a file nor a recipe; the recipes are "
+            f"{', '.join(built_in_names())}."
+        )
+    stored = _parse(path.read_bytes(), path.name)
+    if not isinstance(stored, dict):
+        raise InputError(f"{path.name} is not a recipe: it needs `format` and `members`.")
+    if isinstance(stored.get("stages"), dict):
+        stored["stages"] = {
+            str(name): [files] if isinstance(files, str) else files
+            for name, files in stored["stages"].items()
+        }
+    recipe = checked(Recipe, {"name": path.stem} | stored, path.name)
+
+    def located(name: str) -> str:
+        return str(path.parent / name) if (path.parent / name).is_file() else name
+
+    stages = {name: tuple(map(located, files)) for name, files in recipe.stages.items()}
+    return replace(recipe, stages=stages, dev=recipe.dev and located(recipe.dev))
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def _overridden(recipe: Recipe, override: str) -> Recipe:
+    target, equals, text = override.partition("=")
+    if not equals:
+        raise InputError(f"Write {override!r} as SETTING=VALUE or MEMBER.SETTING=VALUE.")
+    value = _parse(text, repr(override))
+    name, _, setting = target.strip().rpartition(".")
+    if not name and setting in _RECIPE_OPTIONS:
+        return _changed(recipe, {setting: value}, override)
+    members = [member for member in recipe.members if name in ("", member.name)]
+    if not members:
+        names = ", ".join(member.name for member in recipe.members)
+        raise InputError(f"{recipe.name} has no member {name!r}; it has {names}.")
+    options = {m.name: [*setting_names(m.kind), *_MEMBER_OPTIONS] for m in members}
+    changed = {
+        member.name: _changed(member, _member_change(member, setting, value), override)
+        for member in members
+        if setting in options[member.name]
+    }
+    if not changed:
+        known = ", ".join(sorted({option for each in options.values() for option in each}))
+        raise InputError(f"Unknown setting {setting!r}; {name or recipe.name} has {known}.")
+    return replace(recipe, members=tuple(changed.get(m.name, m) for m in recipe.members))
+
+
+def _member_change(member: MemberRecipe, setting: str, value: object) -> dict[str, object]:
+    if setting == "seeds" and isinstance(value, int):
+        return {"seeds": [value]}
+    if setting in _MEMBER_OPTIONS:
+        return {setting: value}
+    return {"settings": member.settings | {setting: value}}
+
+
+def _changed(record: Any, change: Mapping[str, object], override: str) -> Any:
+    return checked(type(record), vars(record) | dict(change), repr(override))
