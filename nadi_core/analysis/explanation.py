@@ -1,0 +1,106 @@
+"""All that can be said of one answer: the votes, the words, and the nearest labelled tweets."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from nadi_core.analysis.evidence import WordEffect, word_effects
+from nadi_core.ensemble.combining import combine
+from nadi_core.ensemble.pooling import pool_groups
+from nadi_core.labels import describe
+from nadi_core.model.model import Model
+from nadi_core.model.prediction import Prediction, Votes, predictions
+from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch
+from nadi_core.scores import Scores
+
+
+@dataclass(frozen=True)
+class Vote:
+    dialect: str
+    confidence: float
+
+    @classmethod
+    def of(cls, scores: Scores) -> "Vote":
+        return cls(str(scores.predicted[0]), float(scores.confidence[0]))
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """An answer and its grounds. An `und` answer has no words, neighbours or context."""
+
+    prediction: Prediction
+    calibrated: bool
+    members: Mapping[str, Vote]
+    # The members' scores pooled, and their votes counted: that confidence is a share of the votes.
+    by_score: Vote
+    by_majority: Vote
+    words: Sequence[WordEffect] = ()
+    neighbours: Sequence[Neighbour] = ()
+    # For each member that reads retrieved tweets, its (label, tweet) pairs.
+    context: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    # For several tweets from one source, each tweet and its own answer.
+    pooled: Sequence[tuple[str, Prediction]] = ()
+
+    @property
+    def countries(self) -> dict[str, float]:
+        """The probabilities, with each city's counted for its country."""
+        totals: dict[str, float] = {}
+        for code, probability in self.prediction.probabilities.items():
+            country = describe(code).country or code
+            totals[country] = totals.get(country, 0.0) + probability
+        return totals
+
+    @property
+    def region_probability(self) -> float:
+        """The probability of all the labels in the answer's region."""
+        ranked = self.prediction.probabilities.items()
+        return sum(p for code, p in ranked if describe(code).region == self.prediction.region)
+
+
+def explain(
+    model: Model, text: str, search: NeighbourSearch | None = None, *, context: bool = True
+) -> Explanation:
+    """Explain one text. Neighbours need a `search`; `context=False` leaves out a model's tweets."""
+    explanation = _of_votes(model, model.votes(text))
+    if explanation.prediction.reason is not None:
+        return explanation
+    return replace(
+        explanation,
+        words=word_effects(model, text),
+        neighbours=search.nearest(text) if search else (),
+        context=model.context(text) if context else {},
+    )
+
+
+def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
+    """One answer for several tweets from one source. Its confidence is not calibrated."""
+    if not texts:
+        return explain(model, "")
+    votes = model.votes(texts)
+
+    def pooled(scores: Scores) -> Scores:
+        return pool_groups(scores, ["1"] * len(scores), model.dev_scores)
+
+    reason = None if votes.ensemble.answered.any() else votes.reasons[0]
+    members = {name: pooled(scores) for name, scores in votes.members.items()}
+    each = predictions(votes.ensemble, model.plausible(votes.ensemble), votes.reasons)
+    return replace(
+        _of_votes(model, Votes(pooled(votes.ensemble), members, [reason])),
+        calibrated=False,
+        pooled=list(zip(texts, each, strict=True)),
+    )
+
+
+def _of_votes(model: Model, votes: Votes) -> Explanation:
+    (prediction,) = predictions(votes.ensemble, model.plausible(votes.ensemble), votes.reasons)
+    scores = list(votes.members.values())
+    members = {name: Vote.of(member) for name, member in votes.members.items()}
+    winner = Vote.of(combine(scores, "majority")).dialect
+    ballots = Counter(vote.dialect for vote in members.values())
+    return Explanation(
+        prediction,
+        model.calibrated,
+        members,
+        by_score=Vote.of(combine(scores) if model.combiner.rule == "majority" else votes.ensemble),
+        by_majority=Vote(winner, ballots[winner] / len(members)),
+    )

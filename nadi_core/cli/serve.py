@@ -1,0 +1,69 @@
+"""`nadi serve`: the app."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+import nadi_core
+from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption
+from nadi_core.errors import InputError
+from nadi_core.ui.access import Audience, on_space
+
+app = typer.Typer()
+
+
+@app.command("serve")
+def serve(
+    model: ModelOption = None,
+    members: MembersOption = None,
+    labels: LabelsOption = None,
+    host: Annotated[
+        str | None,
+        typer.Option(envvar="GRADIO_SERVER_NAME", help="The address to listen on: 127.0.0.1."),
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="GRADIO_SERVER_PORT", min=1, max=65535, help="The first free one from 7860."
+        ),
+    ] = None,
+    auth: Annotated[
+        str | None,
+        typer.Option(
+            envvar="NADI_AUTH",
+            metavar="USER:PASSWORD",
+            help="Ask for a password, and show private corpora to those who have it.",
+        ),
+    ] = None,
+    share: Annotated[bool, typer.Option("--share", help="Open a public Gradio link.")] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Treat everyone as a visitor, as behind a proxy.")
+    ] = False,
+) -> None:
+    """Serve the app."""
+    credentials = None if auth is None else _credentials(auth)
+    host = host or ("0.0.0.0" if on_space() else "127.0.0.1")
+    audience = Audience.of(host, exposed=share or public, signed_in=credentials is not None)
+    loaded = nadi_core.load(model, members=members, labels=labels)
+
+    from nadi_core.ui.server import serving
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        serving(loaded, audience, host=host, port=port, auth=credentials, share=share) as address,
+    ):
+        print(f"Serving {loaded.name} at {address}", flush=True)
+        while True:
+            time.sleep(3600)
+
+
+def _credentials(auth: str) -> tuple[str, str]:
+    user, _, password = auth.partition(":")
+    if not user or not password:
+        raise InputError("--auth takes USER:PASSWORD.")
+    return user, password

@@ -1,0 +1,42 @@
+"""HTML from the templates in `templates/`. Every value is escaped, so a tweet stays text."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from nadi_core.ui.i18n import Translator
+from nadi_core.ui.palette import colour, ink_on
+
+STATIC = Path(__file__).parent / "static"
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """A share as a percentage, never rounded to a certainty that it is not."""
+    step = 10.0**-digits
+    if 0 < share * 100 <= step / 2:
+        return f"<{step:.{digits}f}%"
+    if 100 - step / 2 <= share * 100 < 100:
+        return f">{100 - step:.{digits}f}%"
+    return f"{share:.{digits}%}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(colour=colour, ink_on=ink_on, percent=percent, thousands="{:,}".format)
+
+
+def render(template: str, t: Translator, /, **values: object) -> Markup:
+    """Fill a template. The result can be a value of another template without being escaped."""
+    return Markup(_TEMPLATES.get_template(template).render(t=t, **values))
+
+
+def notice(t: Translator, text: str, kind: str = "info") -> Markup:
+    """One sentence in a box; `kind` is info, warning or empty."""
+    return render("notice.html", t, text=text, kind=kind)

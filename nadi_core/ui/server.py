@@ -1,0 +1,92 @@
+"""Starting and stopping the web server."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from threading import Event, Thread
+
+import gradio as gr
+from starlette.middleware import Middleware
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from nadi_core.limits import UPLOAD
+from nadi_core.model.model import Model
+from nadi_core.ui.access import Audience
+from nadi_core.ui.context import Site
+from nadi_core.ui.guard import Guard
+from nadi_core.ui.markup import STATIC
+from nadi_core.ui.shell import build_app
+from nadi_core.ui.visitors import FOLDER, Visitors
+
+_SWEEP_SECONDS = 60
+
+
+@contextmanager
+def serving(
+    model: Model,
+    audience: Audience,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    auth: tuple[str, str] | None = None,
+    share: bool = False,
+    notices: Sequence[str] = (),
+) -> Iterator[str]:
+    """Serve the app, and yield its address. Uploads and exports are deleted at the end."""
+    with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
+        # Gradio takes its folder from the environment alone.
+        os.environ["GRADIO_TEMP_DIR"] = uploads
+        site = Site(model, audience, Path(uploads), notices)
+        app = build_app(site)
+        guard = Middleware(Guard, audience, site.visitors.uploads / FOLDER)
+        _, address, shared_address = app.launch(
+            server_name=host,
+            server_port=port,
+            auth=auth,
+            share=share,
+            max_file_size=UPLOAD.bytes,
+            app_kwargs={"routes": _static_routes(), "middleware": [guard]},
+            head=_head(),
+            theme=gr.themes.Base(font=["Plex"], font_mono=["ui-monospace"]),
+            favicon_path=STATIC / "icon.svg",
+            footer_links=[],
+            run_history=False,
+            enable_monitoring=False,
+            mcp_server=False,
+            ssr_mode=False,
+            pwa=False,
+            inline=False,
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+        stopped = Event()
+        Thread(target=_sweep, args=(site.visitors, stopped), daemon=True).start()
+        try:
+            yield shared_address or address
+        finally:
+            stopped.set()
+            app.close(verbose=False)
+
+
+def _static_routes() -> list[Mount]:
+    return [
+        Mount("/nadi-fonts", StaticFiles(directory=STATIC / "fonts")),
+        Mount("/nadi-plotly", StaticFiles(directory=str(files("plotly") / "package_data"))),
+    ]
+
+
+def _head() -> str:
+    """The styles go here because Gradio rewrites the selectors of its `css` option."""
+    shared = [STATIC / "css" / f"{name}.css" for name in ("tokens", "gradio", "page", "parts")]
+    sheets = dict.fromkeys([*shared, *sorted((STATIC / "css").glob("*.css"))])
+    style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
+    return f"<style>{style}</style><script>{(STATIC / 'js/page.js').read_text('utf-8')}</script>"
+
+
+def _sweep(visitors: Visitors, stopped: Event) -> None:
+    while not stopped.wait(_SWEEP_SECONDS):
+        visitors.sweep()

@@ -1,0 +1,66 @@
+"""The page around the tabs, once in each language."""
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+
+import gradio as gr
+
+from nadi_core.ui import api, classify
+from nadi_core.ui.components import scripted
+from nadi_core.ui.context import Context, Site
+from nadi_core.ui.i18n import Language, Translator
+from nadi_core.ui.lanes import QUEUE_SIZE, lane_options
+from nadi_core.ui.markup import render
+
+_MODULES = {
+    "classify": "classify",
+    "errors": "errors",
+    "map": "map_tab",
+    "dialects": "dialects",
+    "batch": "batch",
+    "corpora": "corpora",
+}
+TABS: dict[str, Callable[[Context], None]] = {
+    name: module.build
+    for name, path in _MODULES.items()
+    if find_spec(f"nadi_core.ui.{path}")
+    and hasattr(module := import_module(f"nadi_core.ui.{path}"), "build")
+}
+
+
+def build_app(site: Site) -> gr.Blocks:
+    """The English page at `/`, the Arabic one at `/ar`, and the API."""
+    with gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True) as app:
+        _build_page(app, site, "en")
+        api.build(site.model)
+        app.unload(site.visitors.leave)
+    with app.route("nadi", "ar", show_in_navbar=False):
+        _build_page(app, site, "ar")
+    for listener in app.fns.values():
+        if listener.api_name not in api.ENDPOINTS:
+            listener.api_visibility = "private"
+    return app.queue(max_size=QUEUE_SIZE, api_open=False)
+
+
+def _build_page(app: gr.Blocks, site: Site, language: Language) -> None:
+    t = Translator(language)
+    gr.Navbar(visible=False)
+    header = scripted("header", render("header.html", t, tabs=TABS, notices=site.notices))
+    jobs = scripted("jobs", elem_id="jobs")
+    unseen = {"html_template": "", "elem_classes": "unseen"}
+    url, download = scripted("url", **unseen), scripted("download", **unseen)
+    openers = {name: scripted("opener", name, **unseen) for name in TABS}
+    tweet = classify.tweet_box(Translator(language, "classify"))
+    with gr.Tabs(elem_id="tabs") as tabs:
+        for name, build in TABS.items():
+            with gr.Tab(t(f"tab_{name}"), id=name, elem_id=f"tab-{name}"):
+                build(Context(site, language, tweet, openers[name].expand, url, download))
+    gr.HTML(render("footer.html", t, model=site.model), apply_default_css=False)
+
+    def show_jobs() -> str:
+        return render("jobs.html", t, finished=site.jobs.finished, jobs=site.jobs.active)
+
+    jobs.tick(show_jobs, outputs=jobs, show_progress="hidden", **lane_options("click"))
+    header.select(None, outputs=tabs, js="() => ({ __type__: 'update', selected: nadi.tab() })")
+    app.load(None, js="() => { nadi.open(); }")

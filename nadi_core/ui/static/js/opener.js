@@ -1,0 +1,3 @@
+window.addEventListener("nadi:open", () => {
+  if (nadi.tab() === props.value) trigger("expand", { url: nadi.query() });
+});

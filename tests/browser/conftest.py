@@ -1,0 +1,122 @@
+"""Real servers, and the system's Chromium to drive them."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+TIMEOUT_MS = 60_000
+
+
+@dataclass
+class Server:
+    url: str
+    home: Path
+    # The server's temporary folder, and all that it has printed.
+    temporary: Path
+    log: Path
+    process: subprocess.Popen
+
+
+@pytest.fixture(scope="session")
+def start_server(tmp_path_factory):
+    """Run `nadi serve` on loopback, with these arguments, until the tests end."""
+    processes = []
+
+    def start(*arguments, home=None, env=None):
+        home = home or tmp_path_factory.mktemp("home")
+        temporary = tmp_path_factory.mktemp("temporary")
+        log = tmp_path_factory.mktemp("log") / "server.log"
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        command = ["serve", "--host", "127.0.0.1", "--port", port, *arguments]
+        # The mirror keeps a download, should a test start one, away from the real addresses.
+        settings = {
+            "NADI_HOME": home,
+            "TMPDIR": temporary,
+            "NADI_MIRROR": f"http://127.0.0.1:{port}",
+        }
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "nadi_core", *map(str, command)],
+                env=os.environ
+                | {name: str(value) for name, value in (settings | (env or {})).items()},
+                stdout=output,
+                stderr=output,
+            )
+        processes.append(process)
+        while "Serving" not in log.read_text():
+            assert process.poll() is None, log.read_text()
+            time.sleep(0.1)
+        return Server(f"http://127.0.0.1:{port}", home, temporary, log, process)
+
+    yield start
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        process.wait()
+
+
+@pytest.fixture(scope="session")
+def server(start_server):
+    """The owner's app, on the sample corpus."""
+    return start_server()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    names = ("chromium", "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if executable is None:
+        pytest.skip("needs Chromium on PATH")
+    sync_api.expect.set_options(timeout=TIMEOUT_MS)
+    with sync_api.sync_playwright() as playwright:
+        # A lasso needs WebGL, which a machine without a GPU has only in software.
+        chromium = playwright.chromium.launch(
+            executable_path=executable,
+            args=[
+                "--enable-unsafe-swiftshader",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ],
+        )
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_page(browser, request):
+    """Open a page in a browser of its own. An error in it, or an outside request, fails the test."""
+    contexts, faults = [], []
+
+    def watch(outgoing):
+        address = urlsplit(outgoing.url)
+        if address.scheme not in ("data", "blob", "file") and address.hostname != "127.0.0.1":
+            faults.append(f"request to {outgoing.url}")
+
+    def open_(url=None, **options):
+        url = url or request.getfixturevalue("server").url
+        options = {"viewport": {"width": 1280, "height": 900}, **options}
+        context = browser.new_context(base_url=url, **options)
+        context.set_default_timeout(TIMEOUT_MS)
+        context.on("request", watch)
+        context.on("weberror", lambda error: faults.append(f"page error: {error.error}"))
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()
