@@ -20,3 +20,7 @@ LabelColumn = Annotated[
 Sheet = Annotated[
     str | None, typer.Option("--sheet", help="The sheet of a workbook.", rich_help_panel=_PANEL)
 ]
+Lines = Annotated[
+    bool,
+    typer.Option("--lines", help="Take each line whole as a text.", rich_help_panel=_PANEL),
+]

@@ -1,6 +1,6 @@
 """What the reader of every format gives: a schema, and rows a chunk at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -31,6 +31,7 @@ class Contents:
     unit: str = "line"
     # Known only where the format records it.
     row_count: int | None = None
+    share_read: Callable[[], float | None] = lambda: None
     # What was passed over, such as a title. It grows as the chunks are read.
     notes: list[str] = field(default_factory=list)
 

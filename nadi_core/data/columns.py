@@ -1,9 +1,10 @@
 """Which of a table's columns hold the text, the id and the label."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from typing import Literal
 
 from nadi_core.errors import InputError
@@ -61,6 +62,13 @@ _ROLE_OF_KEY = {key: role for role, groups in _GROUPS.items() for keys in groups
 
 def usual_role(name: str) -> Role | None:
     return _ROLE_OF_KEY.get(_key(name)) if len(name) < 40 else None
+
+
+def unused_prefix(names: Collection[str]) -> str:
+    """What nadi's columns start with: `nadi_`, or `nadi_2_` and so on if that would clash."""
+    prefixes = ("nadi_" if run == 1 else f"nadi_{run}_" for run in count(1))
+    ours = "(id|dialect|confidence|region|plausible|reason|p_.+)"
+    return next(p for p in prefixes if not any(re.fullmatch(p + ours, name) for name in names))
 
 
 def has_arabic(cell: str) -> bool:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from nadi_core.data.arrow import numbers, strings, to_json
 from nadi_core.data.chunks import Chunk, Contents, runs
+from nadi_core.data.columns import unused_prefix
 from nadi_core.errors import InputError
 
 _PLAIN_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -23,6 +24,7 @@ def read_json_lines(lines: Callable[[], Iterator[str]], file: str) -> Contents:
         for key, value in row.items():
             fits = type(value) is not int or -(2**63) <= value < 2**63
             types.setdefault(key, set()).add(type(value) if fits else object)
+    types = types or {"text": set()}
     schema = pa.schema([(key, _arrow_type(found)) for key, found in types.items()])
 
     def chunks() -> Iterator[Chunk]:
@@ -43,7 +45,7 @@ def _rows(lines: Iterator[str], file: str) -> Iterator[tuple[tuple[int, dict[str
             row = None
         if not isinstance(row, dict):
             raise InputError(
-                f"{file}, line {number}: not a JSON object. JSON Lines has a whole one on each line."
+                f"{file}, line {number}: not a JSON object. JSON Lines has one on each line."
             )
         yield (number, _flattened(row) if "input" in row else row), len(line)
 
@@ -52,7 +54,8 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
     """nadi's own output with the input's columns on top, as they are in its tables."""
     if not isinstance(row["input"], dict) or "probabilities" not in row:
         return row
-    return row["input"] | {f"nadi_{key}": value for key, value in row.items() if key != "input"}
+    prefix = unused_prefix(row["input"])
+    return row["input"] | {prefix + key: value for key, value in row.items() if key != "input"}
 
 
 def _arrow_type(types: set[type]) -> pa.DataType:

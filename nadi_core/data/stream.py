@@ -71,7 +71,7 @@ class Stream:
     def seekable(self) -> IO[bytes]:
         """The bytes, for a format that is not read from start to end just once."""
         if self._packed or not self._size:
-            copy = self.closing.enter_context(tempfile.TemporaryFile())
+            copy = self.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(self._bytes, copy)
             self._origin, self._size, self._packed = copy, copy.tell(), False
         self._origin.seek(0)

@@ -2,12 +2,15 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import chain, islice
 
+import pyarrow as pa
+
 from nadi_core.corpus import row_numbers
-from nadi_core.data.arrow import cell_texts
+from nadi_core.data.arrow import cell_texts, strings
 from nadi_core.data.chunks import Chunk, Contents
 from nadi_core.data.columns import Columns, Header
 from nadi_core.data.delimited import read_delimited
@@ -24,10 +27,10 @@ _ROUNDED_ID = re.compile(r"^\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)$", re.MULTILINE)
 class Table:
     """An open table, whose chunks can be gone through once."""
 
-    def __init__(self, stream: Stream, contents: Contents) -> None:
-        self.name, self.schema, self.notes = stream.name, contents.schema, contents.notes
+    def __init__(self, name: str, contents: Contents, limits: Limits | None = None) -> None:
+        self.name, self.schema, self.notes = name, contents.schema, contents.notes
         self.rows_read = 0
-        self._stream, self._contents = stream, contents
+        self._contents, self._limits = contents, limits
         self._check_rows(contents.row_count or 0)
         first = list(islice(contents.chunks, 1))
         self._chunks = chain(first, contents.chunks)
@@ -44,14 +47,13 @@ class Table:
             yield chunk
 
     def _check_rows(self, count: int) -> None:
-        limits = self._stream.limits
-        if limits and count > limits.rows:
-            raise InputError(f"{self.name} is over the limit of {limits.rows:,} rows.")
+        if self._limits and count > self._limits.rows:
+            raise InputError(f"{self.name} is over the limit of {self._limits.rows:,} rows.")
 
     def share_read(self) -> float | None:
         """How much of the table has been gone through; None for a pipe."""
         count = self._contents.row_count
-        return self.rows_read / count if count else self._stream.share_read()
+        return self.rows_read / count if count else self._contents.share_read()
 
     def error_at(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self._contents.unit} {line}: {problem}")
@@ -77,7 +79,18 @@ class Table:
 def open_table(path: FilePath, columns: Columns, limits: Limits | None = None) -> Iterator[Table]:
     with ExitStack() as closing:
         stream = Stream(path, limits, closing)
-        yield Table(stream, _contents(stream, columns))
+        yield table_in(stream, columns)
+
+
+def table_in(stream: Stream, columns: Columns) -> Table:
+    contents = replace(_contents(stream, columns), share_read=stream.share_read)
+    return Table(stream.name, contents, stream.limits)
+
+
+def table_of_texts(texts: Sequence[str]) -> Table:
+    rows = pa.RecordBatch.from_arrays([strings(texts)], ["text"])
+    chunks = iter([Chunk(rows, range(1, len(texts) + 1))])
+    return Table("the text", Contents(rows.schema, chunks))
 
 
 def _contents(stream: Stream, columns: Columns) -> Contents:
