@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nadi_core.arrays import Floats
-from nadi_core.ensemble.mixture import likeliest_shares, margins
+from nadi_core.arrays import Floats, Mask
+from nadi_core.ensemble.mixture import likeliest_shares, nearest_shares, share_intervals
 from nadi_core.ensemble.prior import DevScores, assumed_prior
+from nadi_core.ensemble.sampling import Reservoir
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.scores import Scores
@@ -17,7 +18,10 @@ MIN_ROWS = 200
 # Past this many rows the error comes from the dev set's size, so a random sample does as well.
 SAMPLE_ROWS = 100_000
 
-_PRIOR_ROWS = 200
+# With this many rows a label, a dialect with an equal share does not pass for a trace.
+_AMPLE_ROWS = 50
+# A missing dialect keeps this weight, so that a stray tweet that is unmistakable keeps its label.
+_LEAST_WEIGHT = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,15 @@ class ShareEstimate:
     @property
     def judged(self) -> bool:
         return bool(self.shares)
+
+    @property
+    def unclear(self) -> tuple[str, ...]:
+        """The labels that can be neither found nor called missing."""
+        doubtful = (code for code, (low, _) in self.intervals.items() if low == 0)
+        return tuple(code for code in doubtful if code not in self.missing)
+
+    def status(self, code: str) -> str:
+        return "missing" if code in self.missing else "unclear" if code in self.unclear else "found"
 
     @property
     def reason(self) -> str | None:
@@ -60,11 +73,12 @@ class ShareEstimate:
             "shares": self.shares,
             "intervals": {code: list(bounds) for code, bounds in self.intervals.items()},
             "missing": list(self.missing),
+            "unclear": list(self.unclear),
         }
 
 
 def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) -> ShareEstimate:
-    """Estimate a set's shares from a model's `scores`, whole or in batches, and its `dev_scores`."""
+    """A set's shares, from a model's `scores`, whole or in batches, and its `dev_scores`."""
     if dev is None:
         raise ModelError(
             "Estimating dialect shares needs a calibrated model; "
@@ -72,39 +86,34 @@ def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) ->
         )
     dev_scores, dev_gold = dev
     labels = dev_scores.labels
-    sample, rows, answered = _sample([scores] if isinstance(scores, Scores) else scores, labels)
-    if answered < MIN_ROWS:
-        return ShareEstimate(labels, rows, rows - answered, {}, {}, (), np.ones(len(labels)))
+    sample, rows = Reservoir(SAMPLE_ROWS, np.zeros((0, len(labels)), np.float32)), 0
+    for batch in [scores] if isinstance(scores, Scores) else scores:
+        sample.add(batch.restrict(labels).probabilities[batch.answered])
+        rows += len(batch)
+    if sample.seen < MIN_ROWS:
+        return ShareEstimate(labels, rows, rows - sample.seen, {}, {}, (), np.ones(len(labels)))
 
     prior = assumed_prior(dev)
-    ratios = sample / prior
+    ratios = sample.rows / prior
     shares = likeliest_shares(ratios)
-    margin = margins(ratios, shares, dev_scores.probabilities / prior, labels.columns(dev_gold))
-    low, high = np.maximum(shares - margin, 0), np.minimum(shares + margin, 1)
-    missing = (low == 0) & (high < 1 / len(labels))
-    weights = (len(sample) * shares / prior + _PRIOR_ROWS) / (len(sample) + _PRIOR_ROWS)
+    dev_ratios = dev_scores.probabilities / prior
+    low, high = share_intervals(ratios, shares, dev_ratios, labels.columns(dev_gold))
+    missing = _missing(shares, low, high, sample.seen)
+    # Weighting by the estimates themselves would pass their noise on to every prediction.
+    cautious = nearest_shares(prior, low, np.where(missing, shares, high))
     return ShareEstimate(
         labels=labels,
         rows=rows,
-        undetermined=rows - answered,
+        undetermined=rows - sample.seen,
         shares=dict(zip(labels, shares.tolist(), strict=True)),
         intervals={code: (float(low[k]), float(high[k])) for k, code in enumerate(labels)},
         missing=tuple(code for code, absent in zip(labels, missing, strict=True) if absent),
-        weights=weights.astype(np.float32),
+        weights=np.maximum(cautious / prior, _LEAST_WEIGHT).astype(np.float32),
     )
 
 
-def _sample(batches: Iterable[Scores], labels: LabelSpace) -> tuple[Floats, int, int]:
-    """Up to `SAMPLE_ROWS` answered rows at random, and the counts of all and of answered rows."""
-    random = np.random.default_rng(0)
-    sample, keys = np.zeros((0, len(labels)), np.float32), np.zeros(0)
-    rows = answered = 0
-    for batch in batches:
-        new = batch.restrict(labels).probabilities[batch.answered]
-        rows, answered = rows + len(batch), answered + len(new)
-        sample = np.concatenate([sample, new])
-        keys = np.concatenate([keys, random.random(len(new))])
-        if len(keys) > SAMPLE_ROWS:
-            kept = np.sort(np.argpartition(keys, SAMPLE_ROWS)[:SAMPLE_ROWS])
-            sample, keys = sample[kept], keys[kept]
-    return sample, rows, answered
+def _missing(shares: Floats, low: Floats, high: Floats, rows: int) -> Mask:
+    """The labels whose share is slight and may be zero, where the set is large enough to say so."""
+    equal_share = 1 / len(shares)
+    conclusive = (high < equal_share) | (rows >= _AMPLE_ROWS * len(shares))
+    return np.asarray((low == 0) & (shares < equal_share / 3) & conclusive)

@@ -1,0 +1,77 @@
+"""NLP_DI's test for missing dialects (its section 4.2), from one binary classifier a dialect.
+
+A classifier whose dialect is absent is less sure of the rows that it still calls positive. The
+paper judges that drop by eye, against dev sets with three dialects removed; here it is a rule.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.labels import LabelSpace
+
+# A dialect is flagged when its drop is at least this part of what removing it from dev causes.
+FLAGGED_DROP = 0.7
+
+_REMOVED = 3
+_SIMULATIONS = 1_000
+
+
+@dataclass(frozen=True)
+class Drop:
+    """One classifier's mean probability over the rows that it calls positive."""
+
+    target: float
+    dev_with: float
+    dev_without: float
+
+    @property
+    def size(self) -> float:
+        """0 at the level of dev sets that have the dialect, and 1 at that of those without it.
+
+        It is 0 too for a classifier that does not notice its dialect's removal from dev.
+        """
+        full = self.dev_with - self.dev_without
+        return (self.dev_with - self.target) / full if full > 0 else 0.0
+
+    @property
+    def flagged(self) -> bool:
+        return self.size >= FLAGGED_DROP
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "drop": self.size}
+
+
+def positive_means(log_odds: Floats) -> Floats:
+    """Each classifier's mean probability over the rows that it calls positive: Table 2's cells."""
+    return _means(*(part.sum(axis=0) for part in _positives(log_odds)))
+
+
+def probability_drops(
+    log_odds: Floats, dev_log_odds: Floats, dev_gold: Ints, labels: LabelSpace
+) -> dict[str, Drop]:
+    """Each label's drop on a set. Log-odds are rows by `labels`, and `dev_gold` holds columns."""
+    count = len(labels)
+    ranks = np.random.default_rng(0).random((_SIMULATIONS, count)).argsort(axis=1)
+    kept = ranks >= min(_REMOVED, count // 2)
+    by_gold = dev_gold == np.arange(count)[:, None]
+    simulated = _means(*(kept @ (by_gold @ part) for part in _positives(dev_log_odds)))
+
+    def average(simulations: Mask) -> list[float]:
+        return list(map(float, simulated.mean(axis=0, where=simulations)))
+
+    levels = zip(positive_means(log_odds).tolist(), average(kept), average(~kept), strict=True)
+    return {code: Drop(*level) for code, level in zip(labels, levels, strict=True)}
+
+
+def _positives(log_odds: Floats) -> tuple[Floats, Floats]:
+    """The probability where a row is called positive, and 1 there; both are 0 elsewhere."""
+    called = (log_odds > 0).astype(np.float64)
+    return called / (1 + np.exp(-np.abs(log_odds))), called
+
+
+def _means(sums: Floats, counts: Floats) -> Floats:
+    # With no positive row, a classifier is at the lowest level that it can have.
+    return np.where(counts > 0, sums / np.maximum(counts, 1), 0.5)

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+from nadi_core.analysis.metrics import macro_f1
+from nadi_core.ensemble import adaptation
+from nadi_core.ensemble.adaptation import MIN_ROWS, estimate_shares
+from nadi_core.ensemble.prior import assumed_prior
+from nadi_core.errors import ModelError
+from nadi_core.labels import COUNTRIES, LabelSpace
+from nadi_core.scores import Scores
+
+REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
+
+
+def test_missing_dialects_are_found_and_adapting_helps(world):
+    scores, gold = world.draw({code: 200 for code in COUNTRIES if code not in REMOVED})
+    estimate = estimate_shares(scores, world.dev)
+    assert set(estimate.missing) == {*REMOVED, "MSA"}
+    assert sum(estimate.shares.values()) == pytest.approx(1)
+    adapted = estimate.adapt(scores)
+    assert macro_f1(gold, adapted.predicted) > macro_f1(gold, scores.predicted) + 0.03
+
+
+def test_a_set_like_dev_is_left_almost_as_it_was(world):
+    scores, _ = world.draw(dict.fromkeys(COUNTRIES, 150) | {"MSA": 750})
+    estimate = estimate_shares(scores, world.dev)
+    assert estimate.missing == estimate.unclear == ()
+    assert np.mean(estimate.adapt(scores).predicted == scores.predicted) > 0.98
+
+
+def test_intervals_hold_the_true_shares_and_are_not_vacuous(world):
+    held, widths = [], []
+    for _ in range(12):
+        counts = world.random.multinomial(1500, world.random.dirichlet(np.ones(19)))
+        scores, _ = world.draw(dict(zip(world.labels, counts, strict=True)))
+        low, high = np.array(list(estimate_shares(scores, world.dev).intervals.values())).T
+        held.append((low <= counts / 1500) & (counts / 1500 <= high))
+        widths.append(high - low)
+    assert np.mean(held) >= 0.93
+    assert np.mean(widths) < 0.06
+
+
+def test_the_prior_follows_a_model_that_favours_a_label_beyond_its_dev_share(world):
+    scores, gold = world.dev
+    favour = np.where(np.array(world.labels.codes) == "EG", 3.0, 1.0)
+    ratio = assumed_prior((scores.reweight(favour), gold)) / assumed_prior(world.dev)
+    assert ratio / ratio.min() == pytest.approx(favour, rel=0.01)
+
+
+def test_a_label_that_dev_lacks_can_still_be_found(world):
+    scores, gold = world.dev
+    kept = np.array(gold) != "EG"
+    dev = scores.take(kept), tuple(np.array(gold)[kept])
+    estimate = estimate_shares(world.draw({"EG": 300, "MA": 300})[0], dev)
+    assert estimate.shares["EG"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_an_unmistakable_stray_keeps_its_label(world):
+    estimate = estimate_shares(world.draw({"KW": 500, "SA": 500})[0], world.dev)
+    stray = np.zeros((2, 19))
+    stray[:, world.labels.columns(["MA", "KW"])] = [[0.999, 0.001], [0.8, 0.2]]
+    assert "MA" in estimate.missing
+    assert list(estimate.adapt(Scores.of(stray, world.labels)).predicted) == ["MA", "KW"]
+
+
+def test_a_small_set_is_not_judged_and_undetermined_rows_do_not_count(world):
+    few = world.draw({"EG": MIN_ROWS - 1})[0].probabilities
+    scores = Scores.of(np.concatenate([few, np.zeros((500, 19))]), world.labels)
+    estimate = estimate_shares(scores, world.dev)
+    assert (estimate.judged, estimate.shares, estimate.missing) == (False, {}, ())
+    assert estimate.undetermined == 500
+    assert "too small to judge" in estimate.reason
+    assert estimate.adapt(scores) is scores
+
+
+def test_batches_give_what_the_whole_gives_past_the_sample_size(world, monkeypatch):
+    monkeypatch.setattr(adaptation, "SAMPLE_ROWS", 1000)
+    scores, _ = world.draw({"EG": 3000, "MA": 1000})
+    whole = estimate_shares(scores, world.dev)
+    parts = (scores.take(rows) for rows in np.array_split(np.arange(4000), 7))
+    assert estimate_shares(parts, world.dev).to_dict() == whole.to_dict()
+    # The file is sorted by dialect, so its first rows alone would be all Egyptian.
+    assert (whole.rows, whole.shares["MA"]) == (4000, pytest.approx(0.25, abs=0.05))
+
+
+@pytest.mark.parametrize("codes", [("KW",), ("KW", "BH"), COUNTRIES.codes])
+def test_one_text_over_and_over_has_finite_shares(world, codes):
+    labels = LabelSpace(codes)
+    scores, gold = world.dev
+    rows = labels.columns(gold) >= 0
+    dev = scores.take(rows).restrict(labels), tuple(np.array(gold)[rows])
+    certain = Scores.of(np.eye(len(labels))[[0] * 300], labels)
+    estimate = estimate_shares(certain, dev)
+    assert estimate.shares[codes[0]] == pytest.approx(1)
+    assert np.isfinite(list(estimate.intervals.values())).all()
+
+
+def test_an_uncalibrated_model_is_refused(world):
+    with pytest.raises(ModelError, match="calibrated"):
+        estimate_shares(world.dev[0], None)

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from nadi_core.ensemble.pooling import GroupEvidence, pool_groups
+from nadi_core.errors import InputError
+from nadi_core.labels import COUNTRIES
+from nadi_core.scores import Scores
+
+
+def test_five_rows_are_far_more_accurate_than_one(world):
+    scores, gold = world.draw(dict.fromkeys(COUNTRIES, 50))
+    groups = [str(row // 5) for row in range(len(scores))]
+    assert np.mean(scores.predicted == gold) < 0.6
+    assert np.mean(pool_groups(scores, groups, world.dev).predicted == gold[::5]) > 0.95
+
+
+def test_the_prior_counts_once_and_not_once_a_row(world):
+    weak = np.exp(world.log_prior) * np.where(np.array(world.labels.codes) == "EG", 2, 1)
+    scores = Scores.of(np.tile(weak / weak.sum(), (20, 1)), world.labels)
+    assert set(scores.predicted) == {"MSA"}
+    assert list(pool_groups(scores, ["a"] * 20, world.dev).predicted) == ["EG"]
+
+
+def test_undetermined_rows_add_nothing(world):
+    one = world.draw({"EG": 1})[0].probabilities
+    scores = Scores.of(np.concatenate([np.zeros((2, 19)), one]), world.labels)
+    pooled = pool_groups(scores, ["silent", "b", "b"], world.dev)
+    assert (pooled.ids, pooled.predicted[0]) == (("silent", "b"), "und")
+    assert pooled.probabilities[1] == pytest.approx(one[0], abs=2e-3)
+
+
+def test_batches_give_what_the_whole_gives(world):
+    scores, _ = world.draw({"EG": 60, "KW": 60})
+    groups = world.random.integers(25, size=120).astype(str).tolist()
+    evidence = GroupEvidence(world.labels, world.dev)
+    for start in range(0, 120, 7):
+        evidence.add(scores.take(range(start, min(start + 7, 120))), groups[start : start + 7])
+    whole = pool_groups(scores, groups, world.dev)
+    assert evidence.scores(whole.ids).probabilities == pytest.approx(whole.probabilities)
+    assert evidence.sizes(whole.ids).tolist() == [groups.count(name) for name in whole.ids]
+
+
+def test_each_row_needs_a_group(world):
+    with pytest.raises(InputError, match="3 rows but 2 group names"):
+        pool_groups(world.draw({"EG": 3})[0], ["a", "b"])
