@@ -55,6 +55,8 @@ def _provide(workspace: CorpusStore, name: str, uploaded: Path) -> None:
 def _check_in_with_zero_gpu() -> None:
     """ZeroGPU stops an app that has declared no GPU function by the time it launches."""
     if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        # Each call on the GPU would queue, and spend a visitor's daily quota on one keystroke.
+        os.environ["NADI_DEVICE"] = "cpu"
         import spaces
 
         spaces.GPU(lambda: None)

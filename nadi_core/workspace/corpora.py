@@ -1,5 +1,6 @@
 """A stored corpus: one Parquet file that carries its own role and privacy."""
 
+import hashlib
 import json
 import time
 from dataclasses import dataclass
@@ -30,11 +31,17 @@ class Entry:
     model_written: bool
     fingerprint: str
     added: float
-    # The known source that it was downloaded from, if any.
+    # The name of the known source that it came from, or the `file_source` of a local file.
     source: str | None = None
 
     def serves_as(self, use: Use) -> bool:
         return self.role in (use, "both")
+
+
+def file_source(path: Path) -> str:
+    """Names a file by its bytes, so that the original of a private corpus is known anywhere."""
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
 def write_stored(corpus: Corpus, role: Role, source: str | None, path: Path) -> None:

@@ -29,7 +29,7 @@ class CorpusStore:
         home = home or os.environ.get("NADI_HOME") or user_data_path("nadi", appauthor=False)
         self.home = Path(home).expanduser().absolute()
         self.public_only = public_only
-        self._folder = self.home / "corpora"
+        self.folder = self.home / "corpora"
         self._cache = Cache(self.home / "cache", SHIPPED_MAPS)
         self._opened: dict[str, tuple[Entry, Corpus]] = {}
         self._opening = Lock()
@@ -40,7 +40,7 @@ class CorpusStore:
         A corpus with just that role comes before one with both, and then the newest comes first.
         """
         stored = []
-        for path in self._folder.glob("*.parquet"):
+        for path in self.folder.glob("*.parquet"):
             # Another process may have removed it since.
             with suppress(FileNotFoundError):
                 stored.append(read_entry(path))
@@ -80,8 +80,8 @@ class CorpusStore:
             raise InputError(f"{corpus.name} has no rows.")
         corpus.require_gold()
         path = self._path(name)
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self._folder / ".lock"):
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock"):
             if path.exists() and not overwrite:
                 raise InputError(f"There is a corpus {name!r} already; --overwrite replaces it.")
             if _fingerprint_at(path) != corpus.fingerprint:
@@ -104,7 +104,7 @@ class CorpusStore:
             raise InputError(
                 f"{name!r} cannot name a corpus: use up to 64 letters, digits, - or _."
             )
-        return self._folder / f"{name}.parquet"
+        return self.folder / f"{name}.parquet"
 
     def _open(self, entry: Entry) -> Corpus:
         if entry.name == SAMPLE:

@@ -1,0 +1,130 @@
+"""`nadi data`: the corpora in the workspace."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from nadi_core.cli.columns import IdColumn, LabelColumn, Sheet, TextColumn
+
+if TYPE_CHECKING:
+    from nadi_core.workspace.corpora import Entry
+
+app = typer.Typer(name="data", help="List, download, add and remove corpora.")
+
+Name = Annotated[str, typer.Argument(help="The corpus's name in the workspace.")]
+Public = Annotated[
+    bool, typer.Option("--public", help="Let an app that others can reach show its tweets.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a corpus of that name.")]
+
+
+@app.command("list")
+def list_corpora() -> None:
+    """Show the corpora that are here, and those that can be downloaded."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from nadi_core.data.sources import SOURCES
+    from nadi_core.workspace import Workspace
+
+    workspace = Workspace()
+    defaults = {use: workspace.entries(use)[0].name for use in ("reference", "evaluation")}
+    names, rows = Column("Corpus", overflow="fold"), Column("Rows", justify="right")
+    table = Table(names, rows, "Role", "Privacy", "Default", box=None, pad_edge=False)
+    entries = workspace.entries()
+    for entry in entries:
+        table.add_row(
+            entry.name + (" (model-written)" if entry.model_written else ""),
+            f"{entry.rows:,}",
+            entry.role,
+            _privacy(entry),
+            ", ".join(use for use, name in defaults.items() if name == entry.name),
+        )
+    Console().print(table)
+    print(f"\nEach that you add is NAME.parquet in {workspace.folder}")
+    for name, source in SOURCES.items():
+        if all(entry.source != name for entry in entries):
+            print(f"nadi data get {name:<10} {source.title}")
+
+
+@app.command("get")
+def get(
+    name: Annotated[str, typer.Argument(help="qadi-test, qadi or msa.")],
+    public: Public = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Download a known source into the workspace."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from nadi_core.data.sources import find_source
+    from nadi_core.workspace import Workspace
+    from nadi_core.workspace.fetching import fetch
+
+    source = find_source(name)
+    print(f"{source.title}. {source.terms}", flush=True)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+        fetched = fetch(
+            Workspace(),
+            name,
+            lambda done, stage: bar.update(task, completed=done, description=stage),
+            public=public,
+            overwrite=overwrite,
+        )
+    print(*fetched.notes, *map(_describe, fetched.entries), sep="\n")
+    if name == "qadi":
+        train, dev = (shlex.quote(str(entry.path)) for entry in fetched.entries)
+        print(f"To train on it: nadi train compact --train {train} --dev {dev} --out my-model")
+
+
+@app.command("add")
+def add(
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="Labelled tweets, in any format that nadi reads.")],
+    role: Annotated[
+        Literal["reference", "evaluation", "both", "training"],
+        typer.Option(help="Neighbours come from a reference; errors, from an evaluation set."),
+    ],
+    public: Public = False,
+    overwrite: Overwrite = False,
+    own_labels: Annotated[
+        bool, typer.Option("--own-labels", help="Keep labels that are no known country or city.")
+    ] = False,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    label_column: LabelColumn = None,
+    sheet: Sheet = None,
+) -> None:
+    """Copy a local file into the workspace. It is private unless you pass --public."""
+    from nadi_core.data.columns import Columns
+    from nadi_core.data.reading import read_corpus
+    from nadi_core.workspace import Workspace
+    from nadi_core.workspace.corpora import file_source
+
+    columns = Columns(text_column, id_column, label_column, sheet)
+    corpus = read_corpus(file, gold="required", own_labels=own_labels, columns=columns)
+    source = file_source(file) if file.is_file() else None
+    entry = Workspace().add(name, corpus, role, public=public, overwrite=overwrite, source=source)
+    print(_describe(entry))
+
+
+@app.command("remove")
+def remove(name: Name) -> None:
+    """Delete a corpus from the workspace, with its indexes and maps."""
+    from nadi_core.workspace import Workspace
+
+    Workspace().remove(name)
+    print(f"Removed {name}.")
+
+
+def _privacy(entry: "Entry") -> str:
+    return "public" if entry.public else "private"
+
+
+def _describe(entry: "Entry") -> str:
+    role = "reference and evaluation" if entry.role == "both" else entry.role
+    return f"{entry.name}: {entry.rows:,} rows, {role}, {_privacy(entry)}, at {entry.path}"
