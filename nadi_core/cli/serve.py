@@ -1,6 +1,5 @@
 """`nadi serve`: the app."""
 
-import os
 import signal
 import time
 from contextlib import suppress
@@ -48,14 +47,28 @@ def serve(
     credentials = None if auth is None else _credentials(auth)
     host = host or ("0.0.0.0" if on_space() else "127.0.0.1")
     audience = Audience.of(host, exposed=share or public, signed_in=credentials is not None)
-    loaded = nadi_core.load(model, members=members, labels=labels)
+
+    from nadi_core.deploy.start import Space, start_space
+
+    space = start_space() or Space(None, [])
+    loaded = nadi_core.load(model or space.model, members=members, labels=labels)
+    # A member is read on first use, and one that cannot be should stop the command here.
+    loaded.predict("أهلاً")
 
     from nadi_core.ui.server import serving
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        serving(loaded, audience, host=host, port=port, auth=credentials, share=share) as address,
+        serving(
+            loaded,
+            audience,
+            host=host,
+            port=port,
+            auth=credentials,
+            share=share,
+            notices=space.notices,
+        ) as address,
     ):
         print(f"Serving {loaded.name} at {address}", flush=True)
         while True:

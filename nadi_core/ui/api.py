@@ -1,5 +1,6 @@
 """The two public endpoints. Every other listener is private."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
@@ -30,6 +31,9 @@ def build(model: Model) -> None:
             )
         return [prediction.to_dict() for prediction in model.predict(texts)]
 
-    for handler, lane in ((classify, "typing"), (classify_batch, "batch")):
-        listener = in_lane(handler, lane, Translator())
-        gr.api(listener, api_name=handler.__name__, **lane_options(lane))
+    _publish(classify, "typing")
+    _publish(classify_batch, "batch")
+
+
+def _publish(handler: Callable[..., Any], lane: Lane) -> None:
+    gr.api(in_lane(handler, lane, Translator()), api_name=handler.__name__, **lane_options(lane))

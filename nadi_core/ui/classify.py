@@ -68,4 +68,5 @@ def build(context: Context) -> None:
 
     changes = [context.opened, context.tweet.change, together.change]
     context.on(changes, show, [context.tweet, together], result, lane="typing")
+    gr.on(changes[:2], None, context.tweet, js="(text) => { nadi.typed = text; }")
     context.on(examples.click, choose, outputs=context.tweet, lane="typing")

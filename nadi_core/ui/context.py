@@ -13,7 +13,7 @@ from nadi_core.model.model import Model
 from nadi_core.retrieval.neighbours import NeighbourSearch
 from nadi_core.ui.access import Audience
 from nadi_core.ui.i18n import Language, Translator
-from nadi_core.ui.jobs import Jobs
+from nadi_core.ui.jobs import Job, Jobs
 from nadi_core.ui.lanes import Lane, in_lane, lane_options
 from nadi_core.ui.markup import render
 from nadi_core.ui.visitors import Visitor, Visitors
@@ -33,6 +33,17 @@ class Site:
         self.shows_context = audience.sees_private or not model.provenance.private
         self.jobs = Jobs()
         self.visitors = Visitors(uploads)
+        # The owner's latest download of corpora.
+        self.download: Job | None = None
+
+    def prepare(self) -> None:
+        """Start on what the first visit would otherwise have to wait for."""
+        self.jobs.start(
+            "job_index",
+            lambda progress: self.workspace.search(
+                self.model, self.workspace.default("reference"), progress
+            ).nearest("أهلاً"),
+        )
 
     def search(self) -> NeighbourSearch | None:
         """The default reference's index, or None while it is being built."""

@@ -63,6 +63,7 @@ def serving(
             quiet=True,
             prevent_thread_lock=True,
         )
+        site.prepare()
         stopped = Event()
         Thread(target=_sweep, args=(site.visitors, stopped), daemon=True).start()
         try:
@@ -84,7 +85,8 @@ def _head() -> str:
     shared = [STATIC / "css" / f"{name}.css" for name in ("tokens", "gradio", "page", "parts")]
     sheets = dict.fromkeys([*shared, *sorted((STATIC / "css").glob("*.css"))])
     style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
-    return f"<style>{style}</style><script>{(STATIC / 'js/page.js').read_text('utf-8')}</script>"
+    scripts = [(STATIC / "js" / f"{name}.js").read_text("utf-8") for name in ("page", "figure")]
+    return f"<style>{style}</style><script>{''.join(scripts)}</script>"
 
 
 def _sweep(visitors: Visitors, stopped: Event) -> None:

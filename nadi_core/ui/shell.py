@@ -1,8 +1,8 @@
 """The page around the tabs, once in each language."""
 
 from collections.abc import Callable
-from importlib import import_module
-from importlib.util import find_spec
+from contextlib import suppress
+from pkgutil import resolve_name
 
 import gradio as gr
 
@@ -13,20 +13,18 @@ from nadi_core.ui.i18n import Language, Translator
 from nadi_core.ui.lanes import QUEUE_SIZE, lane_options
 from nadi_core.ui.markup import render
 
-_MODULES = {
-    "classify": "classify",
-    "errors": "errors",
-    "map": "map_tab",
-    "dialects": "dialects",
-    "batch": "batch",
-    "corpora": "corpora",
+_BUILDERS = {
+    "classify": "classify:build",
+    "errors": "errors.tab:build",
+    "map": "errors.tab:build_map",
+    "dialects": "dialects:build",
+    "batch": "batch:build",
+    "corpora": "corpora:build",
 }
-TABS: dict[str, Callable[[Context], None]] = {
-    name: module.build
-    for name, path in _MODULES.items()
-    if find_spec(f"nadi_core.ui.{path}")
-    and hasattr(module := import_module(f"nadi_core.ui.{path}"), "build")
-}
+TABS: dict[str, Callable[[Context], None]] = {}
+for _name, _path in _BUILDERS.items():
+    with suppress(ImportError, AttributeError):
+        TABS[_name] = resolve_name(f"nadi_core.ui.{_path}")
 
 
 def build_app(site: Site) -> gr.Blocks:

@@ -93,7 +93,7 @@ def browser():
 
 @pytest.fixture
 def open_page(browser, request):
-    """Open a page in a browser of its own. An error in it, or an outside request, fails the test."""
+    """A page in a browser of its own. An error in it, or an outside request, fails the test."""
     contexts, faults = [], []
 
     def watch(outgoing):

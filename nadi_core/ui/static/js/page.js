@@ -10,6 +10,9 @@ window.nadi = {
     history[method](null, "", location.pathname + search);
   },
 
+  // What the box of the Classify tab holds. It is never put in the address or in storage.
+  typed: "",
+
   go(changes) {
     nadi.remember(changes, "pushState");
     nadi.open();
