@@ -12,9 +12,7 @@ from nadi_core.deploy.contents import APP_FILE, contents
 from nadi_core.deploy.requirements import requirements
 from nadi_core.deploy.spacefile import MODEL_FOLDER, SHIPPED, SPACEFILE, Spacefile, read_spacefile
 from nadi_core.errors import InputError
-from nadi_core.model.card import render_card
-from nadi_core.model.model import Model
-from nadi_core.model.storage import SHIPPED_MODEL, load_model
+from nadi_core.model.storage import CARD, SHIPPED_MODEL
 from nadi_core.workspace.store import CorpusStore
 
 # The default of Spaces is too old for pandas.
@@ -36,7 +34,7 @@ def build_space(spacefile_path: Path, folder: Path) -> None:
     files = contents(spacefile, root, CorpusStore())
     model_folder = spacefile.model_folder(root) or SHIPPED_MODEL
     written = {
-        "README.md": _readme(spacefile, load_model(model_folder)),
+        "README.md": _readme(spacefile, model_folder / CARD),
         "requirements.txt": requirements(root, model_folder, spacefile.hardware),
         SPACEFILE: _spacefile_as_built(spacefile),
     }
@@ -48,7 +46,7 @@ def build_space(spacefile_path: Path, folder: Path) -> None:
             (draft / name).write_text(text, "utf-8")
 
 
-def _readme(spacefile: Spacefile, model: Model) -> str:
+def _readme(spacefile: Spacefile, card: Path) -> str:
     settings = {
         "python_version": _PYTHON,
         **spacefile.space,
@@ -57,7 +55,7 @@ def _readme(spacefile: Spacefile, model: Model) -> str:
         "app_file": APP_FILE,
     }
     front_matter = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
-    return f"---\n{front_matter}---\n\n{render_card(model)}"
+    return f"---\n{front_matter}---\n\n{card.read_text('utf-8')}"
 
 
 def _spacefile_as_built(spacefile: Spacefile) -> str:

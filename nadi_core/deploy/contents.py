@@ -61,7 +61,7 @@ def _model_files(folder: Path) -> dict[str, Path]:
     """Only what the manifest lists: a user may keep their data beside it."""
     load_model(folder)
     names = [MANIFEST, CARD, *json.loads((folder / MANIFEST).read_bytes())["files"]]
-    return {f"{MODEL_FOLDER}/{name}": folder / name for name in names if (folder / name).exists()}
+    return {f"{MODEL_FOLDER}/{name}": folder / name for name in names}
 
 
 def _corpus_files(names: list[str], workspace: CorpusStore) -> dict[str, Path]:

@@ -55,7 +55,7 @@ class NeighbourSearch:
     """A labelled reference, indexed by `embed`, with `row_hashes` as the index's keys.
 
     A tweet is never its own neighbour, nor is a copy that has the same letters. A text with no
-    Arabic letters has no neighbours.
+    Arabic letters has no neighbours, and is nobody's.
     """
 
     reference: Corpus
@@ -87,4 +87,6 @@ class NeighbourSearch:
             places, measures = part.search(vectors[arabic], k, hashes[arabic])
             found = np.append(among, -1)[places], measures
         rows[arabic], similarities[arabic] = found
+        blank = np.append(self.index.keys == 0, False)[rows]
+        rows[blank], similarities[blank] = -1, np.nan
         return NeighbourTable(self.reference, rows, similarities)
