@@ -14,7 +14,6 @@ from nadi_core.data.submissions import Submission, Task
 from nadi_core.data.writing import json_objects, table_writer, write_json_lines
 from nadi_core.model.answer_table import answer_columns, joined
 from nadi_core.model.model import Model
-from nadi_core.model.prediction import predictions
 from nadi_core.scores import Scores
 
 Output = Callable[[Scored], None]
@@ -46,14 +45,14 @@ def table_output(file: IO[bytes], model: Model, schema: pa.Schema, suffix: str) 
 @contextmanager
 def json_output(file: IO[bytes], model: Model, *, with_input: bool) -> Iterator[Output]:
     """A `Prediction` a line, with the input's columns under `input`."""
+    from nadi_core.batch.json_answers import json_fields
 
     def output(part: Scored) -> None:
-        answers = map(vars, predictions(part.scores, model.plausible(part.scores), part.reasons))
+        answers = json_fields(part.scores, model.plausible(part.scores), part.reasons)
         if with_input:
             rows = zip(answers, json_objects(part.rows), strict=True)
-            write_json_lines(file, [answer | {"input": row} for answer, row in rows])
-        else:
-            write_json_lines(file, list(answers))
+            answers = [f'{answer}, "input": {row}' for answer, row in rows]
+        write_json_lines(file, [f"{{{answer}}}" for answer in answers])
         file.flush()
 
     yield output

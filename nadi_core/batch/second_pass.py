@@ -48,9 +48,7 @@ def second_pass(
             for _ in first_pass():
                 pass
         if group_by is not None:
-            notes.append(
-                f"Pooled {len(evidence):,} groups by {group_by}; their confidence is not calibrated."
-            )
+            notes.append(f"Groups pooled: {len(evidence):,}. Their confidence is not calibrated.")
         for part in waiting:
             scores = part.scores
             if group_by is not None:

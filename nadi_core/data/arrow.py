@@ -1,7 +1,7 @@
 """Arrow arrays from Python and NumPy values, and text from Arrow arrays.
 
-`pyarrow.array` imports pandas, which takes longer than predicting 30,000 tweets, so the arrays
-here are built from their buffers.
+`pyarrow.array` imports pandas, and `take` imports `pyarrow.compute`. Both would be a large part
+of a short run, so the arrays here are built from their buffers.
 """
 
 import base64
@@ -34,17 +34,25 @@ def numbers(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
 
 def strings(values: Sequence[str | None]) -> pa.Array:
     """A column of strings. Half of a surrogate pair, as left by a cut emoji, becomes `?`."""
-    encoded = [value.encode(errors="replace") if value else b"" for value in values]
-    present = np.array([value is not None for value in values]) if None in values else None
-    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    buffers = [_validity(present), _offsets(lengths), pa.py_buffer(b"".join(encoded))]
+    present = None if all(values) else np.array([value is not None for value in values])
+    texts = [value or "" for value in values]
+    if all(map(str.isascii, texts)):
+        data, lengths = "".join(texts).encode(), list(map(len, texts))
+    else:
+        encoded = [text.encode("utf-8", "replace") for text in texts]
+        data, lengths = b"".join(encoded), list(map(len, encoded))
+    buffers = [_validity(present), _offsets(np.array(lengths)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(values), buffers)
 
 
 def lookup(names: Sequence[str | None], positions: Ints) -> pa.Array:
     """The column `names[position]`, without a Python string for each row."""
-    chosen = pa.DictionaryArray.from_arrays(numbers(positions.astype(np.int32)), strings(names))
-    return chosen.dictionary_decode()
+    encoded = [(name or "").encode() for name in names]
+    lengths = np.array([len(name) for name in encoded])[positions]
+    padded = np.array(encoded)[positions[lengths > 0]].view(np.uint8)
+    present = np.array([name is not None for name in names])[positions]
+    buffers = [_validity(present), _offsets(lengths), pa.py_buffer(padded[padded != 0])]
+    return pa.Array.from_buffers(pa.string(), len(positions), buffers)
 
 
 def lists(items: pa.Array, lengths: Ints) -> pa.Array:

@@ -153,13 +153,11 @@ class Header:
         names = [name for name in self.sample if usual_role(name) is None]
         if role == "text" and len(self.sample) == 1:
             return list(self.sample)
-        # A named column of numbers may be anything: likes, a year, an author's id.
-        if role == "id" and self.named:
-            return []
         found = [name for name in names if _HOLDS[role](self.sample[name])]
-        if role == "label" and self.named:
-            # nadi's own answers are no gold labels.
-            return [name for name in found if not name.startswith("nadi_")]
+        # Under another name, numbers may be likes, and countries may be predictions. MADAR's
+        # `lang` is a label, though Twitter's is not.
+        if self.named and role != "text":
+            return [name for name in found if (role, name) == ("label", "lang")]
         if role == "label" and not found and len(names) > 1:
             last = self.sample[names[-1]]
             return [] if _holds_text(last) or mostly(is_id, last) else names[-1:]

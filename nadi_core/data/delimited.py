@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from nadi_core.data.chunks import Contents
-from nadi_core.data.columns import Columns, is_id, is_label, mostly
-from nadi_core.data.grid import SAMPLE_ROWS, Row, named_header, read_grid
+from nadi_core.data.columns import Columns, mostly
+from nadi_core.data.grid import SAMPLE_ROWS, Row, is_key, named_header, read_grid
 from nadi_core.data.quoting import Splitter
 from nadi_core.data.stream import Stream
 
@@ -27,7 +27,8 @@ def read_delimited(stream: Stream, lines: Iterator[str], columns: Columns) -> Co
 
 
 def _plain(lines: Iterator[str]) -> Iterator[Row]:
-    return ((number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
+    for number, line in enumerate(lines, 1):
+        yield number, [line.rstrip("\r\n")] if line.strip() else []
 
 
 def _separator(sample: list[str], suffix: str, columns: Columns) -> str | None:
@@ -60,9 +61,9 @@ def _has_keys(grid: list[list[str]], mark: str, suffix: str) -> bool:
     usual = [cells for cells in wide if len(cells) == width]
     edges = [[cells[0] for cells in wide], [cells[-1] for cells in wide]]
 
-    def is_key(cell: str) -> bool:
+    def is_short(cell: str) -> bool:
         own_label = mark == "\t" and re.fullmatch(r"[\w -]{1,30}", cell, re.ASCII) is not None
-        return own_label or is_id(cell) or is_label(cell)
+        return own_label or is_key(cell)
 
     middle = zip(*usual, strict=True) if 2 * len(usual) > len(grid) else ()
-    return any(mostly(is_key, column) for column in chain(edges, middle))
+    return any(mostly(is_short, column) for column in chain(edges, middle))

@@ -1,5 +1,6 @@
 """Rows of cells as a table: finding the header under a title, and passing over the gaps."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -10,7 +11,7 @@ from nadi_core.data.chunks import Chunk, Contents, distinct_names, runs
 from nadi_core.data.columns import Columns, has_arabic, is_id, is_label, mostly, usual_role
 from nadi_core.errors import InputError
 
-# A line number and the cells of the row that starts there. A gap has no cells.
+# A line number and the cells of the row that starts there. An empty row has no cells.
 Row = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
@@ -21,108 +22,120 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _is_key(cell: str) -> bool:
+def is_key(cell: str) -> bool:
+    """True of an id or a label, which no header and no tweet is."""
     return is_id(cell) or is_label(cell)
 
 
-def named_header(rows: Sequence[list[str]], columns: Columns) -> int | None:
-    """The position of the row that has the most usual or asked-for column names."""
+def named_header(grid: Sequence[list[str]], columns: Columns) -> int | None:
+    """The position of the first row that has the most usual or asked-for column names."""
     asked = {name.casefold() for name in (columns.text, columns.id, columns.label) if name}
-
-    def known_names(cells: list[str]) -> int:
+    best, widest_above = None, 0
+    for position, cells in enumerate(grid[:_TITLE_ROWS]):
         names = [cell.strip().casefold() for cell in cells if not is_id(cell)]
-        return sum(usual_role(name) is not None or name in asked for name in names)
-
-    best, best_rank, widest_above = None, (0, 0), 0
-    for position, cells in enumerate(rows[:_TITLE_ROWS]):
-        rank = (known_names(cells), _filled(cells))
-        # What lies above a header is dropped, so it must be plainly a title and not data.
-        under_title = rank[0] > 1 or rank[1] > widest_above
-        is_data = rank[0] == 1 and not _names_columns(cells)
-        if rank[0] and under_title and not is_data and rank > best_rank:
-            best, best_rank = position, rank
-        widest_above = max(widest_above, rank[1])
-        if rank[0] > 1:
-            break
+        known = sum(usual_role(name) is not None or name in asked for name in names)
+        if known > 1:
+            return position
+        # What lies above a header is dropped, so one name counts only under a plain title.
+        filled = _filled(cells)
+        if known and filled > widest_above and _heads(cells, grid[position + 1 :]):
+            best = position
+        widest_above = max(widest_above, filled)
     return best
 
 
-def _names_columns(cells: list[str]) -> bool:
-    # One tweet that reads "text" is no header, but `sentence` with 18 countries is.
-    keys = sum(map(_is_key, cells))
-    return not (keys == 1 and _filled(cells) <= 3)
+def _heads(cells: list[str], below: Sequence[list[str]]) -> bool:
+    """False of a tweet that only has a word such as "text" in it, or is one, beside its label."""
+    if sum(map(is_key, cells)) == 1 and _filled(cells) <= 3:
+        return False
+    split = [len(row) > 1 for row in below if row]
+    return len(cells) == 1 or 2 * sum(split) >= len(split)
 
 
-def _unusual_header(rows: Sequence[list[str]]) -> int | None:
-    """The position of a header of unknown names: a full row unlike the rows below it."""
-    width = max(map(_filled, rows), default=0)
-    first = next((at for at, cells in enumerate(rows) if _filled(cells) > 1), None)
-    if first is None or first >= _TITLE_ROWS or _filled(rows[first]) < width - 1:
+def _unusual_header(grid: Sequence[list[str]]) -> int | None:
+    """The position of a header of unknown names: the first full row, if unlike those below it."""
+    first = next((at for at, cells in enumerate(grid[:_TITLE_ROWS]) if _filled(cells) > 1), None)
+    if first is None or _filled(grid[first]) < max(map(_filled, grid)) - 1:
         return None
-    cells, below = rows[first], [row for row in rows[first + 1 :] if len(row) == len(rows[first])]
-    if sum(map(is_label, cells)) > 1 and not any(is_label(c) for row in below for c in row):
+    cells = grid[first]
+    below = list(zip(*(row for row in grid[first + 1 :] if len(row) == len(cells)), strict=True))
+    if sum(map(is_label, cells)) > 1 and not any(map(is_label, chain(*below))):
         return first
-    if any(map(_is_key, cells)) or any(has_arabic(c) and len(c.split()) > 3 for c in cells):
+    recurs = any(cell and cell in column for cell, column in zip(cells, below, strict=False))
+    if recurs or any(is_key(c) or (has_arabic(c) and len(c.split()) > 3) for c in cells):
         return None
-    keyed = any(mostly(_is_key, column) for column in zip(*below, strict=True))
+    keyed = any(mostly(is_key, column) for column in below)
     return first if keyed or not any(map(has_arabic, cells)) else None
 
 
-def read_grid(rows: Iterator[Row], columns: Columns, file: str, unit: str = "line") -> Contents:
-    """The table in `rows`, with every cell a string."""
+def read_grid(rows: Iterator[Row], columns: Columns, file: str, *, sheet: bool = False) -> Contents:
+    """The table in `rows`, with every cell a string. A sheet's rows end at their last value."""
+    unit = "row" if sheet else "line"
     sample = list(islice(rows, SAMPLE_ROWS))
     grid = [cells for _, cells in sample]
-    header = None if columns.lines else named_header(grid, columns)
-    if header is None:
-        header = _unusual_header(grid)
+    named = None if columns.lines else named_header(grid, columns)
+    at = _unusual_header(grid) if named is None else named
+    header, start = ([], 0) if at is None else (grid[at], at + 1)
+    names = _names(header, grid[start:], sheet=sheet)
     notes = []
-    if header is None:
-        given = [""] * len(next((cells for cells in grid if cells), [""]))
-        body = sample
-    else:
-        given, body = [cell.strip() for cell in grid[header]], sample[header + 1 :]
-        if any(map(_filled, grid[:header])):
-            notes.append(f"Skipped the title above the header on {unit} {sample[header][0]}.")
-    width = len(given)
-    if unit == "row":
-        # A sheet's row ends at its last filled cell.
-        width = max([width, *(len(cells) for _, cells in body)])
-        given += [""] * (width - len(given))
-    # Spreadsheets pad their rows with empty columns.
-    while width > 1 and not given[width - 1] and not any(_filled(c[width - 1 :]) for _, c in body):
-        width -= 1
-    names = distinct_names(given[:width]) if header is not None or width > 1 else ["text"]
+    if at is not None and (named is None or len(names) == 1 or any(grid[:at])):
+        title = ", and skipped the title above it" if any(grid[:at]) else ""
+        notes.append(f"Took {unit} {sample[at][0]} as the header{title}.")
+    body = chain(sample[start:], rows)
+    kept = _without_gaps(body, header, notes) if len(names) > 1 else _up_to_last_text(body, notes)
+    even = _evened(kept, len(names), f"{file}, {unit}", pad=sheet)
     schema = pa.schema([(name, pa.string()) for name in names])
-    header_cells = None if header is None else grid[header]
-    table_rows = _even_rows(chain(body, rows), width, header_cells, f"{file}, {unit}", notes)
-    chunks = (_chunk(run, schema) for run in runs(table_rows))
-    return Contents(schema, chunks, named=header is not None, unit=unit, notes=notes)
+    chunks = (_chunk(run, schema) for run in runs(even))
+    return Contents(schema, chunks, named=at is not None, unit=unit, notes=notes)
 
 
-def _even_rows(
-    rows: Iterable[Row], width: int, header: list[str] | None, place: str, notes: list[str]
-) -> Iterator[tuple[Row, int]]:
-    gaps = 0
+def _names(header: list[str], body: Sequence[list[str]], *, sheet: bool) -> list[str]:
+    widths = Counter(len(cells) for cells in body if cells) or Counter([1])
+    width = max(len(header), *widths) if sheet else len(header) or widths.most_common()[0][0]
+    names = [cell.strip() for cell in header] + [""] * (width - len(header))
+    # Spreadsheets pad their rows with empty columns.
+    while len(names) > 1 and not names[-1] and not any(_filled(c[len(names) - 1 :]) for c in body):
+        names.pop()
+    return ["text"] if names == [""] else distinct_names(names)
+
+
+def _without_gaps(rows: Iterable[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
+    skipped: Counter[str] = Counter()
+    for row in rows:
+        if row[1] and row[1] != header:
+            yield row
+        else:
+            skipped["Repeated headers" if row[1] else "Empty rows"] += 1
+    notes += [f"{what} skipped: {count:,}." for what, count in skipped.items()]
+
+
+def _up_to_last_text(rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
+    """In a single column an empty line is an empty text, so that answers line up with lines."""
+    blanks, started = 0, False
     for line, cells in rows:
-        # With one column, an empty line is an empty text, so that answers line up with lines.
-        if width > 1 and (not cells or cells == header):
-            gaps += 1
+        if started and not cells:
+            blanks += 1
             continue
+        yield from ((blank, [""]) for blank in range(line - blanks, line))
+        yield line, cells or [""]
+        blanks, started = 0, started or bool(cells)
+    if blanks:
+        notes.append(f"Empty lines skipped at the end: {blanks:,}.")
+
+
+def _evened(rows: Iterable[Row], width: int, place: str, *, pad: bool) -> Iterator[tuple[Row, int]]:
+    """Rows of `width` cells, and their lengths."""
+    for line, cells in rows:
         if len(cells) != width:
-            if _filled(cells[width:]) or not (len(cells) > width or _may_pad(cells, place)):
+            # An editor may trim empty last cells, but no piece of a broken row starts with an id.
+            trimmed = pad or (is_id(cells[0]) and has_arabic("".join(cells)))
+            if _filled(cells[width:]) or (len(cells) < width and not trimmed):
                 raise InputError(
-                    f"{place} {line}: {len(cells)} cells where the table has {width}. A text that "
-                    "holds the separator or a line break must be in double quotes."
+                    f"{place} {line}: expected {width} cells and found {len(cells)}. "
+                    "A text that holds the separator or a line break must be in double quotes."
                 )
             cells = (cells + [""] * width)[:width]
         yield (line, cells), sum(map(len, cells))
-    if gaps:
-        notes.append(f"Skipped {gaps:,} empty or repeated header row{'s' * (gaps > 1)}.")
-
-
-def _may_pad(cells: list[str], place: str) -> bool:
-    """Whether a short row has only lost its empty last cells, and is no piece of a broken one."""
-    return not cells or place.endswith("row") or (is_id(cells[0]) and has_arabic("".join(cells)))
 
 
 def _chunk(run: list[Row], schema: pa.Schema) -> Chunk:

@@ -20,9 +20,9 @@ class Splitter:
     """Splits at `separator`. Without one, a line is a single cell, which may still be quoted."""
 
     def __init__(self, separator: str | None) -> None:
-        # No line holds a NUL pair, so it stands for no separator.
-        self._separator = separator or "\0\0"
-        mark = re.escape(separator or "\0")
+        # Decoded text never holds a lone surrogate.
+        self._separator = separator or "\ud800"
+        mark = re.escape(self._separator)
         opening = '"' if separator == "\t" else ' *"'
         quoted, bare = f'{opening}{_INSIDE}" *', f"(?!{opening})[^{mark}\\n]*+"
         before = f"(?:(?:{quoted}|{bare}){mark})*+"

@@ -49,7 +49,8 @@ def read_spreadsheet(stream: Stream, file: IO[bytes], columns: Columns) -> Conte
         sheets = workbook(results=False).worksheets
     titles = [s.title for s in sheets if s.sheet_state == "visible" or s.title == columns.sheet]
     samples = {title: [cells for _, cells in islice(rows(title), SAMPLE_ROWS)] for title in titles}
-    return read_grid(rows(_choose(samples, columns, stream.name)), columns, stream.name, "row")
+    chosen = _choose(samples, columns, stream.name)
+    return read_grid(rows(chosen), columns, stream.name, sheet=True)
 
 
 def _is_formula(value: object) -> bool:

@@ -41,8 +41,8 @@ class Stream:
         self.limits = limits
         self.closing = closing
         self._origin = sys.stdin.buffer if piped else self._open(Path(path))
-        self._size = Path(path).stat().st_size if not piped and self._origin.seekable() else 0
-        if limits and self._size > limits.bytes:
+        self._size = Path(path).stat().st_size if not piped and self._origin.seekable() else None
+        if limits and (self._size or 0) > limits.bytes:
             raise InputError(f"{self.name} is over the limit of {limits.bytes / 1e6:g} MB a file.")
         self._bytes = self._buffered(self._origin)
         self._packed = self._bytes.peek().startswith(b"\x1f\x8b")
@@ -70,7 +70,7 @@ class Stream:
 
     def seekable(self) -> IO[bytes]:
         """The bytes, for a format that is not read from start to end just once."""
-        if self._packed or not self._size:
+        if self._packed or self._size is None:
             copy = self.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(self._bytes, copy)
             self._origin, self._size, self._packed = copy, copy.tell(), False
@@ -87,15 +87,17 @@ class Stream:
             sample = _WHOLE_CHARACTERS.findall(sample)[0]
         # Tweets look messier than prose, but damaged UTF-8 read as cp1256 looks messier still.
         match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5).best()
-        if match is None or "\0\0" in str(match):
+        if match is None or "\0\0" in str(match)[:100]:
             raise InputError(
                 f"{self.name} is damaged, or is not text in UTF-8, UTF-16 or cp1256; {_RESAVE}."
             )
         return match.encoding, str(match)
 
     def lines(self, encoding: str, start: str) -> Iterator[str]:
-        """Lines with their endings. The first line of `start` tells whether a lone CR is one."""
-        newline = "\r" if re.match(r"[^\r\n]*\r+[^\r\n]", start) and _mostly_cr(start) else "\n"
+        """Lines with their endings, given the text's `start`."""
+        # A lone CR ends a line on an old Mac, and anywhere else is part of a tweet.
+        old_mac = start.count("\r") > 2 * start.count("\n") and not start.endswith("\n")
+        newline = "\r" if old_mac else "\n"
         text = io.TextIOWrapper(self._bytes, encoding, newline=newline)
         number = 1
         try:
@@ -111,10 +113,6 @@ class Stream:
                 f"{self.name}, line {number}: the bytes are not {error.encoding}, "
                 f"as the lines before them are; mend the line or {_RESAVE}."
             ) from error
-
-
-def _mostly_cr(text: str) -> bool:
-    return text.count("\r") > text.count("\r\n") * 2 and text.count("\r") >= text.count("\n")
 
 
 class _Metered(io.RawIOBase):

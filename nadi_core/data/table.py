@@ -66,6 +66,9 @@ class Table:
             return row_numbers(count, start)
         ids = tuple(map(str.strip, cell_texts(chunk.rows[column])))
         joined = "\n".join(ids)
+        if ".0" in joined:
+            # One blank id makes pandas write all the others as floats.
+            ids = tuple(re.sub(r"^(\d+)\.0$", r"\1", id_) for id_ in ids)
         if "+" in joined and (rounded := _ROUNDED_ID.search(joined)) and rounded[0] in ids:
             raise self.error_at(
                 chunk.lines[ids.index(rounded[0])],

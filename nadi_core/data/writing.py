@@ -1,6 +1,7 @@
 """Writing tables in the format of a file's suffix, whole or not at all."""
 
 import gzip
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -80,20 +81,20 @@ def _json_writer(file: IO[bytes]) -> Iterator[Write]:
     yield lambda batch: write_json_lines(file, json_objects(batch))
 
 
-def json_objects(batch: pa.RecordBatch) -> list[dict[str, Any]]:
-    """Each row as a dictionary. NaN, which JSON cannot hold, is null."""
+def json_objects(batch: pa.RecordBatch) -> list[str]:
+    """Each row as a JSON object. NaN, which JSON cannot hold, is null."""
     columns = [
-        [v if v is None or v - v == 0 else None for v in column.to_pylist()]
+        [v if v is None or math.isfinite(v) else None for v in column.to_pylist()]
         if pa.types.is_floating(column.type)
         else python_values(column)
         for column in batch.columns
     ]
     names = batch.schema.names
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [to_json(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
 
 
-def write_json_lines(file: IO[bytes], objects: Sequence[Mapping[str, Any]]) -> None:
-    text = "".join([f"{to_json(row)}\n" for row in objects])
+def write_json_lines(file: IO[bytes], objects: Sequence[str]) -> None:
+    text = "\n".join([*objects, ""])
     # Many readers split lines at these too.
     for separator in "\x85\u2028\u2029":
         text = text.replace(separator, f"\\u{ord(separator):04x}")
