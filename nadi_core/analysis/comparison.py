@@ -1,0 +1,117 @@
+"""Two systems on the same rows, and what each member adds to an ensemble."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import (
+    Confusion,
+    Interval,
+    central_95,
+    confusion_counts,
+    encode,
+    macro_f1,
+    mean_f1,
+    resample,
+)
+from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.errors import InputError
+from nadi_core.model.model import Model
+from nadi_core.scores import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`before` and `after` have the same labels, so their counts can be subtracted."""
+
+    before: Confusion
+    after: Confusion
+    fixed: Mask
+    broken: Mask
+    # The 95% paired bootstrap interval of `gain`.
+    interval: Interval
+
+    @property
+    def gain(self) -> float:
+        return self.after.macro_f1 - self.before.macro_f1
+
+    @property
+    def significant(self) -> bool:
+        return self.interval[0] > 0 or self.interval[1] < 0
+
+    @property
+    def difference(self) -> Ints:
+        """Gold by predicted: the rows that each cell gained."""
+        return self.after.counts - self.before.counts
+
+    @property
+    def label_gains(self) -> dict[str, float]:
+        """The change in each gold label's F1."""
+        pairs = zip(self.before.per_label, self.after.per_label, strict=True)
+        return {before.code: after.f1 - before.f1 for before, after in pairs}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "gain": self.gain,
+            "interval": list(self.interval),
+            "fixed": int(self.fixed.sum()),
+            "broken": int(self.broken.sum()),
+            "label_gains": self.label_gains,
+        }
+
+
+@dataclass(frozen=True)
+class MemberGain:
+    """A member's macro-F1 alone, and how much the ensemble's falls without it."""
+
+    name: str
+    alone: float
+    gain: float
+
+
+def compare(before: Evaluation, after: Evaluation) -> Comparison:
+    before.scores.require_same_rows(after.scores)
+    if before.corpus.gold != after.corpus.gold:
+        raise InputError(f"{before.name} and {after.name} were scored on different gold labels.")
+    labels, (gold, old, new) = encode(before.gold, before.predicted, after.predicted)
+    return Comparison(
+        Confusion(labels, confusion_counts(gold, old, len(labels))),
+        Confusion(labels, confusion_counts(gold, new, len(labels))),
+        fixed=after.correct & ~before.correct,
+        broken=before.correct & ~after.correct,
+        interval=_paired_interval(gold, old, new, len(labels)),
+    )
+
+
+def _paired_interval(gold: Ints, old: Ints, new: Ints, size: int) -> Interval:
+    kinds, counts = np.unique((gold * size + old) * size + new, return_counts=True)
+    kind_gold, kind_old, kind_new = np.unravel_index(kinds, (size, size, size))
+    draws = resample(counts)
+
+    def drawn_f1(predicted: Ints) -> Floats:
+        cells = sparse.eye_array(size * size, format="csr")[kind_gold * size + predicted]
+        return mean_f1((draws @ cells).reshape(-1, size, size))
+
+    return central_95(drawn_f1(kind_new) - drawn_f1(kind_old))
+
+
+def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
+    """Each member left out in turn, with the others calibrated afresh on the model's dev set."""
+    names = model.member_names
+    if len(names) < 2:
+        return []
+    columns = model.all_labels.columns(model.labels)
+    votes = {name: np.full((len(evaluation), len(model.all_labels)), -70.0) for name in names}
+    for name, logarithms in votes.items():
+        logarithms[:, columns] = np.log(evaluation.members[name].probabilities.clip(1e-30))
+    gains = []
+    for name in names:
+        others = model.select([other for other in names if other != name]).combiner
+        pooled = np.exp(others.ensemble(votes)[:, columns]) * evaluation.scores.answered[:, None]
+        without = macro_f1(evaluation.gold, Scores.of(pooled, model.labels).predicted)
+        alone = macro_f1(evaluation.gold, evaluation.members[name].predicted)
+        gains.append(MemberGain(name, alone, evaluation.confusion.macro_f1 - without))
+    return gains

@@ -1,0 +1,62 @@
+"""Rows that flatter a score: those a model has seen, and duplicates.
+
+Two tweets are the same if their folded Arabic letters are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import Confusion, encode
+from nadi_core.arrays import Ints, Mask
+from nadi_core.corpus import Corpus
+from nadi_core.text import row_hashes
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates:
+    """Masks over the rows of an evaluation set."""
+
+    # Another row of the set is the same tweet.
+    repeated: Mask
+    # None where there is no reference to compare with.
+    in_reference: Mask | None
+    # The same tweet has another label, in the set or in the reference.
+    conflicting: Mask
+
+
+def without_seen(evaluation: Evaluation) -> Confusion | None:
+    """The confusion on the rows that the model was not trained on; None if unknown or none."""
+    if evaluation.seen is None or evaluation.seen.all():
+        return None
+    if not evaluation.seen.any():
+        return evaluation.confusion
+    unseen = ~evaluation.seen
+    return Confusion.of(evaluation.gold[unseen], evaluation.predicted[unseen])
+
+
+def find_duplicates(corpus: Corpus, reference: Corpus | None = None) -> Duplicates:
+    """A reference that is the corpus itself is no evidence of a leak, and is ignored."""
+    hashes, gold = row_hashes(corpus.texts), corpus.require_gold()
+    pooled, in_reference = hashes, None
+    if reference is not None and reference.fingerprint != corpus.fingerprint:
+        theirs = row_hashes(reference.texts)
+        in_reference = _among(hashes, theirs)
+        if reference.gold is not None:
+            pooled, gold = np.concatenate([hashes, theirs]), gold + reference.gold
+    _, (columns,) = encode(gold)
+    labelled = np.unique(np.column_stack([pooled, columns.astype(pooled.dtype)]), axis=0)
+    return Duplicates(
+        _among(hashes, _repeated(hashes)), in_reference, _among(hashes, _repeated(labelled[:, 0]))
+    )
+
+
+def _repeated(hashes: Ints) -> Ints:
+    distinct, counts = np.unique(hashes, return_counts=True)
+    return np.asarray(distinct[counts > 1])
+
+
+def _among(hashes: Ints, others: Ints) -> Mask:
+    # Texts without Arabic letters all hash to 0, and are not the same tweet.
+    return np.asarray(np.isin(hashes, others) & (hashes != 0))

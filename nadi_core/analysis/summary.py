@@ -1,0 +1,57 @@
+"""An evaluation's figures as plain data: what `nadi evaluate --json` prints."""
+
+from dataclasses import asdict
+from typing import Any
+
+from nadi_core.analysis.confusions import by_region, confused_pairs
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.leaks import find_duplicates, without_seen
+from nadi_core.analysis.metrics import calibration_error, macro_f1
+from nadi_core.arrays import Mask
+from nadi_core.corpus import Corpus
+
+_PAIRS = 10
+
+
+def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[str, Any]:
+    """Shares run from 0 to 1. A figure that cannot be told from these predictions is None."""
+    confusion, scores, gold = evaluation.confusion, evaluation.scores, evaluation.gold
+    holds_gold, sets = evaluation.gold_is_plausible, evaluation.plausible
+    return {
+        "metric": "nadi2023",
+        "rows": len(evaluation),
+        "macro_f1": confusion.macro_f1,
+        "macro_f1_interval": list(confusion.interval),
+        "scorer_macro_f1": confusion.scorer_macro_f1,
+        "accuracy": confusion.accuracy,
+        "region_accuracy": by_region(confusion).accuracy,
+        "undetermined": _count(~scores.answered),
+        "unanswerable": _count(scores.labels.columns(gold) < 0) if sets is not None else None,
+        "calibration_error": (
+            calibration_error(scores, gold) if evaluation.has_probabilities else None
+        ),
+        "plausible_coverage": None if holds_gold is None else float(holds_gold.mean()),
+        "plausible_size": None if sets is None else float(sets.sum(axis=1).mean()),
+        "members": {name: macro_f1(gold, s.predicted) for name, s in evaluation.members.items()},
+        "leaks": leak_figures(evaluation, reference),
+        "per_label": [asdict(label) for label in confusion.per_label],
+        "confused_pairs": [asdict(pair) for pair in confused_pairs(confusion)[:_PAIRS]],
+        "confusion": confusion.to_dict(),
+    }
+
+
+def leak_figures(evaluation: Evaluation, reference: Corpus | None = None) -> dict[str, Any]:
+    unseen = without_seen(evaluation)
+    duplicates = find_duplicates(evaluation.corpus, reference)
+    return {
+        "seen": _count(evaluation.seen),
+        "macro_f1_unseen": None if unseen is None else unseen.macro_f1,
+        "tuned_on": _count(evaluation.tuned_on),
+        "repeated": _count(duplicates.repeated),
+        "in_reference": _count(duplicates.in_reference),
+        "conflicting": _count(duplicates.conflicting),
+    }
+
+
+def _count(rows: Mask | None) -> int | None:
+    return None if rows is None else int(rows.sum())

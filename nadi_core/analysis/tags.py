@@ -1,0 +1,88 @@
+"""Likely reasons for an error, as tags on rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadi_core.analysis.confusions import regions_of
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.arrays import Mask
+from nadi_core.labels import MSA
+from nadi_core.retrieval.neighbours import NeighbourTable
+
+# Each tag, and what it needs beyond texts and predicted labels.
+TAGS = {
+    "short": None,
+    "like_msa": "msa",
+    "gold_plausible": "sets",
+    "right_region": None,
+    "members_disagree": "members",
+    "all_members_wrong": "members",
+    "neighbours_contradict": "neighbours",
+    "no_close_neighbour": "neighbours",
+    "label_error": "probabilities",
+}
+
+SHORT_WORDS = 5
+MSA_PROBABILITY = 0.2
+LONELIEST_SHARE = 0.1
+LABEL_ERROR_ODDS = 20
+
+
+@dataclass(frozen=True)
+class TagFigures:
+    tag: str
+    rows: int
+    errors: int
+
+    @property
+    def error_rate(self) -> float:
+        return self.errors / max(self.rows, 1)
+
+
+def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -> dict[str, Mask]:
+    """A mask for each of `TAGS` that can be told from what is given."""
+    gold, scores = evaluation.gold, evaluation.scores
+    tags = {
+        "short": np.array([len(text.split()) <= SHORT_WORDS for text in evaluation.normalised]),
+        "right_region": regions_of(gold) == regions_of(scores.predicted),
+    }
+    if MSA in scores.labels:
+        msa = scores.probabilities[:, scores.labels.codes.index(MSA)]
+        tags["like_msa"] = (gold != MSA) & ((msa >= MSA_PROBABILITY) | (scores.predicted == MSA))
+    if evaluation.gold_is_plausible is not None:
+        tags["gold_plausible"] = evaluation.gold_is_plausible
+    if len(evaluation.members) > 1:
+        votes = np.array([member.predicted for member in evaluation.members.values()])
+        tags["members_disagree"] = (votes != votes[0]).any(axis=0)
+        tags["all_members_wrong"] = (votes != gold).all(axis=0)
+    if neighbours is not None:
+        found = neighbours.rows[:, 0] >= 0
+        known = neighbours.reference.labels.columns(gold) >= 0
+        agreeing = (neighbours.labels == gold[:, None]).any(axis=1)
+        tags["neighbours_contradict"] = found & known & ~agreeing
+        nearest = np.where(found, neighbours.similarities[:, 0], -1)
+        tags["no_close_neighbour"] = ~found | (nearest < np.quantile(nearest, LONELIEST_SHARE))
+    if evaluation.has_probabilities:
+        tags["label_error"] = likely_label_errors(evaluation)
+    return {tag: tags[tag] for tag in TAGS if tag in tags}
+
+
+def likely_label_errors(evaluation: Evaluation) -> Mask:
+    """The rows where another label is at least 20 times as probable as the gold one.
+
+    Confident learning (cleanlab) does not fit: it takes dialects that overlap for label noise.
+    """
+    scores = evaluation.scores
+    columns = scores.labels.columns(evaluation.corpus.require_gold())
+    gold_probability = scores.probabilities[np.arange(len(scores)), columns]
+    outweighed = scores.confidence >= LABEL_ERROR_ODDS * gold_probability
+    return np.asarray(outweighed & scores.answered & (columns >= 0))
+
+
+def tag_figures(evaluation: Evaluation, tags: Mapping[str, Mask]) -> list[TagFigures]:
+    return [
+        TagFigures(tag, int(rows.sum()), int((rows & ~evaluation.correct).sum()))
+        for tag, rows in tags.items()
+    ]

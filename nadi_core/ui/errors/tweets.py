@@ -1,0 +1,58 @@
+"""Tweets as the lists show them, a page at a time."""
+
+from dataclasses import dataclass
+
+from nadi_core.analysis.verdicts import Verdict, tweet_key, verdict_of
+from nadi_core.arrays import Ints
+from nadi_core.ui.errors.filters import Filters
+
+
+@dataclass(frozen=True)
+class Tweet:
+    row: int
+    id: str
+    text: str
+    gold: str
+    predicted: str
+    confidence: float | None
+    tags: list[str]
+    verdict: Verdict | None
+    note: str
+
+
+@dataclass(frozen=True)
+class Page:
+    number: int
+    count: int
+    size: int
+
+    @classmethod
+    def of(cls, asked: int, rows: int, size: int) -> "Page":
+        count = max(-(-rows // size), 1)
+        return cls(min(asked, count), count, size)
+
+    def cut(self, rows: Ints) -> Ints:
+        return rows[(self.number - 1) * self.size : self.number * self.size]
+
+
+def tweets_at(filters: Filters, rows: Ints) -> list[Tweet]:
+    evaluation, tags, judgements = filters.bench.evaluation, filters.tags(), filters.desk.judgements
+    corpus = evaluation.corpus
+
+    def tweet(row: int) -> Tweet:
+        text = corpus.texts[row]
+        gold, predicted = str(evaluation.gold[row]), str(evaluation.predicted[row])
+        verdict = verdict_of(judgements.get(tweet_key(text), {}), gold, predicted)
+        confidence = float(evaluation.scores.confidence[row])
+        return Tweet(
+            row,
+            corpus.ids[row],
+            text,
+            gold,
+            predicted,
+            confidence if confidence and evaluation.has_probabilities else None,
+            [tag for tag, mask in tags.items() if mask[row]],
+            *(verdict or (None, "")),
+        )
+
+    return [tweet(row) for row in rows.tolist()]

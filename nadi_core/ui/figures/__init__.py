@@ -1,0 +1,27 @@
+"""Plotly figures as plain dicts, which are quicker to build than graph objects.
+
+A point's `customdata` says how clicking it changes the page's address.
+"""
+
+from html import escape
+from typing import Any
+
+from plotly.io.json import to_json_plotly
+
+from nadi_core.ui.i18n import Translator
+
+Figure = dict[str, Any]
+
+
+def as_json(figures: dict[str, Figure]) -> dict[str, str]:
+    return {name: str(to_json_plotly(figure)) for name, figure in figures.items()}
+
+
+def name_of(t: Translator, code: str) -> str:
+    """A label's name for Plotly, which reads markup in text."""
+    return escape(t.label(code), quote=False)
+
+
+def hover(t: Translator, text: str) -> str:
+    """One line of hover text, in the order of the page's language."""
+    return f"\u2067{text}\u2069" if t.rtl else text

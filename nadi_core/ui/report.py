@@ -1,0 +1,74 @@
+"""An evaluation as one HTML file that needs no network: `nadi evaluate --report`."""
+
+import re
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from nadi_core.analysis.confusions import by_region
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.file_evaluation import FileEvaluation
+from nadi_core.analysis.leaks import without_seen
+from nadi_core.analysis.selection import Selection
+from nadi_core.analysis.tags import tag_figures, tag_rows
+from nadi_core.analysis.trust import coverage_curve, reliability
+from nadi_core.atomic import atomic_path
+from nadi_core.ui.figures import as_json
+from nadi_core.ui.figures.charts import coverage_figure, reliability_figure
+from nadi_core.ui.figures.matrix import confusion_figure
+from nadi_core.ui.i18n import Translator
+from nadi_core.ui.markup import STATIC, render
+
+TOP_ERRORS = 50
+
+_SHEETS = ("fonts", "tokens", "parts", "workbench", "workbench_tweets")
+# What Gradio's own style sheet does in the app.
+_RESET = """
+* { box-sizing: border-box; margin: 0; }
+body { background: var(--paper); color: var(--ink); font: 14px/1.5 var(--font); }
+"""
+
+
+def write_report(outcome: FileEvaluation, path: Path) -> None:
+    t = Translator("en", "errors")
+    evaluation = outcome.evaluation
+    html = render(
+        "errors/report.html",
+        t,
+        summary=outcome.summary,
+        labels=outcome.summary["per_label"],
+        evaluation=evaluation,
+        style=_style(),
+        **({"figures": {}} if evaluation is None else _analysis(t, evaluation)),
+    )
+    with atomic_path(path) as draft:
+        draft.write_text(html.lstrip(), "utf-8")
+
+
+def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
+    scores, gold = evaluation.scores, evaluation.gold
+    figures = {"matrix": confusion_figure(t, evaluation.confusion)}
+    if evaluation.has_probabilities:
+        figures["reliability"] = reliability_figure(t, reliability(scores, gold))
+        figures["coverage"] = coverage_figure(t, coverage_curve(scores, gold), None)
+    return {
+        "figures": as_json(figures),
+        "script": Markup(f"{get_plotlyjs()}\n;{(STATIC / 'js/figure.js').read_text('utf-8')}"),
+        "regions": by_region(evaluation.confusion),
+        "unseen": without_seen(evaluation),
+        "correction": None,
+        "tags": tag_figures(evaluation, tag_rows(evaluation)),
+        "top_errors": Selection(outcome="errors").rows(evaluation)[:TOP_ERRORS].tolist(),
+    }
+
+
+def _style() -> Markup:
+    def embedded(font: re.Match[str]) -> str:
+        encoded = b64encode((STATIC / "fonts" / font[1]).read_bytes()).decode()
+        return f"data:font/woff2;base64,{encoded}"
+
+    sheets = "".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in _SHEETS)
+    return Markup(_RESET + re.sub(r"nadi-fonts/([\w.-]+)", embedded, sheets))
