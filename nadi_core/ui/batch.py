@@ -25,7 +25,8 @@ def build(context: Context) -> None:
     panel(render("introduction.html", t))
     hint = t("formats", megabytes=UPLOAD.bytes // 1_000_000, rows=UPLOAD.rows)
     with gr.Row(equal_height=True):
-        zone = dropzone(t, hint=hint, scale=3, min_width=300, elem_id="batch-file")
+        with gr.Column(scale=3, min_width=300):
+            zone = dropzone(t, hint=hint, elem_id="batch-file")
         with gr.Column(scale=2, min_width=300, elem_classes="card"):
             with gr.Row():
                 formats = [(suffix[1:].upper(), suffix) for suffix in OUTPUT_SUFFIXES]

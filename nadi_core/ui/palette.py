@@ -1,6 +1,7 @@
 """One colour for each dialect, the same in every view and in both themes.
 
-A region has a hue and its countries differ in lightness, which colour-blind readers see too.
+Each region has a range of hues. Within those, the colours of the 18 countries and MSA were searched
+for the greatest distance between any two under simulated protanopia, deuteranopia and tritanopia.
 Nineteen colours are still too many to tell apart at a glance, so a name goes with every one.
 """
 
@@ -9,38 +10,38 @@ import zlib
 from nadi_core.labels import MSA, UNDETERMINED, describe
 
 _COUNTRIES = {
-    "MA": "#b8431a",
-    "DZ": "#f08a5d",
-    "TN": "#84351c",
-    "LY": "#f9bda0",
-    "MR": "#d8672f",
-    "EG": "#e0ac00",
-    "SD": "#f2de6b",
-    "PS": "#12a182",
-    "JO": "#0b6e58",
-    "LB": "#a9e8d0",
-    "SY": "#55c9a5",
-    "IQ": "#c4508f",
-    "KW": "#1f5fd0",
-    "BH": "#6cc3f5",
-    "QA": "#34408f",
-    "AE": "#2f94e0",
-    "SA": "#2a74a0",
-    "OM": "#b9d4fa",
-    "YE": "#a685e8",
+    "MA": "#c66f18",
+    "DZ": "#fa6863",
+    "TN": "#b92f0c",
+    "LY": "#fcb681",
+    "MR": "#8a4b2a",
+    "EG": "#c5b201",
+    "SD": "#eeda37",
+    "PS": "#027138",
+    "JO": "#55ebc3",
+    "LB": "#6bb9ac",
+    "SY": "#23a86f",
+    "IQ": "#a01675",
+    "KW": "#0177e6",
+    "BH": "#13bfff",
+    "QA": "#7891ff",
+    "AE": "#a1d4ff",
+    "SA": "#7a88bc",
+    "OM": "#3d4bc6",
+    "YE": "#9257a6",
     "DJ": "#8a9a2b",
     "SO": "#5c6a1a",
-    MSA: "#85858c",
+    MSA: "#737373",
     UNDETERMINED: "#c2c2c6",
 }
 _REGIONS = {
-    "Maghreb": "#d55e00",
-    "Nile": "#e8b923",
-    "Levant": "#12a182",
-    "Iraq": _COUNTRIES["IQ"],
-    "Gulf": "#1f6fc4",
-    "Yemen": _COUNTRIES["YE"],
-    "Horn of Africa": _COUNTRIES["DJ"],
+    "Maghreb": "TN",
+    "Nile": "SD",
+    "Levant": "SY",
+    "Iraq": "IQ",
+    "Gulf": "KW",
+    "Yemen": "YE",
+    "Horn of Africa": "DJ",
 }
 
 RIGHT = "#2f86d6"
@@ -52,7 +53,7 @@ DIVERGING = [[0.0, "rgba(224,112,26,1)"], [0.5, "rgba(136,123,120,0)"], [1.0, "r
 
 def colour(code: str) -> str:
     """The colour of a label or a region. A city has its country's; a user's label borrows one."""
-    known = _COUNTRIES.get(describe(code).country or code) or _REGIONS.get(code)
+    known = _COUNTRIES.get(_REGIONS.get(code) or describe(code).country or code)
     return known or list(_COUNTRIES.values())[zlib.crc32(code.encode()) % (len(_COUNTRIES) - 2)]
 
 

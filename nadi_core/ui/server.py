@@ -1,6 +1,7 @@
 """Starting and stopping the web server."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -38,8 +39,11 @@ def serving(
 ) -> Iterator[str]:
     """Serve the app, and yield its address. Uploads and exports are deleted at the end."""
     with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
-        # Gradio takes its folder from the environment alone.
+        # Gradio takes these from the environment alone. By default it would tabulate its last
+        # 10,000 events with pandas after every keystroke, for a monitoring page that is off.
         os.environ["GRADIO_TEMP_DIR"] = uploads
+        os.environ["GRADIO_ANALYTICS_MAX_EVENTS"] = "1"
+        os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
         site = Site(model, audience, Path(uploads), notices)
         app = build_app(site)
         guard = Middleware(Guard, audience, site.visitors.uploads / FOLDER)

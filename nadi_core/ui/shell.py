@@ -1,30 +1,25 @@
 """The page around the tabs, once in each language."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from pkgutil import resolve_name
 
 import gradio as gr
 
-from nadi_core.ui import api, classify
+from nadi_core.ui import api, batch, classify, corpora, dialects
 from nadi_core.ui.components import scripted
 from nadi_core.ui.context import Context, Site
+from nadi_core.ui.errors import tab as errors
 from nadi_core.ui.i18n import Language, Translator
 from nadi_core.ui.lanes import QUEUE_SIZE, lane_options
 from nadi_core.ui.markup import render
 
-_BUILDERS = {
-    "classify": "classify:build",
-    "errors": "errors.tab:build",
-    "map": "errors.tab:build_map",
-    "dialects": "dialects:build",
-    "batch": "batch:build",
-    "corpora": "corpora:build",
+TABS: dict[str, Callable[[Context], None]] = {
+    "classify": classify.build,
+    "errors": errors.build,
+    "map": errors.build_map,
+    "dialects": dialects.build,
+    "batch": batch.build,
+    "corpora": corpora.build,
 }
-TABS: dict[str, Callable[[Context], None]] = {}
-for _name, _path in _BUILDERS.items():
-    with suppress(ImportError, AttributeError):
-        TABS[_name] = resolve_name(f"nadi_core.ui.{_path}")
 
 
 def build_app(site: Site) -> gr.Blocks:

@@ -1,6 +1,7 @@
 """Real servers, and the system's Chromium to drive them."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,11 +9,11 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
 TIMEOUT_MS = 60_000
+OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1[:/]|data:|blob:|file:)")
 
 
 @dataclass
@@ -93,20 +94,25 @@ def browser():
 
 @pytest.fixture
 def open_page(browser, request):
-    """A page in a browser of its own. An error in it, or an outside request, fails the test."""
+    """A page in a browser of its own. An error fails the test, as does an outside request."""
     contexts, faults = [], []
 
-    def watch(outgoing):
-        address = urlsplit(outgoing.url)
-        if address.scheme not in ("data", "blob", "file") and address.hostname != "127.0.0.1":
-            faults.append(f"request to {outgoing.url}")
+    def stop(route):
+        faults.append(f"request to {route.request.url}")
+        route.abort()
+
+    def read(message):
+        # The page's own policy stops an outside request before the browser tells of it.
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
 
     def open_(url=None, **options):
         url = url or request.getfixturevalue("server").url
         options = {"viewport": {"width": 1280, "height": 900}, **options}
         context = browser.new_context(base_url=url, **options)
         context.set_default_timeout(TIMEOUT_MS)
-        context.on("request", watch)
+        context.route(OUTSIDE, stop)
+        context.on("console", read)
         context.on("weberror", lambda error: faults.append(f"page error: {error.error}"))
         contexts.append(context)
         return context.new_page()
