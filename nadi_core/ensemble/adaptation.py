@@ -38,6 +38,11 @@ class ShareEstimate:
     weights: Floats
 
     @property
+    def answered(self) -> int:
+        """How many rows the shares are of."""
+        return self.rows - self.undetermined
+
+    @property
     def judged(self) -> bool:
         return bool(self.shares)
 
@@ -57,7 +62,7 @@ class ShareEstimate:
             return None
         return (
             f"the set is too small to judge: it takes {MIN_ROWS} rows of Arabic, "
-            f"and this has {self.rows - self.undetermined}"
+            f"and this has {self.answered}"
         )
 
     def adapt(self, scores: Scores) -> Scores:
