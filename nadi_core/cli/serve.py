@@ -1,6 +1,7 @@
 """`nadi serve`: the app."""
 
 import signal
+import socket
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -47,6 +48,7 @@ def serve(
     credentials = None if auth is None else _credentials(auth)
     host = host or ("0.0.0.0" if on_space() else "127.0.0.1")
     audience = Audience.of(host, exposed=share or public, signed_in=credentials is not None)
+    _require_free(host, port)
 
     from nadi_core.deploy.start import Space, start_space
 
@@ -67,12 +69,23 @@ def serve(
             port=port,
             auth=credentials,
             share=share,
-            notices=space.notices,
+            unfetched=space.unfetched,
         ) as address,
     ):
         print(f"Serving {loaded.name} at {address}", flush=True)
         while True:
             time.sleep(3600)
+
+
+def _require_free(host: str, port: int | None) -> None:
+    """Gradio would find out only after loading everything, and blame the port for a bad host."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host.strip("[]"), port or 0), family=family).close()
+    except OSError as error:
+        where = f"{host}:{port}" if port else host
+        cause = (error.strerror or "").partition(" (")[0]
+        raise InputError(f"Cannot listen on {where}: {cause}.") from None
 
 
 def _credentials(auth: str) -> tuple[str, str]:

@@ -32,7 +32,7 @@ def build(model: Model) -> None:
         return [prediction.to_dict() for prediction in model.predict(texts)]
 
     _publish(classify, "typing")
-    _publish(classify_batch, "batch")
+    _publish(classify_batch, "list")
 
 
 def _publish(handler: Callable[..., Any], lane: Lane) -> None:

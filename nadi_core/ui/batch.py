@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 import gradio as gr
@@ -19,6 +20,16 @@ from nadi_core.ui.explanation import reason_in
 from nadi_core.ui.markup import notice, render
 from nadi_core.ui.visitors import address
 
+_LONGEST_STEM = 50
+
+
+@dataclass
+class _Order:
+    """One page's file. Its run ends early once it is `stopped`."""
+
+    source: Path
+    stopped: bool = False
+
 
 def build(context: Context) -> None:
     t = context.translator("batch")
@@ -27,7 +38,7 @@ def build(context: Context) -> None:
     with gr.Row(equal_height=True):
         with gr.Column(scale=3, min_width=300):
             zone = dropzone(t, hint=hint, elem_id="batch-file")
-        with gr.Column(scale=2, min_width=300, elem_classes="card"):
+        with gr.Column(scale=2, min_width=300, elem_classes="card", elem_id="batch-settings"):
             with gr.Row():
                 formats = [(suffix[1:].upper(), suffix) for suffix in OUTPUT_SUFFIXES]
                 suffix = gr.Dropdown(formats, label=t("format"), filterable=False, min_width=120)
@@ -37,41 +48,50 @@ def build(context: Context) -> None:
             adapt = gr.Checkbox(label=t("adapt"), visible=context.model.calibrated)
             again = gr.Button(t("again"), interactive=False)
     result = panel(elem_id="batch-result")
-    upload = gr.State()
+    received = gr.State()
+
+    def stop(request: gr.Request) -> None:
+        if order := context.visitor(request).kept.get("batch"):
+            order.stopped = True
 
     def receive(event: gr.EventData, request: gr.Request) -> tuple[str, Markup, gr.Button]:
-        source = context.visitor(request).receive(event, "batch-source")
-        return str(source), notice(t, t("waiting"), "empty"), gr.Button(interactive=True)
+        stop(request)
+        visitor = context.visitor(request)
+        order = visitor.kept["batch"] = _Order(visitor.receive(event, "batch-source"))
+        return str(order.source), notice(t, t("waiting"), "empty"), gr.Button(interactive=True)
 
-    def run(
-        source: str | None, suffix: str, column: str | None, adapt: bool, request: gr.Request
-    ) -> Iterator[Markup]:
-        if source is None or not Path(source).is_file():
+    def run(suffix: str, column: str | None, adapt: bool, request: gr.Request) -> Iterator[Markup]:
+        visitor = context.visitor(request)
+        if "batch" not in visitor.kept:
             raise NadiError(t("no_file"))
-        stem = Path(source).name.split(".")[0][:50]
-        target = context.visitor(request).folder("batch-result") / f"{stem}-nadi{suffix}"
+        order = visitor.kept["batch"] = _Order(visitor.kept["batch"].source)
+        stem = order.source.name.split(".")[0][:_LONGEST_STEM]
+        target = visitor.folder("batch-result") / f"{stem}-nadi{suffix}"
         columns = Columns(text=(column or "").strip() or None)
         options = Options(columns=columns, adapt=adapt, limits=UPLOAD)
-        yield from _reports(context, Path(source), target, options)
+        yield from _reports(context, order, target, options)
 
-    context.on(zone.upload, receive, outputs=[upload, result, again])
-    settings = [upload, suffix, column, adapt]
-    context.on([upload.change, again.click], run, settings, result, lane="heavy")
+    context.on(zone.upload, receive, outputs=[received, result, again])
+    context.on([received.change, again.click], run, [suffix, column, adapt], result, lane="file")
+    context.on(result.click, stop)
 
 
-def _reports(context: Context, source: Path, target: Path, options: Options) -> Iterator[Markup]:
-    """The progress of a run, and then its summary or why it failed."""
+def _reports(context: Context, order: _Order, target: Path, options: Options) -> Iterator[Markup]:
+    """The progress of a run, and then its summary or why there is none."""
     t = context.translator("batch")
     yield render("batch/progress.html", t, rows=0, share=None)
     try:
-        with closing(predict_apart(context.model, source, target, options)) as steps:
+        with closing(predict_apart(context.model, order.source, target, options)) as steps:
             for step in steps:
+                if order.stopped:
+                    break
                 if isinstance(step, Summary):
                     yield _summary(context, step, target)
-                else:
-                    yield render("batch/progress.html", t, rows=step[0], share=step[1])
+                    return
+                yield render("batch/progress.html", t, rows=step[0], share=step[1])
+        yield notice(t, t("stopped"))
     except NadiError as error:
-        yield notice(t, str(error), "warning")
+        yield notice(t, str(error).replace(str(order.source), order.source.name), "warning")
 
 
 def _summary(context: Context, summary: Summary, target: Path) -> Markup:

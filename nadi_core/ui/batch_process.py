@@ -14,7 +14,7 @@ from nadi_core.model.model import Model
 # The rows done, and their share of the file where that is known.
 Step = tuple[int, float | None]
 
-_SILENCE_SECONDS = 2
+_SILENCE_SECONDS = 0.5
 
 
 def predict_apart(

@@ -7,6 +7,7 @@ from nadi_core.analysis.explanation import explain_together
 from nadi_core.text import MAX_TEXT_LENGTH
 from nadi_core.ui.components import panel
 from nadi_core.ui.context import Context
+from nadi_core.ui.examples import EXAMPLES, FROM_ONE_SOURCE
 from nadi_core.ui.explanation import explanation_panel, render_explanation
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import notice, render
@@ -14,21 +15,10 @@ from nadi_core.ui.markup import notice, render
 MAX_POOLED_TWEETS = 200
 
 
-# Model-written. Each is offered by its first words.
-EXAMPLES = (
-    "شلونكم يا جماعة؟ الجو اليوم وايد حلو، منو يبي يروح الشاليه باجر",
-    "إنت عامل إيه النهارده؟ أنا مش قادر أصحى بدري خالص",
-    "واش كاين شي حد عارف فين نلقى شي قهوة مزيانة دابا",
-    "شو هالعجقة هيدي، صرلي ساعة ناطر وما وصلت عالشغل",
-    "شكو ماكو؟ هواية مشتاقلكم بس هسه كلش مشغول",
-    "أعلنت الوزارة أن الدراسة ستُستأنف في مطلع الأسبوع المقبل",
-)
-
-
 def tweet_box(t: Translator) -> gr.Textbox:
     """The box, not yet placed: other tabs read it too."""
     return gr.Textbox(
-        EXAMPLES[0],
+        next(iter(EXAMPLES.values())),
         label=t("tweet"),
         placeholder="اكتب تغريدة بالعربية…",
         show_label=False,
@@ -48,7 +38,8 @@ def build(context: Context) -> None:
     with gr.Column(elem_id="composer"):
         context.tweet.render()
         with gr.Row(elem_id="composer-tools"):
-            examples = panel(render("classify/examples.html", t, examples=EXAMPLES))
+            offered = {"examples": EXAMPLES.values(), "several": "\n".join(FROM_ONE_SOURCE)}
+            examples = panel(render("classify/examples.html", t, **offered))
             together = gr.Checkbox(label=t("together"), container=False, elem_id="together")
     result = panel(elem_id="explanation")
 
@@ -63,10 +54,10 @@ def build(context: Context) -> None:
             return notice(t, t("too_many", **limits), "warning")
         return render_explanation(context, explain_together(context.model, lines))
 
-    def choose(event: gr.EventData) -> str:
-        return str(event.text)
+    def choose(event: gr.EventData) -> tuple[str, bool]:
+        return str(event.text), event.action == "several"
 
     changes = [context.opened, context.tweet.change, together.change]
     context.on(changes, show, [context.tweet, together], result, lane="typing")
     gr.on(changes[:2], None, context.tweet, js="(text) => { nadi.typed = text; }")
-    context.on(examples.click, choose, outputs=context.tweet, lane="typing")
+    context.on(examples.click, choose, outputs=[context.tweet, together], lane="typing")

@@ -24,26 +24,18 @@ class Site:
     """All that the pages of one server share. Tabs reach corpora through it alone."""
 
     def __init__(
-        self, model: Model, audience: Audience, uploads: Path, notices: Sequence[str] = ()
+        self, model: Model, audience: Audience, uploads: Path, unfetched: Sequence[str] = ()
     ) -> None:
         self.model = model
         self.audience = audience
-        self.notices = notices
+        # The corpora that a Space was meant to start with, and could not get.
+        self.unfetched = unfetched
         self.workspace = Workspace(public_only=not audience.sees_private)
         self.shows_context = audience.sees_private or not model.provenance.private
         self.jobs = Jobs()
         self.visitors = Visitors(uploads)
         # The owner's latest download of corpora.
         self.download: Job | None = None
-
-    def prepare(self) -> None:
-        """Start on what the first visit would otherwise have to wait for."""
-        self.jobs.start(
-            "job_index",
-            lambda progress: self.workspace.search(
-                self.model, self.workspace.default("reference"), progress
-            ).nearest("أهلاً"),
-        )
 
     def search(self) -> NeighbourSearch | None:
         """The default reference's index, or None while it is being built."""

@@ -36,7 +36,7 @@ def build(context: Context) -> None:
     def download(progress: Progress) -> None:
         for name in _DOWNLOADS:
             fetch(site.workspace, name, progress)
-        site.prepare()
+        site.search()
 
     def start() -> Markup:
         if site.download is None or site.download.done.is_set():

@@ -6,6 +6,7 @@ from nadi_core import gate
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH, NEUTRAL_EFFECT, strongest
 from nadi_core.analysis.explanation import Explanation, explain
 from nadi_core.corpus import Corpus
+from nadi_core.errors import NadiError
 from nadi_core.labels import MSA, describe
 from nadi_core.retrieval.neighbours import tally
 from nadi_core.text import MAX_TEXT_LENGTH
@@ -39,9 +40,14 @@ _WORDS_LISTED = 4
 def explanation_panel(context: Context, text: str, gold: str | None = None) -> Markup:
     """Everything about the model's answer for `text`, beside its `gold` label if it has one."""
     site = context.site
-    search = site.search()
+    try:
+        search, fault = site.search(), ""
+    except NadiError as error:
+        # The answer does not depend on the reference, so it is still given.
+        search, fault = None, str(error)
     explanation = explain(site.model, text, search, context=site.shows_context)
-    return render_explanation(context, explanation, search.reference if search else None, gold)
+    reference = search.reference if search else None
+    return render_explanation(context, explanation, reference, gold, fault)
 
 
 def render_explanation(
@@ -49,8 +55,9 @@ def render_explanation(
     explanation: Explanation,
     reference: Corpus | None = None,
     gold: str | None = None,
+    fault: str = "",
 ) -> Markup:
-    """Without a `reference`, the neighbours of a single tweet show as still being indexed."""
+    """Without a `reference`, the neighbours show its `fault`, or that it is being indexed."""
     t = context.translator("classify")
     answer = explanation.prediction
     if answer.reason is not None:
@@ -72,6 +79,7 @@ def render_explanation(
         neutral=NEUTRAL_EFFECT,
         evidence_limit=MAX_EVIDENCE_LENGTH,
         reference=reference,
+        fault=fault,
         tally=tally(explanation.neighbours),
         context_hidden=not context.site.shows_context,
     )

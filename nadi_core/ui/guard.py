@@ -8,20 +8,27 @@ import re
 from pathlib import Path
 from typing import Any
 
+from starlette.datastructures import URL, MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nadi_core.limits import UPLOAD
 from nadi_core.ui.access import Audience, is_loopback
+from nadi_core.ui.api import ENDPOINTS
+from nadi_core.ui.visitors import Visitors
 
 MAX_REQUEST_BYTES = 4_000_000
 
 _API = "/gradio_api/"
 _USED = re.compile(
-    r"(queue|call|heartbeat)/.+|(info|reset)/?|upload|upload_progress|cancel"
-    r"|startup-events|app_id|login_check|openapi\.json"
+    rf"call/(v2/)?({'|'.join(ENDPOINTS)})(/\w*)?|(queue|heartbeat)/[\w-]+|(info|reset)/?"
+    r"|upload|upload_progress|cancel|startup-events|app_id|login_check|openapi\.json"
 )
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+# The browser itself then refuses any request to another site.
+_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+_FORM_BYTES = 10_000
 
 
 class _RefusalError(Exception):
@@ -29,41 +36,56 @@ class _RefusalError(Exception):
 
 
 class Guard:
-    """ASGI middleware. `downloads` is the one folder whose files are served."""
+    """ASGI middleware. The only files that it serves are in the visitors' own folders."""
 
-    def __init__(self, app: ASGIApp, audience: Audience, downloads: Path) -> None:
+    def __init__(self, app: ASGIApp, audience: Audience, visitors: Visitors) -> None:
         self._app = app
         self._audience = audience
-        self._downloads = downloads
+        self._visitors = visitors
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
+            await send(message)
+
         if scope["type"] == "http":
             try:
                 receive = await self._admit(Request(scope, receive))
             except _RefusalError as refusal:
                 return await PlainTextResponse(*refusal.args)(scope, receive, send)
-        return await self._app(scope, receive, send)
+        return await self._app(scope, receive, send_with_policy)
 
     async def _admit(self, request: Request) -> Receive:
-        if self._audience.owner and not self._audience.signed_in and _from_afar(request):
+        if self._audience.owner and _from_afar(request):
             raise _RefusalError(
                 "This nadi serves its own machine. To serve others, start it with --public.", 403
             )
         _, in_api, route = request.scope["path"].partition(_API)
         if route.startswith("file="):
-            if not Path(route.removeprefix("file=")).resolve().is_relative_to(self._downloads):
+            path = route.removeprefix("file=")
+            if "\0" in path or not self._visitors.holds(Path(path)):
                 raise _RefusalError("That file is not served.", 403)
         elif in_api and not _USED.fullmatch(route):
             raise _RefusalError("Not found.", 404)
-        if request.method == "POST" and in_api and route != "upload":
+        if route == "upload":
+            self._admit_upload(int(request.headers.get("content-length", 0)))
+        elif request.method == "POST" and in_api:
             return await _checked_body(request)
         return request.receive
 
+    def _admit_upload(self, size: int) -> None:
+        if size > UPLOAD.bytes + _FORM_BYTES:
+            raise _RefusalError(f"The limit for an upload is {UPLOAD.bytes:,} bytes.", 413)
+        if not self._visitors.has_room_for(size):
+            raise _RefusalError("The server is busy. Try again in a moment.", 503)
+
 
 def _from_afar(request: Request) -> bool:
-    """Whether a tunnel, a proxy, or another site's name for this machine brought the request."""
+    """Whether a tunnel, a proxy, another site, or its name for this machine brought the request."""
     proxied = any(header in request.headers for header in _PROXY_HEADERS)
-    return proxied or not is_loopback(request.url.hostname or "")
+    origin = URL(request.headers.get("origin", "//localhost"))
+    return proxied or not all(is_loopback(url.hostname or "") for url in (request.url, origin))
 
 
 async def _checked_body(request: Request) -> Receive:

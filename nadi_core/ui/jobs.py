@@ -1,6 +1,8 @@
 """Slow work, done once and in the background, with progress that every page shows."""
 
 import logging
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -16,7 +18,9 @@ T = TypeVar("T")
 
 MAX_JOBS = 16
 # Work that proves to be this quick, such as reading a cache, shows no progress at all.
-_PATIENCE_SECONDS = 0.5
+_PATIENCE_SECONDS = 0.05
+# A failure is told for this long, and then the work is tried again.
+_RETRY_SECONDS = 30
 
 
 @dataclass(eq=False)
@@ -26,6 +30,11 @@ class Job:
     share: float = 0.0
     error: str | None = None
     done: Event = field(default_factory=Event)
+    ended: float = math.inf
+
+    @property
+    def worth_retrying(self) -> bool:
+        return self.error is not None and time.monotonic() - self.ended > _RETRY_SECONDS
 
 
 class Jobs:
@@ -47,7 +56,7 @@ class Jobs:
         """
         with self._lock:
             jobs = self._by_corpus.setdefault(corpus, {})
-            first = key not in jobs
+            first = key not in jobs or jobs[key].worth_retrying
             job = jobs[key] = self.start(title, work) if first else jobs[key]
         if not job.done.wait(_PATIENCE_SECONDS if first else 0):
             return None
@@ -73,6 +82,7 @@ class Jobs:
         except Exception:
             logging.getLogger(__name__).exception("A background job failed.")
             job.error = "This could not be prepared. The server's log says why."
+        job.ended = time.monotonic()
         job.done.set()
         with self._lock:
             self.active = tuple(other for other in self.active if other is not job)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 from inspect import isgeneratorfunction
-from threading import BoundedSemaphore
+from threading import BoundedSemaphore, Lock
 from typing import Any, Literal
 
 import gradio as gr
@@ -13,38 +13,49 @@ import gradio as gr
 from nadi_core.errors import NadiError
 from nadi_core.ui.i18n import Translator
 
-Lane = Literal["typing", "click", "batch", "heavy"]
+Lane = Literal["typing", "click", "heavy", "file", "list"]
 
 QUEUE_SIZE = 200
-# Heavy work waits here instead of in the shared queue, where it could crowd out typing.
-HEAVY_ADMITTED = 4
-_LIMITS: dict[Lane, int | None] = {"typing": 2, "click": 3, "batch": 1, "heavy": None}
-_heavy_admitted = BoundedSemaphore(HEAVY_ADMITTED)
-_heavy_running = BoundedSemaphore(1)
+
+
+class Turnstile:
+    """Runs one call at a time, lets a few wait, and tells the rest that the server is busy."""
+
+    def __init__(self, places: int) -> None:
+        self._places = BoundedSemaphore(places)
+        self._running = Lock()
+
+    @contextmanager
+    def turn(self, t: Translator) -> Iterator[None]:
+        if not self._places.acquire(blocking=False):
+            raise NadiError(t("busy"))
+        try:
+            with self._running:
+                yield
+        finally:
+            self._places.release()
+
+
+_AT_ONCE: dict[Lane, int] = {"typing": 2, "click": 3}
+# Slow calls wait here and not in the shared queue, where they could crowd out typing.
+_TURNSTILES: dict[Lane, Turnstile] = {
+    "heavy": Turnstile(4),
+    "file": Turnstile(4),
+    "list": Turnstile(8),
+}
 
 
 def lane_options(lane: Lane) -> dict[str, Any]:
-    return {"concurrency_id": lane, "concurrency_limit": _LIMITS[lane]}
-
-
-@contextmanager
-def _heavy_turn(t: Translator) -> Iterator[None]:
-    if not _heavy_admitted.acquire(blocking=False):
-        raise NadiError(t("busy"))
-    try:
-        with _heavy_running:
-            yield
-    finally:
-        _heavy_admitted.release()
+    return {"concurrency_id": lane, "concurrency_limit": _AT_ONCE.get(lane)}
 
 
 def in_lane(handler: Callable[..., Any], lane: Lane, t: Translator) -> Callable[..., Any]:
-    """`handler`, taking its turn if it is heavy, and showing a `NadiError` as a message."""
+    """`handler`, taking its turn if it is slow, and showing a `NadiError` as a message."""
 
     @contextmanager
     def turn() -> Iterator[None]:
         try:
-            with _heavy_turn(t) if lane == "heavy" else nullcontext():
+            with _TURNSTILES[lane].turn(t) if lane in _TURNSTILES else nullcontext():
                 yield
         except NadiError as error:
             # Gradio shows the message as HTML, and it may quote a visitor's file.

@@ -22,7 +22,7 @@ _COUNTRIES = {
     "LB": "#6bb9ac",
     "SY": "#23a86f",
     "IQ": "#a01675",
-    "KW": "#0177e6",
+    "KW": "#0172df",
     "BH": "#13bfff",
     "QA": "#7891ff",
     "AE": "#a1d4ff",
@@ -46,9 +46,6 @@ _REGIONS = {
 
 RIGHT = "#2f86d6"
 WRONG = "#e0701a"
-# Plotly colour scales. They fade to clear, so that they suit a light page and a dark one.
-SEQUENTIAL = [[0.0, "rgba(47,134,214,0)"], [1.0, "rgba(47,134,214,1)"]]
-DIVERGING = [[0.0, "rgba(224,112,26,1)"], [0.5, "rgba(136,123,120,0)"], [1.0, "rgba(47,134,214,1)"]]
 
 
 def colour(code: str) -> str:

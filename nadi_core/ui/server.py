@@ -11,7 +11,8 @@ from threading import Event, Thread
 
 import gradio as gr
 from starlette.middleware import Middleware
-from starlette.routing import Mount
+from starlette.responses import RedirectResponse
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from nadi_core.limits import UPLOAD
@@ -21,9 +22,11 @@ from nadi_core.ui.context import Site
 from nadi_core.ui.guard import Guard
 from nadi_core.ui.markup import STATIC
 from nadi_core.ui.shell import build_app
-from nadi_core.ui.visitors import FOLDER, Visitors
+from nadi_core.ui.visitors import Visitors
 
 _SWEEP_SECONDS = 60
+# Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
+_SESSIONS_KEPT = 200
 
 
 @contextmanager
@@ -35,7 +38,7 @@ def serving(
     port: int | None = None,
     auth: tuple[str, str] | None = None,
     share: bool = False,
-    notices: Sequence[str] = (),
+    unfetched: Sequence[str] = (),
 ) -> Iterator[str]:
     """Serve the app, and yield its address. Uploads and exports are deleted at the end."""
     with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
@@ -44,9 +47,10 @@ def serving(
         os.environ["GRADIO_TEMP_DIR"] = uploads
         os.environ["GRADIO_ANALYTICS_MAX_EVENTS"] = "1"
         os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
-        site = Site(model, audience, Path(uploads), notices)
+        site = Site(model, audience, Path(uploads), unfetched)
+        site.search()
         app = build_app(site)
-        guard = Middleware(Guard, audience, site.visitors.uploads / FOLDER)
+        guard = Middleware(Guard, audience, site.visitors)
         _, address, shared_address = app.launch(
             server_name=host,
             server_port=port,
@@ -55,7 +59,8 @@ def serving(
             max_file_size=UPLOAD.bytes,
             app_kwargs={"routes": _static_routes(), "middleware": [guard]},
             head=_head(),
-            theme=gr.themes.Base(font=["Plex"], font_mono=["ui-monospace"]),
+            theme=_theme(),
+            state_session_capacity=_SESSIONS_KEPT,
             favicon_path=STATIC / "icon.svg",
             footer_links=[],
             run_history=False,
@@ -67,7 +72,8 @@ def serving(
             quiet=True,
             prevent_thread_lock=True,
         )
-        site.prepare()
+        # A shared page would otherwise load Gradio's scripts from its CDN.
+        app.share = False
         stopped = Event()
         Thread(target=_sweep, args=(site.visitors, stopped), daemon=True).start()
         try:
@@ -77,8 +83,15 @@ def serving(
             app.close(verbose=False)
 
 
-def _static_routes() -> list[Mount]:
+def _theme() -> gr.themes.Base:
+    """The page's colour before its own styles arrive, and on the sign-in page."""
+    theme = gr.themes.Base(primary_hue="teal", font=["Plex", "system-ui"], font_mono=["monospace"])
+    return theme.set(body_background_fill="#f7f6f2", body_background_fill_dark="#101416")
+
+
+def _static_routes() -> list[BaseRoute]:
     return [
+        Route("/ar/", RedirectResponse("../ar")),
         Mount("/nadi-fonts", StaticFiles(directory=STATIC / "fonts")),
         Mount("/nadi-plotly", StaticFiles(directory=str(files("plotly") / "package_data"))),
     ]

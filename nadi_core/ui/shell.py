@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import gradio as gr
+from markupsafe import Markup
 
 from nadi_core.ui import api, batch, classify, corpora, dialects
 from nadi_core.ui.components import scripted
@@ -10,7 +11,7 @@ from nadi_core.ui.context import Context, Site
 from nadi_core.ui.errors import tab as errors
 from nadi_core.ui.i18n import Language, Translator
 from nadi_core.ui.lanes import QUEUE_SIZE, lane_options
-from nadi_core.ui.markup import render
+from nadi_core.ui.markup import STATIC, render
 
 TABS: dict[str, Callable[[Context], None]] = {
     "classify": classify.build,
@@ -24,10 +25,17 @@ TABS: dict[str, Callable[[Context], None]] = {
 
 def build_app(site: Site) -> gr.Blocks:
     """The English page at `/`, the Arabic one at `/ar`, and the API."""
+
+    def leave(request: gr.Request) -> None:
+        site.visitors.leave(request)
+        # Gradio would keep the page's last inputs and outputs in memory until it needs the room.
+        app.state_holder.session_data.pop(request.session_hash or "", None)
+        app.state_holder.time_last_used.pop(request.session_hash or "", None)
+
     with gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True) as app:
         _build_page(app, site, "en")
         api.build(site.model)
-        app.unload(site.visitors.leave)
+        app.unload(leave)
     with app.route("nadi", "ar", show_in_navbar=False):
         _build_page(app, site, "ar")
     for listener in app.fns.values():
@@ -39,7 +47,8 @@ def build_app(site: Site) -> gr.Blocks:
 def _build_page(app: gr.Blocks, site: Site, language: Language) -> None:
     t = Translator(language)
     gr.Navbar(visible=False)
-    header = scripted("header", render("header.html", t, tabs=TABS, notices=site.notices))
+    icon = Markup((STATIC / "icon.svg").read_text("utf-8"))
+    header = scripted("header", render("header.html", t, icon=icon, tabs=TABS, site=site))
     jobs = scripted("jobs", elem_id="jobs")
     unseen = {"html_template": "", "elem_classes": "unseen"}
     url, download = scripted("url", **unseen), scripted("download", **unseen)

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from secrets import token_hex
@@ -16,7 +17,8 @@ from nadi_core.errors import InputError
 
 IDLE_SECONDS = 3 * 60 * 60
 UNCLAIMED_SECONDS = 10 * 60
-FOLDER = "visitors"
+MAX_STORED_BYTES = 5_000_000_000
+_FOLDER = "visitors"
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Visitor:
         """An empty folder with a name nobody can guess. The last one for `purpose` is deleted."""
         if purpose in self._folders:
             shutil.rmtree(self._folders[purpose], ignore_errors=True)
-        self._folders[purpose] = Path(tempfile.mkdtemp(token_hex(16), dir=self.uploads / FOLDER))
+        self._folders[purpose] = Path(tempfile.mkdtemp(token_hex(16), dir=self.uploads / _FOLDER))
         return self._folders[purpose]
 
     def receive(self, event: gr.EventData, purpose: str) -> Path:
@@ -57,7 +59,7 @@ class Visitors:
 
     def __init__(self, uploads: Path) -> None:
         self.uploads = uploads.resolve()
-        (self.uploads / FOLDER).mkdir(exist_ok=True)
+        (self.uploads / _FOLDER).mkdir(exist_ok=True)
         self._by_session: dict[str | None, Visitor] = {}
         self._lock = Lock()
 
@@ -70,14 +72,26 @@ class Visitors:
     def leave(self, request: gr.Request) -> None:
         self._remove(request.session_hash)
 
+    def holds(self, path: Path) -> bool:
+        """Whether `path` is in some visitor's folder."""
+        return path.resolve().is_relative_to(self.uploads / _FOLDER)
+
+    def has_room_for(self, size: int) -> bool:
+        for path in self.uploads.rglob("*"):
+            with suppress(FileNotFoundError):
+                size += path.stat().st_size
+        return size <= MAX_STORED_BYTES
+
     def sweep(self) -> None:
         """Delete what was left by pages that never said goodbye, and uploads that nobody took."""
         for session, visitor in list(self._by_session.items()):
             if time.monotonic() - visitor.last_seen > IDLE_SECONDS:
                 self._remove(session)
-        for folder in self.uploads.iterdir():
-            if folder.name != FOLDER and time.time() - folder.stat().st_mtime > UNCLAIMED_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
+        for path in self.uploads.iterdir():
+            with suppress(FileNotFoundError):
+                if path.name != _FOLDER and time.time() - path.stat().st_mtime > UNCLAIMED_SECONDS:
+                    # An upload that was broken off is a bare file.
+                    shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
 
     def _remove(self, session: str | None) -> None:
         with self._lock:
