@@ -1,4 +1,4 @@
-from nadi_core.cli import main
+from nadi_core.cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

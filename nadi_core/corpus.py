@@ -98,6 +98,10 @@ class Corpus:
             gold=None if self.gold is None else tuple(self.gold[row] for row in chosen),
         )
 
+    def sample(self, rows: int, seed: int = 0) -> "Corpus":
+        """At most `rows` random rows, in order. With one seed, a larger sample holds a smaller."""
+        return self.take(np.sort(np.random.default_rng(seed).permutation(len(self))[:rows]))
+
     def only(self, labels: LabelSpace) -> "Corpus":
         """The rows whose gold label is one of `labels`."""
         return self.take(labels.columns(self.require_gold()) >= 0)

@@ -8,13 +8,13 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 
 import numpy as np
 
 from nadi_core.arrays import Ints
+from nadi_core.ngrams import Runs, split, word_hashes
 
 # Stored in every model: weights and row hashes hold only for the normalisation they were made with.
 NORMALISATION = 1
@@ -40,6 +40,7 @@ _FOLDED_LETTERS = {
     "و": "ؤٶۆۈۇۉۅۄ",
     "ك": "کڪ",
     "گ": "ڳڱڭݣڨ",
+    "م": "۾",
 }
 _DELETED, _END_OF_TEXT, _SPACE = 0, ord("\n"), ord(" ")
 
@@ -56,7 +57,9 @@ def _spelling_table() -> Ints:
         table[invisible] = _DELETED
     for first, last in ((0x300, 0x36F), (0x200B, 0x200F), (0x202A, 0x202E), (0x2060, 0x2069)):
         table[first : last + 1] = _DELETED
-    table[_END_OF_TEXT] = _END_OF_TEXT
+    # Sindhi's signs for "and" and "in" are words.
+    kept = [_END_OF_TEXT, 0x6FD, 0x6FE]
+    table[kept] = kept
     return table
 
 
@@ -86,22 +89,34 @@ def _without_repeats(points: Ints, allowed: int) -> Ints:
     return points[~repeated]
 
 
-def spell_all(texts: Sequence[str]) -> list[str]:
-    """Each text's Arabic-script words as typed, without marks, and with repeats cut to two."""
-    lines = [unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]) for text in texts]
-    joined = "\n".join([line.replace("\n", " ") for line in lines])
+def _spelled_points(texts: Sequence[str]) -> Ints:
+    """Every text's words, each followed by a space, and then a line feed."""
+    lines = [
+        unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]).replace("\n", " ") for text in texts
+    ]
+    joined = " \n".join([*lines, ""])
     for pattern in _NOISE:
         joined = pattern.sub(" ", joined)
-    points = _spelling_table()[code_points([joined] if texts else [])]
+    units = np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), dtype="<u2")
+    points = _spelling_table().take(units)
     points = points[points != _DELETED]
-    doubled_space = points == _SPACE
-    doubled_space[1:] &= points[:-1] == _SPACE
-    return [line.strip() for line in _lines(_without_repeats(points[~doubled_space], 2))]
+    wanted = points != _SPACE
+    wanted[1:] |= points[:-1] > _SPACE
+    return _without_repeats(points[wanted], 2)
+
+
+def _folded_points(points: Ints) -> Ints:
+    return _without_repeats(_folding_table().take(points), 1)
+
+
+def spell_all(texts: Sequence[str]) -> list[str]:
+    """Each text's Arabic-script words as typed, without marks, and with repeats cut to two."""
+    return [line[:-1] for line in _lines(_spelled_points(texts))]
 
 
 def fold_all(spelled: Sequence[str]) -> list[str]:
     """The folded form of spelled texts or words."""
-    return _lines(_without_repeats(_folding_table()[code_points(spelled)], 1))
+    return _lines(_folded_points(code_points(spelled)))
 
 
 def normalise_all(texts: Sequence[str]) -> list[str]:
@@ -121,30 +136,30 @@ def row_hashes(texts: Sequence[str]) -> Ints:
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
-@dataclass(frozen=True, eq=False)
 class Words:
     """Texts as runs of word ids, so that work on a word is done once however often it occurs.
 
-    Text `i` is `ids[starts[i]:starts[i + 1]]`, and an id is a position in `spelled` and `folded`.
+    An id is a position among the distinct words. `spelled` and `folded` hold those as points.
     """
 
-    spelled: list[str]
-    folded: list[str]
-    ids: Ints
-    starts: Ints
+    def __init__(self, texts: Sequence[str]) -> None:
+        points = _spelled_points(texts)
+        breaks = points[points <= _SPACE]
+        ends = np.flatnonzero(breaks == _END_OF_TEXT)
+        letters = points[points != _END_OF_TEXT]
+        letters[letters == _SPACE] = _END_OF_TEXT
+        tokens = split(letters)
+        distinct, ids = np.unique(word_hashes(tokens), return_inverse=True)
+        examples = np.empty(len(distinct), np.intp)
+        examples[ids] = np.arange(len(ids))
+        self.count = len(distinct)
+        self.spelled = tokens.take(examples).values
+        self.folded = _folded_points(self.spelled)
+        self.texts = Runs(ids, np.concatenate([[0], ends - np.arange(len(ends))]))
 
-    @classmethod
-    def of(cls, spelled_texts: Sequence[str]) -> "Words":
-        tokens = " ".join(spelled_texts).split()
-        index: dict[str, int] = {}
-        ids = np.array([index.setdefault(token, len(index)) for token in tokens], dtype=np.intp)
-        lengths = [text.count(" ") + 1 if text else 0 for text in spelled_texts]
-        return cls(list(index), fold_all(list(index)), ids, np.cumsum([0, *lengths]))
-
-    @property
-    def lengths(self) -> Ints:
-        """The number of words in each text."""
-        return np.diff(self.starts)
+    @cached_property
+    def folded_strings(self) -> list[str]:
+        return _lines(self.folded)
 
 
 class Batch:
@@ -157,13 +172,9 @@ class Batch:
         return len(self.raw)
 
     @cached_property
-    def spelled(self) -> list[str]:
-        return spell_all(self.raw)
-
-    @cached_property
     def normalised(self) -> list[str]:
-        return fold_all(self.spelled)
+        return normalise_all(self.raw)
 
     @cached_property
     def words(self) -> Words:
-        return Words.of(self.spelled)
+        return Words(self.raw)

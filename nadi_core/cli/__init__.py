@@ -1,5 +1,6 @@
 """The `nadi` command. Each subcommand is a module here with a Typer `app`."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -44,6 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def run() -> None:
+    """The entry point. A kill unwinds like Ctrl-C, so that no half-written file stays behind."""
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    sys.exit(main())
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -111,6 +112,12 @@ class Model:
         """One prediction a text, in order. A single string counts as one text."""
         votes = self.votes(texts, ids)
         return predictions(votes.ensemble, self.plausible(votes.ensemble), votes.reasons)
+
+    def __call__(self, batch: Mapping[str, Any], text_column: str = "text") -> dict[str, Any]:
+        """A batch of named columns with `nadi_` columns added, for Ray Data and `datasets.map`."""
+        from nadi_core.model.answer_table import with_answers
+
+        return with_answers(batch, text_column, self.votes, self.plausible)
 
     def scores(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Scores:
         """The ensemble's probabilities, rows by `labels`."""

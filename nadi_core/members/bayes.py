@@ -1,0 +1,125 @@
+"""Naive Bayes, with a small network that decides how far to trust each word's evidence.
+
+Plain naive Bayes adds up all evidence as if it were independent, so a name seen twice counts like
+a dialect word seen a thousand times. Here the counts are the same, and their weights are learnt.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from nadi_core.arrays import Floats, Ints
+from nadi_core.labels import LabelSpace
+from nadi_core.members.features import Source, keys_of, unit_features
+from nadi_core.members.network import NETWORK_FILE, Network
+from nadi_core.ngrams import KeyIndex, Runs
+from nadi_core.text import Batch, Words
+
+STEP = 1 / 16
+FLAGS = 2
+_SOURCES = "sources.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """For each key and label, log(1 + count / smoothing), as `levels` (uint8) of `STEP`.
+
+    A last row of zeros stands for unknown keys.
+    """
+
+    index: KeyIndex
+    levels: Ints
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self.levels.astype(np.float32)
+
+    def by_unit(self, words: Words, source: Source) -> Floats:
+        """Units by labels."""
+        keys = keys_of(words, source)
+        if source.endswith("grams"):
+            sums = unit_features(words, source, self.index) @ self._table
+            return np.asarray(sums * (STEP / np.sqrt(keys.lengths.clip(1), dtype="f4"))[:, None])
+        return self.levels.take(self.index.find(keys.values), axis=0) * np.float32(STEP)
+
+    def save(self, path: Path) -> None:
+        # Most keys were seen under one or two labels, so only the cells that are set are kept.
+        seen = self.levels > 0
+        arrays = {"keys": self.index.keys, "seen": np.packbits(seen), "levels": self.levels[seen]}
+        path.write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, path: Path, label_count: int) -> Self:
+        stored = load_file(path)
+        levels = np.unpackbits(stored["seen"], count=(len(stored["keys"]) + 1) * label_count)
+        levels[np.flatnonzero(levels.view(bool))] = stored["levels"]
+        return cls(KeyIndex(stored["keys"]), levels.reshape(-1, label_count))
+
+
+class Tokens:
+    """What the network reads of each word of each text.
+
+    That is every source's evidence for every label, then two flags: that the position holds a word,
+    and that the text has had this word before.
+    """
+
+    def __init__(self, words: Words, evidence: Mapping[Source, Evidence]) -> None:
+        self._texts = texts = words.texts
+        parts = {source: table.by_unit(words, source) for source, table in evidence.items()}
+        no_pairs = np.zeros((len(texts.values), 0), np.float32)
+        self._pairs = parts.pop("pairs", no_pairs)
+        self._by_word = np.hstack([np.zeros((words.count, 0), np.float32), *parts.values()])
+        firsts = np.unique(texts.owners * words.count + texts.values, return_index=True)[1]
+        self._flags = np.ones((len(texts.values), FLAGS), np.float32)
+        self._flags[firsts, 1] = 0
+
+    def at(self, positions: Ints) -> Floats:
+        """Positions, counted through all texts, by features."""
+        by_word = self._by_word.take(self._texts.values[positions], axis=0)
+        return np.hstack([by_word, self._pairs.take(positions, axis=0), self._flags[positions]])
+
+
+@dataclass(frozen=True, eq=False)
+class BayesMember:
+    kind: ClassVar[str] = "bayes"
+    labels: LabelSpace
+    evidence: Mapping[Source, Evidence]
+    network: Network
+
+    def logits(self, batch: Batch) -> Floats:
+        return self._run("logits", batch.words)
+
+    def embed(self, batch: Batch) -> Floats:
+        return self._run("vector", batch.words)
+
+    def _run(self, output: str, words: Words) -> Floats:
+        tokens = Tokens(words, self.evidence)
+        positions = Runs(np.arange(len(words.texts.values)), words.texts.starts)
+
+        def read(rows: Ints) -> Floats:
+            flat = tokens.at(positions.take(rows).values)
+            if not len(flat):
+                return np.zeros((len(rows), 1, flat.shape[1]), np.float32)
+            return flat.reshape(len(rows), -1, flat.shape[1])
+
+        return self.network.run(output, positions.lengths, read)
+
+    def save(self, folder: Path) -> None:
+        (folder / _SOURCES).write_text(json.dumps(list(self.evidence)), "utf-8")
+        (folder / NETWORK_FILE).write_bytes(self.network.serialised)
+        for source, evidence in self.evidence.items():
+            evidence.save(folder / f"{source}.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path, labels: LabelSpace) -> Self:
+        evidence = {
+            source: Evidence.load(folder / f"{source}.safetensors", len(labels))
+            for source in json.loads((folder / _SOURCES).read_bytes())
+        }
+        return cls(labels, evidence, Network((folder / NETWORK_FILE).read_bytes()))
