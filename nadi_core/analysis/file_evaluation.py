@@ -8,6 +8,7 @@ from nadi_core.analysis.comparison import compare
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.multilabel import multilabel_summary
 from nadi_core.analysis.summary import summarise
+from nadi_core.analysis.verdicts import Correction, Judgements, correct
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
 from nadi_core.data.multilabel import MultiLabelCorpus, MultiLabelError
@@ -22,6 +23,8 @@ from nadi_core.model.model import Model
 # A model, or the path of a file of predictions.
 System = Model | Path
 
+SUMMARY_FORMAT = 1
+
 _USUAL_COLUMNS = Columns()
 
 
@@ -31,6 +34,7 @@ class FileEvaluation:
 
     summary: dict[str, Any]
     evaluation: Evaluation | None
+    correction: Correction | None = None
 
 
 def evaluate_file(
@@ -40,16 +44,18 @@ def evaluate_file(
     labels: str | None = None,
     against: System | None = None,
     reference: Path | None = None,
+    judgements: Judgements | None = None,
     columns: Columns = _USUAL_COLUMNS,
 ) -> FileEvaluation:
     """With `labels`, answers are among those, and rows with any other gold label are left out."""
     known = system.all_labels if isinstance(system, Model) else EVERY_LABEL
-    names = {"system": system.name, "corpus": path.name}
+    names = {"format": SUMMARY_FORMAT, "system": system.name, "corpus": path.name}
     try:
         corpus = read_corpus(path, gold="required", labels=known, columns=columns)
     except MultiLabelError as error:
-        if against is not None or reference is not None:
-            raise InputError("--against and --reference need one gold label a row.") from None
+        if (against, reference, judgements) != (None, None, None):
+            options = "--against, --reference and --verdicts"
+            raise InputError(f"{options} need one gold label a row.") from None
         return FileEvaluation(names | _multilabel(error.gold, system, labels), None)
     evaluation = _evaluate(corpus, system, labels, known)
     others = None if reference is None else read_corpus(reference, labels=known)
@@ -57,7 +63,10 @@ def evaluate_file(
     if against is not None:
         baseline = _evaluate(corpus, against, labels, known)
         summary["comparison"] = {"against": baseline.name} | compare(baseline, evaluation).to_dict()
-    return FileEvaluation(summary, evaluation)
+    correction = None if judgements is None else correct(evaluation, judgements)
+    if correction is not None:
+        summary["verdicts"] = correction.to_dict()
+    return FileEvaluation(summary, evaluation, correction)
 
 
 def read_predictions(
@@ -65,6 +74,11 @@ def read_predictions(
 ) -> Evaluation:
     """A system's predictions for the rows of `corpus`. `labels` is as in `read_corpus`."""
     output = read_system_output(path, corpus, labels=labels, limits=limits)
+    if not output.has_probabilities and (output.scores.probabilities % 1).any():
+        raise InputError(
+            f"{path.name} marks several countries a row, as NADI 2024 does, "
+            f"but {corpus.name} has one gold label a row."
+        )
     return Evaluation(corpus, output.scores, path.name)
 
 

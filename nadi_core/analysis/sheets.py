@@ -85,7 +85,8 @@ def read_sheet(path: Path, limits: Limits | None = None) -> Judgements:
             raise InputError(f"{where}: {answer!r} is not yes, no, نعم or لا.")
         if not dialect or not re.fullmatch("t[0-9a-f]{16}", key):
             raise InputError(f"{where}: the key or the dialect has been altered.")
-        judgement = Judgement(valid, note)
+        # A CSV file has an apostrophe before whatever could run as a formula.
+        judgement = Judgement(valid, re.sub(r"^'(?=[-+=@])", "", note))
         if judgements[key].setdefault(known_code(dialect) or dialect, judgement).valid != valid:
             raise InputError(f"{where}: an earlier row gives the opposite answer.")
     if not judgements:

@@ -8,15 +8,20 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.arrays import Mask
+from nadi_core.corpus import Corpus
 
 Verdict = Literal["real", "also_valid", "wrong_label"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+# Hashing a large corpus takes longer than all else that a new verdict needs.
+_KEYS: WeakKeyDictionary[Corpus, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class Correction:
     def checked(self) -> int:
         return self.errors - int(self.masks["unchecked"].sum())
 
+    def to_dict(self) -> dict[str, float | None]:
+        counts = {name: int(mask.sum()) for name, mask in self.masks.items()}
+        macro_f1 = None if self.corrected is None else self.corrected.macro_f1
+        return {"macro_f1": macro_f1, "errors": self.errors, "checked": self.checked, **counts}
+
 
 def tweet_key(text: str) -> str:
     """A tweet's name, whatever corpus it is in. The letter keeps it text in a spreadsheet."""
@@ -70,7 +80,9 @@ def correct(evaluation: Evaluation, judgements: Judgements) -> Correction:
     if not judgements:
         return Correction(evaluation.confusion, masks)
     accepted, kept = np.zeros_like(wrong), np.ones_like(wrong)
-    for row, key in enumerate(map(tweet_key, evaluation.corpus.texts)):
+    if evaluation.corpus not in _KEYS:
+        _KEYS[evaluation.corpus] = list(map(tweet_key, evaluation.corpus.texts))
+    for row, key in enumerate(_KEYS[evaluation.corpus]):
         if key not in judgements:
             continue
         judged, predicted = judgements[key], evaluation.predicted[row]
@@ -78,6 +90,8 @@ def correct(evaluation: Evaluation, judgements: Judgements) -> Correction:
             masks[found[0]][row], masks["unchecked"][row] = wrong[row], False
             accepted[row] = predicted in judged and judged[predicted].valid
             kept[row] = accepted[row] or found[0] != "wrong_label"
+    if kept.all() and not masks["real"].any() and not accepted.any():
+        return Correction(evaluation.confusion, masks)
     gold = np.where(accepted, evaluation.predicted, evaluation.gold)
     corrected = Confusion.of(gold[kept], evaluation.predicted[kept]) if kept.any() else None
     return Correction(corrected, masks)

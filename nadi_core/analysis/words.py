@@ -1,16 +1,19 @@
 """The words that tell two dialects apart in a corpus, and those that misled a model."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+from scipy import sparse
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.model.model import Model
-from nadi_core.text import normalise, normalise_all
+from nadi_core.text import fold_all, normalise, spell_all
 
 # The prior is the whole corpus, scaled down to this many words.
 _PRIOR_WORDS = 1000
@@ -43,21 +46,40 @@ class WordRate:
     rate: float
 
 
+class _Vocabulary:
+    """Spellings that fold alike are one numbered word, which goes by the commonest of them."""
+
+    def __init__(self, spelled_texts: Sequence[str]) -> None:
+        counts = Counter(chain.from_iterable(map(str.split, spelled_texts)))
+        spellings = [spelling for spelling, _ in counts.most_common()]
+        self.names: list[str] = []
+        self.by_folded: dict[str, int] = {}
+        self._by_spelling: dict[str, int] = {}
+        for spelling, folded in zip(spellings, fold_all(spellings), strict=True):
+            if folded not in self.by_folded:
+                self.by_folded[folded] = len(self.names)
+                self.names.append(spelling)
+            self._by_spelling[spelling] = self.by_folded[folded]
+
+    def numbers(self, spellings: Iterable[str]) -> Ints:
+        return np.fromiter(map(self._by_spelling.__getitem__, spellings), np.intp)
+
+
 class WordCounts:
-    """Which tweets of a labelled corpus have which words, after normalising."""
+    """Which tweets of a labelled corpus have which words, however they are spelled."""
 
     def __init__(self, corpus: Corpus) -> None:
-        from sklearn.feature_extraction.text import CountVectorizer
-
         self.corpus = corpus
         self._gold = corpus.labels.columns(corpus.require_gold())
-        texts = normalise_all(corpus.texts)
-        if not any(texts):
+        texts = spell_all(corpus.texts)
+        vocabulary = _Vocabulary(texts)
+        if not vocabulary.names:
             raise InputError(f"{corpus.name} has no Arabic words.")
-        vectoriser = CountVectorizer(analyzer=str.split, binary=True, dtype=np.int32)
-        self._has_word = vectoriser.fit_transform(texts).tocsc()
-        self._columns: dict[str, int] = vectoriser.vocabulary_
-        self._words = vectoriser.get_feature_names_out()
+        self._columns, self._words = vocabulary.by_folded, vocabulary.names
+        words = vocabulary.numbers(chain.from_iterable(map(str.split, texts)))
+        tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
+        shape = len(texts), len(self._words)
+        self._has_word = sparse.csc_array((np.ones(len(words), bool), (tweets, words)), shape)
 
     def separating(self, own: str, other: str, count: int = 12) -> list[SeparatingWord]:
         """The words most typical of `own` against `other`.
@@ -68,7 +90,7 @@ class WordCounts:
         if own not in self.corpus.labels or other not in self.corpus.labels:
             return []
         ours, theirs = (
-            (self._gold == column) @ self._has_word
+            (self._gold == column).astype(np.intp) @ self._has_word
             for column in self.corpus.labels.columns([own, other])
         )
         prior = np.diff(self._has_word.indptr) * (_PRIOR_WORDS / self._has_word.nnz)
@@ -105,19 +127,18 @@ def misleading_words(
     if not len(errors) or gold not in model.labels or predicted not in model.labels:
         return []
     errors = errors[np.argsort(-evaluation.scores.confidence[errors], kind="stable")]
-    tweets = [evaluation.normalised[row].split()[:_PROBED_WORDS] for row in errors[:_PROBED_ERRORS]]
-    # Deleting "" deletes nothing, and gives the tweet's own odds.
-    probes = [(words, word) for words in tweets for word in dict.fromkeys(["", *words])]
-    scores = model.scores(" ".join(w for w in words if w != word) for words, word in probes)
-    wrong, right = scores.probabilities[:, model.labels.columns([predicted, gold])].T.clip(1e-12)
-    pulls: dict[str, float] = defaultdict(float)
-    counts: Counter[str] = Counter()
-    whole = 0.0
-    for (_, word), odds in zip(probes, np.log(wrong / right).tolist(), strict=True):
-        if word:
-            pulls[word] += whole - odds
-            counts[word] += 1
-        else:
-            whole = odds
-    strongest = sorted(pulls, key=lambda word: -pulls[word])[:count]
-    return [MisleadingWord(w, pulls[w], counts[w]) for w in strongest if pulls[w] > 0]
+    texts = spell_all([evaluation.corpus.texts[row] for row in errors[:_PROBED_ERRORS]])
+    vocabulary = _Vocabulary(texts)
+    names = vocabulary.names
+    pulls, counts = np.zeros(len(names)), np.zeros(len(names), np.intp)
+    for text in texts:
+        spelled = np.array(text.split()[:_PROBED_WORDS])
+        ids = vocabulary.numbers(spelled)
+        distinct = np.unique(ids)
+        scores = model.scores([" ".join(spelled), *(" ".join(spelled[ids != i]) for i in distinct)])
+        both = scores.probabilities[:, model.labels.columns([predicted, gold])].clip(1e-12)
+        odds = np.log(both[:, 0] / both[:, 1])
+        pulls[distinct] += odds[0] - odds[1:]
+        counts[distinct] += 1
+    strongest = [word for word in np.argsort(-pulls, kind="stable")[:count] if pulls[word] > 0]
+    return [MisleadingWord(names[w], float(pulls[w]), int(counts[w])) for w in strongest]

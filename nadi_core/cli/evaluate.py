@@ -30,6 +30,9 @@ def evaluate(
         Path | None,
         typer.Option(help="Count the rows that this file also has, e.g. training data."),
     ] = None,
+    verdicts: Annotated[
+        bool, typer.Option("--verdicts", help="Also score with the workspace's verdicts.")
+    ] = False,
     as_json: JsonOption = False,
     report: Annotated[
         Path | None, typer.Option(help="Write the figures and top errors as one HTML file.")
@@ -44,6 +47,8 @@ def evaluate(
     from nadi_core.analysis.file_evaluation import evaluate_file
     from nadi_core.cli.evaluation_tables import print_summary
     from nadi_core.data.columns import Columns
+    from nadi_core.workspace import Workspace
+    from nadi_core.workspace.verdicts import VerdictStore
 
     if predictions is not None and (model is not None or members is not None):
         raise InputError("--predictions takes the place of a model: drop --model and --members.")
@@ -56,6 +61,7 @@ def evaluate(
         labels=labels,
         against=other,
         reference=reference,
+        judgements=VerdictStore(Workspace().home).judgements() if verdicts else None,
         columns=Columns(text_column, id_column, label_column, sheet),
     )
     if report is not None:

@@ -54,6 +54,10 @@ def _figures(summary: Summary) -> Lines:
     if summary["scorer_macro_f1"] < summary["macro_f1"] - 1e-9:
         scorer = _points(summary["scorer_macro_f1"])
         yield "NADI scorer's way", f"{scorer} (labels that are only predicted count too)"
+    if verdicts := summary.get("verdicts"):
+        score = "none" if verdicts["macro_f1"] is None else _points(verdicts["macro_f1"])
+        checked = f"{verdicts['checked']:,} of {verdicts['errors']:,} errors checked"
+        yield "With verdicts", f"{score} ({checked})"
     yield "Accuracy", _points(summary["accuracy"])
     yield "Right region", _points(summary["region_accuracy"])
     if summary["calibration_error"] is not None:

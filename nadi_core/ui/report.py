@@ -41,6 +41,7 @@ def write_report(outcome: FileEvaluation, path: Path) -> None:
         summary=outcome.summary,
         labels=outcome.summary["per_label"],
         evaluation=evaluation,
+        correction=outcome.correction,
         style=_style(),
         **({"figures": {}} if evaluation is None else _analysis(t, evaluation)),
     )
@@ -59,7 +60,6 @@ def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
         "script": Markup(f"{get_plotlyjs()}\n;{(STATIC / 'js/figure.js').read_text('utf-8')}"),
         "regions": by_region(evaluation.confusion),
         "unseen": without_seen(evaluation),
-        "correction": None,
         "tags": tag_figures(evaluation, tag_rows(evaluation)),
         "top_errors": Selection(outcome="errors").rows(evaluation)[:TOP_ERRORS].tolist(),
     }

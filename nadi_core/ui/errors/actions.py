@@ -1,6 +1,6 @@
 """What changes something: uploads, another model, and verdicts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from secrets import token_hex
 
@@ -15,6 +15,8 @@ from nadi_core.ui.errors.desk import UPLOAD, Bench, Desk, Shelf
 
 _MOST_PREDICTION_FILES = 4
 _LONGEST_NOTE = 2000
+# Scores and embeddings stay in memory while a page is open, and visitors may be many.
+_VISITOR_LIMITS = replace(LIMITS, rows=50_000)
 # All that stops making sense when the rows change.
 _ROW_KEYS = ("system", "against", "gold", "pred", "tags", "lasso", "lasso_on", "row", "page")
 
@@ -23,13 +25,13 @@ _ROW_KEYS = ("system", "against", "gold", "pred", "tags", "lasso", "lasso_on", "
 class Done:
     message: str = ""
     address: dict[str, str] = field(default_factory=dict)
+    failed: bool = False
 
 
 def add_corpus(desk: Desk, path: Path) -> Done:
     labels = desk.context.model.all_labels
-    corpus = read_corpus(path, gold="required", labels=labels, limits=LIMITS, name=path.name)
-    if not len(corpus):
-        raise InputError(f"{path.name} has no rows to score.")
+    limits = LIMITS if desk.owner else _VISITOR_LIMITS
+    corpus = read_corpus(path, gold="required", labels=labels, limits=limits, name=path.name)
     own = desk.own
     own.predictions = {
         key: bench
@@ -50,7 +52,8 @@ def add_predictions(desk: Desk, path: Path) -> Done:
 
 
 def add_sheet(desk: Desk, path: Path) -> Done:
-    return Done(desk.t("sheet_added", count=desk.verdicts.add(read_sheet(path, LIMITS))))
+    limits = LIMITS if desk.owner else _VISITOR_LIMITS
+    return Done(desk.t("sheet_added", count=desk.verdicts.add(read_sheet(path, limits))))
 
 
 UPLOADS = {"corpus": add_corpus, "predictions": add_predictions, "sheet": add_sheet}

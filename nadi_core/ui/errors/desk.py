@@ -100,6 +100,11 @@ class Desk:
             self.system,
         )
 
+    @property
+    def whole_model(self) -> str:
+        """The key of the model on view, or else of the app's own."""
+        return self.system if self.system in self.own.models else ENSEMBLE
+
     @cached_property
     def systems(self) -> dict[str, str]:
         """The name of each system that has answers for this corpus, by its key."""

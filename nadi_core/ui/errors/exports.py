@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from nadi_core.analysis.comparison import MemberGain
 from nadi_core.analysis.confusions import ConfusedPair, by_region, confused_pairs
-from nadi_core.analysis.metrics import LabelFigures
+from nadi_core.analysis.metrics import Confusion, LabelFigures
 from nadi_core.analysis.sheets import answered_sheet, blind_sheet
 from nadi_core.analysis.tags import TagFigures, tag_figures
 from nadi_core.analysis.words import MisleadingWord, SeparatingWord
@@ -32,9 +33,12 @@ def export(desk: Desk, name: str, suffix: str, dialect: str = "") -> Path:
     shown = by_region(confusion) if desk.view.regions else confusion
     tables: dict[str, Callable[[], Table]] = {
         "tweets": lambda: _tweets(filters),
+        "matrix": lambda: _matrix(shown),
         "labels": lambda: _columns(LabelFigures, shown.per_label),
         "pairs": lambda: _columns(ConfusedPair, confused_pairs(confusion)),
         "tags": lambda: _columns(TagFigures, tag_figures(evaluation, filters.tags())),
+        "changes": lambda: _changes(filters),
+        "members": lambda: _columns(MemberGain, _ready(desk, filters.gains())),
         "separating-words": lambda: _separating(filters),
         "misleading-words": lambda: _misleading(filters),
         "word-examples": lambda: _examples(desk),
@@ -60,6 +64,12 @@ def _columns(kind: type, rows: Iterable[object]) -> dict[str, list[Any]]:
     return {column.name: [getattr(row, column.name) for row in rows] for column in fields(kind)}
 
 
+def _matrix(confusion: Confusion) -> Table:
+    gold = confusion.gold_labels
+    counts = {code: [confusion.count(row, code) for row in gold] for code in confusion.labels}
+    return {"gold": gold, **counts}
+
+
 def _selected(filters: Filters) -> Ints:
     desk = filters.desk
     if desk.view.name == "pair" and (pair := chosen_pair(filters)):
@@ -70,7 +80,18 @@ def _selected(filters: Filters) -> Ints:
 def _tweets(filters: Filters) -> Table:
     table = _columns(Tweet, tweets_at(filters, _selected(filters)))
     del table["row"]
+    if not filters.compares:
+        del table["before"]
     return table | {"tags": [" ".join(tags) for tags in table["tags"]]}
+
+
+def _changes(filters: Filters) -> Table:
+    comparison = _ready(filters.desk, filters.comparison())
+    return {
+        "code": list(comparison.label_gains),
+        "f1_before": [label.f1 for label in comparison.before.per_label],
+        "f1_after": [label.f1 for label in comparison.after.per_label],
+    }
 
 
 def _separating(filters: Filters) -> Table:

@@ -1,10 +1,11 @@
 """The rows that the address selects, from the tags, leaks, changes and lasso that it names."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nadi_core.analysis.comparison import Comparison, compare
+from nadi_core.analysis.comparison import Comparison, MemberGain, compare, member_gains
 from nadi_core.analysis.leaks import Duplicates, find_duplicates
 from nadi_core.analysis.projection import TweetMap
 from nadi_core.analysis.selection import Selection
@@ -36,6 +37,11 @@ class Filters:
         view = self.desk.view
         named = any(TAGS.get(tag) == "neighbours" for tag in view.selection.tags)
         return named or view.name == "why"
+
+    @property
+    def compares(self) -> bool:
+        view = self.desk.view
+        return view.name == "compare" or bool(set(view.selection.tags) & set(CHANGES))
 
     def tags(self) -> dict[str, Mask]:
         """The tags that can be told so far."""
@@ -76,6 +82,16 @@ class Filters:
             lambda: compare(before.evaluation, self.bench.evaluation),
         )
 
+    def gains(self) -> list[MemberGain] | None:
+        """What each member adds to the model on view, or else to the app's own."""
+        whole = self.desk.bench(self.desk.whole_model)
+        if whole is None or (model := whole.model) is None:
+            return None
+        return self.desk.later(
+            whole.shelf, "gains", lambda _: member_gains(model, whole.evaluation)
+        )
+
+    @cached_property
     def correction(self) -> Correction:
         return correct(self.bench.evaluation, self.desk.judgements)
 
@@ -92,7 +108,7 @@ class Filters:
                 return None
             masks |= {"fixed": comparison.fixed, "broken": comparison.broken}
         if named & set(CHECKS):
-            masks |= self.correction().masks
+            masks |= self.correction.masks
         if absent := named - set(masks):
             raise InputError(self.desk.t("filter_absent", name=self.name(min(absent))))
         coordinates = None

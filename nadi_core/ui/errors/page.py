@@ -1,6 +1,5 @@
 """The whole of a tab, drawn from its address: the headline, a panel, the list and an open tweet."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +19,7 @@ from nadi_core.ui.errors.panels import Panel
 from nadi_core.ui.errors.tweets import Page, tweets_at
 from nadi_core.ui.errors.view import VIEWS
 from nadi_core.ui.explanation import explanation_panel
-from nadi_core.ui.figures import as_json
+from nadi_core.ui.figures import as_json, compact
 from nadi_core.ui.markup import render
 
 TWEETS_A_PAGE = 10
@@ -43,20 +42,25 @@ class Unsaved:
     # The open tweet as it has been edited, and the tweet typed for the map.
     edited: str | None = None
     typed: str = ""
-    # How the last action went.
-    message: str = ""
-    failed: bool = False
+    # Whether the screen is as narrow as a phone's.
+    narrow: bool = False
 
 
-def draw(desk: Desk, unsaved: Unsaved) -> str:
-    """The JSON that `static/js/workbench.js` paints: HTML, and a figure for each canvas."""
-    bench = desk.bench(desk.system)
+def draw(desk: Desk, unsaved: Unsaved) -> dict[str, Any]:
+    """What `static/js/workbench.js` paints: HTML, and a figure for each canvas."""
+    content = Panel({"evaluation": None, "failure": ""})
+    try:
+        if bench := desk.bench(desk.system):
+            content = _content(Filters(desk, bench), unsaved)
+    except NadiError as error:
+        content = Panel({"evaluation": None, "failure": str(error)})
     values = {"desk": desk, "view": desk.view, "views": VIEWS, "upload": UPLOAD, "unsaved": unsaved}
-    content = (
-        Panel({"evaluation": None}) if bench is None else _content(Filters(desk, bench), unsaved)
-    )
     html = render("errors/page.html", desk.t, **values | content.values)
-    return json.dumps({"html": html, "figures": as_json(content.figures)}, ensure_ascii=False)
+    figures = {
+        name: compact(figure) if unsaved.narrow else figure
+        for name, figure in content.figures.items()
+    }
+    return {"html": html, "figures": as_json(figures)}
 
 
 def _content(filters: Filters, unsaved: Unsaved) -> Panel:
@@ -82,7 +86,7 @@ def _content(filters: Filters, unsaved: Unsaved) -> Panel:
         "filters": filters,
         "regions": by_region(bench.evaluation.confusion),
         "unseen": bench.shelf.once("unseen", lambda: without_seen(bench.evaluation)),
-        "correction": filters.correction(),
+        "correction": filters.correction,
         "rows": rows,
         "refusal": refusal,
         "page": page,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from nadi_core.analysis.comparison import member_gains
 from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.metrics import calibration_error
 from nadi_core.analysis.tags import TAGS, tag_figures
@@ -55,11 +54,7 @@ def trust(filters: Filters) -> Panel:
 
 def compare(filters: Filters) -> Panel:
     desk, comparison = filters.desk, filters.comparison()
-    whole = desk.bench(desk.system if desk.system in desk.own.models else "model")
-    gains = None
-    if whole is not None and (model := whole.model) is not None:
-        gains = desk.later(whole.shelf, "gains", lambda _: member_gains(model, whole.evaluation))
-    values = {"comparison": comparison, "against": filters.against, "gains": gains, "whole": whole}
+    values = {"comparison": comparison, "against": filters.against, "gains": filters.gains()}
     if comparison is None:
         return Panel(values)
     chosen = desk.view.selection.gold, desk.view.selection.predicted

@@ -3,8 +3,9 @@
 The address is the only state: the page sends it with each event, and gets the tab back, drawn.
 """
 
+import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict
 from typing import Any
 
 import gradio as gr
@@ -33,7 +34,7 @@ class Call:
         query = self._sent.get("url")
         self._query: dict[str, Any] = query if isinstance(query, dict) else {}
         edited = self.text("edited") if "edited" in self._sent else None
-        self.unsaved = Unsaved(edited, self.text("typed"))
+        self._unsaved = Unsaved(edited, self.text("typed"), bool(self._sent.get("narrow")))
 
     def text(self, key: str) -> str:
         # One character past the limit, so that the model still declines the text.
@@ -42,14 +43,14 @@ class Call:
     def desk(self, changes: dict[str, str] | None = None) -> Desk:
         return Desk(self._context, self._visitor, View.of(self._tab, self._query | (changes or {})))
 
-    def act(self, action: Callable[[Desk], Done]) -> tuple[str, dict[str, str]]:
-        """The tab after `action`, saying how it went, and the changes to the address."""
+    def answer(self, action: Callable[[Desk], Done] = lambda _: Done()) -> str:
+        """The tab after `action`, with how that went and which event this answers, as JSON."""
         try:
-            done, failed = action(self.desk()), False
+            done = action(self.desk())
         except NadiError as error:
-            done, failed = Done(str(error)), True
-        unsaved = replace(self.unsaved, message=done.message, failed=failed)
-        return draw(self.desk(done.address), unsaved), done.address
+            done = Done(str(error), failed=True)
+        page = draw(self.desk(done.address), self._unsaved)
+        return json.dumps(page | asdict(done) | {"serial": self.text("serial")}, ensure_ascii=False)
 
 
 def build_map(context: Context) -> None:
@@ -62,22 +63,20 @@ def build(context: Context, tab: str = "errors") -> None:
     tip = scripted("workbench_tip", html_template='<div class="map-tip" hidden></div>')
 
     def show(event: gr.EventData, request: gr.Request) -> str:
-        call = Call(context, tab, event, request)
-        return draw(call.desk(), call.unsaved)
+        return Call(context, tab, event, request).answer()
 
     def judge(event: gr.EventData, request: gr.Request) -> str:
         call = Call(context, tab, event, request)
-        give_verdict(call.desk(), call.text("verdict"), call.text("note"))
-        return draw(call.desk(), call.unsaved)
+        return call.answer(lambda desk: give_verdict(desk, call.text("verdict"), call.text("note")))
 
-    def receive(event: gr.EventData, request: gr.Request) -> tuple[str, dict[str, str]]:
+    def receive(event: gr.EventData, request: gr.Request) -> str:
         call = Call(context, tab, event, request)
         add = UPLOADS.get(call.text("kind"), UPLOADS["corpus"])
-        return call.act(lambda desk: add(desk, desk.visitor.receive(event, "errors-upload")))
+        return call.answer(lambda desk: add(desk, desk.visitor.receive(event, "errors-upload")))
 
-    def open_model(event: gr.EventData, request: gr.Request) -> tuple[str, dict[str, str]]:
+    def open_model(event: gr.EventData, request: gr.Request) -> str:
         call = Call(context, tab, event, request)
-        return call.act(lambda desk: add_model(desk, call.text("folder")))
+        return call.answer(lambda desk: add_model(desk, call.text("folder")))
 
     def download(event: gr.EventData, request: gr.Request) -> str:
         call = Call(context, tab, event, request)
@@ -93,8 +92,10 @@ def build(context: Context, tab: str = "errors") -> None:
 
     context.on(bench.select, show, outputs=bench)
     context.on(bench.expand, peek, outputs=tip)
-    context.on(bench.submit, judge, outputs=bench, trigger_mode="multiple")
+    # No verdict is dropped, and each is stored in the order given.
+    in_order = {"trigger_mode": "multiple", "concurrency_id": "verdicts", "concurrency_limit": 1}
+    context.on(bench.submit, judge, outputs=bench, lane="click", **in_order)
     context.on(bench.download, download, outputs=context.download, lane="heavy")
     if tab == "errors":
-        context.on(bench.upload, receive, outputs=[bench, context.url], lane="heavy")
-        context.on(bench.apply, open_model, outputs=[bench, context.url], lane="heavy")
+        context.on(bench.upload, receive, outputs=bench, lane="heavy")
+        context.on(bench.apply, open_model, outputs=bench, lane="heavy")

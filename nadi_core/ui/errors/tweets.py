@@ -15,6 +15,8 @@ class Tweet:
     gold: str
     predicted: str
     confidence: float | None
+    # In a comparison, what the other system said.
+    before: str | None
     tags: list[str]
     verdict: Verdict | None
     note: str
@@ -37,7 +39,8 @@ class Page:
 
 def tweets_at(filters: Filters, rows: Ints) -> list[Tweet]:
     evaluation, tags, judgements = filters.bench.evaluation, filters.tags(), filters.desk.judgements
-    corpus = evaluation.corpus
+    corpus, desk = evaluation.corpus, filters.desk
+    other = desk.bench(filters.against) if filters.compares else None
 
     def tweet(row: int) -> Tweet:
         text = corpus.texts[row]
@@ -51,6 +54,7 @@ def tweets_at(filters: Filters, rows: Ints) -> list[Tweet]:
             gold,
             predicted,
             confidence if confidence and evaluation.has_probabilities else None,
+            other and str(other.evaluation.predicted[row]),
             [tag for tag, mask in tags.items() if mask[row]],
             *(verdict or (None, "")),
         )

@@ -17,6 +17,12 @@ def as_json(figures: dict[str, Figure]) -> dict[str, str]:
     return {name: str(to_json_plotly(figure)) for name, figure in figures.items()}
 
 
+def compact(figure: Figure) -> Figure:
+    """The figure for a phone: smaller type, and no margin."""
+    small = {"font": {"size": 10}, "margin": {"l": 0, "r": 0, "t": 4, "b": 0}}
+    return figure | {"layout": figure["layout"] | small}
+
+
 def name_of(t: Translator, code: str) -> str:
     """A label's name for Plotly, which reads markup in text."""
     return escape(t.label(code), quote=False)

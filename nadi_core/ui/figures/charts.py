@@ -49,10 +49,11 @@ def coverage_figure(t: Translator, curve: Sequence[Coverage], chosen: Coverage |
 
 
 def _shares(across: str, up: str) -> dict[str, Any]:
-    axis = {"range": [0, 1.04], "tickformat": ".0%", "fixedrange": True}
+    axis = {"range": [0, 1.04], "tickformat": ".0%", "ticklabelstandoff": 6, "fixedrange": True}
     return {
         "xaxis": axis | {"title": {"text": across}},
         "yaxis": axis | {"title": {"text": up}},
+        "margin": {"t": 4},
         "showlegend": False,
     }
 
@@ -76,6 +77,7 @@ def bars_by_label(t: Translator, values: Mapping[str, float], form: str) -> Figu
     room = (high - low) * 0.15 or 1
     extent = [low - room * (low < 0), high + room]
     layout = {
+        "margin": {"t": 0},
         "xaxis": {
             "range": extent[:: -1 if t.rtl else 1],
             "showticklabels": False,

@@ -11,12 +11,18 @@ from nadi_core.analysis.comparison import Comparison
 from nadi_core.analysis.confusions import region_of
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.arrays import Floats, Mask
+from nadi_core.labels import MSA
 from nadi_core.ui.figures import Figure, hover, name_of
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour
 
 # Neither end is opaque, so that the page's ink can be read on every cell in both themes.
-_SCALE = [[0, "rgba(224,112,26,.8)"], [0.5, "rgba(136,123,120,0)"], [1, "rgba(47,134,214,.7)"]]
+_SCALE = [
+    [0, "rgba(240,122,26,.8)"],
+    [0.5, "rgba(240,122,26,0)"],
+    [0.5, "rgba(47,134,214,0)"],
+    [1, "rgba(47,134,214,.65)"],
+]
 
 
 def confusion_figure(
@@ -109,6 +115,7 @@ def _matrix(
         "yaxis": _axis(t, down, "gold", [len(down) - 0.4, -1.25])
         | {"side": "right" if t.rtl else "left"},
         "shapes": _region_blocks(down, across) + _outline(down, across, *chosen),
+        "margin": {"l": 20 if t.rtl else 0, "r": 0 if t.rtl else 20, "t": 0, "b": 0},
         "hoverdistance": 6,
         "showlegend": False,
         "meta": {"ytick": lines_down, "xtick": lines_across},
@@ -124,8 +131,13 @@ def _title(t: Translator, gold: str, predicted: str) -> str:
 def _axis(t: Translator, codes: list[str], title: str, extent: list[float]) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(codes))),
-        "ticktext": [name_of(t, code) for code in codes],
-        "title": {"text": t(title), "standoff": 6, "font": {"size": 12}},
+        "ticktext": [t("msa") if code == MSA else name_of(t, code) for code in codes],
+        "ticklabeloverflow": "allow",
+        "title": {
+            "text": t(title),
+            "standoff": 6,
+            "font": {"color": "var(--ink-faint)", "size": 12},
+        },
         "range": extent,
         "fixedrange": True,
         "showgrid": False,

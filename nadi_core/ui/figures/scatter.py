@@ -1,8 +1,9 @@
 """The map of tweets. It holds no text: a tweet is fetched when the pointer rests on it."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from nadi_core.ui.figures import Figure
 # SVG works in every browser, but crawls past this many points.
 _MOST_SVG_POINTS = 4000
 _FEWEST_NAMED = 10
+# About the width and height of a name, as shares of the map's.
+_NAME_SIZE = (0.12, 0.04)
+
+Point = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +38,7 @@ def map_figure(
     selected: Ints,
     *,
     lasso: Polygon = (),
-    pin: tuple[tuple[float, float], str] | None = None,
+    pin: tuple[Point, str] | None = None,
 ) -> Figure:
     """The `selected` rows in colour, over the rest in grey. `pin` is a point and its caption."""
     rows, points = tweet_map.rows, tweet_map.points
@@ -53,13 +58,14 @@ def map_figure(
 
     # A few points among many are easier to find if they are larger.
     larger = size * (1.5 if lit.mean() < 0.05 else 1)
-    data, notes = [trace(~lit, "var(--line-strong)", opacity=0.45)], []
+    data, names = [trace(~lit, "var(--line-strong)", opacity=0.45)], {}
     for group in groups:
         among = lit & group.rows[rows]
         look = {"symbol": "x", "size": larger * 1.4} if group.crossed else {"size": larger}
         data.append(trace(among, group.colour, **look))
         if group.name and among.sum() >= _FEWEST_NAMED:
-            notes.append(_note(_centre(points[among]), group.name))
+            names[group.name] = _centre(points[among])
+    notes = [_note(place, name) for name, place in _set_apart(names, points).items()]
     if pin is not None:
         arrow = {"showarrow": True, "arrowcolor": "var(--ink)", "arrowhead": 6, "ax": 0, "ay": -44}
         look = {"bgcolor": "var(--ink)", "font": {"color": "var(--surface)", "size": 13}}
@@ -93,7 +99,7 @@ def _extent(values: Floats) -> list[float]:
     return [float(values.min()) - room, float(values.max()) + room]
 
 
-def _centre(points: Floats) -> tuple[float, float]:
+def _centre(points: Floats) -> Point:
     """The middle of the densest part. The mean of a scattered dialect would lie among others."""
     some = points[:: len(points) // 200 + 1]
     distances = np.sort(np.linalg.norm(some[:, None] - some, axis=2), axis=1)
@@ -101,13 +107,24 @@ def _centre(points: Floats) -> tuple[float, float]:
     return float(x), float(y)
 
 
-def _note(point: tuple[float, float], text: str) -> dict[str, Any]:
+def _set_apart(names: Mapping[str, Point], points: Floats) -> dict[str, Point]:
+    """The names, each moved up or down by as few lines as keeps it clear of the others."""
+    width, line = np.ptp(points, axis=0) * _NAME_SIZE
+    placed: dict[str, Point] = {}
+    for name, (x, y) in names.items():
+        near = [other_y for other_x, other_y in placed.values() if abs(other_x - x) < width]
+        heights = (y + side * step * line / 2 for step in count() for side in (1, -1))
+        placed[name] = x, next(h for h in heights if all(abs(h - other) >= line for other in near))
+    return placed
+
+
+def _note(point: Point, text: str) -> dict[str, Any]:
     return {
         "x": point[0],
         "y": point[1],
         "text": text,
         "showarrow": False,
         "bgcolor": "var(--surface)",
-        "opacity": 0.85,
-        "font": {"color": "var(--ink)", "size": 11},
+        "opacity": 0.88,
+        "font": {"color": "var(--ink)", "size": 11, "weight": 600},
     }

@@ -2,13 +2,18 @@
 // The events have Gradio's names; errors/tab.py says what each one does.
 const root = element.querySelector(".workbench");
 const find = (selector) => root.querySelector(selector);
+const phone = matchMedia("(max-width: 560px)");
 let figures = {};
+// Events are numbered, since their answers can overtake each other.
+let [asked, painted] = [0, 0];
+let lastAction = {};
 
 function send(event, more = {}) {
   const url = nadi.query();
   const box = find(`[data-open-row="${Number(url.row)}"] [data-edited]`);
   const edit = box && box.value !== box.textContent.replace(/\r\n?/g, "\n") ? { edited: box.value } : {};
-  trigger(event, { url, typed: nadi.typed, ...edit, ...more });
+  root.ariaBusy = "true";
+  trigger(event, { url, typed: nadi.typed, narrow: phone.matches, serial: ++asked, ...edit, ...more });
 }
 const show = () => nadi.tab() === root.dataset.workbench && send("select");
 
@@ -16,7 +21,15 @@ const show = () => nadi.tab() === root.dataset.workbench && send("select");
 function go(changes, method = "pushState") {
   const staysOnPage = ["row", "word", "page"].some((key) => key in changes) && !("q" in changes);
   nadi.remember(staysOnPage ? changes : { page: "", ...changes }, method);
-  show();
+  lastAction = {};
+  "tab" in changes ? nadi.open() : show();
+}
+
+// On a narrow screen the list is below the figures, where a change to it would go unseen.
+function revealList() {
+  const list = find(".tweet-list, .directions");
+  const { top } = list?.getBoundingClientRect() ?? {};
+  if (top < 0 || top > innerHeight - 160) list.scrollIntoView({ behavior: "smooth" });
 }
 
 // Update in place, so that focus, typing, open folds and drawn figures all survive.
@@ -44,11 +57,18 @@ function patchChildren(parent, wanted) {
 function paint() {
   if (!props.value) return;
   const page = JSON.parse(props.value);
-  // Emptied, so that the same page counts as a change when it comes again.
-  props.value = "";
+  if (page.message) lastAction = page;
+  nadi.remember(page.address);
+  if (page.serial < painted) return show();
+  painted = Number(page.serial);
+  root.ariaBusy = String(painted < asked);
   const lastOpen = find("[data-open-row]")?.dataset.openRow;
   figures = page.figures;
   patchChildren(root, Object.assign(document.createElement("template"), { innerHTML: page.html }).content);
+  for (const message of lastAction.message ? root.querySelectorAll(".message") : []) {
+    Object.assign(message, { hidden: false, textContent: lastAction.message });
+    message.classList.toggle("notice-warning", lastAction.failed);
+  }
   for (const drawer of root.querySelectorAll("dialog:not([open])")) if (root.offsetWidth) drawer.showModal();
   if (lastOpen && !find("dialog")) find(`.tweet-row[data-row="${lastOpen}"]`)?.focus({ preventScroll: true });
   drawAll();
@@ -67,7 +87,10 @@ async function draw(canvas) {
   if (canvas.listening || !canvas.on) return;
   canvas.listening = true;
   canvas.on("plotly_click", ({ points: [{ customdata }] }) => {
-    if (customdata !== undefined) go(typeof customdata === "number" ? { row: customdata } : customdata);
+    if (typeof customdata === "number") return go({ row: customdata });
+    if (!customdata) return;
+    go(customdata);
+    revealList();
   });
   if (canvas.closest("[data-lasso-on]")) listenToMap(canvas);
 }
@@ -98,12 +121,16 @@ root.addEventListener("click", ({ target }) => {
   const tick = target.closest(".xtick, .ytick");
   if (tick) {
     const lines = tick.closest("[data-figure]").layout.meta?.[tick.classList[0]];
-    return lines && go(lines[tick.__data__.x]);
+    if (!lines) return;
+    go(lines[tick.__data__.x]);
+    return revealList();
   }
   const button = target.closest("button") ?? target.closest("tr")?.querySelector(".row-button");
-  const { go: changes, export: list, format, verdict, undo } = button?.dataset ?? {};
+  const { go: changes, export: list, format, image, verdict, undo } = button?.dataset ?? {};
   if (changes) go(JSON.parse(changes));
-  if (list) send("download", { export: list, format, dialect: find("[data-sends]")?.value });
+  if (changes && button.matches("[data-tag], .pager *, .ranked *, .labels *")) revealList();
+  if (list) trigger("download", { url: nadi.query(), export: list, format, dialect: find("[data-sends]")?.value });
+  if (image) Plotly.downloadImage(find(`[data-figure="${image}"]`), { filename: image, scale: 2 });
   if (verdict) judge(button.ariaPressed === "true" ? "" : verdict);
   if (undo !== undefined) {
     find("[data-edited]").value = find("[data-edited]").textContent;
@@ -126,6 +153,7 @@ root.addEventListener("change", async ({ target }) => {
   if (target.matches("[data-note]") && given) judge(given.dataset.verdict);
   const [file] = target.files ?? [];
   if (!file) return;
+  lastAction = {};
   const { limit, tooLarge, uploading, failed } = target.closest(".dropzone").dataset;
   const status = target.closest(".dropzone").querySelector(".dropzone-status");
   const { upload: kind } = target.closest("[data-upload]").dataset;
@@ -153,6 +181,7 @@ window.addEventListener("nadi:open", () => {
   show();
 });
 watch("value", paint);
+phone.addEventListener("change", show);
 new ResizeObserver(drawAll).observe(root);
 new MutationObserver(drawAll).observe(document.body, { attributeFilter: ["class"] });
 show();

@@ -1,0 +1,55 @@
+from math import log, sqrt
+
+import pytest
+
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.words import WordCounts, misleading_words
+from nadi_core.corpus import Corpus
+from nadi_core.errors import InputError
+
+KUWAIT = ["الحين شنو شنو"] * 20 + ["الحين نادرة"]
+BAHRAIN = ["الحين إحنه"] * 15 + ["الحين احنه"] * 5
+
+
+@pytest.fixture
+def words():
+    return WordCounts(Corpus.of([*KUWAIT, *BAHRAIN, "🙂"], ["KW"] * 21 + ["BH"] * 20 + ["EG"]))
+
+
+def test_words_are_ranked_by_log_odds_with_a_prior(words):
+    first, second = words.separating("KW", "BH")
+    assert (first.word, first.own, first.other, second.word) == ("شنو", 20, 0, "نادرة")
+    # Equations 16 and 20 of Monroe, Colaresi and Quinn, with a prior of 1,000 words.
+    prior = 1000 * 20 / 82
+    odds = log((20 + prior) / (1042 - 20 - prior)) - log(prior / (1040 - prior))
+    assert first.z == pytest.approx(odds / sqrt(1 / (20 + prior) + 1 / prior))
+
+
+def test_spellings_count_as_one_word_and_show_as_the_commonest(words):
+    best = words.separating("BH", "KW")[0]
+    assert (best.word, best.own) == ("إحنه", 20)
+    assert words.rows("أحنة").tolist() == list(range(21, 41))
+
+
+def test_a_word_has_a_rate_in_each_country(words):
+    rates = {rate.code: (rate.tweets, rate.rate) for rate in words.rates("شنو")}
+    assert rates == {"EG": (0, 0), "KW": (20, 20 / 21), "BH": (0, 0)}
+    assert not any(rate.tweets for rate in words.rates("غائبة"))
+
+
+def test_a_dialect_that_the_reference_lacks_has_no_words(words):
+    assert words.separating("KW", "MA") == []
+
+
+def test_a_corpus_without_arabic_is_refused():
+    with pytest.raises(InputError, match="no Arabic words"):
+        WordCounts(Corpus.of(["hello"], ["KW"]))
+
+
+def test_a_planted_word_is_found_to_mislead(model):
+    model = model.select(labels="KW,MA")
+    texts = ["الجو اليوم ديالي", "ديالي هذا الكتاب", "السيارة ديالي هناك"]
+    evaluation = Evaluation.of(model, Corpus.of(texts, ["KW"] * 3))
+    strongest = misleading_words(model, evaluation, "KW", "MA")[0]
+    assert (strongest.word, strongest.errors) == ("ديالي", 3)
+    assert misleading_words(model, evaluation, "MA", "KW") == []
