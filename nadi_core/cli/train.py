@@ -1,7 +1,10 @@
 """`nadi train`."""
 
+import re
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,27 +15,45 @@ from nadi_core.data.columns import Columns
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 
+if TYPE_CHECKING:
+    from nadi_core.training.recipes import Recipe
+
 app = typer.Typer()
+
+TrainOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--train",
+        help="A labelled file or a corpus of `nadi data list`. Repeat it for more; "
+        "a staged recipe takes them in order, so give the cleanest last.",
+    ),
+]
+DevOption = Annotated[str | None, typer.Option("--dev", help=DEV_HELP)]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", help="Change the recipe: `epochs=3` or `MEMBER.epochs=3`."),
+]
+
+
+def _list_recipes(asked: bool) -> None:
+    if asked:
+        from nadi_core.training.recipes import built_in_names, read_recipe
+
+        names = built_in_names()
+        for name in names:
+            print(f"{name:{max(map(len, names))}}  {read_recipe(name).description}")
+        raise typer.Exit
 
 
 @app.command("train")
 def train(
-    recipe: Annotated[
-        str, typer.Argument(help="A YAML file, or a name such as compact, marbertv2 or nadi2023.")
-    ],
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or a name that --list shows.")],
     out: OutOption,
-    files: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--train",
-            help="A labelled file or a corpus of `nadi data list`. Repeat it for more; "
-            "a staged recipe takes them in order, so give the cleanest last.",
-        ),
-    ] = None,
-    dev: Annotated[str | None, typer.Option("--dev", help=DEV_HELP)] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", help="Change the recipe: `epochs=3` or `MEMBER.epochs=3`."),
+    files: TrainOption = None,
+    dev: DevOption = None,
+    overrides: SetOption = None,
+    without: Annotated[
+        str | None, typer.Option("--without", help="Leave these labels out: `DZ,TN`.")
     ] = None,
     work: Annotated[
         Path | None,
@@ -45,29 +66,74 @@ def train(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     sheet: Sheet = None,
+    _: Annotated[
+        bool,
+        typer.Option("--list", help="List the recipes.", callback=_list_recipes, is_eager=True),
+    ] = False,
 ) -> None:
     """Train a model from a recipe. The same command resumes a run that was stopped."""
     from nadi_core.model.storage import require_free
-    from nadi_core.training.processes import is_main
+    from nadi_core.training.processes import console, is_main
     from nadi_core.training.recipes import load_recipe
     from nadi_core.training.runner import run_recipe
 
     require_free(out, overwrite=overwrite)
     chosen = load_recipe(recipe, overrides or ())
-    stages = [[file] for file in files] if files else list(chosen.stages.values())
-    dev = dev or chosen.dev
-    if not stages or dev is None:
-        raise InputError(f"{chosen.name} names no data of its own: pass --train and --dev.")
     columns = Columns(text=text_column, label=label_column, sheet=sheet)
+    corpora, dev_corpus = open_data(chosen, files, dev, columns, own_labels=own_labels)
+    if without is not None:
+        corpora = _without(corpora, without)
+    try:
+        run_recipe(chosen, corpora, dev_corpus, out, work=work, overwrite=overwrite)
+    except KeyboardInterrupt:
+        console().print("Stopped. The same command goes on from the last checkpoint.")
+        raise
+    if is_main():
+        print(f"Saved {out}. Open it with `nadi serve --model {shlex.quote(str(out))}`.")
+        _advise_on_corpora(out.resolve().name, files[-1] if files else None, dev)
+
+
+def open_data(
+    recipe: "Recipe",
+    files: Sequence[str] | None,
+    dev: str | None,
+    columns: Columns,
+    *,
+    own_labels: bool = False,
+) -> tuple[list[Corpus], Corpus]:
+    """A corpus for each stage, and the dev set: those given, or else those the recipe names."""
+    stages = [[file] for file in files] if files else list(recipe.stages.values())
+    dev = dev or recipe.dev
+    if not stages or dev is None:
+        raise InputError(f"{recipe.name} names no data of its own: pass --train and --dev.")
     corpora = [
         Corpus.join([_training_corpus(source, columns, own_labels) for source in sources])
         for sources in stages
     ]
-    labels = LabelSpace.of(code for corpus in corpora for code in corpus.labels)
-    dev_corpus = open_corpus(dev, columns, labels)
-    run_recipe(chosen, corpora, dev_corpus, out, work=work, overwrite=overwrite)
-    if is_main():
-        print(f"Saved {out}. Open it with `nadi serve --model {out}`.")
+    return corpora, open_corpus(dev, columns, _labels(corpora))
+
+
+def _labels(corpora: Sequence[Corpus]) -> LabelSpace:
+    return LabelSpace.of(code for corpus in corpora for code in corpus.labels)
+
+
+def _without(corpora: Sequence[Corpus], unwanted: str) -> list[Corpus]:
+    labels = _labels(corpora)
+    kept = LabelSpace.of(set(labels) - set(labels.select(unwanted)))
+    limited = [corpus.only(kept) for corpus in corpora]
+    for corpus in limited:
+        if not len(corpus):
+            raise InputError(f"Without {unwanted}, {corpus.name} has no rows.")
+    return limited
+
+
+def _advise_on_corpora(model: str, train: str | None, dev: str | None) -> None:
+    """The app reads the workspace, and a user's files are never copied there unasked."""
+    stem = "-".join(re.findall(r"\w+", model))[:50] or "model"
+    for source, part, role in ((train, "train", "reference"), (dev, "dev", "evaluation")):
+        if source and Path(source).is_file():
+            words = ["nadi", "data", "add", f"{stem}-{part}", source, "--role", role]
+            print(f"For the app's {role} set: {shlex.join(words)}")
 
 
 def _training_corpus(source: str, columns: Columns, own_labels: bool) -> Corpus:

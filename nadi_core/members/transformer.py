@@ -36,8 +36,7 @@ class Tokeniser:
     def open(
         cls, source: str | Path, config: Any, preprocessing: Preprocessing, max_length: int
     ) -> Self:
-        # A tweet that spells out a special token is still only text.
-        pretrained = open_part(AutoTokenizer, source, split_special_tokens=True)
+        pretrained = open_part(AutoTokenizer, source)
         if len(pretrained) <= len(pretrained.all_special_ids) + 1:
             raise ModelError(f"The model {source} has no tokeniser files.")
         return cls(pretrained, preprocessing, longest_input(config, max_length))
@@ -47,12 +46,21 @@ class Tokeniser:
         if not texts:
             return []
         encoded = self.pretrained(
-            preprocess(texts, self.preprocessing),
+            self._defused(preprocess(texts, self.preprocessing)),
             truncation=True,
             max_length=self.max_length,
             add_special_tokens=not bare,
         )
         return list(encoded["input_ids"])
+
+    def _defused(self, texts: list[str]) -> list[str]:
+        """Texts in which `[SEP]` and its kin are only text.
+
+        `split_special_tokens` would also break up a model's own placeholders for links and users.
+        """
+        for token in self.pretrained.special_tokens_map.values():
+            texts = [text.replace(token, f"{token[0]} {token[1:]}") for text in texts]
+        return texts
 
     def padded(self, tokens: Tokens, rows: Ints) -> tuple[Tensor, Tensor]:
         """The ids and the attention mask of some rows."""

@@ -1,6 +1,7 @@
 """Training an encoder to read retrieved context."""
 
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from typing import cast
 
 import torch
@@ -41,7 +42,10 @@ def fit(job: Job, settings: Settings) -> ContextMember:
     _add_label_tokens(reader)
     length = longest_input(reader.network.encoder.config, settings.context_length)
     member = ContextMember(job.labels, retriever, reader, index, settings.k, length)
-    fine_tune(reader.network, reader.tokeniser, job, settings, tokens=member.tokens)
+    optimiser = partial(encoder.new_optimiser, reader.network, settings)
+    fine_tune(
+        reader.network, reader.tokeniser, job, settings, tokens=member.tokens, optimiser=optimiser
+    )
     return member
 
 

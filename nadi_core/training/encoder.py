@@ -1,10 +1,12 @@
 """Fine-tuning an encoder. The defaults are Table 1 of the NLPeople paper."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch.optim import AdamW
 from transformers import AutoModel
 
 from nadi_core.errors import ModelError
@@ -20,12 +22,25 @@ class Settings(FineTuning):
     head: Literal["two-layer", "plain"] = "two-layer"
     head_size: PositiveInt = 768
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    # By default, `learning_rate`. A higher one spares a short run's encoder from doing the new
+    # head's work, which can leave it giving every tweet the same vector.
+    head_learning_rate: PositiveFloat | None = None
 
 
 def fit(job: Job, settings: Settings) -> EncoderMember:
     member = untrained(job, settings)
-    fine_tune(member.network, member.tokeniser, job, settings)
+    optimiser = partial(new_optimiser, member.network, settings)
+    fine_tune(member.network, member.tokeniser, job, settings, optimiser=optimiser)
     return member
+
+
+def new_optimiser(network: Classifier, settings: Settings) -> AdamW:
+    head_rate = settings.head_learning_rate or settings.learning_rate
+    groups: list[dict[str, Any]] = [
+        {"params": network.encoder.parameters()},
+        {"params": network.head.parameters(), "lr": head_rate},
+    ]
+    return AdamW(groups, settings.learning_rate, fused=True)
 
 
 def untrained(job: Job, settings: Settings) -> EncoderMember:

@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import nn
+from torch.optim import Optimizer
 
 from nadi_core.corpus import Corpus
 from nadi_core.members.preprocessing import Preprocessing
@@ -37,6 +38,7 @@ def fine_tune(
     *,
     tokens: Callable[[Sequence[str]], Tokens] | None = None,
     loss: Loss | None = None,
+    optimiser: Callable[[], Optimizer] | None = None,
 ) -> None:
     """Each stage starts from the best epoch of the one before, with a new optimiser."""
 
@@ -55,6 +57,7 @@ def fine_tune(
             settings if number == len(job.stages) else early,
             job.work_dir / f"stage-{number}",
             job.seed,
+            optimisers=[optimiser()] if optimiser else None,
             loss=loss,
             title=stage.name,
         )

@@ -1,7 +1,6 @@
 """A model out of a transformers classifier, with no training."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from nadi_core.corpus import Corpus
@@ -11,7 +10,7 @@ from nadi_core.model.assembly import assemble, score_dev, shared_labels
 from nadi_core.model.kinds import member_class
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
-from nadi_core.training.records import DEV_SCORES, describe_corpus, dev_report
+from nadi_core.training.records import DEV_SCORES, ORIGIN, describe_corpus, dev_report, source_name
 from nadi_core.training.stages import with_countries
 
 if TYPE_CHECKING:
@@ -28,10 +27,10 @@ def import_model(
     """`source` is a hub name or a folder. The model is calibrated only if there is a `dev`."""
     imported = cast("type[ImportedMember]", member_class("imported"))
     members = {"imported": imported.open(source, label_order, preprocessing)}
-    origin = Path(source).resolve().name if Path(source).is_dir() else source
+    origin = source_name(source)
     recipe = {"import": origin, "preprocessing": preprocessing}
     notes = {
-        "Origin": f"Imported from `{origin}`, whose terms apply. What it was trained on is not "
+        ORIGIN: f"Imported from `{origin}`, whose terms apply. What it was trained on is not "
         "known, so a score on any set may include rows that it has seen."
     }
     if dev is None:

@@ -1,7 +1,6 @@
 """One model out of several."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import count
@@ -47,7 +46,7 @@ def join_models(
     scores = score_dev(members, dev, labels)
 
     def by_model(rows: DevLogits) -> Combiner:
-        return _equal_by_model(fit_combiner(rows, rule), rows, source_of)
+        return _reweighted(fit_combiner(rows, rule), rows, _equal_by_model(sources))
 
     choose = by_model if rule == "probabilities" and not search else chooser(rule, search)
     combiner = choose(scores)
@@ -94,10 +93,16 @@ def _usable(
     return with_countries(dev, labels), left_out
 
 
-def _equal_by_model(combiner: Combiner, dev: DevLogits, source_of: Mapping[str, str]) -> Combiner:
-    """Weights that give each model an equal say, however many members it has."""
-    sizes = Counter(source_of.values())
-    weights = {member: 1 / (len(sizes) * sizes[source_of[member]]) for member in combiner.weights}
+def _equal_by_model(sources: Mapping[str, Model]) -> dict[str, float]:
+    """An equal say for each model, which its members share as they did within it."""
+    return {
+        f"{key}.{member}": weight / sum(model.combiner.weights.values()) / len(sources)
+        for key, model in sources.items()
+        for member, weight in model.combiner.weights.items()
+    }
+
+
+def _reweighted(combiner: Combiner, dev: DevLogits, weights: Mapping[str, float]) -> Combiner:
     members = np.stack(list(combiner.members(dev.logits).values()))
     scaling = fit_scaling(pool(members, list(weights.values()), combiner.rule), dev.gold)
     return replace(combiner, weights=weights, scaling=scaling)

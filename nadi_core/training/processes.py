@@ -27,8 +27,12 @@ def accelerator() -> "Accelerator":
     )
 
 
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
 def wait_for_all() -> None:
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+    if process_count() > 1:
         accelerator().wait_for_everyone()
 
 

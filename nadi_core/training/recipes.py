@@ -28,6 +28,10 @@ class MemberRecipe:
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
     data: Use = "joined"
 
+    def __post_init__(self) -> None:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise InputError(f"A seed of {self.name} is repeated.")
+
     @property
     def runs(self) -> dict[str, int]:
         """The name of the member that each seed gives."""
@@ -74,7 +78,10 @@ def load_recipe(source: str | PathLike[str], overrides: Iterable[str] = ()) -> R
 
     An override is `SETTING=VALUE` for every member that has the setting, or `MEMBER.SETTING=VALUE`.
     """
-    recipe = read_recipe(source)
+    return with_overrides(read_recipe(source), overrides)
+
+
+def with_overrides(recipe: Recipe, overrides: Iterable[str]) -> Recipe:
     for override in overrides:
         recipe = _overridden(recipe, override)
     for member in recipe.members:

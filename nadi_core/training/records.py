@@ -1,6 +1,7 @@
 """What a new model's manifest and card say of its data and its dev scores."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from nadi_core.analysis.metrics import macro_f1
@@ -11,6 +12,13 @@ from nadi_core.ensemble.search import FOLDS, cross_validated_f1
 
 DEV_SCORES = "Dev scores"
 LEFT_OUT = "Left out"
+ORIGIN = "Origin"
+
+
+def source_name(source: str) -> str:
+    """A hub name as it is, and a folder without the path to it."""
+    folder = Path(source).expanduser()
+    return folder.resolve().name if folder.is_dir() else source
 
 
 def describe_corpus(corpus: Corpus, role: str) -> dict[str, Any]:

@@ -17,9 +17,17 @@ from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.storage import load_model, require_free, save_model
 from nadi_core.training.kinds import read_settings
-from nadi_core.training.processes import console, is_main, wait_for_all
+from nadi_core.training.processes import console, is_main, process_count, wait_for_all
 from nadi_core.training.recipes import Recipe
-from nadi_core.training.records import DEV_SCORES, LEFT_OUT, bullets, describe_corpus, dev_report
+from nadi_core.training.records import (
+    DEV_SCORES,
+    LEFT_OUT,
+    ORIGIN,
+    bullets,
+    describe_corpus,
+    dev_report,
+    source_name,
+)
 from nadi_core.training.stages import TrainingData
 from nadi_core.training.store import Finished, MemberStore
 
@@ -68,12 +76,16 @@ def train_members(recipe: Recipe, data: TrainingData, store: MemberStore) -> dic
     for note in data.notes:
         console().print(note)
     runs = [(member, *run) for member in recipe.members for run in member.runs.items()]
+    if process_count() > 1:
+        console().print(f"Training in {process_count()} processes.")
     finished = {}
     for number, (member, name, seed) in enumerate(runs, 1):
         plan = plans[member.data]
         sizes = ", then ".join(f"{len(stage):,}" for stage in plan.stages)
         console().print(f"[{number}/{len(runs)}] {name}: {sizes} rows, {len(plan.labels)} labels")
         finished[name] = store.get(member.kind, member.settings, plan, seed)
+        if len(set(finished[name].dev_logits.argmax(axis=1))) == 1:
+            console().print(f"  {name} gives every dev row one label: try another learning_rate.")
     return finished
 
 
@@ -114,7 +126,7 @@ def _join(
             *(describe_corpus(c, "train") for c in data.used(uses)),
             describe_corpus(data.dev, "dev"),
         ],
-        notes={**dropped, DEV_SCORES: report, **recipe.notes, **notes},
+        notes={**dropped, DEV_SCORES: report, **_origins(recipe, chosen), **recipe.notes, **notes},
         private=any(
             finished[run].holds_tweets and not data.plan(plan_of[run]).stages[-1].public
             for run in chosen
@@ -131,6 +143,14 @@ def _join(
         presets={preset: runs for preset, runs in presets.items() if runs},
         dev_logits=pooled_scores(recipe, data, members),
     )
+
+
+def _origins(recipe: Recipe, chosen: Sequence[str]) -> dict[str, str]:
+    """The card's section on the pretrained models that the chosen members started from."""
+    members = [member for member in recipe.members if set(member.runs) & set(chosen)]
+    sources = [getattr(read_settings(m.kind, m.settings), "model", None) for m in members]
+    names = ", ".join(sorted({f"`{source_name(source)}`" for source in sources if source}))
+    return {ORIGIN: f"Fine-tuned from {names}, whose terms apply."} if names else {}
 
 
 def _record(recipe: Recipe) -> dict[str, Any]:

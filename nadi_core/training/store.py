@@ -3,13 +3,15 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 from safetensors.numpy import load_file, save
 
 from nadi_core.arrays import Floats
@@ -22,7 +24,7 @@ from nadi_core.retrieval.context import TWEETS_FILE
 from nadi_core.text import NORMALISATION, Batch
 from nadi_core.training.job import Job
 from nadi_core.training.kinds import fit_member, read_settings
-from nadi_core.training.processes import is_main, wait_for_all
+from nadi_core.training.processes import console, is_main, wait_for_all
 from nadi_core.training.progress import METRICS_LOG
 from nadi_core.training.stages import Plan
 
@@ -81,17 +83,15 @@ class MemberStore:
         home = self.folder / f"{kind}-{_key(kind, settings, plan, seed)}"
         self._touched.add(home)
         finished, work = Finished(kind, plan.labels, home / "finished"), home / "training"
-        pending = not finished.folder.exists()
-        wait_for_all()
-        if pending:
-            job = StoredJob(plan.stages, plan.dev, plan.labels, work, seed, store=self)
-            member = fit_member(kind, settings, job)
-            wait_for_all()
-            if is_main():
-                with atomic_path(finished.folder) as draft:
-                    _finish(member, job, Finished(kind, plan.labels, draft))
-                shutil.rmtree(work)
-            wait_for_all()
+        with _turn_at(home):
+            if not finished.folder.exists():
+                job = StoredJob(plan.stages, plan.dev, plan.labels, work, seed, store=self)
+                member = fit_member(kind, settings, job)
+                wait_for_all()
+                if is_main():
+                    with atomic_path(finished.folder) as draft:
+                        _finish(member, job, Finished(kind, plan.labels, draft))
+                    shutil.rmtree(work)
         return finished
 
     def discard(self) -> None:
@@ -100,6 +100,23 @@ class MemberStore:
             shutil.rmtree(home)
         if not any(self.folder.iterdir()):
             self.folder.rmdir()
+
+
+@contextmanager
+def _turn_at(home: Path) -> Iterator[None]:
+    """Keep other runs away from one member, while this run's processes work on it in step."""
+    home.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        if is_main():
+            lock = FileLock(home / "lock")
+            try:
+                held.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                console().print(f"Waiting for another run that is training {home}.")
+                held.enter_context(lock)
+        wait_for_all()
+        yield
+        wait_for_all()
 
 
 def _key(kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> str:
@@ -120,7 +137,9 @@ def _finish(member: Member, job: Job, draft: Finished) -> None:
         save({"logits": np.ascontiguousarray(np.concatenate(logits))})
     )
     with (draft.folder / METRICS_LOG).open("w", encoding="utf-8") as log:
-        for path in sorted(job.work_dir.rglob(METRICS_LOG)):
+        # A kill can leave a half-written log in a hidden folder.
+        logs = [p for p in job.work_dir.rglob(METRICS_LOG) if not p.parent.name.startswith(".")]
+        for path in sorted(logs):
             part = path.parent.relative_to(job.work_dir).as_posix()
             for line in path.read_text("utf-8").splitlines():
                 print(json.dumps({"part": part} | json.loads(line)), file=log)

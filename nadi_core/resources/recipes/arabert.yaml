@@ -12,4 +12,4 @@ members:
       batch_size: 32
       learning_rate: 2.0e-5
 notes:
-  Terms: Fine-tuned from aubmindlab/bert-base-arabert, whose share-alike terms apply.
+  Terms: The authors of aubmindlab/bert-base-arabert release it under share-alike terms.

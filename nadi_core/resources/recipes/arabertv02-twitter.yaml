@@ -8,4 +8,4 @@ members:
       preprocessing: arabert-twitter
       max_length: 64
 notes:
-  Terms: Fine-tuned from aubmindlab/bert-large-arabertv02-twitter, whose share-alike terms apply.
+  Terms: The authors of aubmindlab/bert-large-arabertv02-twitter release it under share-alike terms.

@@ -7,4 +7,4 @@ members:
       model: aubmindlab/bert-base-arabertv02
       preprocessing: arabert
 notes:
-  Terms: Fine-tuned from aubmindlab/bert-base-arabertv02, whose share-alike terms apply.
+  Terms: The authors of aubmindlab/bert-base-arabertv02 release it under share-alike terms.

@@ -7,4 +7,4 @@ members:
       model: UBC-NLP/AraT5-tweet-base
       preprocessing: marbert
 notes:
-  Terms: Fine-tuned from UBC-NLP/AraT5-tweet-base, which its authors release for research only.
+  Terms: The authors of UBC-NLP/AraT5-tweet-base release it for research only.

@@ -7,4 +7,4 @@ members:
       model: UBC-NLP/MARBERT
       preprocessing: marbert
 notes:
-  Terms: Fine-tuned from UBC-NLP/MARBERT, which its authors release for research only.
+  Terms: The authors of UBC-NLP/MARBERT release it for research only.

@@ -8,4 +8,4 @@ members:
       preprocessing: marbert
       k: 10
 notes:
-  Terms: Fine-tuned from UBC-NLP/MARBERTv2, which its authors release for research only.
+  Terms: The authors of UBC-NLP/MARBERTv2 release it for research only.

@@ -9,4 +9,4 @@ members:
       batch_size: 64
       learning_rate: 3.0e-5
 notes:
-  Terms: Fine-tuned from UBC-NLP/MARBERTv2, which its authors release for research only.
+  Terms: The authors of UBC-NLP/MARBERTv2 release it for research only.

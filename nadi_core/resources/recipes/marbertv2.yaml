@@ -7,4 +7,4 @@ members:
       model: UBC-NLP/MARBERTv2
       preprocessing: marbert
 notes:
-  Terms: Fine-tuned from UBC-NLP/MARBERTv2, which its authors release for research only.
+  Terms: The authors of UBC-NLP/MARBERTv2 release it for research only.

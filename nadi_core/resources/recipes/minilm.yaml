@@ -8,10 +8,11 @@ members:
     settings: &minilm
       model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       preprocessing: normalised
-      max_length: 48
+      max_length: 40
       freeze_embeddings: true
       batch_size: 32
-      learning_rate: 1.5e-4
+      learning_rate: 5.0e-5
+      head_learning_rate: 1.0e-3
       dropout: 0.1
       early_epochs: 1
       epochs: 2
@@ -21,7 +22,7 @@ members:
     settings:
       <<: *minilm
       k: 1
-      context_length: 80
+      context_length: 64
       warm_epochs: 1
 rule: probabilities
 search: {smallest: 2, largest: 20}

@@ -12,4 +12,4 @@ members:
       batch_size: 32
       learning_rate: 2.0e-5
 notes:
-  Terms: Fine-tuned from bashar-talafha/multi-dialect-bert-base-arabic, for which no licence was found.
+  Terms: No licence was found for bashar-talafha/multi-dialect-bert-base-arabic.

@@ -38,5 +38,5 @@ presets:
   fast: [marbert-staged]
 notes:
   Terms: >-
-    Fine-tuned from UBC-NLP/MARBERTv2, which its authors release for research only, and from
-    aubmindlab/bert-large-arabertv02-twitter, whose share-alike terms apply.
+    The authors of UBC-NLP/MARBERTv2 release it for research only, and those of
+    aubmindlab/bert-large-arabertv02-twitter release it under share-alike terms.

@@ -6,5 +6,3 @@ members:
     settings:
       model: FacebookAI/xlm-roberta-base
       preprocessing: none
-notes:
-  Terms: Fine-tuned from FacebookAI/xlm-roberta-base, whose terms apply.

@@ -1,0 +1,77 @@
+"""`nadi import`."""
+
+import numpy as np
+import pytest
+
+import nadi_core
+
+NAMES = ["Egypt", "UAE", "morocco", "LB"]
+CODES = ["EG", "AE", "MA", "LB"]
+
+
+@pytest.fixture
+def classifier(bert, torch, tmp_path):
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    def saved(**labels):
+        torch.manual_seed(0)
+        network = AutoModelForSequenceClassification.from_pretrained(bert, **labels)
+        torch.nn.init.normal_(network.classifier.weight, std=5)
+        network.save_pretrained(tmp_path / "theirs")
+        AutoTokenizer.from_pretrained(bert).save_pretrained(tmp_path / "theirs")
+        return tmp_path / "theirs"
+
+    return saved
+
+
+def test_it_answers_as_transformers_does(nadi, classifier, tweets, tmp_path):
+    from transformers import pipeline
+
+    theirs = classifier(id2label=dict(enumerate(NAMES)))
+    status, output, _ = nadi("import", theirs, "--out", tmp_path / "m")
+    assert status == 0
+    texts = list(tweets.unseen.texts[:8])
+    expected = pipeline("text-classification", str(theirs), top_k=None)(texts)
+    model = nadi_core.load(tmp_path / "m")
+    for ours, scores in zip(model.predict(texts), expected, strict=True):
+        by_code = {CODES[NAMES.index(score["label"])]: score["score"] for score in scores}
+        assert ours.probabilities == pytest.approx(by_code, abs=1e-4)
+    assert np.isfinite(model.embed(["", *texts])).all()
+
+    assert not model.calibrated
+    assert "not calibrated" in output
+    assert "not calibrated" in (tmp_path / "m/README.md").read_text("utf-8")
+    assert model.seen(texts) is None
+
+
+def test_a_dev_set_calibrates_it(nadi, classifier, tweets, tmp_path):
+    theirs = classifier(id2label=dict(enumerate(NAMES)))
+    assert nadi("import", theirs, "--out", tmp_path / "raw")[0] == 0
+    assert nadi("import", theirs, "--out", tmp_path / "m", "--dev", tweets.dev)[0] == 0
+    raw, model = (nadi_core.load(tmp_path / name) for name in ("raw", "m"))
+    assert model.calibrated
+    # It was never trained, so it should claim about one chance in four.
+    assert model.scores(tweets.unseen.texts).confidence.mean() < 0.35
+    assert raw.scores(tweets.unseen.texts).confidence.mean() > 0.5
+
+
+def test_labels_that_cannot_be_placed_need_their_order(nadi, classifier, tmp_path):
+    words = ["import", classifier(num_labels=4), "--out", tmp_path / "m"]
+    for more, complaint in [
+        ([], "Cannot place the label 'LABEL_0'"),
+        (["--label-order", "EG,AE"], "4 outputs, but 2 labels"),
+        (["--label-order", "EG,AE,MA,Egypt"], "repeated"),
+        (["--label-order", "EG,AE,MA,Lebannon"], "Unknown label 'Lebannon'"),
+    ]:
+        status, _, errors = nadi(*words, *more)
+        assert status == 1
+        assert complaint in errors
+    assert nadi(*words, "--label-order", ",".join(NAMES))[0] == 0
+    assert list(nadi_core.load(tmp_path / "m").members["imported"].labels) == CODES
+
+
+def test_a_model_with_no_trained_head_is_refused(nadi, bert, tmp_path):
+    status, _, errors = nadi("import", bert, "--out", tmp_path / "m", "--label-order", "EG,SA")
+    assert status == 1
+    assert "no trained weights for classifier" in errors
+    assert not (tmp_path / "m").exists()

@@ -1,0 +1,125 @@
+"""The training loop, on a module small enough to check exactly."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
+pytest.importorskip("accelerate", reason="needs the train extra")
+
+from nadi_core.errors import ModelError  # noqa: E402
+from nadi_core.training import checkpoints  # noqa: E402
+from nadi_core.training.loop import (  # noqa: E402
+    Examples,
+    LoopSettings,
+    batches_by_length,
+    train,
+)
+
+SETTINGS = LoopSettings(epochs=3, batch_size=4, learning_rate=0.01)
+POINTS = torch.randn(202, 3, generator=torch.Generator().manual_seed(0))
+ROWS = Examples(POINTS.argmax(dim=1).numpy(), np.arange(202) % 7, lambda rows: [POINTS[rows]])
+
+
+def run(folder, rows=ROWS, dev=ROWS, settings=SETTINGS, seed=0, dropout=0.2):
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Dropout(dropout), torch.nn.Linear(3, 3))
+    history = train(module, rows, dev, settings, folder, seed)
+    return module, history
+
+
+def failing_at(step, error):
+    """The rows, and a list that grows by one for each batch that is read."""
+    calls = []
+
+    def inputs(rows):
+        calls.append(rows)
+        if len(calls) == step:
+            raise error
+        return [POINTS[rows]]
+
+    return replace(ROWS, inputs=inputs), calls
+
+
+def test_a_seed_repeats_and_another_differs(tmp_path):
+    first, again, other = (
+        run(tmp_path / str(n), seed=seed)[0][1].weight for n, seed in enumerate([0, 0, 1])
+    )
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+@pytest.mark.parametrize("step", [5, 30, 52, 130])
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch, step):
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    whole, whole_history = run(tmp_path / "whole")
+    rows, calls = failing_at(step, KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "stopped", rows)
+    resumed, history = run(tmp_path / "stopped", rows)
+    assert torch.equal(resumed[1].weight, whole[1].weight)
+    assert [line["loss"] for line in history] == [line["loss"] for line in whole_history]
+    assert len(calls) <= 3 * 51 + 20
+
+
+def test_the_best_epoch_on_dev_is_kept(tmp_path):
+    from nadi_core.analysis.metrics import macro_f1
+
+    contrary = replace(ROWS, gold=POINTS.argmin(dim=1).numpy())
+    module, history = run(tmp_path, dev=contrary, settings=replace(SETTINGS, learning_rate=0.004))
+    figures = [line["dev_macro_f1"] for line in history]
+    assert max(figures) > figures[-1]
+    assert macro_f1(contrary.gold, module(POINTS).argmax(dim=1).numpy()) == max(figures)
+    assert list(map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())) == history
+    assert len(list(tmp_path.glob("epoch-*"))) == 1
+
+
+def test_running_a_batch_in_pieces_changes_nothing(tmp_path):
+    whole, _ = run(tmp_path / "1", dropout=0)
+    pieces, _ = run(tmp_path / "3", settings=replace(SETTINGS, accumulation=3), dropout=0)
+    torch.testing.assert_close(pieces[1].weight, whole[1].weight)
+
+
+def test_batches_hold_every_row_once_and_little_padding():
+    generator = np.random.default_rng(0)
+    lengths = generator.integers(3, 60, 1003)
+    batches = batches_by_length(lengths, 8, generator)
+    assert sorted(np.concatenate(batches)) == list(range(1003))
+    assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.05 * lengths.sum()
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory."),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+        MemoryError(),
+    ],
+)
+def test_running_out_of_memory_gives_the_next_step_and_loses_nothing(tmp_path, error):
+    rows, calls = failing_at(60, error)
+    with pytest.raises(ModelError, match="--set accumulation=2"):
+        run(tmp_path, rows)
+    _, history = run(tmp_path, rows, settings=replace(SETTINGS, accumulation=2))
+    assert len(history) == 3
+    assert len(calls) == 60 + 2 * 2 * 51
+
+
+def test_another_failure_is_not_blamed_on_memory(tmp_path):
+    with pytest.raises(RuntimeError, match="shapes"):
+        run(tmp_path, failing_at(1, RuntimeError("shapes differ"))[0])
+
+
+def test_a_run_that_diverges_says_so(tmp_path):
+    with pytest.raises(ModelError, match="lower learning_rate"):
+        run(tmp_path, replace(ROWS, inputs=lambda rows: [POINTS[rows] * torch.inf]))
+
+
+def test_progress_gives_the_time_left(tmp_path, capsys):
+    run(tmp_path)
+    first, _, last = capsys.readouterr().err.splitlines()
+    assert "epoch 1 of 3" in first
+    assert first.endswith(" left")
+    assert "dev macro-F1" in last

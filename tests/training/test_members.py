@@ -1,0 +1,161 @@
+"""Each kind of transformer member, trained through the real command."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import nadi_core
+from nadi_core.members.preprocessing import preprocess
+from nadi_core.text import Batch
+
+AWKWARD = ["", " ", "hello", "😀\ud83d", "[SEP] </s> [CLS]", "واش " * 20_000]
+
+
+@pytest.fixture(scope="module")
+def writer(recipe, t5, arguments, tmp_path_factory):
+    from nadi_core.cli import main
+
+    out = tmp_path_factory.mktemp("writer") / "model"
+    member = {"name": "t5", "kind": "generative", "settings": {"model": str(t5)}}
+    assert main(arguments(recipe(member), out)) == 0
+    return out
+
+
+def test_an_encoder_learns(trained, accuracy):
+    model = nadi_core.load(trained)
+    assert accuracy(model) > 0.9
+    assert model.calibrated
+    assert not model.provenance.private
+
+
+def test_the_defaults_are_table_1(torch):
+    from nadi_core.training.recipes import load_recipe, read_settings
+
+    (member,) = load_recipe("marbertv2").members
+    settings = read_settings(member.kind, member.settings)
+    assert (settings.learning_rate, settings.batch_size, settings.epochs) == (1e-5, 8, 10)
+    assert (settings.head, settings.head_size, settings.dropout) == ("two-layer", 768, 0.3)
+    assert settings.label_smoothing == 0
+
+
+def test_the_head_has_two_layers_and_reads_the_first_token(trained, torch):
+    member = nadi_core.load(trained).members["bert"]
+    layers = [m for m in member.network.head if not isinstance(m, torch.nn.Dropout)]
+    assert [type(layer).__name__ for layer in layers] == ["Linear", "ReLU", "Linear"]
+    ids = torch.tensor(member.tokeniser(["واش كان"]))
+    assert ids[0, 0] == member.tokeniser.pretrained.cls_token_id
+    first = member.network.encoder(ids).last_hidden_state[:, 0].detach()
+    np.testing.assert_allclose(member.embed(Batch(["واش كان"])), first, atol=1e-5)
+
+
+def test_a_plain_head_learns_with_smoothed_labels(nadi, recipe, arguments, accuracy, tmp_path):
+    smoothed = recipe({"settings": {"head": "plain", "label_smoothing": 0.1}})
+    assert nadi(*arguments(smoothed, tmp_path / "m"))[0] == 0
+    model = nadi_core.load(tmp_path / "m")
+    assert accuracy(model) > 0.9
+    assert [tuple(p.shape) for p in model.members["bert"].network.head.parameters()] == [
+        (4, 32),
+        (4,),
+    ]
+    last = json.loads((tmp_path / "m/logs/bert.jsonl").read_text().splitlines()[-1])
+    smoothed_target = np.array([0.925, 0.025, 0.025, 0.025])
+    assert last["loss"] >= -(smoothed_target * np.log(smoothed_target)).sum()
+
+
+def test_the_head_can_have_its_own_learning_rate(nadi, recipe, arguments, bert, torch, tmp_path):
+    rates = {"learning_rate": 1e-12, "head_learning_rate": 0.1, "epochs": 1}
+    assert nadi(*arguments(recipe({"settings": rates}), tmp_path / "m"))[0] == 0
+    network = nadi_core.load(tmp_path / "m").members["bert"].network
+    torch.testing.assert_close(network.encoder.state_dict(), torch.load(bert / "pytorch_model.bin"))
+    assert network.head[-1].weight.abs().max() > 0.2
+
+
+def test_bf16_learns(nadi, recipe, arguments, accuracy, trained, tmp_path):
+    assert nadi(*arguments(recipe(), tmp_path / "m", "--set", "precision=bf16"))[0] == 0
+    model = nadi_core.load(tmp_path / "m")
+    assert accuracy(model) > 0.9
+    assert not np.array_equal(model.dev.logits["bert"], nadi_core.load(trained).dev.logits["bert"])
+
+
+def test_a_generative_member_learns_to_write_the_label(writer, accuracy, tweets, torch):
+    model = nadi_core.load(writer)
+    assert accuracy(model) > 0.9
+    member = model.members["t5"]
+    ids = torch.tensor(member.tokeniser([tweets.unseen.texts[1]]))
+    written = member.network.writer.generate(ids, max_new_tokens=12)[0]
+    assert member.tokeniser.pretrained.decode(written, skip_special_tokens=True) == "Egypt"
+
+
+def test_a_generative_score_is_the_probability_of_the_whole_name(writer, tweets, torch):
+    member, text = nadi_core.load(writer).members["t5"], tweets.unseen.texts[0]
+    ids = torch.tensor(member.tokeniser([text]))
+    expected = [
+        -len(answer) * member.network.writer(ids, labels=torch.tensor([answer])).loss.item()
+        for answer in member.network.answers
+    ]
+    np.testing.assert_allclose(member.logits(Batch([text]))[0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("folder", ["trained", "writer"])
+def test_any_text_is_scored_and_rows_are_independent(folder, request, tweets):
+    (member,) = nadi_core.load(request.getfixturevalue(folder)).members.values()
+    texts = [*AWKWARD, *tweets.unseen.texts[:3]]
+    together = member.logits(Batch(texts))
+    assert np.isfinite(together).all()
+    alone = np.concatenate([member.logits(Batch([text])) for text in texts])
+    np.testing.assert_allclose(together, alone, atol=1e-3)
+
+
+def test_a_model_needs_neither_its_source_nor_a_pickle(trained, bert):
+    files = [path for path in trained.rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} <= {".json", ".jsonl", ".safetensors", ".md", ".txt"}
+    card = (trained / "README.md").read_text("utf-8")
+    assert "Fine-tuned from `minute-bert`" in card
+    assert str(bert) not in card
+
+
+def test_a_tweet_cannot_forge_a_separator_but_keeps_the_models_placeholders(bert, tmp_path):
+    from transformers import AddedToken, AutoConfig, AutoTokenizer
+
+    from nadi_core.members.transformer import Tokeniser
+
+    pretrained = AutoTokenizer.from_pretrained(bert)
+    pretrained.add_tokens([AddedToken("[رابط]", special=True)], special_tokens=True)
+    pretrained.save_pretrained(tmp_path)
+    tokeniser = Tokeniser.open(tmp_path, AutoConfig.from_pretrained(bert), "arabert-twitter", 64)
+    (ids,) = tokeniser(["واش [SEP] https://example.com/a"])
+    assert ids.count(pretrained.sep_token_id) == 1
+    assert ids[-2] == pretrained.convert_tokens_to_ids("[رابط]")
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [
+        ("none", "@sam حـلوووو جدًا 😀 https://t.co/x"),
+        ("normalised", "حلو جدا"),
+        ("marbert", "USER حلوووو جدا 😀 URL"),
+        ("arabert", "[مستخدم] حلوو جدا [رابط]"),
+        ("arabert-twitter", "[مستخدم] حلوو جدا 😀 [رابط]"),
+    ],
+)
+def test_each_model_has_its_own_preprocessing(style, expected):
+    assert preprocess(["@sam حـلوووو جدًا 😀 https://t.co/x"], style) == [expected]
+
+
+def test_masked_copies_of_a_tweet_read_like_the_original():
+    copies = ["@sam حلو http://t.co/x", "@USER حلو URL", "حسابشخصي حلو رابطويب"]
+    assert set(preprocess(copies, "marbert")) == {"USER حلو URL"}
+
+
+def test_the_wrong_sort_of_pretrained_model_is_refused(nadi, recipe, arguments, t5, bert, tmp_path):
+    wordless = shutil.copytree(bert, tmp_path / "wordless", ignore=lambda *_: ["vocab.txt"])
+    for member, words in [
+        ({"settings": {"model": str(t5)}}, "train it as kind `generative`"),
+        ({"kind": "generative"}, "cannot open the model"),
+        ({"settings": {"model": str(wordless)}}, "no tokeniser files"),
+    ]:
+        status, _, errors = nadi(*arguments(recipe(member), tmp_path / "m"))
+        assert status == 1
+        assert words in errors.splitlines()[-1]
