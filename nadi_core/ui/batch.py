@@ -46,7 +46,7 @@ def build(context: Context) -> None:
                     label=t("text_column"), placeholder=t("found"), max_lines=1, min_width=120
                 )
             adapt = gr.Checkbox(label=t("adapt"), visible=context.model.calibrated)
-            again = gr.Button(t("again"), interactive=False)
+            again = gr.Button(t("again"), interactive=False, elem_id="batch-again")
     result = panel(elem_id="batch-result")
     received = gr.State()
 

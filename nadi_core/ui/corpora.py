@@ -17,7 +17,7 @@ def build(context: Context) -> None:
     t = context.translator("corpora")
     site = context.site
     panel(render("introduction.html", t))
-    view = panel()
+    view = panel(elem_id="corpora-list")
 
     def show() -> Markup:
         entries = site.workspace.entries()

@@ -1,68 +1,27 @@
 """Real servers, and the system's Chromium to drive them."""
 
-import os
 import re
 import shutil
-import socket
-import subprocess
-import sys
-import time
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
+
+from benchmarks.served import served
 
 TIMEOUT_MS = 60_000
 OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1[:/]|data:|blob:|file:)")
 
 
-@dataclass
-class Server:
-    url: str
-    home: Path
-    # The server's temporary folder, and all that it has printed.
-    temporary: Path
-    log: Path
-    process: subprocess.Popen
-
-
 @pytest.fixture(scope="session")
 def start_server(tmp_path_factory):
     """Run `nadi serve` on loopback, with these arguments, until the tests end."""
-    processes = []
+    with ExitStack() as servers:
 
-    def start(*arguments, home=None, env=None):
-        home = home or tmp_path_factory.mktemp("home")
-        temporary = tmp_path_factory.mktemp("temporary")
-        log = tmp_path_factory.mktemp("log") / "server.log"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        command = ["serve", "--host", "127.0.0.1", "--port", port, *arguments]
-        # The mirror keeps a download, should a test start one, away from the real addresses.
-        settings = {
-            "NADI_HOME": home,
-            "TMPDIR": temporary,
-            "NADI_MIRROR": f"http://127.0.0.1:{port}",
-        }
-        with log.open("w") as output:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "nadi_core", *map(str, command)],
-                env=os.environ
-                | {name: str(value) for name, value in (settings | (env or {})).items()},
-                stdout=output,
-                stderr=output,
-            )
-        processes.append(process)
-        while "Serving" not in log.read_text():
-            assert process.poll() is None, log.read_text()
-            time.sleep(0.1)
-        return Server(f"http://127.0.0.1:{port}", home, temporary, log, process)
+        def start(*arguments, home=None, env=None):
+            home = home or tmp_path_factory.mktemp("home")
+            return servers.enter_context(served(home, *arguments, **env or {}))
 
-    yield start
-    for process in processes:
-        process.terminate()
-    for process in processes:
-        process.wait()
+        yield start
 
 
 @pytest.fixture(scope="session")

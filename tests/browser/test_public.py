@@ -1,0 +1,57 @@
+"""The real command, open to visitors, over a workspace with a private corpus."""
+
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+PLANTED, TYPED, UPLOADED = "زمبرقطوش", "فرنقعوش", "شنطرفيق"
+
+
+def files_with(word, *folders):
+    paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return [path for path in paths if word.encode() in path.read_bytes()]
+
+
+def test_a_visitor_sees_nothing_private_and_leaves_nothing_behind(
+    nadi, own_workspace, start_server, open_page, tmp_path
+):
+    private, mine = tmp_path / "private.tsv", tmp_path / "mine.txt"
+    private.write_text(f"text\tlabel\nشلونك اليوم {PLANTED}\tKW\nشخبارك {PLANTED}\tBH\n", "utf-8")
+    mine.write_text(f"شلونك اليوم {UPLOADED}\n", "utf-8")
+    for role in ("reference", "evaluation"):
+        assert nadi("data", "add", f"secret-{role}", private, "--role", role)[0] == 0
+    server = start_server("--public", home=own_workspace)
+
+    page = open_page(server.url)
+    page.goto("/?set=secret-evaluation")
+    page.locator("#tweet textarea").fill(f"شلونك اليوم {TYPED}")
+    expect(page.locator(".weighed")).to_contain_text(TYPED)
+    expect(page.locator(".neighbours")).to_contain_text("model-written")
+    for tab in ("errors", "dialects", "corpora", "batch"):
+        page.locator(f"[data-tab={tab}]").click()
+        expect(page.locator(f"#tab-{tab} .card").first).to_be_visible()
+        expect(page.locator(f"#tab-{tab} [data-pending]")).to_have_count(0)
+        assert not re.search(f"{PLANTED}|secret", page.inner_html("body"))
+    expect(page.locator("[data-action=download]:has-text('QADI')")).to_have_count(0)
+
+    page.locator("#batch-file input").set_input_files(mine)
+    expect(page.locator(".batch-summary")).to_contain_text(UPLOADED)
+    assert len(files_with(UPLOADED, server.temporary)) == 2
+    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+    assert not files_with(TYPED, server.home, server.log.parent)
+    assert not files_with(UPLOADED, server.home)
+
+    page.close()
+    deadline = time.monotonic() + 30
+    while list(server.temporary.rglob("mine*")) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not files_with(UPLOADED, server.log.parent)
+
+    # Where the system lists them, the libraries that the server has loaded.
+    if (maps := Path(f"/proc/{server.pid}/maps")).exists():
+        assert "faiss" in maps.read_text()
+        assert not re.search("libtorch|llvmlite|/tokenizers/", maps.read_text())
