@@ -18,8 +18,8 @@ MIN_ROWS = 200
 # Past this many rows the error comes from the dev set's size, so a random sample does as well.
 SAMPLE_ROWS = 100_000
 
-# With this many rows a label, a dialect with an equal share does not pass for a trace.
-_AMPLE_ROWS = 50
+# A share under this part of an equal share is slight.
+_SLIGHT = 0.25
 # A missing dialect keeps this weight, so that a stray tweet that is unmistakable keeps its label.
 _LEAST_WEIGHT = 0.03
 
@@ -103,7 +103,7 @@ def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) ->
     shares = likeliest_shares(ratios)
     dev_ratios = dev_scores.probabilities / prior
     low, high = share_intervals(ratios, shares, dev_ratios, labels.columns(dev_gold))
-    missing = _missing(shares, low, high, sample.seen)
+    missing = _missing(shares, low, high)
     # Weighting by the estimates themselves would pass their noise on to every prediction.
     cautious = nearest_shares(prior, low, np.where(missing, shares, high))
     return ShareEstimate(
@@ -117,8 +117,7 @@ def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) ->
     )
 
 
-def _missing(shares: Floats, low: Floats, high: Floats, rows: int) -> Mask:
-    """The labels whose share is slight and may be zero, where the set is large enough to say so."""
+def _missing(shares: Floats, low: Floats, high: Floats) -> Mask:
+    """The labels whose share is slight, may be zero, and is surely less than an equal share."""
     equal_share = 1 / len(shares)
-    conclusive = (high < equal_share) | (rows >= _AMPLE_ROWS * len(shares))
-    return np.asarray((low == 0) & (shares < equal_share / 3) & conclusive)
+    return np.asarray((shares < _SLIGHT * equal_share) & (low == 0) & (high < equal_share))

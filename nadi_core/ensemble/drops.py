@@ -12,8 +12,10 @@ import numpy as np
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.labels import LabelSpace
 
-# A dialect is flagged when its drop is at least this part of what removing it from dev causes.
-FLAGGED_DROP = 0.7
+# A dialect is flagged when its drop is at least this part of what removing it from dev causes,
+# and at least this many standard errors. A false flag costs far more F1 than a missed one.
+FLAGGED_DROP = 0.6
+FLAGGED_ERRORS = 2
 
 _REMOVED = 3
 _SIMULATIONS = 1_000
@@ -26,6 +28,8 @@ class Drop:
     target: float
     dev_with: float
     dev_without: float
+    # Of the difference between `dev_with` and `target`.
+    standard_error: float
 
     @property
     def size(self) -> float:
@@ -38,7 +42,8 @@ class Drop:
 
     @property
     def flagged(self) -> bool:
-        return self.size >= FLAGGED_DROP
+        evident = self.dev_with - self.target >= FLAGGED_ERRORS * self.standard_error
+        return evident and self.size >= FLAGGED_DROP
 
     def to_dict(self) -> dict[str, Any]:
         return {**vars(self), "drop": self.size}
@@ -62,8 +67,17 @@ def probability_drops(
     def average(simulations: Mask) -> list[float]:
         return list(map(float, simulated.mean(axis=0, where=simulations)))
 
-    levels = zip(positive_means(log_odds).tolist(), average(kept), average(~kept), strict=True)
+    targets, errors = positive_means(log_odds), _standard_errors(log_odds, dev_log_odds)
+    levels = zip(targets.tolist(), average(kept), average(~kept), errors.tolist(), strict=True)
     return {code: Drop(*level) for code, level in zip(labels, levels, strict=True)}
+
+
+def _standard_errors(log_odds: Floats, dev_log_odds: Floats) -> Floats:
+    """Of the difference between the two sets' means, were their positive rows spread as dev's."""
+    probabilities, called = _positives(dev_log_odds)
+    counts = np.maximum([called.sum(axis=0), (log_odds > 0).sum(axis=0)], 1)
+    deviations = called * (probabilities - positive_means(dev_log_odds))
+    return np.asarray(np.sqrt((deviations**2).sum(axis=0) / counts[0] * (1 / counts).sum(axis=0)))
 
 
 def _positives(log_odds: Floats) -> tuple[Floats, Floats]:

@@ -15,6 +15,9 @@ _MAX_ROUNDS = 5_000
 _DRAWS = 500
 # A share near zero has a spread near zero, yet a few of its rows can hide in any set.
 _HIDDEN_ROWS = 5
+# At a share of exactly zero one mislabelled row has a boundless slope, so slopes are taken this
+# part of an equal share away from it.
+_SMOOTHING = 0.05
 
 
 def likeliest_shares(ratios: Floats) -> Floats:
@@ -42,14 +45,16 @@ def share_intervals(
     rows, count = ratios.shape
 
     def slopes(of: Floats) -> Floats:
-        return np.asarray(of / (of @ (shares + 1 / rows))[:, None])
+        return np.asarray(of / (of @ (shares + _SMOOTHING / count))[:, None])
 
     own = slopes(ratios)
     noise = np.cov(own.T).reshape(count, count) / rows
     for label in np.unique(dev_gold):
         of_label = slopes(dev_ratios[dev_gold == label])
         noise += shares[label] ** 2 * np.cov(of_label.T, ddof=0) / len(of_label)
-    draws = np.random.default_rng(0).multivariate_normal(np.zeros(count), noise, _DRAWS)
+    # The slope is zero at the optimum, but for a share that the bound holds at zero.
+    slope = (1 / (ratios @ shares)) @ ratios / rows - 1
+    draws = np.random.default_rng(0).multivariate_normal(slope, noise, _DRAWS)
 
     # The ridge keeps the curvature invertible when every row is the same text.
     root = np.linalg.cholesky(own.T @ own / rows + 1e-6 * np.eye(count))

@@ -23,4 +23,10 @@ def test_the_removed_dialects_are_the_ones_that_drop():
 
 
 def test_a_classifier_that_is_blind_to_its_dialect_flags_nothing():
-    assert not Drop(target=0.9, dev_with=0.7, dev_without=0.71).flagged
+    assert not Drop(target=0.9, dev_with=0.7, dev_without=0.71, standard_error=0.01).flagged
+
+
+def test_a_drop_that_chance_could_explain_flags_nothing():
+    levels = {"target": 0.7, "dev_with": 0.72, "dev_without": 0.7}
+    assert Drop(**levels, standard_error=0.005).flagged
+    assert not Drop(**levels, standard_error=0.015).flagged
