@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 import gradio as gr
 
 from nadi_core.analysis.findings import Findings, examine
-from nadi_core.analysis.metrics import Confusion
 from nadi_core.corpus import Corpus
 from nadi_core.data.download import Progress
 from nadi_core.data.reading import read_corpus
@@ -21,6 +20,7 @@ from nadi_core.limits import UPLOAD
 from nadi_core.ui.components import dropzone, figure_json, panel, payload, plot
 from nadi_core.ui.context import Context
 from nadi_core.ui.figures.matrix import confusion_figure
+from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import notice, render
 from nadi_core.ui.visitors import address
 
@@ -59,18 +59,23 @@ def build(context: Context) -> None:
     t = tab.t
     panel(render("introduction.html", t))
     with gr.Row(elem_classes="dialects-source"):
-        chooser = panel(elem_classes="card")
+        chooser = panel()
         zone = dropzone(t, t("drop"), t("drop_hint"), elem_id="dialects-file")
     report = panel()
     with gr.Row(elem_classes="dialects-matrices"):
-        before = plot("560px", elem_id="before-adapting")
-        after = plot("560px", elem_id="after-adapting")
+        before, after = _matrix(t, "before"), _matrix(t, "after")
 
     outputs = [chooser, report, before, after, context.url]
     context.on(context.opened, tab.opened, None, outputs)
     context.on(chooser.click, tab.choose, None, outputs)
     context.on(zone.upload, tab.upload, None, outputs, lane="heavy")
     context.on(report.click, tab.download, None, context.download)
+
+
+def _matrix(t: Translator, moment: str) -> gr.HTML:
+    with gr.Column(elem_classes="card", elem_id=f"{moment}-adapting"):
+        panel(render("dialects/matrix.html", t, moment=moment))
+        return plot("540px")
 
 
 class _Tab:
@@ -162,11 +167,8 @@ class _Tab:
         report = render("dialects/report.html", t, findings=findings, flagged_drop=FLAGGED_DROP)
         if findings.adapting is None:
             return report, "", ""
-        before, after = findings.adapting.before, findings.adapting.after
-        return report, self._matrix("before", before), self._matrix("after", after)
-
-    def _matrix(self, title: str, confusion: Confusion) -> str:
-        figure = confusion_figure(self.t, confusion)
-        heading = {"text": self.t(title), "font": {"size": 15}, "y": 0.99, "yanchor": "top"}
-        figure["layout"]["title"] = heading | {"automargin": True, "yref": "container"}
-        return figure_json(figure)
+        before, after = (
+            figure_json(confusion_figure(t, confusion))
+            for confusion in (findings.adapting.before, findings.adapting.after)
+        )
+        return report, before, after
