@@ -1,0 +1,19 @@
+format: 1
+description: The CNN of Kim et al. (2016) over BPE sub-words, as in the NLP_DI paper.
+members:
+  - name: bpe-cnn
+    kind: cnn
+    settings:
+      pieces: bpe
+      # The paper's choice for NADI 2022. train/vocabulary_sweep.py chooses one for other data.
+      vocabulary: 7045
+      embedding: 32
+      from_contexts: false
+      maps: [50, 100, 150, 200, 200, 200, 200]
+      activation: tanh
+      highways: 2
+      dropout: 0.5
+      piece_dropout: 0.0
+      epochs: 10
+      batch_size: 128
+      learning_rate: 4.0e-3

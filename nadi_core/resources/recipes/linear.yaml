@@ -1,0 +1,5 @@
+format: 1
+description: One linear member, which trains in seconds on a CPU.
+members:
+  - name: linear
+    kind: linear

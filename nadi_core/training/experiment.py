@@ -1,0 +1,47 @@
+"""The members that NLP_DI's experiments compare, all trained on one set of data."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from nadi_core.analysis.survey import BinaryClassifiers
+from nadi_core.corpus import Corpus
+from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace
+from nadi_core.members.base import Member
+from nadi_core.model.assembly import assemble
+from nadi_core.model.model import Model
+from nadi_core.model.one_vs_rest import OneVsRestMember
+from nadi_core.model.provenance import Provenance
+from nadi_core.training.recipes import MemberRecipe
+from nadi_core.training.stages import Plan, TrainingData
+from nadi_core.training.store import MemberStore
+
+
+class Experiment:
+    """Members wait in the folder `work`, so scripts that share it train each of them once."""
+
+    def __init__(self, train: Corpus, dev: Corpus, work: Path) -> None:
+        self.plan = TrainingData([train], dev).plan("joined")
+        self._store = MemberStore(work)
+
+    def member(self, recipe: MemberRecipe, without: Collection[str] = ()) -> Member:
+        """The member, trained without the rows of some labels."""
+        labels = LabelSpace.of(set(self.plan.labels) - set(without))
+        if len(labels) < 2:
+            raise InputError(f"Without {', '.join(without)}, there are not two labels to learn.")
+        stages = tuple(stage.only(labels) for stage in self.plan.stages)
+        plan = Plan(stages, self.plan.dev.only(labels), labels)
+        return cast(Member, self._store.get(recipe.kind, recipe.settings, plan, recipe.seeds[0]))
+
+    def model(self, recipe: MemberRecipe, without: Collection[str] = ()) -> Model:
+        """The same member as a model, calibrated on dev."""
+        members = {recipe.name: self.member(recipe, without)}
+        return assemble(members, Provenance(recipe.name), self.plan.dev)
+
+    def classifiers(self, recipe: MemberRecipe) -> BinaryClassifiers:
+        """One binary classifier a label, each a member like `recipe`."""
+        settings = {"kind": recipe.kind, "settings": recipe.settings}
+        binary = replace(recipe, kind=OneVsRestMember.kind, settings=settings)
+        return BinaryClassifiers(self.model(binary), recipe.name)
