@@ -20,6 +20,12 @@ Public = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a corpus of that name.")]
 
 
+@app.callback(invoke_without_command=True)
+def list_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_corpora()
+
+
 @app.command("list")
 def list_corpora() -> None:
     """Show the corpora that are here, and those that can be downloaded."""
@@ -43,10 +49,10 @@ def list_corpora() -> None:
             ", ".join(use for use, name in defaults.items() if name == entry.name),
         )
     Console().print(table)
-    print(f"\nEach that you add is NAME.parquet in {workspace.folder}")
-    for name, source in SOURCES.items():
-        if all(entry.source != name for entry in entries):
-            print(f"nadi data get {name:<10} {source.title}")
+    print(f"\nStored in {workspace.folder}")
+    if absent := [name for name in SOURCES if all(entry.source != name for entry in entries)]:
+        print("\nTo download, with `nadi data get NAME`:")
+        print(*(f"  {name:<10} {SOURCES[name].title}" for name in absent), sep="\n")
 
 
 @app.command("get")

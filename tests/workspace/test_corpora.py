@@ -9,13 +9,16 @@ from nadi_core import NadiError
 from nadi_core.corpus import Corpus
 from nadi_core.data.writing import write_table
 from nadi_core.labels import COUNTRIES_AND_MSA
+from nadi_core.text import row_hashes
 from nadi_core.workspace import Workspace, corpora
 
 
 @pytest.fixture
 def file(tmp_path, tweets):
-    write_table({"id": tweets.ids, "text": tweets.texts, "label": tweets.gold}, tmp_path / "a.csv")
-    return tmp_path / "a.csv"
+    write_table(
+        {"id": tweets.ids, "text": tweets.texts, "label": tweets.gold}, tmp_path / "a.parquet"
+    )
+    return tmp_path / "a.parquet"
 
 
 def test_the_sample_stands_in_and_reading_writes_nothing(workspace):
@@ -25,6 +28,13 @@ def test_the_sample_stands_in_and_reading_writes_nothing(workspace):
     assert sample.labels == COUNTRIES_AND_MSA
     assert min(Counter(sample.gold).values()) >= 45
     assert not any(workspace.home.iterdir())
+
+
+def test_the_sample_is_arabic_without_repeats_and_was_never_trained_on(workspace, model):
+    texts = workspace.corpus("sample").texts
+    assert len(set(row_hashes(texts).tolist()) - {0}) == len(texts)
+    assert not model.seen(texts).any() and not model.seen(texts, dev=True).any()
+    assert not any(model.votes(texts).reasons)
 
 
 def test_add_list_and_remove(nadi, workspace, file, tweets):
@@ -37,6 +47,7 @@ def test_add_list_and_remove(nadi, workspace, file, tweets):
     listing = nadi("data", "list")[1].splitlines()
     assert listing[1].split() == ["mine", "95", "evaluation", "private", "evaluation"]
     assert "model-written" in listing[2]
+    assert nadi("data")[1].splitlines() == listing
 
     assert nadi("data", "remove", "mine")[0] == 0
     assert workspace.default("evaluation").name == "sample"
