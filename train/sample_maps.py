@@ -15,6 +15,7 @@ from nadi_core.workspace.sample import SHIPPED_MAPS, sample_corpus
 
 def main() -> None:
     model = nadi_core.load()
+    # While they are there, the workspace would read them instead of drawing.
     shutil.rmtree(SHIPPED_MAPS, ignore_errors=True)
     with TemporaryDirectory() as home:
         workspace = Workspace(home)

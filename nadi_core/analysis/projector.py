@@ -6,27 +6,41 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
-def _reducer(method: str, rows: int) -> Any:
-    if method == "tsne":
-        from sklearn.manifold import TSNE
+def _tsne(vectors: NDArray[np.float32]) -> Any:
+    from sklearn.manifold import TSNE
 
-        return TSNE(perplexity=min(30, (rows - 1) / 3), random_state=0)
+    return TSNE(perplexity=min(30, (len(vectors) - 1) / 3), random_state=0)
 
+
+def _umap(vectors: NDArray[np.float32]) -> Any:
+    from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
 
+    # umap's own search is approximate, and has to be compiled first.
     # Between unit vectors, the default Euclidean distance ranks as the cosine does.
-    return UMAP(n_neighbors=min(15, rows - 1), min_dist=0.3, init="pca", random_state=0, n_jobs=1)
+    count = min(15, len(vectors) - 1)
+    search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(vectors)
+    distances, rows = search.kneighbors(vectors)
+    return UMAP(
+        n_neighbors=count,
+        precomputed_knn=(rows, distances.astype(np.float32)),
+        min_dist=0.3,
+        init="pca",
+        random_state=0,
+        n_jobs=1,
+    )
 
 
 def main() -> None:
     if sys.platform != "win32":
         os.nice(10)
     vectors = np.load(io.BytesIO(sys.stdin.buffer.read()))
-    points = _reducer(sys.argv[1], len(vectors)).fit_transform(vectors)
+    reducer = {"tsne": _tsne, "umap": _umap}[sys.argv[1]](vectors)
     result = io.BytesIO()
-    np.save(result, points.astype(np.float32))
+    np.save(result, reducer.fit_transform(vectors).astype(np.float32))
     sys.stdout.buffer.write(result.getvalue())
 
 

@@ -1,7 +1,6 @@
 """Exact nearest-neighbour search over vectors."""
 
 import sys
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,11 +9,11 @@ from nadi_core.arrays import Floats, Ints
 
 Metric = Literal["cosine", "euclidean"]
 
-_QUERIES_AT_ONCE = 512
-
 # faiss and torch each bring their own OpenMP, and on macOS the two can crash one process
 # (pytorch#149201). The search is exact, so NumPy finds the same neighbours there.
 USE_FAISS = sys.platform != "darwin"
+# NumPy holds every similarity of these queries at once; faiss only the best.
+_QUERIES_AT_ONCE = 1_024 if USE_FAISS else 64
 
 
 class VectorIndex:
@@ -53,13 +52,9 @@ class VectorIndex:
             values[part, : found.shape[1]] = measures
         return rows, np.sqrt(np.maximum(values, 0)) if self.metric == "euclidean" else values
 
-    @cached_property
-    def _sorted_keys(self) -> Ints:
-        return np.sort(self.keys)
-
     def _most_copies(self, keys: Ints) -> int:
-        first, after = (self._sorted_keys.searchsorted(keys, side) for side in ("left", "right"))
-        return int((after - first).max())
+        _, copies = np.unique(self.keys[np.isin(self.keys, keys)], return_counts=True)
+        return int(copies.max(initial=0))
 
     def _nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
         """Rows, and dot products or squared distances."""

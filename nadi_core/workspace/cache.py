@@ -1,6 +1,7 @@
 """Arrays that are computed once for a corpus, whichever thread or process asks first."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -78,11 +79,14 @@ def _read(path: Path) -> Arrays | None:
 
 
 def _build_file(path: Path, build: Callable[[], Arrays]) -> Arrays:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
+    """A full or read-only disk costs only the time of building again at the next start."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            held.enter_context(FileLock(f"{path}.lock"))
         arrays = _read(path)
         if arrays is None:
             arrays = build()
-            with atomic_path(path) as draft:
+            with suppress(OSError), atomic_path(path) as draft:
                 np.savez(draft, allow_pickle=False, **arrays)
         return arrays

@@ -15,10 +15,13 @@ from nadi_core.data.sources import Remote, find_source
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.storage import SHIPPED_MODEL, load_model
 from nadi_core.text import row_hashes
+from nadi_core.workspace.cache import Arrays
 from nadi_core.workspace.corpora import Entry, Role
+from nadi_core.workspace.steps import by_steps
 from nadi_core.workspace.store import CorpusStore
 
 DOWNLOADING = "Downloading"
+MASKING = "Masking handles and links"
 PREPARING = "Preparing the tweets"
 DEV_ROWS_A_COUNTRY = 150
 
@@ -57,12 +60,11 @@ def fetch(
         parts = _download(source.files, progress)
     else:
         test, *parts = _download([sources.QADI_TEST, *source.files], progress)
-        progress(0.5, PREPARING)
         tweets = Corpus.join(parts, name)
-        hashes = row_hashes(tweets.texts)
+        hashes = _hashes(tweets, progress)
         leaked = np.isin(hashes, row_hashes(test.texts)) & (hashes != 0)
         notes.append(
-            f"Dropped {leaked.sum():,} rows that are in the QADI test set, "
+            f"Rows dropped: {leaked.sum():,} that the QADI test set has, "
             f"and {(hashes == 0).sum():,} with no Arabic."
         )
         kept = ~leaked & (hashes != 0)
@@ -75,7 +77,6 @@ def fetch(
         workspace.add(corpus, part, role, public=public, overwrite=True, source=name)
         for (corpus, role), part in zip(roles.items(), parts, strict=True)
     ]
-    progress(1.0, PREPARING)
     return Fetched(entries, notes)
 
 
@@ -98,7 +99,7 @@ def _download(remotes: Sequence[Remote], progress: Progress) -> list[Corpus]:
 
             advance(0.0)
             download(remote.url, Path(scratch, remote.file_name), advance, remote.sha256)
-        progress(0.0, PREPARING)
+        progress(0.0, MASKING)
         return [_read(remote, Path(scratch, remote.file_name)) for remote in remotes]
 
 
@@ -112,17 +113,22 @@ def _read(remote: Remote, path: Path) -> Corpus:
         ) from error
 
 
+def _hashes(tweets: Corpus, progress: Progress) -> Ints:
+    def compute(rows: slice) -> Arrays:
+        return {"hashes": row_hashes(tweets.texts[rows])}
+
+    return by_steps(len(tweets), compute, progress, PREPARING)["hashes"]
+
+
 def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:
     """Training rows, and as many dev rows of each country. No copy of a dev row stays behind."""
     # Going by hash is as good as shuffling, and gives everyone the same dev set.
     _, first, copies = np.unique(hashes, return_index=True, return_counts=True)
     candidates = first[copies == 1]
-    shipped = load_model(SHIPPED_MODEL)
-    texts = tweets.take(candidates).texts
-    for seen in (shipped.seen(texts), shipped.seen(texts, dev=True)):
+    shipped = load_model(SHIPPED_MODEL).provenance
+    for seen in (shipped.training_hashes, shipped.dev_hashes):
         if seen is not None:
-            candidates = np.where(seen, -1, candidates)
-    candidates = candidates[candidates >= 0]
+            candidates = candidates[~np.isin(hashes[candidates], seen)]
 
     gold = np.array(tweets.require_gold())[candidates]
     by_country = [candidates[gold == code] for code in tweets.labels]

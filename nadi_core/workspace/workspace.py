@@ -16,14 +16,13 @@ from nadi_core.retrieval.neighbours import NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
 from nadi_core.text import row_hashes
 from nadi_core.workspace.cache import Arrays
+from nadi_core.workspace.steps import by_steps
 from nadi_core.workspace.store import CorpusStore
 
 SCORING = "Scoring the tweets"
 INDEXING = "Indexing the tweets"
 SEARCHING = "Finding neighbours"
 MAPPING = "Drawing the map"
-
-_ROWS_A_STEP = 1_024
 
 
 class Workspace(CorpusStore):
@@ -35,25 +34,30 @@ class Workspace(CorpusStore):
 
     def votes(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> Votes:
         """`model.votes` for every row."""
+        reason_numbers = {"": 0}
 
         def score(rows: slice) -> Arrays:
             votes = model.votes(corpus.texts[rows])
+            reasons = [
+                reason_numbers.setdefault(r or "", len(reason_numbers)) for r in votes.reasons
+            ]
             return {
                 "ensemble": votes.ensemble.probabilities,
                 "members": np.stack([s.probabilities for s in votes.members.values()], axis=1),
-                "reasons": np.array([(reason or "").encode() for reason in votes.reasons], bytes),
+                "reasons": np.array(reasons, np.int32),
             }
 
-        stored = self._cached(
-            f"votes-{model.fingerprint}",
-            lambda: _by_steps(corpus, score, progress, SCORING),
-            corpus,
-        )
+        def build() -> Arrays:
+            arrays = by_steps(len(corpus), score, progress, SCORING)
+            return arrays | {"reason_texts": np.array(list(reason_numbers))}
+
+        stored = self._cached(f"scores-{model.fingerprint}", build, corpus)
         members = {
             name: Scores(corpus.ids, model.labels, stored["members"][:, column])
             for column, name in enumerate(model.member_names)
         }
-        reasons = [reason.decode() or None for reason in stored["reasons"].tolist()]
+        texts = [text or None for text in stored["reason_texts"].tolist()]
+        reasons = [texts[number] for number in stored["reasons"].tolist()]
         return Votes(Scores(corpus.ids, model.labels, stored["ensemble"]), members, reasons)
 
     def index(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> VectorIndex:
@@ -67,7 +71,7 @@ class Workspace(CorpusStore):
             return {"vectors": vectors, "hashes": hashes}
 
         stored = self._cached(
-            _index_key(model), lambda: _by_steps(corpus, embed, progress, INDEXING), corpus
+            _index_key(model), lambda: by_steps(len(corpus), embed, progress, INDEXING), corpus
         )
         return VectorIndex(stored["vectors"], keys=stored["hashes"])
 
@@ -96,7 +100,7 @@ class Workspace(CorpusStore):
                 table = search.table_of_vectors(queries.vectors[rows], queries.keys[rows])
                 return {"rows": table.rows, "similarities": table.similarities}
 
-            return _by_steps(corpus, find, progress, SEARCHING)
+            return by_steps(len(corpus), find, progress, SEARCHING)
 
         key = f"neighbours-{_embedder(model).fingerprint}-{reference.fingerprint}"
         return NeighbourTable(reference, **self._cached(key, build, corpus, reference))
@@ -109,14 +113,17 @@ class Workspace(CorpusStore):
         labels: Iterable[str] = (),
         progress: Progress = no_progress,
     ) -> TweetMap:
-        """Coordinates for the corpus's rows, or for the rows of some gold `labels` alone."""
+        """Coordinates for the rows that have Arabic letters, or those of some gold `labels`."""
         chosen = LabelSpace.of(labels)
 
         def build() -> Arrays:
-            vectors = self.index(model, corpus, progress).vectors
-            among = np.flatnonzero(chosen.columns(corpus.require_gold()) >= 0) if chosen else None
+            index = self.index(model, corpus, progress)
+            # A zero vector is fairly near to every tweet, and would draw them all to itself.
+            mapped = index.keys != 0
+            if chosen:
+                mapped &= chosen.columns(corpus.require_gold()) >= 0
             progress(0.0, MAPPING)
-            drawn = draw_map(vectors, method, among)
+            drawn = draw_map(index.vectors, method, np.flatnonzero(mapped))
             progress(1.0, MAPPING)
             return {"rows": drawn.rows, "points": drawn.points}
 
@@ -152,15 +159,3 @@ def _index_key(model: Model) -> str:
 def _map_key(model: Model, method: Method, labels: LabelSpace) -> str:
     part = hashlib.sha256(repr(labels.codes).encode()).hexdigest()[:8] if labels else "all"
     return f"map-{_embedder(model).fingerprint}-{method}-{part}"
-
-
-def _by_steps(
-    corpus: Corpus, compute: Callable[[slice], Arrays], progress: Progress, stage: str
-) -> Arrays:
-    """Join what `compute` gives for each run of rows."""
-    parts = []
-    for start in range(0, max(len(corpus), 1), _ROWS_A_STEP):
-        progress(start / max(len(corpus), 1), stage)
-        parts.append(compute(slice(start, start + _ROWS_A_STEP)))
-    progress(1.0, stage)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -98,3 +98,11 @@ def test_an_upload_leaves_nothing_behind(workspace, model, stored):
     del upload
     gc.collect()
     assert [remnant() for remnant in remains] == [None, None]
+
+
+def test_a_workspace_that_cannot_be_written_still_serves(model, tmp_path):
+    (tmp_path / "file").touch()
+    workspace = Workspace(tmp_path / "file" / "home")
+    sample = workspace.default("reference")
+    assert len(workspace.search(model, sample).nearest("شلونك اليوم")) == 10
+    assert not builds(workspace.index, model, sample)

@@ -135,5 +135,5 @@ def test_the_real_files(shared, workspace, mirror, model, monkeypatch):
     rows = [(text, code.replace("PS", "PL")) for text, code in seen + leaked]
     write_qadi(mirror.folder, rows + DIALECT_ROWS)
     notes = fetching.fetch(workspace, "qadi").notes
-    assert notes[0].startswith("Dropped 3,303 rows")
+    assert notes[0].startswith("Rows dropped: 3,303 that")
     assert not model.seen(workspace.corpus("qadi-dev").texts).any()

@@ -7,26 +7,31 @@ from scipy.spatial.distance import cdist
 from nadi_core import NadiError
 from nadi_core.analysis import projection
 from nadi_core.analysis.projection import MAP_ROWS, TweetMap, draw_map
+from nadi_core.corpus import Corpus
 
 
 def test_umap_keeps_clusters_apart_in_another_process(monkeypatch):
     random = np.random.default_rng(0)
-    cluster = np.arange(150) % 3
-    vectors = np.eye(12)[cluster] + random.normal(scale=0.05, size=(150, 12))
+    cluster = np.arange(48) % 2
+    vectors = np.eye(12)[cluster] + random.normal(scale=0.05, size=(48, 12))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    monkeypatch.setitem(MAP_ROWS, "umap", 120)
+    monkeypatch.setitem(MAP_ROWS, "umap", 40)
+    # In a new environment, compiling umap takes far longer than interpreting it for 40 points.
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     drawn = draw_map(vectors.astype(np.float32))
 
-    assert drawn.points.shape == (120, 2) and (np.diff(drawn.rows) > 0).all()
+    assert drawn.points.shape == (40, 2) and (np.diff(drawn.rows) > 0).all()
     nearest = cdist(drawn.points, drawn.points).argsort(axis=1)[:, 1:6]
     assert (cluster[drawn.rows][nearest] == cluster[drawn.rows][:, None]).all()
     assert "umap" not in sys.modules
 
 
 def test_tsne_of_two_labels_is_cached(workspace, model, tweets):
+    arabic = [row for row, code in enumerate(tweets.gold) if code in ("KW", "BH")]
+    tweets = Corpus.join([tweets, Corpus.of(["no Arabic, so no place"], ["KW"])])
     assert not workspace.has_map(model, tweets, "tsne", ["KW", "BH"])
     drawn = workspace.map(model, tweets, "tsne", ["KW", "BH"])
-    assert drawn.rows.tolist() == [r for r, code in enumerate(tweets.gold) if code in ("KW", "BH")]
+    assert drawn.rows.tolist() == arabic
     assert np.isfinite(drawn.points).all()
     assert workspace.has_map(model, tweets, "tsne", ["BH", "KW"])
     assert not workspace.has_map(model, tweets, "tsne")
