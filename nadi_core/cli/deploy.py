@@ -21,6 +21,7 @@ def deploy(
 ) -> None:
     """Build what the Spacefile describes, and upload it to Hugging Face Spaces."""
     from nadi_core.deploy.building import build_space
+    from nadi_core.deploy.spacefile import read_spacefile
     from nadi_core.deploy.uploading import upload_space
 
     if dry_run is not None:
@@ -32,4 +33,5 @@ def deploy(
         with TemporaryDirectory(prefix="nadi-") as scratch:
             folder = Path(scratch, "space")
             build_space(spacefile, folder)
-            print(f"Uploaded. The Space is building at {upload_space(folder, repo_id)}")
+            address = upload_space(folder, repo_id)
+        print(f"Uploaded. The Space is building on {read_spacefile(spacefile).hardware}: {address}")

@@ -14,34 +14,34 @@ from nadi_core.workspace.store import CorpusStore
 
 @dataclass(frozen=True)
 class Space:
-    """The model to serve (None for the shipped one), and what visitors should be told."""
+    """The model to serve (None for the shipped one), and the corpora that could not be had."""
 
     model: Path | None
-    notices: list[str]
+    unfetched: list[str]
 
 
 def start_space() -> Space | None:
     """On a Space, put the Spacefile's corpora in the workspace. Elsewhere, do nothing."""
     if not os.environ.get("SPACE_ID"):
         return None
+    # Told that it is on Spaces, Gradio opens a second port that reloads code, and has the page
+    # call huggingface.co for a banner.
+    os.environ.pop("SYSTEM", None)
     _check_in_with_zero_gpu()
     root = Path.cwd()
     if not (root / SPACEFILE).is_file():
         return Space(None, [])
     spacefile = read_spacefile(root / SPACEFILE)
     workspace = CorpusStore(public_only=True)
-    failures = []
+    unfetched: list[str] = []
     # The newest corpus is the default, and that should be the one listed first.
     for name in reversed(spacefile.corpora):
         try:
             _provide(workspace, name, root / CORPORA_FOLDER / f"{name}.parquet")
         except (NadiError, OSError) as error:
             print(f"nadi: {error}", file=sys.stderr)
-            failures.append(name)
-    notices = [f"The corpus {name} could not be fetched." for name in reversed(failures)]
-    if failures and workspace.default("evaluation").model_written:
-        notices.append("This Space is showing the model-written sample instead.")
-    return Space(spacefile.model_folder(root), notices)
+            unfetched.insert(0, name)
+    return Space(spacefile.model_folder(root), unfetched)
 
 
 def _provide(workspace: CorpusStore, name: str, uploaded: Path) -> None:

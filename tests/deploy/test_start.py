@@ -37,9 +37,14 @@ def test_the_test_set_is_fetched_for_both_roles(start, mirror, monkeypatch):
     assert visible.default("reference").name == visible.default("evaluation").name == "qadi-test"
 
 
+def test_gradio_keeps_to_one_port_and_no_outside_request(start, monkeypatch):
+    monkeypatch.setenv("SYSTEM", "spaces")
+    start()
+    assert "SYSTEM" not in os.environ
+
+
 def test_a_failed_download_leaves_the_sample_and_says_so(start, capsys):
-    notices = " ".join(start().notices)
-    assert "qadi-test could not be fetched" in notices and "sample" in notices
+    assert start().unfetched == ["qadi-test"]
     assert "404" in capsys.readouterr().err
     assert Workspace(public_only=True).default("evaluation").name == "sample"
 

@@ -93,7 +93,7 @@ def test_a_new_space_gets_what_a_dry_run_builds(nadi, deploy, hub, space):
 def test_a_second_deploy_drops_old_corpora_and_changes_the_hardware(deploy, hub, configure):
     hub.files, hub.hardware = {"corpora/old.parquet": b"", "notes.md": b""}, "cpu-basic"
     configure(hardware="zero-a10g")
-    assert deploy().returncode == 0
+    assert "building on zero-a10g" in deploy().stdout
     assert "corpora/old.parquet" not in hub.files and "notes.md" in hub.files
     assert hub.hardware == "zero-a10g"
 
