@@ -18,14 +18,14 @@ from nadi_core.ui.palette import colour
 
 OPENING_PAIR = ("KW", "BH")
 
-_ERRORS_A_PAGE = 4
-_RANKED_PAIRS = 12
+_ERRORS_A_PAGE = 3
+_RANKED_PAIRS = 10
 _EXAMPLES = 3
 
 
 @dataclass(frozen=True)
 class Direction:
-    """The errors one way round. What is None is still being prepared."""
+    """The errors one way round, and a page of them with their nearest tweets."""
 
     gold: str
     predicted: str
@@ -106,15 +106,12 @@ def _pair_map(filters: Filters, pair: tuple[str, str]) -> Panel:
         return Panel({"mapped": False, "failure": str(error)})
     if tweet_map is None or selected is None:
         return Panel({"mapped": False, "failure": ""})
-    groups = [
-        Group(
-            colour(gold),
-            (evaluation.gold == gold) & ((evaluation.predicted == other) == taken),
-            crossed=taken,
-        )
-        for taken in (False, True)
-        for gold, other in (pair, pair[::-1])
-    ]
+    # Neighbouring countries have like colours, so each has a shape too.
+    groups = []
+    for taken in (False, True):
+        for (gold, other), symbol in zip((pair, pair[::-1]), ("circle", "diamond"), strict=True):
+            rows = (evaluation.gold == gold) & ((evaluation.predicted == other) == taken)
+            groups.append(Group(colour(gold), rows, symbol=symbol, outlined=taken))
     lasso = selection.lasso if set(desk.view.lasso_on.split(",")) == set(pair) else ()
     figure = map_figure(tweet_map, groups, selected, lasso=lasso)
     return Panel({"mapped": True, "failure": ""}, {"pair-map": figure})

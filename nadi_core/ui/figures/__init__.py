@@ -18,9 +18,8 @@ def as_json(figures: dict[str, Figure]) -> dict[str, str]:
 
 
 def compact(figure: Figure) -> Figure:
-    """The figure for a phone: smaller type, and no margin."""
-    small = {"font": {"size": 10}, "margin": {"l": 0, "r": 0, "t": 4, "b": 0}}
-    return figure | {"layout": figure["layout"] | small}
+    """The figure for a phone, in smaller type."""
+    return figure | {"layout": figure["layout"] | {"font": {"size": 10}}}
 
 
 def name_of(t: Translator, code: str) -> str:

@@ -67,7 +67,7 @@ def bars_by_label(t: Translator, values: Mapping[str, float], form: str) -> Figu
         "x": list(values.values()),
         "y": places,
         "marker": {"color": [colour(code) for code in values]},
-        "text": [f"{value:{form}}" for value in values.values()],
+        "text": [f"{value:{form}}" if value else "" for value in values.values()],
         "textposition": "outside",
         "constraintext": "none",
         "cliponaxis": False,

@@ -29,7 +29,8 @@ class Group:
     colour: str
     rows: Mask
     name: str = ""
-    crossed: bool = False
+    symbol: str = "circle"
+    outlined: bool = False
 
 
 def map_figure(
@@ -43,7 +44,7 @@ def map_figure(
     """The `selected` rows in colour, over the rest in grey. `pin` is a point and its caption."""
     rows, points = tweet_map.rows, tweet_map.points
     lit = np.isin(rows, selected)
-    size = float(np.clip(300 / len(rows) ** 0.5, 2.5, 9))
+    size = float(np.clip(280 / len(rows) ** 0.5, 2.5, 8))
 
     def trace(among: Mask, ink: str, **marker: object) -> dict[str, Any]:
         return {
@@ -61,8 +62,8 @@ def map_figure(
     data, names = [trace(~lit, "var(--line-strong)", opacity=0.45)], {}
     for group in groups:
         among = lit & group.rows[rows]
-        look = {"symbol": "x", "size": larger * 1.4} if group.crossed else {"size": larger}
-        data.append(trace(among, group.colour, **look))
+        ring = {"color": "var(--ink)", "width": 1.8 if group.outlined else 0}
+        data.append(trace(among, group.colour, size=larger, symbol=group.symbol, line=ring))
         if group.name and among.sum() >= _FEWEST_NAMED:
             names[group.name] = _centre(points[among])
     notes = [_note(place, name) for name, place in _set_apart(names, points).items()]

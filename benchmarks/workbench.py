@@ -1,0 +1,133 @@
+"""How long a click in the Errors and Map tabs takes on 36,000 evaluation rows.
+
+python -m benchmarks.workbench [DATA] [--rows 36000] [--reference-rows 5000]
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+from scipy.stats import bootstrap
+from sklearn.decomposition import PCA
+from sklearn.metrics import f1_score
+
+import nadi_core
+from benchmarks.served import Page, served
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import RESAMPLES, Confusion, encode
+from nadi_core.analysis.projection import TweetMap
+from nadi_core.arrays import Floats, Ints
+from nadi_core.data.reading import read_corpus
+from nadi_core.workspace import Workspace
+
+Address = dict[str, str]
+
+CELLS = [{"gold": g, "pred": p} for g, p in permutations(("KW", "BH", "QA", "EG"), 2)]
+ROWS = [{"row": str(row)} for row in range(12)]
+CIRCLE = np.exp(2j * np.pi * np.arange(40) / 40)
+
+
+def flat_map(vectors: Floats, _method: str, among: Ints | None) -> TweetMap:
+    """Stands in for UMAP and t-SNE, which take minutes. A click costs the same on any points."""
+    rows = np.arange(len(vectors)) if among is None else among
+    return TweetMap(rows, PCA(2, whiten=True).fit_transform(vectors[rows]))
+
+
+def prepare(home: Path, data: Path, rows: int, reference_rows: int | None) -> Evaluation:
+    """Fill the workspace, and do the work that the app would do once in the background."""
+    workspace, model = Workspace(home), nadi_core.load()
+    train = read_corpus(data / "qadi_train.parquet")
+    workspace.add("reference", train.sample(reference_rows or len(train), 0), "reference")
+    workspace.add("evaluation", train.sample(rows, 1), "evaluation")
+    corpus = workspace.corpus("evaluation")
+    workspace.neighbours(model, corpus, workspace.corpus("reference"))
+    with patch("nadi_core.workspace.workspace.draw_map", flat_map):
+        workspace.map(model, corpus)
+        workspace.map(model, corpus, "tsne", ("KW", "BH"))
+    return Evaluation.of(model, corpus, workspace.votes(model, corpus))
+
+
+def clicks(members: list[str]) -> dict[str, tuple[str, list[Address]]]:
+    """For each kind of click, its tab and the addresses that a run of them leads to."""
+    words = ["وايد", "شلون", "الحين", "اللي", "من", "في"]
+    lassos = [",".join(f"{z.real:.2f},{z.imag:.2f}" for z in CIRCLE * r) for r in (0.3, 0.6, 1, 2)]
+    tags = ["short", "right_region", "label_error", "neighbours_contradict"]
+    pair = {"view": "pair"}
+    errors = {
+        "A matrix cell": CELLS,
+        "A member's matrix": [{"system": f"member.{name}"} for name in members],
+        "A page of the list": [{"page": str(page)} for page in range(2, 12)],
+        "A text search": [{"q": word} for word in words],
+        "Opening a tweet": ROWS,
+        "A tag": [{"view": "why", "tags": tag} for tag in tags],
+        "The threshold": [{"view": "trust", "conf": f"0.{step},1"} for step in range(10)],
+        "A page of the pair view": [pair | {"page": str(page)} for page in range(1, 7)],
+        "A word": [pair | {"word": word} for word in words],
+        "A comparison": [{"view": "compare", "against": f"member.{name}"} for name in members],
+        "A leak": [{"view": "leaks", "tags": tag} for tag in ("seen", "in_reference", "repeated")],
+    }
+    on_map = {"A cell, on the map": CELLS, "A lasso": [{"lasso": lasso} for lasso in lassos]}
+    return {name: ("errors", run) for name, run in errors.items()} | {
+        name: ("map", run) for name, run in on_map.items()
+    }
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1e3
+
+
+def time_clicks(page: Page, members: list[str]) -> dict[str, list[float]]:
+    """Each click is timed the first time it is made. What it starts is awaited before the next."""
+    times: dict[str, list[float]] = {}
+    page.settled(page.listener("select", 'data-workbench="errors"'), url={"row": "20"})
+    for name, (tab, addresses) in clicks(members).items():
+        show = page.listener("select", f'data-workbench="{tab}"')
+        for url in addresses:
+            times.setdefault(name, []).append(milliseconds(partial(page.call, show, url=url)))
+            page.settled(show, url=url)
+    judge = partial(page.call, page.listener("submit", 'data-workbench="errors"'), verdict="real")
+    return times | {"A verdict": [milliseconds(partial(judge, url=url)) for url in ROWS]}
+
+
+def time_intervals(evaluation: Evaluation) -> dict[str, float]:
+    gold, predicted = evaluation.gold, evaluation.predicted
+    _, columns = encode(gold, predicted)
+    score = partial(f1_score, labels=np.unique(columns[0]), average="macro")
+    options = {"paired": True, "vectorized": False, "method": "percentile", "batch": 10}
+    return {
+        "nadi": milliseconds(lambda: Confusion.of(gold, predicted).interval),
+        "SciPy's bootstrap of scikit-learn's F1": milliseconds(
+            lambda: bootstrap(tuple(columns), score, n_resamples=RESAMPLES, **options)
+        ),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
+    parser.add_argument("--rows", type=int, default=36_000)
+    parser.add_argument("--reference-rows", type=int, help="by default, all 95,875")
+    options = parser.parse_args()
+    with TemporaryDirectory() as home:
+        evaluation = prepare(Path(home), options.data, options.rows, options.reference_rows)
+        with served(Path(home)) as server:
+            times = time_clicks(Page(server.url), list(evaluation.members))
+    print(f"| Click on {len(evaluation):,} rows, with the round trip | Median | Slowest |")
+    print("|---|---|---|")
+    for name, run in times.items():
+        print(f"| {name} | {np.median(run):.0f} ms | {max(run):.0f} ms |")
+    print(f"\n| Macro-F1's interval from {RESAMPLES:,} resamples | Time |\n|---|---|")
+    for name, taken in time_intervals(evaluation).items():
+        print(f"| {name} | {taken:,.0f} ms |")
+
+
+if __name__ == "__main__":
+    main()
