@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from nadi_core.text import MAX_TEXT_LENGTH
 
-__all__ = ["MAX_LINE_LENGTH", "MAX_TEXT_LENGTH", "UPLOAD", "Limits"]
+__all__ = ["MAX_LINE_LENGTH", "MAX_SHEET_ROWS", "MAX_TEXT_LENGTH", "UPLOAD", "Limits"]
 
 # A line is held in memory whole, so this bounds what one row can cost.
 MAX_LINE_LENGTH = 20_000_000
+# Excel's own limit, which counts the header.
+MAX_SHEET_ROWS = 1_048_576
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,8 @@ class Limits:
     bytes: int
     rows: int
     unpacked_bytes: int
+    columns: int = 1_000
 
 
-# Above the largest public corpus: QADI's 458,000 tweets, which are 50 MB as Parquet.
-UPLOAD = Limits(bytes=100_000_000, rows=500_000, unpacked_bytes=250_000_000)
+# Above the largest public corpus: QADI's 540,590 tweets, some 60 MB as Parquet.
+UPLOAD = Limits(bytes=100_000_000, rows=600_000, unpacked_bytes=250_000_000)

@@ -11,6 +11,7 @@ from nadi_core.batch.scoring import Scored
 from nadi_core.data.arrow import strings
 from nadi_core.data.columns import unused_prefix
 from nadi_core.data.submissions import Submission, Task
+from nadi_core.data.table import Table
 from nadi_core.data.writing import json_objects, table_writer, write_json_lines
 from nadi_core.model.answer_table import answer_columns, joined
 from nadi_core.model.model import Model
@@ -20,8 +21,9 @@ Output = Callable[[Scored], None]
 
 
 @contextmanager
-def table_output(file: IO[bytes], model: Model, schema: pa.Schema, suffix: str) -> Iterator[Output]:
+def table_output(file: IO[bytes], model: Model, table: Table, suffix: str) -> Iterator[Output]:
     """The input's columns, then the `nadi_` ones."""
+    schema = table.schema
     prefix = unused_prefix(schema.names)
 
     def answers(scores: Scores, reasons: Sequence[str | None]) -> dict[str, pa.Array]:
@@ -38,7 +40,7 @@ def table_output(file: IO[bytes], model: Model, schema: pa.Schema, suffix: str) 
         arrays = [*part.rows.columns, *answers(part.scores, part.reasons).values()]
         write(pa.RecordBatch.from_arrays(arrays, schema=schema))
 
-    with table_writer(file, suffix, schema) as write:
+    with table_writer(file, suffix, schema, table.notes) as write:
         yield output
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from nadi_core.batch.outputs import Output, json_output, submission_output, tabl
 from nadi_core.batch.scoring import Piece, Scored, pieces, score
 from nadi_core.batch.second_pass import second_pass
 from nadi_core.batch.summary import Summary, count_read, count_written
+from nadi_core.data.columns import usual_role
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.submissions import check_submission_name, task_labels
 from nadi_core.data.table import Table, open_table, table_of_texts
@@ -58,12 +60,16 @@ def predict_texts(
 def _refuse_to_replace(source: FilePath, target: FilePath) -> None:
     # A file that is not there is not the other; a missing input is reported on opening it.
     with suppress(OSError):
-        read, written = (
-            os.fstat(stream.fileno()) if str(path) == STANDARD_STREAM else Path(path).stat()
-            for path, stream in ((source, sys.stdin), (target, sys.stdout))
-        )
+        read, written = _status(source, sys.stdin), _status(target, sys.stdout)
         if os.path.samestat(read, written) and stat.S_ISREG(read.st_mode):
             raise InputError("The output would replace the input; choose another name for it.")
+
+
+def _status(path: FilePath, standard: TextIO) -> os.stat_result:
+    if str(path) == STANDARD_STREAM:
+        return os.fstat(standard.fileno())
+    # Resolved as the writer resolves it, which passes through folders that are not there.
+    return Path(path).resolve().stat()
 
 
 def _run(
@@ -81,6 +87,8 @@ def _run(
     passing = _filter(model, options)
     countries = task_labels(model.labels) if options.submission else None
     summary = Summary()
+    if options.columns.text is None and usual_role(text) is None and table.header.named:
+        table.notes.append(f"Took the column {text!r} as the text.")
     unscored = pieces(table, id_column, start_small=progress is not None or options.jobs > 1)
     with (
         _output(model, table, target, options, with_input=with_input) as output,
@@ -97,6 +105,8 @@ def _run(
                 output(kept)
     if countries is not None:
         summary.forced = sum(n for code, n in summary.counts.items() if code not in countries)
+    if not summary.rows:
+        table.notes.append(f"There are no rows in {table.name}.")
     summary.notes[:0] = table.notes
     return summary
 
@@ -139,12 +149,16 @@ def _output(
     if options.submission and not piped:
         check_submission_name(target)
     suffix = ".jsonl" if piped or options.submission else output_suffix(target)
+    if suffix == ".xlsx" and not options.filters:
+        from nadi_core.data.workbook_writer import check_fits_sheet
+
+        check_fits_sheet(table.row_count or 0)
     with nullcontext(sys.stdout.buffer) if piped else output_file(target) as file:
         if options.submission:
             writer = submission_output(file, model, options.submission, Path(target).name)
         elif suffix == ".jsonl":
             writer = json_output(file, model, with_input=with_input)
         else:
-            writer = table_output(file, model, table.schema, suffix)
+            writer = table_output(file, model, table, suffix)
         with writer as output:
             yield output

@@ -85,6 +85,7 @@ class _Spool:
         self._file.seek(0)
         for _ in range(self._count):
             (rows,), (answers,) = (list(pa.ipc.open_stream(self._file)) for _ in range(2))
-            probabilities = np.from_dlpack(answers["p"].values).reshape(len(rows), -1)
+            flat = np.asarray(np.from_dlpack(answers["p"].values), np.float32)
+            probabilities = flat.reshape(len(rows), -1)
             scores = Scores(tuple(answers["id"].to_pylist()), self._labels, probabilities)
             yield Scored(rows, scores, answers["reason"].to_pylist())

@@ -9,6 +9,7 @@ import pyarrow as pa
 # The model's own batch size. Long texts end a chunk sooner, so that memory stays flat.
 CHUNK_ROWS = 16_384
 CHUNK_BYTES = 16_000_000
+_CELL_BYTES = 16
 
 _Row = TypeVar("_Row")
 
@@ -36,14 +37,14 @@ class Contents:
     notes: list[str] = field(default_factory=list)
 
 
-def runs(sized_rows: Iterable[tuple[_Row, int]]) -> Iterator[list[_Row]]:
-    """Rows in runs of one chunk each, from rows and their lengths in characters."""
+def runs(sized_rows: Iterable[tuple[_Row, int]], width: int) -> Iterator[list[_Row]]:
+    """Runs of one chunk each, from rows of `width` cells and their lengths in characters."""
     run: list[_Row] = []
     total = 0
     for row, length in sized_rows:
         run.append(row)
-        total += length
-        if len(run) == CHUNK_ROWS or 2 * total > CHUNK_BYTES:
+        total += 2 * length + _CELL_BYTES * width
+        if len(run) == CHUNK_ROWS or total > CHUNK_BYTES:
             yield run
             run, total = [], 0
     if run:

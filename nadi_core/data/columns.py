@@ -113,6 +113,8 @@ class Header:
     file: str
     sample: Mapping[str, Sequence[str]]
     named: bool = True
+    # Columns of objects, lists or bytes, which may have a text inside but are not one.
+    nested: Collection[str] = ()
 
     def find(self, role: Role, asked: str | None) -> str | None:
         """The column that was asked for, or the one with a usual name, or with fitting cells."""
@@ -144,15 +146,19 @@ class Header:
             raise InputError(f"{self.file} has no column {asked!r}; {self._listing()}.")
         return found[0]
 
+    @property
+    def _flat(self) -> list[str]:
+        return [name for name in self.sample if name not in self.nested]
+
     def _by_name(self, role: Role) -> list[str]:
-        keys = {name: _key(re.sub(r" \(\d+\)$", "", name)) for name in self.sample}
+        keys = {name: _key(re.sub(r" \(\d+\)$", "", name)) for name in self._flat}
         groups = ([name for name in keys if keys[name] in group] for group in _GROUPS[role])
         return next(filter(None, groups), [])
 
     def _by_cells(self, role: Role) -> list[str]:
-        names = [name for name in self.sample if usual_role(name) is None]
+        names = [name for name in self._flat if usual_role(name) is None]
         if role == "text" and len(self.sample) == 1:
-            return list(self.sample)
+            return self._flat
         found = [name for name in names if _HOLDS[role](self.sample[name])]
         # Under another name, numbers may be likes, and countries may be predictions. MADAR's
         # `lang` is a label, though Twitter's is not.
@@ -164,7 +170,10 @@ class Header:
         return [name for name in found if role != "id" or name == names[0]]
 
     def _listing(self) -> str:
-        return f"its columns are {', '.join(self.sample)}"
+        names = (
+            f"{name} (not plain text)" if name in self.nested else name for name in self.sample
+        )
+        return f"its columns are {', '.join(names)}"
 
     def _unclear(self, problem: str, role: Role) -> InputError:
         return InputError(f"{problem}; {self._listing()}. Name one with --{role}-column.")

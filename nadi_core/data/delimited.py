@@ -9,7 +9,7 @@ from nadi_core.data.chunks import Contents
 from nadi_core.data.columns import Columns, mostly
 from nadi_core.data.grid import SAMPLE_ROWS, Row, is_key, named_header, read_grid
 from nadi_core.data.quoting import Splitter
-from nadi_core.data.stream import Stream
+from nadi_core.data.stream import BYTE_ORDER_MARK, Stream
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _SEPARATORS_OF_SUFFIX = {".tsv": "\t", ".csv": "\t,;"}
@@ -28,7 +28,8 @@ def read_delimited(stream: Stream, lines: Iterator[str], columns: Columns) -> Co
 
 def _plain(lines: Iterator[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        yield number, [line.rstrip("\r\n")] if line.strip() else []
+        text = line.removeprefix(BYTE_ORDER_MARK).rstrip("\r\n")
+        yield number, [text] if text.strip() else []
 
 
 def _separator(sample: list[str], suffix: str, columns: Columns) -> str | None:

@@ -85,7 +85,7 @@ def read_grid(rows: Iterator[Row], columns: Columns, file: str, *, sheet: bool =
     kept = _without_gaps(body, header, notes) if len(names) > 1 else _up_to_last_text(body, notes)
     even = _evened(kept, len(names), f"{file}, {unit}", pad=sheet)
     schema = pa.schema([(name, pa.string()) for name in names])
-    chunks = (_chunk(run, schema) for run in runs(even))
+    chunks = (_chunk(run, schema) for run in runs(even, len(names)))
     return Contents(schema, chunks, named=at is not None, unit=unit, notes=notes)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from nadi_core.data.arrow import numbers, strings, to_json
 from nadi_core.data.chunks import Chunk, Contents, runs
 from nadi_core.data.columns import unused_prefix
+from nadi_core.data.stream import BYTE_ORDER_MARK
 from nadi_core.errors import InputError
 
 _PLAIN_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -28,7 +29,7 @@ def read_json_lines(lines: Callable[[], Iterator[str]], file: str) -> Contents:
     schema = pa.schema([(key, _arrow_type(found)) for key, found in types.items()])
 
     def chunks() -> Iterator[Chunk]:
-        for run in runs(_rows(lines(), file)):
+        for run in runs(_rows(lines(), file), len(schema)):
             arrays = [_array([row.get(f.name) for _, row in run], f.type) for f in schema]
             yield Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), [at for at, _ in run])
 
@@ -37,6 +38,7 @@ def read_json_lines(lines: Callable[[], Iterator[str]], file: str) -> Contents:
 
 def _rows(lines: Iterator[str], file: str) -> Iterator[tuple[tuple[int, dict[str, Any]], int]]:
     for number, line in enumerate(lines, 1):
+        line = line.removeprefix(BYTE_ORDER_MARK)
         if not line.strip():
             continue
         try:

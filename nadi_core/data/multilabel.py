@@ -8,11 +8,9 @@ from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
 from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns, Header, mostly
-from nadi_core.data.stream import FilePath
-from nadi_core.data.table import Table, open_table
+from nadi_core.data.table import Table
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, known_code
-from nadi_core.limits import Limits
 
 _MARKS = {"y": True, "yes": True, "1": True, "true": True}
 _MARKS |= {"n": False, "no": False, "0": False, "false": False}
@@ -46,15 +44,6 @@ def country_columns(header: Header) -> dict[str, str]:
         if (code := known_code(name)) and mostly(lambda c: c.strip().lower() in _MARKS, cells)
     }
     return found if len(found) > 1 else {}
-
-
-def read_multilabel(
-    path: FilePath, *, columns: Columns | None = None, limits: Limits | None = None
-) -> MultiLabelCorpus | None:
-    """The file's sentences and marks, or None if it is in another format."""
-    columns = columns or Columns()
-    with open_table(path, columns, limits) as table:
-        return multilabel_of(table, columns) if country_columns(table.header) else None
 
 
 def multilabel_of(table: Table, columns: Columns) -> MultiLabelCorpus:

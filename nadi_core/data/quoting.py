@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 
 from nadi_core.data.columns import is_id, is_label
 from nadi_core.data.grid import Row
+from nadi_core.data.stream import BYTE_ORDER_MARK
 from nadi_core.limits import MAX_LINE_LENGTH
 
 _INSIDE = r'(?:[^"]++|"")*+'
@@ -36,6 +37,7 @@ class Splitter:
         ahead: deque[str] = deque()
         number, quotes_all = 1, None
         while line := (ahead.popleft() if ahead else next(source, "")):
+            line = line.removeprefix(BYTE_ORDER_MARK)
             record, length = line.rstrip("\r\n"), 1
             if '"' not in line:
                 cells = record.split(self._separator)
@@ -43,7 +45,8 @@ class Splitter:
                 quotes_all = quotes_all or (False if filled else None)
                 yield number, cells if filled else []
             else:
-                if self._ends_inside(line):
+                # No line is looked ahead at twice, or stray quotes would take quadratic time.
+                if not ahead and self._ends_inside(line):
                     record, length = self._continued(line, ahead, source) or (record, 1)
                 if quotes_all is None:
                     quotes_all = sum(c.startswith('"') for c in record.split(self._separator)) > 1
@@ -55,7 +58,7 @@ class Splitter:
     ) -> tuple[str, int] | None:
         """The record that goes on past `first`, and its count of lines; None for a stray quote."""
         lines, size = [first], len(first)
-        while size <= MAX_LINE_LENGTH and (line := ahead.popleft() if ahead else next(source, "")):
+        while size <= MAX_LINE_LENGTH and (line := next(source, "")):
             lines.append(line)
             size += len(line)
             if '"' in line and not self._ends_inside(f'"{line}'):
@@ -63,7 +66,7 @@ class Splitter:
                 if self._well_formed(record) and not self._are_rows(lines, record):
                     return record, len(lines)
                 break
-        ahead.extendleft(reversed(lines[1:]))
+        ahead.extend(lines[1:])
         return None
 
     def _are_rows(self, lines: list[str], record: str) -> bool:

@@ -19,6 +19,7 @@ from nadi_core.data.columns import Columns, usual_role
 from nadi_core.data.grid import SAMPLE_ROWS, Row, named_header, read_grid
 from nadi_core.data.stream import Stream
 from nadi_core.errors import InputError
+from nadi_core.limits import MAX_SHEET_ROWS
 
 
 def read_spreadsheet(stream: Stream, file: IO[bytes], columns: Columns) -> Contents:
@@ -39,6 +40,8 @@ def read_spreadsheet(stream: Stream, file: IO[bytes], columns: Columns) -> Conte
         results = values(title, results=True)
         with _damage_named(stream):
             for number, row in values(title, results=False):
+                if number > MAX_SHEET_ROWS:
+                    raise ValueError(f"it has rows past {MAX_SHEET_ROWS:,}")
                 if any(map(_is_formula, row)):
                     # Without a stored result, it is a tweet that only starts like a formula.
                     stored = next(cells for at, cells in results if at == number)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import re
 import shutil
 import sys
@@ -11,18 +12,25 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from nadi_core.errors import InputError
 from nadi_core.limits import MAX_LINE_LENGTH, Limits
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 FilePath = str | PathLike[str]
 STANDARD_STREAM = "-"
+# Files that were joined with `cat` have one at the start of each part.
+BYTE_ORDER_MARK = "\ufeff"
 
 _HEAD_BYTES = 1 << 18
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 # Ends between two characters, in UTF-8 and in UTF-16 alike.
 _WHOLE_CHARACTERS = re.compile(rb"(?:..)*(?=[\x00-\x7f][^\xdc-\xdf])|", re.DOTALL)
+# Tweets look messier than prose, but damaged UTF-8 read as cp1256 looks messier still.
+_MOST_DOUBT = 0.5
 _RESAVE = "save it again as UTF-8"
 
 
@@ -84,10 +92,10 @@ class Stream:
 
         sample = self.head
         if len(sample) == _HEAD_BYTES:
-            sample = _WHOLE_CHARACTERS.findall(sample)[0]
-        # Tweets look messier than prose, but damaged UTF-8 read as cp1256 looks messier still.
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5).best()
-        if match is None or "\0\0" in str(match)[:100]:
+            sample = next(_WHOLE_CHARACTERS.finditer(sample))[0]
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=_doubt, default=None)
+        if match is None or _doubt(match) > _MOST_DOUBT:
             raise InputError(
                 f"{self.name} is damaged, or is not text in UTF-8, UTF-16 or cp1256; {_RESAVE}."
             )
@@ -105,7 +113,7 @@ class Stream:
                 if len(line) > MAX_LINE_LENGTH:
                     limit = f"{MAX_LINE_LENGTH:,} characters"
                     raise InputError(f"{self.name}, line {number}: over the limit of {limit}.")
-                yield line.removeprefix("\ufeff")
+                yield line
                 number += 1
         except UnicodeDecodeError as error:
             number += error.object[: error.start].count(newline.encode())
@@ -113,6 +121,12 @@ class Stream:
                 f"{self.name}, line {number}: the bytes are not {error.encoding}, "
                 f"as the lines before them are; mend the line or {_RESAVE}."
             ) from error
+
+
+def _doubt(match: "CharsetMatch") -> float:
+    """However messy the text, a byte-order mark is no accident, and nor is valid UTF-8."""
+    certain = match.bom or (match.encoding == "utf_8" and b"\0" not in match.raw)
+    return -1 if certain else match.chaos
 
 
 class _Metered(io.RawIOBase):

@@ -10,7 +10,7 @@ from itertools import chain, islice
 import pyarrow as pa
 
 from nadi_core.corpus import row_numbers
-from nadi_core.data.arrow import cell_texts, strings
+from nadi_core.data.arrow import cell_text, cell_texts, python_values, strings
 from nadi_core.data.chunks import Chunk, Contents
 from nadi_core.data.columns import Columns, Header
 from nadi_core.data.delimited import read_delimited
@@ -29,16 +29,24 @@ class Table:
 
     def __init__(self, name: str, contents: Contents, limits: Limits | None = None) -> None:
         self.name, self.schema, self.notes = name, contents.schema, contents.notes
-        self.rows_read = 0
+        self.row_count, self.rows_read = contents.row_count, 0
         self._contents, self._limits = contents, limits
-        self._check_rows(contents.row_count or 0)
+        self._check_rows(self.row_count or 0)
+        if limits and len(self.schema) > limits.columns:
+            raise InputError(f"{name} is over the limit of {limits.columns:,} columns.")
         first = list(islice(contents.chunks, 1))
         self._chunks = chain(first, contents.chunks)
-        sample = {
-            name: cell_texts(first[0].rows[name][:SAMPLE_ROWS]) if first else []
-            for name in self.schema.names
+        values = {
+            column: python_values(first[0].rows[column][:SAMPLE_ROWS]) if first else []
+            for column in self.schema.names
         }
-        self.header = Header(self.name, sample, contents.named)
+        sample = {column: list(map(cell_text, cells)) for column, cells in values.items()}
+        nested = [
+            column
+            for column, cells in values.items()
+            if any(isinstance(cell, list | dict | bytes) for cell in cells)
+        ]
+        self.header = Header(name, sample, contents.named, nested)
 
     def __iter__(self) -> Iterator[Chunk]:
         for chunk in self._chunks:
@@ -52,8 +60,7 @@ class Table:
 
     def share_read(self) -> float | None:
         """How much of the table has been gone through; None for a pipe."""
-        count = self._contents.row_count
-        return self.rows_read / count if count else self._contents.share_read()
+        return self.rows_read / self.row_count if self.row_count else self._contents.share_read()
 
     def error_at(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self._contents.unit} {line}: {problem}")
@@ -113,6 +120,14 @@ def _contents(stream: Stream, columns: Columns) -> Contents:
     if stream.suffix in (".parquet", ".xlsx"):
         raise InputError(f"{stream.name} is damaged, or is not a {stream.suffix} file.")
     encoding, start = stream.decoded_head()
+    contents = _text_contents(stream, columns, encoding, start)
+    if encoding == "cp1256":
+        # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
+        contents.notes.insert(0, f"Read {stream.name} as Arabic Windows text (cp1256).")
+    return contents
+
+
+def _text_contents(stream: Stream, columns: Columns, encoding: str, start: str) -> Contents:
     is_json = stream.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'[\s[]*\{\s*"', start)
     if columns.lines or not is_json:
         return read_delimited(stream, stream.lines(encoding, start), columns)

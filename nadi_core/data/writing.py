@@ -23,7 +23,7 @@ def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -
     """Write `table`. In a format for spreadsheets, no text can run as a formula."""
     rows = table if isinstance(table, pa.Table) else pa.table(dict(table))
     suffix = output_suffix(path)
-    with output_file(path) as file, table_writer(file, suffix, rows.schema) as write:
+    with output_file(path) as file, table_writer(file, suffix, rows.schema, []) as write:
         for batch in rows.to_batches(CHUNK_ROWS):
             write(batch)
 
@@ -52,12 +52,15 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
             draft.chmod(target.stat().st_mode)
 
 
-def table_writer(file: IO[bytes], suffix: str, schema: pa.Schema) -> AbstractContextManager[Write]:
-    """A context in which to write batches of rows. Only the chosen format's library is imported."""
+def table_writer(
+    file: IO[bytes], suffix: str, schema: pa.Schema, notes: list[str]
+) -> AbstractContextManager[Write]:
+    """A context in which to write batches of rows. `notes` is told what the format cannot hold."""
+    # Only the chosen format's library is imported.
     if suffix == ".xlsx":
         from nadi_core.data.workbook_writer import workbook_writer
 
-        return workbook_writer(file, schema)
+        return workbook_writer(file, schema, notes)
     if suffix in (".csv", ".tsv"):
         from nadi_core.data.delimited_writer import delimited_writer
 
@@ -69,10 +72,8 @@ def table_writer(file: IO[bytes], suffix: str, schema: pa.Schema) -> AbstractCon
 def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Iterator[Write]:
     import pyarrow.parquet as pq
 
-    # Probabilities neither repeat nor compress, and trying takes longer than writing them.
-    plain = [field.name for field in schema if pa.types.is_floating(field.type)]
-    packed = [name for name in schema.names if name not in plain]
-    with pq.ParquetWriter(file, schema, use_dictionary=packed, write_statistics=packed) as writer:
+    # Texts and probabilities do not repeat: dictionaries would take time and save no space.
+    with pq.ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as writer:
         yield writer.write_batch
 
 

@@ -21,18 +21,19 @@ def answer_columns(
     """The fields of `Prediction` but its id, with a column `p_CODE` for each probability."""
     codes, answered = scores.labels.codes, scores.answered
     probabilities = scores.probabilities.astype(np.float32, copy=False)
-    ranking = np.argsort(-probabilities, axis=1, kind="stable")
-    best = np.where(answered, ranking[:, 0], len(codes))
-    sizes = plausible.sum(axis=1)
-    likely = ranking[np.arange(len(codes)) < sizes[:, None]]
+    best = np.where(answered, probabilities.argmax(axis=1), len(codes))
+    rows, columns = np.nonzero(plausible)
+    # Sorting only the plausible labels, by row and then best first, is far quicker than all.
+    likely = columns[np.argsort(2.0 * rows - probabilities[rows, columns], kind="stable")]
     distinct = list(dict.fromkeys([None, *reasons]))
     reason = np.zeros(len(scores), np.intp)
-    reason[~answered] = [distinct.index(reasons[row]) for row in np.flatnonzero(~answered)]
+    declined = np.flatnonzero(~answered).tolist()
+    reason[declined] = [distinct.index(reasons[row]) for row in declined]
     return {
         "dialect": lookup([*codes, UNDETERMINED], best),
         "confidence": numbers(scores.confidence.astype(np.float32)),
         "region": lookup([*(describe(code).region for code in codes), None], best),
-        "plausible": lists(lookup(codes, likely), sizes),
+        "plausible": lists(lookup(codes, likely), plausible.sum(axis=1)),
         "reason": lookup(distinct, reason),
         **{
             f"p_{code}": numbers(p, answered)
