@@ -1,0 +1,79 @@
+"""Past a limit comes a refusal that names it."""
+
+import gzip
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from openpyxl import load_workbook
+
+from nadi_core.batch import Options, predict_file
+from nadi_core.data.reading import read_corpus
+from nadi_core.errors import InputError
+from nadi_core.limits import MAX_LINE_LENGTH, MAX_SHEET_ROWS, MAX_TEXT_LENGTH, UPLOAD
+from tests.files.samples import CLEAN, TEXTS, many, quoted, workbook
+
+
+@pytest.fixture
+def long_row(save):
+    text = f"{TEXTS[1]} " * (MAX_TEXT_LENGTH // 20)
+    return save("a.csv", quoted([["text"], [TEXTS[1]], [text], [text[:MAX_TEXT_LENGTH]]]))
+
+
+def test_an_over_long_row_is_undetermined_and_the_run_goes_on(long_row, predict):
+    rows = predict(long_row)
+    assert [row["dialect"] for row in rows] == ["EG", "und", "EG"]
+    assert f"{MAX_TEXT_LENGTH:,} characters" in rows[1]["reason"]
+
+
+def test_a_text_too_long_for_a_cell_is_cut_openly(long_row, nadi, tmp_path):
+    _, _, errors = nadi("predict", long_row, "-o", tmp_path / "out.xlsx")
+    assert "Cells cut at XLSX's limit of 32,767 characters: 2." in errors
+    cell = load_workbook(tmp_path / "out.xlsx").active["A3"].value
+    assert len(cell) == 32_767
+    assert cell.endswith("[cut at XLSX's limit]")
+
+
+def test_an_endless_line_is_refused(save, refusal):
+    path = save("a.txt", f"{TEXTS[0]}\n" + "word " * (MAX_LINE_LENGTH // 5 + 1))
+    assert "line 2: over the limit of 20,000,000 characters" in refusal("predict", path)
+
+
+def test_more_rows_than_a_sheet_holds_are_refused(refusal, tmp_path):
+    pq.write_table(pa.table({"text": pa.repeat("", MAX_SHEET_ROWS)}), tmp_path / "a.parquet")
+    message = refusal("predict", tmp_path / "a.parquet", "-o", tmp_path / "out.xlsx")
+    assert "limit of 1,048,575 rows" in message
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [({"bytes": 100}, "MB a file"), ({"rows": 3}, "3 rows"), ({"columns": 2}, "2 columns")],
+)
+def test_an_upload_past_a_limit_is_refused(limit, cause):
+    assert len(read_corpus(CLEAN, limits=replace(UPLOAD, rows=4, columns=3))) == 4
+    with pytest.raises(InputError, match=f"over the limit of .*{cause}"):
+        read_corpus(CLEAN, limits=replace(UPLOAD, **limit))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx", "a.parquet"])
+def test_a_small_upload_that_unpacks_to_much_is_refused(name, save, tmp_path):
+    texts = [f"{row * (name == 'a.xlsx')} {TEXTS[0] * 500}" for row in range(100)]
+    rows = [["text"], *([text] for text in texts)]
+    if name == "a.parquet":
+        pq.write_table(pa.table({"text": texts}), tmp_path / name)
+    else:
+        save(name, workbook(a=rows) if name == "a.xlsx" else gzip.compress(quoted(rows).encode()))
+    limits = replace(UPLOAD, bytes=100_000, unpacked_bytes=1_000_000)
+    with pytest.raises(InputError, match="limit of 1 MB once unpacked"):
+        read_corpus(tmp_path / name, limits=limits)
+
+
+def test_an_upload_is_refused_before_any_row_is_scored(model, save, tmp_path, monkeypatch):
+    monkeypatch.setattr("nadi_core.data.chunks.CHUNK_ROWS", 10)
+    steps, options = [], Options(limits=replace(UPLOAD, rows=50))
+    path, target = save("a.csv", quoted(many(51))), tmp_path / "out.csv"
+    with pytest.raises(InputError, match="50 rows"):
+        predict_file(model, path, target, options, lambda *step: steps.append(step))
+    assert not steps
+    assert not target.exists()

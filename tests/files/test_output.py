@@ -1,0 +1,145 @@
+"""What `nadi predict` writes."""
+
+import codecs
+import datetime
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from openpyxl import load_workbook
+
+from nadi_core.data.reading import read_table
+from nadi_core.data.writing import OUTPUT_SUFFIXES
+from tests.files.samples import CLEAN, HEADER, IDS, ROWS, TEXTS, csv_rows, many, quoted
+
+
+def test_json_lines_have_the_librarys_fields_and_the_input(model, predict):
+    texts = [*TEXTS, "hello"]
+    rows = predict(*(word for text in texts for word in ("--text", text)))
+    assert rows == [answer.to_dict() for answer in model.predict(texts)]
+    assert [row["input"] for row in predict(CLEAN)] == [
+        dict(zip(HEADER, row, strict=True)) for row in ROWS
+    ]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".csv.gz"])
+def test_a_table_keeps_the_input_and_adds_the_answers(suffix, model, predict, tmp_path):
+    predict(CLEAN, "-o", tmp_path / f"out{suffix}")
+    table = read_table(tmp_path / f"out{suffix}")
+    fields = ["id", "dialect", "confidence", "region", "plausible", "reason"]
+    fields += [f"p_{code}" for code in model.labels]
+    assert table.column_names == [*HEADER, *(f"nadi_{field}" for field in fields)]
+    for row, given, answer in zip(table.to_pylist(), ROWS, model.predict(TEXTS, IDS), strict=True):
+        assert [row[name] for name in HEADER] == given
+        assert (row["nadi_id"], row["nadi_dialect"]) == (answer.id, answer.dialect)
+        assert row["nadi_region"] == answer.region
+        assert row["nadi_plausible"] in (answer.plausible, ",".join(answer.plausible))
+        assert float(row["nadi_confidence"]) == pytest.approx(answer.confidence)
+        written = {code: float(row[f"nadi_p_{code}"]) for code in model.labels}
+        assert written == pytest.approx(answer.probabilities)
+
+
+def test_parquet_keeps_its_types_and_every_format_takes_them(predict, tmp_path):
+    table = pa.table(
+        {
+            "id": [int(IDS[0]), None],
+            "text": pa.array([TEXTS[0], None], pa.large_string()),
+            "day": [datetime.datetime(2020, 5, 1, tzinfo=datetime.UTC)] * 2,
+            "tags": [["a"], []],
+            "score": [float("nan"), 0.5],
+        }
+    )
+    pq.write_table(table, tmp_path / "in.parquet")
+    for suffix in OUTPUT_SUFFIXES:
+        predict(tmp_path / "in.parquet", "-o", tmp_path / f"out{suffix}")
+        written = read_table(tmp_path / f"out{suffix}")
+        assert written["nadi_id"].to_pylist() == [IDS[0], "2"]
+        assert written["nadi_dialect"][1].as_py() == "und"
+    kept = pq.read_table(tmp_path / "out.parquet").select(range(4))
+    assert kept.equals(table.select(range(4)))
+
+
+def test_a_second_run_overwrites_no_column(predict, tmp_path):
+    predict(CLEAN, "-o", tmp_path / "first.csv")
+    predict(tmp_path / "first.csv", "-o", tmp_path / "second.csv", "--labels", "OM,YE")
+    first, second = csv_rows(tmp_path / "first.csv"), csv_rows(tmp_path / "second.csv")
+    assert all(old.items() <= new.items() for old, new in zip(first, second, strict=True))
+    assert {row["nadi_2_dialect"] for row in second} <= {"OM", "YE"}
+
+
+def test_csv_has_a_byte_order_mark_and_gz_is_gzipped(predict, tmp_path):
+    predict(CLEAN, "-o", tmp_path / "out.csv.gz")
+    assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).startswith(codecs.BOM_UTF8)
+
+
+def test_no_cell_runs_as_a_formula(save, predict, tmp_path):
+    texts = ["=1+1", "+SUM(A1)", "-2+3", "@SUM(A1)", " =1", "\t=1", "#N/A", "-5", "a;=1"]
+    path = save("a.jsonl", "\n".join(json.dumps({"text": t, "=name": "x"}) for t in texts))
+    for name in ("out.csv", "out.tsv"):
+        predict(path, "-o", tmp_path / name)
+        rows = csv_rows(tmp_path / name)
+        assert [row["text"] for row in rows] == [*(f"'{t}" for t in texts[:6]), *texts[6:]]
+        assert "'=name" in rows[0]
+    predict(path, "-o", tmp_path / "out.xlsx")
+    sheet = load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in sheet["A"]] == ["text", *texts]
+    assert {cell.data_type for cell in (*sheet["A"], *sheet["B"])} == {"s"}
+
+
+def test_the_output_never_replaces_the_input(save, refusal, tmp_path):
+    path = save("a.tsv", CLEAN.read_bytes())
+    (tmp_path / "link.tsv").hardlink_to(path)
+    for target in (path, tmp_path / "link.tsv", tmp_path / "new" / ".." / "a.tsv"):
+        assert "would replace the input" in refusal("predict", path, "-o", target)
+    assert path.read_bytes() == CLEAN.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", OUTPUT_SUFFIXES)
+def test_a_run_that_fails_midway_leaves_the_old_output(suffix, save, refusal, monkeypatch):
+    monkeypatch.setattr("nadi_core.data.chunks.CHUNK_ROWS", 10)
+    path, old = save("a.csv", quoted(many(30)) + "a,b,c\n"), save(f"out{suffix}", "old")
+    assert "line 32" in refusal("predict", path, "-o", old)
+    assert old.read_text() == "old"
+    assert set(path.parent.iterdir()) == {path, old}
+
+
+def test_filters_keep_the_order_and_report_the_yield(save, predict, nadi):
+    path = save("a.csv", quoted(many(200)))
+    rows = predict(path)
+    expected = [r for r in rows if r["dialect"] in ("EG", "MA") and r["confidence"] >= 0.6]
+    assert 0 < len(expected) < sum(row["dialect"] in ("EG", "MA") for row in rows)
+    _, output, errors = nadi("predict", path, "--keep", "egypt,MA", "--min-confidence", 0.6)
+    assert list(map(json.loads, output.splitlines())) == expected
+    assert errors == f"Kept {len(expected)} of 200 rows ({len(expected) / 200:.1%}).\n"
+
+
+def test_a_file_without_rows_gives_a_table_without_rows(save, nadi, tmp_path):
+    status, _, errors = nadi("predict", save("a.csv", "id,text\n"), "-o", tmp_path / "out.parquet")
+    table = pq.read_table(tmp_path / "out.parquet")
+    assert (status, len(table), table.column_names[:3]) == (0, 0, ["id", "text", "nadi_id"])
+    assert "no rows in a.csv" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "either a file"),
+        ([CLEAN, "--text", "x"], "either a file"),
+        ([CLEAN, "-o", "out.doc"], "one of .csv, .tsv, .xlsx, .jsonl, .parquet"),
+        ([CLEAN, "--keep", "Egpyt"], "Egypt"),
+        ([CLEAN, "--min-confidence", 90], "from 0 to 1"),
+        ([CLEAN, "--jobs", 0], "at least 1"),
+        ([CLEAN, "--members", "nobody"], "Unknown member"),
+        ([CLEAN, "--model", "nowhere"], "no model at nowhere"),
+        ([CLEAN, "--group-by", "author"], "no column 'author'"),
+        ([CLEAN, "--submission", "nadi1999"], "nadi2023"),
+        ([CLEAN, "--submission", "nadi2023", "--keep", "EG"], "every row"),
+        ([CLEAN, "--submission", "nadi2023", "-o", "out.csv"], ".zip or a .txt"),
+    ],
+)
+def test_a_wrong_option_gets_one_line(arguments, cause, refusal, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cause in refusal("predict", *arguments)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,73 @@
+"""What holds for any table and any text."""
+
+import math
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nadi_core.data.columns import usual_role
+from nadi_core.data.reading import read_table
+from nadi_core.data.writing import write_table
+from nadi_core.text import normalise
+
+AWKWARD = ["\n", "\r", "\r\n", "\t", '"', ",", ";", "|", " ", "=", "-", "\ufeff", "1", "EG", "شو"]
+ARABIC = st.characters(min_codepoint=0x600, max_codepoint=0x6FF)
+FORMS = st.characters(min_codepoint=0xFB50, max_codepoint=0xFEFF)
+CELLS = st.text() | st.lists(st.sampled_from(AWKWARD) | ARABIC, max_size=8).map("".join)
+NOISE = ["@", "www.", "://", "[رابط]", "حساب", "شخصي", "رابط", "ويب", "ـ", "\ud83d", "ااا"]
+ANY_TEXT = st.lists(st.characters() | ARABIC | FORMS | st.sampled_from(AWKWARD + NOISE)).map(
+    "".join
+)
+# A header cell is trimmed, and one that is an id or a label makes its row look like data.
+NAMES = st.text('abc ,;"نص', max_size=6).map("x{}x".format).filter(lambda n: not usual_role(n))
+VALUES = [CELLS, st.integers(-(2**63), 2**63 - 1), st.floats(-1e300, 1e300), st.booleans()]
+
+
+@st.composite
+def tables(draw, *, typed):
+    """Columns by name, one of which is `text`."""
+    count = draw(st.integers(1, 5))
+    table = {}
+    for name in draw(st.permutations(["text", *draw(st.sets(NAMES, max_size=3).map(sorted))])):
+        values = draw(st.sampled_from(VALUES)) | st.none() if typed else CELLS
+        table[name] = draw(st.lists(values, min_size=count, max_size=count))
+    return table
+
+
+def written_and_read(table, path):
+    write_table(table, path)
+    return list(read_table(path).to_pydict().items())
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".jsonl"])
+@given(table=tables(typed=True))
+def test_a_typed_table_is_read_back_the_same(suffix, tmp_path_factory, table):
+    path = tmp_path_factory.getbasetemp() / f"table{suffix}"
+    assert written_and_read(table, path) == list(table.items())
+
+
+def guarded(cell):
+    formula = re.match(r"[\t\r]|[ \n\f\t\r]*[=+@-]", cell)
+    return f"'{cell}" if formula and not re.fullmatch(r"[+-][0-9]+(\.[0-9]+)?", cell) else cell
+
+
+@given(table=tables(typed=False))
+def test_a_csv_table_is_read_back_the_same_but_for_the_formula_guard(tmp_path_factory, table):
+    expected = [(name, list(map(guarded, cells))) for name, cells in table.items()]
+    assert written_and_read(table, tmp_path_factory.getbasetemp() / "table.csv") == expected
+
+
+@given(text=ANY_TEXT)
+def test_normalising_twice_equals_once(text):
+    assert normalise(normalise(text)) == normalise(text)
+
+
+@given(texts=st.lists(ANY_TEXT, max_size=4))
+def test_any_string_gets_an_answer_or_a_reason(model, texts):
+    answers = model.predict(texts)
+    assert len(answers) == len(texts)
+    for answer in answers:
+        assert (answer.dialect == "und") == (answer.reason is not None)
+        assert answer.reason or math.isclose(sum(answer.probabilities.values()), 1, abs_tol=1e-4)
