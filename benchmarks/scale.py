@@ -1,0 +1,85 @@
+"""Time and peak memory of the whole `nadi predict` command as a file grows.
+
+python benchmarks/scale.py [DATA] [--rows 100000 1000000] [--cases parquet csv jobs ...]
+
+The rows are real tweets with their words shuffled, so that hardly any two are alike. Memory is the
+resident size of the command and its workers together, sampled 50 times a second.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+import pyarrow as pa
+
+from nadi_core.data.reading import read_corpus
+from nadi_core.data.writing import write_table
+
+SOURCES = ("qadi_train.parquet", "qadi_extra5.parquet", "other_dialect_corpora.parquet")
+# The format of the input and the output, and the command's options.
+CASES = {
+    "parquet": (".parquet", "--members fast"),
+    "csv": (".csv", "--members fast"),
+    "jobs": (".parquet", "--members fast --jobs 2"),
+    "jsonl": (".jsonl", "--members fast"),
+    "xlsx": (".xlsx", "--members fast"),
+    "ensemble": (".parquet", ""),
+}
+FIRST_ID = 1_294_030_472_427_835_393
+
+
+def tweets(data: Path, rows: int) -> pa.Table:
+    shuffler = random.Random(0)
+    real = [text for name in SOURCES for text in read_corpus(data / name, gold="ignored").texts]
+    shuffler.shuffle(real)
+    words = map(str.split, islice(cycle(real), rows))
+    texts = [" ".join(shuffler.sample(row, len(row))) for row in words]
+    return pa.table({"id": range(FIRST_ID, FIRST_ID + rows), "text": texts})
+
+
+def measure(source: Path, options: str) -> tuple[float, int]:
+    """The command's seconds and its peak bytes."""
+    target = source.with_stem("out")
+    command = [sys.executable, "-m", "nadi_core", "predict", source, "-o", target, *options.split()]
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children()] if "--jobs" in options else [process]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.02)
+        if process.returncode:
+            sys.exit(process.stderr.read())
+    return time.perf_counter() - start, peak
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=["parquet", "csv", "jobs"])
+    arguments = parser.parse_args()
+    table = tweets(arguments.data, max(arguments.rows))
+    print("| Format | Options | Rows | Seconds | Rows a second | Peak memory |")
+    print("|---|---|--:|--:|--:|--:|")
+    for suffix, options in (CASES[name] for name in arguments.cases):
+        for rows in arguments.rows:
+            with TemporaryDirectory() as folder:
+                source = Path(folder, f"tweets{suffix}")
+                write_table(table[:rows], source)
+                seconds, peak = measure(source, options)
+            print(
+                f"| {suffix[1:]} | {f'`{options}`' if options else 'none'} | {rows:,} "
+                f"| {seconds:.1f} | {rows / seconds:,.0f} | {peak / 1e6:,.0f} MB |"
+            )
+
+
+if __name__ == "__main__":
+    main()
