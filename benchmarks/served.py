@@ -77,7 +77,9 @@ class Page:
             self.http.post("/login", data={"username": sign_in[0], "password": sign_in[1]})
         config = self.http.get("/config").raise_for_status().json()
         self.components = {part["id"]: part["props"] for part in config["components"]}
-        self.listeners = [entry for entry in config["dependencies"] if entry["backend_fn"]]
+        self.listeners: list[Listener] = [
+            entry for entry in config["dependencies"] if entry["backend_fn"]
+        ]
 
     def listener(self, event: str, mark: str) -> Listener:
         """The first listener to `event` of a component that has `mark` in its id or template."""

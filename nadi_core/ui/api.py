@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import gradio as gr
+from gradio.events import api
 
 from nadi_core.errors import InputError
 from nadi_core.model.model import Model
@@ -36,4 +36,4 @@ def build(model: Model) -> None:
 
 
 def _publish(handler: Callable[..., Any], lane: Lane) -> None:
-    gr.api(in_lane(handler, lane, Translator()), api_name=handler.__name__, **lane_options(lane))
+    api(in_lane(handler, lane, Translator()), api_name=handler.__name__, **lane_options(lane))

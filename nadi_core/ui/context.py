@@ -95,7 +95,7 @@ class Context:
     ) -> Dependency:
         """`gr.on` for a listener that is not in the API, and whose `NadiError` is a message."""
         defaults = {"show_progress": "hidden", "trigger_mode": "always_last", **lane_options(lane)}
-        return gr.on(
+        listener: Dependency = gr.on(
             triggers,
             in_lane(handler, lane, self.translator()),
             inputs,
@@ -103,3 +103,4 @@ class Context:
             api_visibility="private",
             **defaults | options,
         )
+        return listener

@@ -71,7 +71,7 @@ class Guard:
         if route == "upload":
             self._admit_upload(int(request.headers.get("content-length", 0)))
         elif request.method == "POST" and in_api:
-            return await _checked_body(request)
+            return await _checked_body(request, route)
         return request.receive
 
     def _admit_upload(self, size: int) -> None:
@@ -88,7 +88,7 @@ def _from_afar(request: Request) -> bool:
     return proxied or not all(is_loopback(url.hostname or "") for url in (request.url, origin))
 
 
-async def _checked_body(request: Request) -> Receive:
+async def _checked_body(request: Request, route: str) -> Receive:
     """Read a call's body, and return a `receive` that gives it again."""
     body = bytearray()
     async for chunk in request.stream():
@@ -96,15 +96,25 @@ async def _checked_body(request: Request) -> Receive:
         if len(body) > MAX_REQUEST_BYTES:
             raise _RefusalError(f"The limit for a request is {MAX_REQUEST_BYTES:,} bytes.", 413)
     try:
-        json.loads(body or b"null", object_hook=_refuse_file)
+        call = json.loads(body or b"null", object_hook=_refuse_file)
     except (ValueError, RecursionError):
         raise _RefusalError("The request is not JSON.", 400) from None
+    if route.strip("/").removeprefix("call/") in ENDPOINTS and not _has_one_argument(call):
+        raise _RefusalError('Send one argument, as {"data": [ARGUMENT]}.', 400)
     unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
     async def receive() -> Message:
         return unread.pop() if unread else await request.receive()
 
     return receive
+
+
+def _has_one_argument(call: object) -> bool:
+    # Gradio would drop a second argument without a word.
+    match call:
+        case {"data": [_]}:
+            return True
+    return False
 
 
 def _refuse_file(fields: dict[str, Any]) -> dict[str, Any]:

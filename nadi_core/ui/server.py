@@ -20,6 +20,7 @@ from nadi_core.model.model import Model
 from nadi_core.ui.access import Audience
 from nadi_core.ui.context import Site
 from nadi_core.ui.guard import Guard
+from nadi_core.ui.i18n import LANGUAGES, Translator
 from nadi_core.ui.markup import STATIC
 from nadi_core.ui.shell import build_app
 from nadi_core.ui.visitors import Visitors
@@ -27,6 +28,7 @@ from nadi_core.ui.visitors import Visitors
 _SWEEP_SECONDS = 60
 # Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
 _SESSIONS_KEPT = 200
+_PAPER, _DARK_PAPER = "#f7f6f2", "#101416"
 
 
 @contextmanager
@@ -55,6 +57,7 @@ def serving(
             server_name=host,
             server_port=port,
             auth=auth,
+            auth_message="nadi: " + " · ".join(Translator(code)("tagline") for code in LANGUAGES),
             share=share,
             max_file_size=UPLOAD.bytes,
             app_kwargs={"routes": _static_routes(), "middleware": [guard]},
@@ -86,7 +89,16 @@ def serving(
 def _theme() -> gr.themes.Base:
     """The page's colour before its own styles arrive, and on the sign-in page."""
     theme = gr.themes.Base(primary_hue="teal", font=["Plex", "system-ui"], font_mono=["monospace"])
-    return theme.set(body_background_fill="#f7f6f2", body_background_fill_dark="#101416")
+    return theme.set(
+        body_background_fill=_PAPER,
+        body_background_fill_dark=_DARK_PAPER,
+        background_fill_primary=_PAPER,
+        background_fill_primary_dark=_DARK_PAPER,
+        panel_background_fill=_PAPER,
+        panel_background_fill_dark=_DARK_PAPER,
+        input_border_width="1px",
+        button_primary_background_fill="*primary_800",
+    )
 
 
 def _static_routes() -> list[BaseRoute]:

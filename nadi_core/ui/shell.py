@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import gradio as gr
+from gradio.components.navbar import Navbar
 from markupsafe import Markup
 
 from nadi_core.ui import api, batch, classify, corpora, dialects
@@ -41,12 +42,13 @@ def build_app(site: Site) -> gr.Blocks:
     for listener in app.fns.values():
         if listener.api_name not in api.ENDPOINTS:
             listener.api_visibility = "private"
-    return app.queue(max_size=QUEUE_SIZE, api_open=False)
+    app.queue(max_size=QUEUE_SIZE, api_open=False)
+    return app
 
 
 def _build_page(app: gr.Blocks, site: Site, language: Language) -> None:
     t = Translator(language)
-    gr.Navbar(visible=False)
+    Navbar(visible=False)
     icon = Markup((STATIC / "icon.svg").read_text("utf-8"))
     header = scripted("header", render("header.html", t, icon=icon, tabs=TABS, site=site))
     jobs = scripted("jobs", elem_id="jobs")

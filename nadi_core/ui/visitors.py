@@ -17,7 +17,7 @@ from nadi_core.errors import InputError
 
 IDLE_SECONDS = 3 * 60 * 60
 UNCLAIMED_SECONDS = 10 * 60
-MAX_STORED_BYTES = 5_000_000_000
+MAX_STORED_BYTES = 2_000_000_000
 _FOLDER = "visitors"
 
 

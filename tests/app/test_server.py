@@ -66,6 +66,13 @@ def test_a_bad_call_is_told_why(page, endpoint, argument, message):
         page.api(endpoint, argument)
 
 
+@pytest.mark.parametrize("data", [[], [TWEET, TWEET]], ids=["none", "two"])
+def test_no_argument_is_dropped_or_made_up(page, data):
+    response = page.http.post("/gradio_api/call/classify", json={"data": data})
+    assert response.status_code == 400
+    assert "one argument" in response.text
+
+
 def test_other_listeners_cannot_be_called_by_name(page):
     name = page.listener("change", "tweet")["api_name"]
     for route in (f"call/{name}", f"call/v2/{name}", f"run/{name}", "api/classify"):
