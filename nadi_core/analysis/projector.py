@@ -17,14 +17,14 @@ def _tsne(vectors: NDArray[np.float32]) -> Any:
 
 def _umap(vectors: NDArray[np.float32]) -> Any:
     from sklearn.neighbors import NearestNeighbors
-    from umap import UMAP
+    from umap.umap_ import UMAP
 
     # umap's own search is approximate, and has to be compiled first.
     # Between unit vectors, the default Euclidean distance ranks as the cosine does.
     count = min(15, len(vectors) - 1)
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(vectors)
     distances, rows = search.kneighbors(vectors)
-    return UMAP(
+    return UMAP(  # type: ignore[no-untyped-call]
         n_neighbors=count,
         precomputed_knn=(rows, distances.astype(np.float32)),
         min_dist=0.3,

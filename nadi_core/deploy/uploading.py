@@ -4,7 +4,7 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, SpaceHardware, get_token
 from huggingface_hub.errors import HfHubHTTPError
-from huggingface_hub.utils import httpx
+from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from nadi_core.deploy.spacefile import CORPORA_FOLDER, MODEL_FOLDER, SPACEFILE, read_spacefile
 from nadi_core.errors import InputError, NadiError

@@ -38,11 +38,6 @@ class Cache:
         self._slots: WeakKeyDictionary[Corpus, dict[str, _Slot]] = WeakKeyDictionary()
         self._lock = Lock()
 
-    def has(self, corpus: Corpus, key: str) -> bool:
-        """Whether `get` would answer without building."""
-        in_memory = self._slot(corpus, key).arrays is not None
-        return in_memory or any(path.is_file() for path in self._paths(corpus, key))
-
     def get(
         self, corpus: Corpus, key: str, build: Callable[[], Arrays], store: Callable[[], bool]
     ) -> Arrays:
@@ -50,8 +45,9 @@ class Cache:
         slot = self._slot(corpus, key)
         with slot.lock:
             if slot.arrays is None:
-                shipped, own = self._paths(corpus, key)
-                found = _read(shipped) or _read(own)
+                name = f"v{FORMAT_VERSION}.{NORMALISATION}-{corpus.fingerprint}-{key}.npz"
+                own = self._folder / name
+                found = _read(self._shipped / name) or _read(own)
                 slot.arrays = found or (_build_file(own, build) if store() else build())
             return slot.arrays
 
@@ -63,10 +59,6 @@ class Cache:
     def _slot(self, corpus: Corpus, key: str) -> _Slot:
         with self._lock:
             return self._slots.setdefault(corpus, {}).setdefault(key, _Slot())
-
-    def _paths(self, corpus: Corpus, key: str) -> tuple[Path, Path]:
-        name = f"v{FORMAT_VERSION}.{NORMALISATION}-{corpus.fingerprint}-{key}.npz"
-        return self._shipped / name, self._folder / name
 
 
 def _read(path: Path) -> Arrays | None:

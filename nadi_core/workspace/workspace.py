@@ -71,13 +71,11 @@ class Workspace(CorpusStore):
             return {"vectors": vectors, "hashes": hashes}
 
         stored = self._cached(
-            _index_key(model), lambda: by_steps(len(corpus), embed, progress, INDEXING), corpus
+            f"index-{embedder.fingerprint}",
+            lambda: by_steps(len(corpus), embed, progress, INDEXING),
+            corpus,
         )
         return VectorIndex(stored["vectors"], keys=stored["hashes"])
-
-    def has_index(self, model: Model, corpus: Corpus) -> bool:
-        """Whether `index` and `search` would answer without building anything."""
-        return self._cache.has(corpus, _index_key(model))
 
     def search(
         self, model: Model, reference: Corpus, progress: Progress = no_progress
@@ -127,13 +125,9 @@ class Workspace(CorpusStore):
             progress(1.0, MAPPING)
             return {"rows": drawn.rows, "points": drawn.points}
 
-        return TweetMap(**self._cached(_map_key(model, method, chosen), build, corpus))
-
-    def has_map(
-        self, model: Model, corpus: Corpus, method: Method = "umap", labels: Iterable[str] = ()
-    ) -> bool:
-        """Whether `map` would answer without building anything."""
-        return self._cache.has(corpus, _map_key(model, method, LabelSpace.of(labels)))
+        part = hashlib.sha256(repr(chosen.codes).encode()).hexdigest()[:8] if chosen else "all"
+        key = f"map-{_embedder(model).fingerprint}-{method}-{part}"
+        return TweetMap(**self._cached(key, build, corpus))
 
     def place(
         self, model: Model, corpus: Corpus, tweet_map: TweetMap, text: str
@@ -150,12 +144,3 @@ class Workspace(CorpusStore):
 def _embedder(model: Model) -> Model:
     """The model with all its labels, so that `--labels` needs no index or map of its own."""
     return model if model.labels == model.all_labels else model.select(labels=model.all_labels)
-
-
-def _index_key(model: Model) -> str:
-    return f"index-{_embedder(model).fingerprint}"
-
-
-def _map_key(model: Model, method: Method, labels: LabelSpace) -> str:
-    part = hashlib.sha256(repr(labels.codes).encode()).hexdigest()[:8] if labels else "all"
-    return f"map-{_embedder(model).fingerprint}-{method}-{part}"

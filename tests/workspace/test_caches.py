@@ -39,10 +39,9 @@ def test_cached_votes_are_the_models(workspace, model, tweets):
 
 def test_threads_and_workspaces_build_once(workspace, model, stored):
     askers = [workspace, workspace, workspace, Workspace(), Workspace()]
-    assert not workspace.has_index(model, stored)
     with ThreadPoolExecutor(5) as pool:
         assert sum(pool.map(lambda asker: builds(asker.index, model, stored), askers)) == 1
-    assert Workspace().has_index(model, stored)
+    assert not builds(Workspace().index, model, stored)
 
 
 def test_another_process_uses_the_cache_and_imports_nothing_heavy(workspace, model, stored):
@@ -81,7 +80,7 @@ def test_removing_a_corpus_removes_what_was_made_from_it(workspace, model, store
     workspace.votes(model, stored)
     workspace.remove("mine")
     assert len(list(workspace.home.rglob("*.npz"))) == 1
-    assert Workspace().has_index(model, sample)
+    assert not builds(Workspace().index, model, sample)
 
 
 def test_an_upload_leaves_nothing_behind(workspace, model, stored):

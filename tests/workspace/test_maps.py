@@ -29,12 +29,12 @@ def test_umap_keeps_clusters_apart_in_another_process(monkeypatch):
 def test_tsne_of_two_labels_is_cached(workspace, model, tweets):
     arabic = [row for row, code in enumerate(tweets.gold) if code in ("KW", "BH")]
     tweets = Corpus.join([tweets, Corpus.of(["no Arabic, so no place"], ["KW"])])
-    assert not workspace.has_map(model, tweets, "tsne", ["KW", "BH"])
     drawn = workspace.map(model, tweets, "tsne", ["KW", "BH"])
     assert drawn.rows.tolist() == arabic
     assert np.isfinite(drawn.points).all()
-    assert workspace.has_map(model, tweets, "tsne", ["BH", "KW"])
-    assert not workspace.has_map(model, tweets, "tsne")
+    assert workspace.map(model, tweets, "tsne", ["BH", "KW"]).points is drawn.points
+    with pytest.raises(NadiError, match="at least 5 tweets, not 0"):
+        workspace.map(model, tweets, "tsne", ["SO"])
     assert workspace.place(model, tweets, drawn, tweets.texts[drawn.rows[3]]) == (*drawn.points[3],)
     assert workspace.place(model, tweets, drawn, "hello") is None
 
@@ -42,8 +42,10 @@ def test_tsne_of_two_labels_is_cached(workspace, model, tweets):
 @pytest.mark.parametrize("method", MAP_ROWS)
 def test_the_samples_maps_ship(workspace, model, method):
     sample = workspace.corpus("sample")
-    assert workspace.has_map(model, sample, method), "run train/sample_maps.py"
-    assert workspace.map(model, sample, method).points.shape == (len(sample), 2)
+    drawn = workspace.map(
+        model, sample, method, progress=lambda *_: pytest.fail("run train/sample_maps.py")
+    )
+    assert drawn.points.shape == (len(sample), 2)
 
 
 def test_a_new_tweet_lands_in_a_cluster_not_between_two():
@@ -52,11 +54,6 @@ def test_a_new_tweet_lands_in_a_cluster_not_between_two():
     tweet_map = TweetMap(np.arange(10), points)
     assert tweet_map.place(np.array([0.8, 0.6]), vectors) == (0, 0)
     assert tweet_map.place(np.array([0.28, 0.96]), vectors) == (10, 10)
-
-
-def test_too_few_tweets():
-    with pytest.raises(NadiError, match="at least 5 tweets, not 3"):
-        draw_map(np.eye(3))
 
 
 def test_a_failed_child_gives_one_line(tmp_path, monkeypatch):
