@@ -21,12 +21,12 @@ DATA = Path("../shared/data")
 def main(
     out: Annotated[Path, typer.Option(help="The new model's folder.")],
     data: Annotated[Path, typer.Option(help="The folder of QADI's files.")] = DATA,
-    rows: Annotated[int, typer.Option(min=5, help="Rows a country in the last stage.")] = 250,
+    rows: Annotated[int, typer.Option(min=5, help="Rows a country in the last stage.")] = 120,
     bf16: Annotated[bool, typer.Option(help="Faster on a CPU with AMX.")] = False,
 ) -> None:
     noisy = _slice(data / "other_dialect_corpora.parquet", rows // 3)
     clean = _slice(data / "qadi_train.parquet", rows)
-    dev = _slice(data / "qadi_dev.parquet", rows // 5)
+    dev = _slice(data / "qadi_dev.parquet", rows // 4)
     recipe = load_recipe("minilm", ["precision=bf16"] if bf16 else [])
     run_recipe(recipe, [noisy, clean], dev, out, work=out.with_name(f"{out.name}.work"))
     print(f"Saved {out}, after {time.process_time() / 60:.1f} minutes of CPU time.")

@@ -1,7 +1,6 @@
 """Training an encoder to read retrieved context."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
 from typing import cast
 
 import torch
@@ -39,13 +38,12 @@ def fit(job: Job, settings: Settings) -> ContextMember:
         reader.network.load_state_dict(retriever.network.state_dict())
         job = replace(job, stages=job.stages[-1:])
         settings = replace(settings, epochs=settings.warm_epochs)
+    else:
+        encoder.fit_head(reader, job, settings)
     _add_label_tokens(reader)
     length = longest_input(reader.network.encoder.config, settings.context_length)
     member = ContextMember(job.labels, retriever, reader, index, settings.k, length)
-    optimiser = partial(encoder.new_optimiser, reader.network, settings)
-    fine_tune(
-        reader.network, reader.tokeniser, job, settings, tokens=member.tokens, optimiser=optimiser
-    )
+    fine_tune(reader.network, reader.tokeniser, job, settings, tokens=member.tokens)
     return member
 
 

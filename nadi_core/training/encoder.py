@@ -1,20 +1,22 @@
 """Fine-tuning an encoder. The defaults are Table 1 of the NLPeople paper."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
+import numpy as np
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
-from torch.optim import AdamW
+from pydantic import Field, PositiveInt
 from transformers import AutoModel
 
+from nadi_core.corpus import Corpus
 from nadi_core.errors import ModelError
 from nadi_core.members.encoder import Classifier, EncoderMember
 from nadi_core.members.pretrained import open_network
 from nadi_core.members.transformer import Tokeniser
+from nadi_core.text import Batch
 from nadi_core.training.fine_tuning import FineTuning, fine_tune
 from nadi_core.training.job import Job
+from nadi_core.training.loop import Examples, LoopSettings, train
 
 
 @dataclass(frozen=True)
@@ -22,25 +24,32 @@ class Settings(FineTuning):
     head: Literal["two-layer", "plain"] = "two-layer"
     head_size: PositiveInt = 768
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
-    # By default, `learning_rate`. A higher one spares a short run's encoder from doing the new
-    # head's work, which can leave it giving every tweet the same vector.
-    head_learning_rate: PositiveFloat | None = None
+    # Epochs for the head alone, before fine-tuning. Under a random head, an encoder that hardly
+    # tells the dialects apart can lower its loss fastest by giving every tweet the same vector.
+    head_epochs: PositiveInt | None = None
 
 
 def fit(job: Job, settings: Settings) -> EncoderMember:
     member = untrained(job, settings)
-    optimiser = partial(new_optimiser, member.network, settings)
-    fine_tune(member.network, member.tokeniser, job, settings, optimiser=optimiser)
+    fit_head(member, job, settings)
+    fine_tune(member.network, member.tokeniser, job, settings)
     return member
 
 
-def new_optimiser(network: Classifier, settings: Settings) -> AdamW:
-    head_rate = settings.head_learning_rate or settings.learning_rate
-    groups: list[dict[str, Any]] = [
-        {"params": network.encoder.parameters()},
-        {"params": network.head.parameters(), "lr": head_rate},
-    ]
-    return AdamW(groups, settings.learning_rate, fused=True)
+def fit_head(member: EncoderMember, job: Job, settings: Settings) -> None:
+    """Train the head for `head_epochs`, on the unchanged encoder's vectors of the last stage."""
+    if not settings.head_epochs:
+        return
+
+    def examples(corpus: Corpus) -> Examples:
+        vectors = torch.from_numpy(member.embed(Batch(corpus.texts)))
+        gold = job.labels.columns(corpus.require_gold())
+        return Examples(gold, np.zeros_like(gold), lambda rows: [vectors[rows]])
+
+    member.network.eval()
+    loop = LoopSettings(settings.head_epochs, batch_size=32, learning_rate=1e-3)
+    rows, dev = examples(job.stages[-1]), examples(job.dev)
+    train(member.network.head, rows, dev, loop, job.work_dir / "head", job.seed, title="the head")
 
 
 def untrained(job: Job, settings: Settings) -> EncoderMember:

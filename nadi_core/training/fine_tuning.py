@@ -6,10 +6,11 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
+import torch
 from pydantic import Field, PositiveFloat, PositiveInt
-from torch import nn
-from torch.optim import Optimizer
+from torch import Tensor, nn
 
+from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.members.preprocessing import Preprocessing
 from nadi_core.members.transformer import Tokeniser, Tokens
@@ -38,7 +39,6 @@ def fine_tune(
     *,
     tokens: Callable[[Sequence[str]], Tokens] | None = None,
     loss: Loss | None = None,
-    optimiser: Callable[[], Optimizer] | None = None,
 ) -> None:
     """Each stage starts from the best epoch of the one before, with a new optimiser."""
 
@@ -57,7 +57,18 @@ def fine_tune(
             settings if number == len(job.stages) else early,
             job.work_dir / f"stage-{number}",
             job.seed,
-            optimisers=[optimiser()] if optimiser else None,
-            loss=loss,
+            loss=loss or _loss_among(job.labels.columns(stage.labels), settings.label_smoothing),
             title=stage.name,
         )
+
+
+def _loss_among(columns: Ints, smoothing: float) -> Loss:
+    """Cross-entropy over one stage's labels, so that it does not teach that others never occur."""
+    present = torch.as_tensor(np.sort(columns))
+
+    def loss(module: nn.Module, inputs: Sequence[Tensor], gold: Tensor) -> Tensor:
+        among = present.to(gold.device, non_blocking=True)
+        logits, places = module(*inputs)[:, among], torch.searchsorted(among, gold)
+        return nn.functional.cross_entropy(logits, places, label_smoothing=smoothing)
+
+    return loss

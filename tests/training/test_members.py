@@ -64,12 +64,17 @@ def test_a_plain_head_learns_with_smoothed_labels(nadi, recipe, arguments, accur
     assert last["loss"] >= -(smoothed_target * np.log(smoothed_target)).sum()
 
 
-def test_the_head_can_have_its_own_learning_rate(nadi, recipe, arguments, bert, torch, tmp_path):
-    rates = {"learning_rate": 1e-12, "head_learning_rate": 0.1, "epochs": 1}
-    assert nadi(*arguments(recipe({"settings": rates}), tmp_path / "m"))[0] == 0
-    network = nadi_core.load(tmp_path / "m").members["bert"].network
-    torch.testing.assert_close(network.encoder.state_dict(), torch.load(bert / "pytorch_model.bin"))
-    assert network.head[-1].weight.abs().max() > 0.2
+def test_the_head_can_learn_before_the_encoder(nadi, recipe, arguments, trained, tmp_path):
+    knowing = {"model": str(trained / "members/bert"), "learning_rate": 1e-12, "epochs": 1}
+    pair = recipe(
+        {"settings": knowing}, {"name": "first", "settings": knowing | {"head_epochs": 3}}
+    )
+    assert nadi(*arguments(pair, tmp_path / "m"))[0] == 0
+    dev = nadi_core.load(tmp_path / "m").dev
+    right = {
+        name: (scores.argmax(axis=1) == dev.gold).mean() for name, scores in dev.logits.items()
+    }
+    assert right["bert"] < 0.9 < right["first"]
 
 
 def test_bf16_learns(nadi, recipe, arguments, accuracy, trained, tmp_path):

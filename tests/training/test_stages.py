@@ -1,6 +1,7 @@
 """From the given corpora to stages and mixtures."""
 
 import json
+import math
 from dataclasses import replace
 
 import pytest
@@ -80,3 +81,10 @@ def test_a_later_stage_goes_on_from_the_earlier(
     files = [tweets.train, too_few_to_learn_from]
     assert nadi(*arguments(staged, tmp_path / "m", train=files))[0] == 0
     assert accuracy(nadi_core.load(tmp_path / "m")) > 0.9
+
+
+def test_a_stage_is_not_faulted_for_labels_that_it_lacks(nadi, recipe, arguments, tweets, tmp_path):
+    idle = recipe({"data": "staged", "settings": {"epochs": 1, "learning_rate": 1e-12}})
+    assert nadi(*arguments(idle, tmp_path / "m", train=[tweets.older, tweets.train]))[0] == 0
+    log = map(json.loads, (tmp_path / "m/logs/bert.jsonl").read_text().splitlines())
+    assert [line["loss"] for line in log] == pytest.approx([math.log(2), math.log(4)], abs=0.15)

@@ -12,7 +12,7 @@ members:
       freeze_embeddings: true
       batch_size: 32
       learning_rate: 5.0e-5
-      head_learning_rate: 1.0e-3
+      head_epochs: 5
       dropout: 0.1
       early_epochs: 1
       epochs: 2
