@@ -76,7 +76,10 @@ def compare(before: Evaluation, after: Evaluation) -> Comparison:
     before.scores.require_same_rows(after.scores)
     if before.corpus.gold != after.corpus.gold:
         raise InputError(f"{before.name} and {after.name} were scored on different gold labels.")
-    labels, (gold, old, new) = encode(before.gold, before.predicted, after.predicted)
+    (old_labels, old_columns), (new_labels, new_columns) = before.encoded, after.encoded
+    labels, _ = encode([*old_labels, *new_labels])
+    gold, old = labels.columns(old_labels)[old_columns]
+    _, new = labels.columns(new_labels)[new_columns]
     return Comparison(
         Confusion(labels, confusion_counts(gold, old, len(labels))),
         Confusion(labels, confusion_counts(gold, new, len(labels))),

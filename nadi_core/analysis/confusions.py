@@ -5,8 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from nadi_core.analysis.metrics import Codes, Confusion
-from nadi_core.arrays import Strings
+from nadi_core.analysis.metrics import Confusion
 from nadi_core.labels import LabelSpace, describe
 
 
@@ -27,11 +26,6 @@ class ConfusedPair:
 def region_of(code: str) -> str:
     """A label without a region, such as MSA, is a region by itself."""
     return describe(code).region or code
-
-
-def regions_of(codes: Codes) -> Strings:
-    distinct, places = np.unique(np.asarray(codes), return_inverse=True)
-    return np.array([region_of(code) for code in distinct.tolist()])[places]
 
 
 def by_region(confusion: Confusion) -> Confusion:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nadi_core.analysis.metrics import Confusion
+from nadi_core.analysis.metrics import Confusion, confusion_counts, encode
 from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
@@ -77,8 +77,14 @@ class Evaluation:
         return np.asarray(self.gold == self.predicted)
 
     @cached_property
+    def encoded(self) -> tuple[LabelSpace, Ints]:
+        """The labels that occur, and the gold and the predicted ones as its column numbers."""
+        return encode(self.gold, self.predicted)
+
+    @cached_property
     def confusion(self) -> Confusion:
-        return Confusion.of(self.gold, self.predicted)
+        labels, (gold, predicted) = self.encoded
+        return Confusion(labels, confusion_counts(gold, predicted, len(labels)))
 
     @cached_property
     def has_probabilities(self) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.metrics import Confusion, encode
+from nadi_core.analysis.metrics import Confusion, confusion_counts, encode
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.text import row_hashes
@@ -32,8 +32,9 @@ def without_seen(evaluation: Evaluation) -> Confusion | None:
         return None
     if not evaluation.seen.any():
         return evaluation.confusion
-    unseen = ~evaluation.seen
-    return Confusion.of(evaluation.gold[unseen], evaluation.predicted[unseen])
+    labels, columns = evaluation.encoded
+    gold, predicted = columns[:, ~evaluation.seen]
+    return Confusion(labels, confusion_counts(gold, predicted, len(labels)))
 
 
 def find_duplicates(corpus: Corpus, reference: Corpus | None = None) -> Duplicates:

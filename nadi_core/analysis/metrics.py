@@ -29,7 +29,7 @@ class LabelFigures:
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """`counts[gold, predicted]`, square over every label that is gold or predicted."""
+    """`counts[gold, predicted]`, square, over labels that include every gold and predicted one."""
 
     labels: LabelSpace
     counts: Ints
@@ -59,7 +59,8 @@ class Confusion:
     @property
     def scorer_macro_f1(self) -> float:
         """Macro-F1 as NADI's scorer has it: a label that is only predicted counts too, as 0."""
-        return float(_f1(self.counts).mean())
+        occurs = self.counts.any(axis=0) | self.counts.any(axis=1)
+        return float(_f1(self.counts)[occurs].mean())
 
     @cached_property
     def interval(self) -> Interval:
@@ -118,10 +119,11 @@ def confidence_bins(confidence: Floats) -> Ints:
 def encode(*columns: Codes) -> tuple[LabelSpace, Ints]:
     """The labels that occur, by region with `und` last, and each list as column numbers."""
     _require_same_length(*columns)
-    lists = [np.asarray(column).tolist() for column in columns]
+    lists = [column.tolist() if isinstance(column, np.ndarray) else column for column in columns]
     present = set().union(*lists)
     labels = LabelSpace((*LabelSpace.of(present - {UNDETERMINED}), *present & {UNDETERMINED}))
-    return labels, np.array([labels.columns(codes) for codes in lists])
+    number = {code: column for column, code in enumerate(labels)}.__getitem__
+    return labels, np.array([np.fromiter(map(number, codes), np.intp) for codes in lists])
 
 
 def confusion_counts(gold: Ints, predicted: Ints, size: int) -> Ints:

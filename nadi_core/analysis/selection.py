@@ -6,10 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from nadi_core.analysis.confusions import regions_of
+from nadi_core.analysis.confusions import region_of
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.arrays import Floats, Ints, Mask, Strings
+from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace
 from nadi_core.text import normalise
 
 Outcome = Literal["all", "errors", "correct"]
@@ -36,11 +37,12 @@ class Selection:
     ) -> Ints:
         """The positions of the selected rows: errors first, and the most confident first."""
         confidence = evaluation.scores.confidence
+        labels, (gold, predicted) = evaluation.encoded
         kept = (confidence >= self.confidence[0]) & (confidence.clip(0, 1) <= self.confidence[1])
         if self.gold:
-            kept &= _named(evaluation.gold, self.gold)
+            kept &= _named(labels, self.gold)[gold]
         if self.predicted:
-            kept &= _named(evaluation.predicted, self.predicted)
+            kept &= _named(labels, self.predicted)[predicted]
         if self.outcome != "all":
             kept &= evaluation.correct == (self.outcome == "correct")
         for tag in self.tags:
@@ -67,8 +69,8 @@ def inside(polygon: Polygon, points: Floats) -> Mask:
     return crossed
 
 
-def _named(codes: Strings, name: str) -> Mask:
-    return np.asarray((codes == name) | (regions_of(codes) == name))
+def _named(labels: LabelSpace, name: str) -> Mask:
+    return np.array([name in (code, region_of(code)) for code in labels])
 
 
 def _containing(evaluation: Evaluation, search: str) -> Mask:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadi_core.analysis.confusions import regions_of
+from nadi_core.analysis.confusions import region_of
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.arrays import Mask
 from nadi_core.labels import MSA
@@ -44,9 +44,11 @@ class TagFigures:
 def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -> dict[str, Mask]:
     """A mask for each of `TAGS` that can be told from what is given."""
     gold, scores = evaluation.gold, evaluation.scores
+    labels, columns = evaluation.encoded
+    _, regions = np.unique([region_of(code) for code in labels], return_inverse=True)
     tags = {
-        "short": np.array([len(text.split()) <= SHORT_WORDS for text in evaluation.normalised]),
-        "right_region": regions_of(gold) == regions_of(scores.predicted),
+        "short": np.array([text.count(" ") < SHORT_WORDS for text in evaluation.normalised]),
+        "right_region": np.equal(*regions[columns]),
     }
     if MSA in scores.labels:
         msa = scores.probabilities[:, scores.labels.codes.index(MSA)]

@@ -5,7 +5,7 @@ on an error follows from the judgements on its gold and its predicted dialect.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 from weakref import WeakKeyDictionary
@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.metrics import Confusion
+from nadi_core.analysis.metrics import Confusion, confusion_counts
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
 
@@ -73,25 +73,40 @@ def verdict_of(
 
 
 def correct(evaluation: Evaluation, judgements: Judgements) -> Correction:
-    """Score again: a valid prediction is right, and other wrongly labelled rows are left out."""
+    """Score again, over the same gold classes.
+
+    A prediction that is also valid is a hit for the gold label. A wrongly labelled row takes its
+    prediction as its label if that was judged valid, and is otherwise left out.
+    """
     wrong = ~evaluation.correct
     masks: dict[str, Mask] = {verdict: np.zeros_like(wrong) for verdict in VERDICTS}
     masks["unchecked"] = wrong.copy()
-    if not judgements:
+    found = list(_judged_rows(evaluation, judgements))
+    if not found:
         return Correction(evaluation.confusion, masks)
-    accepted, kept = np.zeros_like(wrong), np.ones_like(wrong)
-    if evaluation.corpus not in _KEYS:
-        _KEYS[evaluation.corpus] = list(map(tweet_key, evaluation.corpus.texts))
-    for row, key in enumerate(_KEYS[evaluation.corpus]):
-        if key not in judgements:
-            continue
-        judged, predicted = judgements[key], evaluation.predicted[row]
-        if found := verdict_of(judged, evaluation.gold[row], predicted):
-            masks[found[0]][row], masks["unchecked"][row] = wrong[row], False
-            accepted[row] = predicted in judged and judged[predicted].valid
-            kept[row] = accepted[row] or found[0] != "wrong_label"
-    if kept.all() and not masks["real"].any() and not accepted.any():
-        return Correction(evaluation.confusion, masks)
-    gold = np.where(accepted, evaluation.predicted, evaluation.gold)
-    corrected = Confusion.of(gold[kept], evaluation.predicted[kept]) if kept.any() else None
-    return Correction(corrected, masks)
+    labels, columns = evaluation.encoded
+    gold, predicted = columns.copy()
+    for row, verdict, accepted in found:
+        masks[verdict][row], masks["unchecked"][row] = wrong[row], False
+        if verdict == "also_valid":
+            predicted[row] = gold[row]
+        elif verdict == "wrong_label":
+            known = labels.codes[predicted[row]] in evaluation.corpus.labels
+            gold[row] = predicted[row] if accepted and known else -1
+    kept = gold >= 0
+    counts = confusion_counts(gold[kept], predicted[kept], len(labels))
+    return Correction(Confusion(labels, counts) if kept.any() else None, masks)
+
+
+def _judged_rows(
+    evaluation: Evaluation, judgements: Judgements
+) -> Iterator[tuple[int, Verdict, bool]]:
+    """Each row that has a verdict, and whether its prediction was judged valid."""
+    corpus = evaluation.corpus
+    if judgements and corpus not in _KEYS:
+        _KEYS[corpus] = list(map(tweet_key, corpus.texts))
+    for row, key in enumerate(_KEYS[corpus] if judgements else ()):
+        if judged := judgements.get(key):
+            predicted = evaluation.predicted[row]
+            if found := verdict_of(judged, evaluation.gold[row], predicted):
+                yield row, found[0], predicted in judged and judged[predicted].valid

@@ -98,7 +98,7 @@ def test_a_comparison_and_a_reference_are_reported(evaluate, gold, submission, w
 def test_verdicts_give_a_corrected_score(nadi, gold, submission, own_workspace):
     VerdictStore(own_workspace).mark("خوش سالفة", "BH", "QA", "also_valid")
     _, output, _ = nadi("evaluate", gold, "--predictions", submission, "--verdicts")
-    assert "With verdicts 77.8 (1 of 2 errors checked)" in " ".join(output.split())
+    assert "With verdicts 73.3 (1 of 2 errors checked)" in " ".join(output.split())
 
 
 def submission_2024(rows):

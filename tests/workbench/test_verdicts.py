@@ -7,7 +7,7 @@ import pytest
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.analysis.sheets import answered_sheet, blind_sheet, read_sheet
-from nadi_core.analysis.verdicts import VERDICTS, correct, tweet_key, verdict_of
+from nadi_core.analysis.verdicts import VERDICTS, Judgement, correct, tweet_key, verdict_of
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.workspace.verdicts import VerdictStore
@@ -27,9 +27,22 @@ def test_valid_predictions_count_as_right_and_wrong_labels_are_left_out(store, s
     for row, verdict in ((1, "also_valid"), (2, "real"), (3, "wrong_label")):
         mark(store, small, row, verdict)
     correction = correct(small, store.judgements())
-    expected = macro_f1(["KW", "BH", "BH", "EG", "BH"], ["KW", "BH", "KW", "EG", "und"])
+    expected = macro_f1(["KW", "KW", "BH", "EG", "BH"], ["KW", "KW", "KW", "EG", "und"])
     assert correction.corrected.macro_f1 == pytest.approx(expected)
     assert (correction.checked, correction.errors) == (3, 4)
+
+
+def test_a_valid_answer_outside_the_gold_classes_adds_no_class(store, answering):
+    evaluation = answering(["KW"] * 4, ["KW", "MSA", "MSA", "MSA"], ["أ", "ب", "ج", "د"])
+    mark(store, evaluation, 1, "also_valid")
+    corrected = correct(evaluation, store.judgements()).corrected
+    assert corrected.to_dict() == {"KW": {"KW": 2, "MSA": 2}}
+
+
+def test_a_wrong_label_gives_way_to_a_prediction_that_was_judged_valid(answering):
+    evaluation = answering(["KW", "BH"], ["BH", "BH"], ["أ", "ب"])
+    judgements = {tweet_key("أ"): {"KW": Judgement(False), "BH": Judgement(True)}}
+    assert correct(evaluation, judgements).corrected.to_dict() == {"BH": {"BH": 2}}
 
 
 @pytest.mark.parametrize("first", VERDICTS)

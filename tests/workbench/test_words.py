@@ -19,7 +19,7 @@ def words():
 def test_words_are_ranked_by_log_odds_with_a_prior(words):
     first, second = words.separating("KW", "BH")
     assert (first.word, first.own, first.other, second.word) == ("شنو", 20, 0, "نادرة")
-    # Equations 16 and 20 of Monroe, Colaresi and Quinn, with a prior of 1,000 words.
+    # The prior shares 1,000 words out as the corpus does its 82.
     prior = 1000 * 20 / 82
     odds = log((20 + prior) / (1042 - 20 - prior)) - log(prior / (1040 - prior))
     assert first.z == pytest.approx(odds / sqrt(1 / (20 + prior) + 1 / prior))

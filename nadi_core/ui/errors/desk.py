@@ -1,6 +1,6 @@
 """The corpora, systems and verdicts that one page can reach, and what is worked out from them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -47,7 +47,16 @@ class Bench:
     evaluation: Evaluation
     model: Model | None = None
     member: str | None = None
+    members: Mapping[str, "Bench"] = field(default_factory=dict)
     shelf: Shelf = field(default_factory=Shelf)
+
+    @classmethod
+    def of(cls, model: Model, whole: Evaluation) -> "Bench":
+        """A model and its members, with the figures that are too slow to leave to a click."""
+        members = {name: cls(whole.member(name), model, name) for name in whole.members}
+        for evaluation in (whole, *(bench.evaluation for bench in members.values())):
+            _ = evaluation.normalised, evaluation.confusion.interval
+        return cls(whole, model, members=members)
 
 
 @dataclass
@@ -122,15 +131,13 @@ class Desk:
         if system in self.own.predictions:
             return self.own.predictions[system]
         if system.startswith(MEMBER):
-            whole, name = self.bench(ENSEMBLE), system.removeprefix(MEMBER)
-            return whole and self.shelf.once(
-                system, lambda: Bench(whole.evaluation.member(name), whole.model, name)
-            )
+            whole = self.bench(ENSEMBLE)
+            return whole and whole.members[system.removeprefix(MEMBER)]
         model = self.own.models.get(system, self.context.model)
 
         def evaluate(progress: Progress) -> Bench:
             votes = self.workspace.votes(model, self.corpus, progress)
-            return Bench(Evaluation.of(model, self.corpus, votes), model)
+            return Bench.of(model, Evaluation.of(model, self.corpus, votes))
 
         return self.later(self.shelf, model.fingerprint, evaluate, "job_scores")
 

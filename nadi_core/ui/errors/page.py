@@ -85,7 +85,7 @@ def _content(filters: Filters, unsaved: Unsaved) -> Panel:
         "evaluation": bench.evaluation,
         "filters": filters,
         "regions": by_region(bench.evaluation.confusion),
-        "unseen": bench.shelf.once("unseen", lambda: without_seen(bench.evaluation)),
+        "unseen": without_seen(bench.evaluation),
         "correction": filters.correction,
         "rows": rows,
         "refusal": refusal,

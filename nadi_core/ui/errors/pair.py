@@ -72,7 +72,7 @@ def misled_by(filters: Filters, pair: tuple[str, str]) -> list[list[MisleadingWo
 
 def pair_panel(filters: Filters, pair: tuple[str, str], errors: list[Ints] | None) -> Panel:
     desk, confusion = filters.desk, filters.bench.evaluation.confusion
-    page = Page.of(desk.view.page, max(map(len, errors or [()])), _ERRORS_A_PAGE)
+    page = Page.of(desk.view.page, max(map(len, errors)) if errors else 0, _ERRORS_A_PAGE)
     search, words = desk.context.site.search(), reference_words(desk)
 
     def direction(way: tuple[str, str], rows: Ints) -> Direction:
@@ -84,11 +84,12 @@ def pair_panel(filters: Filters, pair: tuple[str, str], errors: list[Ints] | Non
 
     ways = pair, pair[::-1]
     parts = [_pair_map(filters, pair), _word(desk, words, pair)]
+    directions = [direction(*each) for each in zip(ways, errors, strict=True)] if errors else None
     values = {
         "pair": pair,
         "pairs": confused_pairs(confusion)[:_RANKED_PAIRS],
         "rows_of": {label.code: label.rows for label in confusion.per_label},
-        "directions": errors and [direction(*each) for each in zip(ways, errors, strict=True)],
+        "directions": directions,
         "page": page,
         "searched": search is not None,
         "separating": words and [words.separating(*way) for way in ways],

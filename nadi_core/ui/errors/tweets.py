@@ -54,7 +54,7 @@ def tweets_at(filters: Filters, rows: Ints) -> list[Tweet]:
             gold,
             predicted,
             confidence if confidence and evaluation.has_probabilities else None,
-            other and str(other.evaluation.predicted[row]),
+            str(other.evaluation.predicted[row]) if other else None,
             [tag for tag, mask in tags.items() if mask[row]],
             *(verdict or (None, "")),
         )

@@ -32,7 +32,7 @@ def confusion_figure(
     t = replace(t, file="errors")
     counts = confusion.counts
     row_shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    values = row_shares * 100 if shares else counts
+    values = row_shares * 100 if shares else counts.astype(float)
     right = np.eye(len(counts), dtype=bool)
     # Errors have a scale of their own, or the diagonal would wash them out.
     shades = np.where(right, _scaled(values * right), -_scaled(values * ~right))
@@ -42,7 +42,7 @@ def confusion_figure(
         value = values[row, column]
         return f"{value:.0f}" if value > 0.5 else "", t("cell_figures", **figures)
 
-    return _matrix(t, confusion, counts.any(axis=0), shades, cell, chosen)
+    return _matrix(t, confusion, counts.sum(axis=0) > 0, shades, cell, chosen)
 
 
 def difference_figure(t: Translator, comparison: Comparison, chosen: tuple[str, str]) -> Figure:
@@ -55,7 +55,7 @@ def difference_figure(t: Translator, comparison: Comparison, chosen: tuple[str, 
         return text, t("cell_change", before=before[row, column], after=after[row, column])
 
     shades = np.sign(good) * _scaled(np.abs(change) * 1.0)
-    return _matrix(t, comparison.after, (before + after).any(axis=0), shades, cell, chosen)
+    return _matrix(t, comparison.after, (before + after).sum(axis=0) > 0, shades, cell, chosen)
 
 
 def _scaled(values: Floats) -> Floats:
