@@ -14,6 +14,8 @@ from nadi_core.data.stream import BYTE_ORDER_MARK
 from nadi_core.errors import InputError
 
 _PLAIN_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+# Some exporters leave a tweet's tabs unescaped.
+_decode = json.JSONDecoder(strict=False).decode
 
 
 def read_json_lines(lines: Callable[[], Iterator[str]], file: str) -> Contents:
@@ -42,7 +44,7 @@ def _rows(lines: Iterator[str], file: str) -> Iterator[tuple[tuple[int, dict[str
         if not line.strip():
             continue
         try:
-            row = json.loads(line, strict=False)
+            row = _decode(line)
         except (ValueError, RecursionError):
             row = None
         if not isinstance(row, dict):
