@@ -1,12 +1,12 @@
 """Which words pull a model towards its answer, measured by leaving each one out."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from nadi_core.arrays import Floats
 from nadi_core.model.model import Model
+from nadi_core.scores import Scores
 from nadi_core.text import normalise_all
 
 # The model reads the whole text once for each word, so the cost grows with the length squared.
@@ -29,35 +29,42 @@ class WordEffect:
     favours: str | None
 
 
-def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:
-    """One effect for each word of `text`, in order, on `label` (by default the answer).
+class LeaveOneOut:
+    """`texts` is a text, and then the text without each of its words in turn.
 
-    A repeated word is left out everywhere at once. The list is empty for an `und` text, and for
-    one longer than `MAX_EVIDENCE_LENGTH`.
+    A repeated word is left out everywhere at once. A text longer than `MAX_EVIDENCE_LENGTH`
+    counts as having no words.
     """
-    if len(text) > MAX_EVIDENCE_LENGTH:
-        return []
-    words = re.findall(r"\S+", text)
-    keys = normalise_all(words)
-    read = list(dict.fromkeys(filter(None, keys)))
-    shortened = [
-        " ".join(word for word, key in zip(words, keys, strict=True) if key != left_out)
-        for left_out in read
-    ]
-    scores = model.scores([text, *shortened])
-    if not scores.answered[0]:
-        return []
-    # With nothing left to judge, every label is as likely as any other.
-    rows = np.where(scores.answered[:, None], scores.probabilities, 1 / len(model.labels))
-    column = model.labels.codes.index(model.labels.resolve(label or str(scores.predicted[0])))
-    odds = _log_odds(rows, column)
-    row_of = {key: row for row, key in enumerate(read, start=1)}
 
-    def effect_of(word: str, row: int) -> WordEffect:
-        favours = model.labels.codes[int((rows[0] - rows[row]).argmax())] if row else None
-        return WordEffect(word, float(odds[0] - odds[row]), float(rows[row, column]), favours)
+    def __init__(self, text: str) -> None:
+        words = text.split() if len(text) <= MAX_EVIDENCE_LENGTH else []
+        self._keyed = list(zip(words, normalise_all(words), strict=True))
+        read = dict.fromkeys(key for _, key in self._keyed if key)
+        self._rows = {key: row for row, key in enumerate(read, start=1)}
+        self.texts = [text]
+        self.texts += [" ".join(word for word, key in self._keyed if key != out) for out in read]
 
-    return [effect_of(word, row_of.get(key, 0)) for word, key in zip(words, keys, strict=True)]
+    def effects(self, scores: Scores, label: str | None = None) -> list[WordEffect]:
+        """From the scores of `texts`, each word's effect on `label` (by default the answer)."""
+        if not scores.answered[0]:
+            return []
+        codes = scores.labels.codes
+        # With nothing left to judge, every label is as likely as any other.
+        rows = np.where(scores.answered[:, None], scores.probabilities, 1 / len(codes))
+        column = codes.index(scores.labels.resolve(label or str(scores.predicted[0])))
+        odds = _log_odds(rows, column)
+
+        def effect_of(word: str, row: int) -> WordEffect:
+            favours = codes[int((rows[0] - rows[row]).argmax())] if row else None
+            return WordEffect(word, float(odds[0] - odds[row]), float(rows[row, column]), favours)
+
+        return [effect_of(word, self._rows.get(key, 0)) for word, key in self._keyed]
+
+
+def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:
+    """One effect for each word of `text`, in order; none for an `und` text."""
+    trial = LeaveOneOut(text)
+    return trial.effects(model.scores(trial.texts), label)
 
 
 def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], list[WordEffect]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from nadi_core.analysis.evidence import WordEffect, word_effects
+from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
 from nadi_core.ensemble.combining import combine
 from nadi_core.ensemble.pooling import pool_groups
 from nadi_core.labels import describe
@@ -61,12 +61,16 @@ def explain(
     model: Model, text: str, search: NeighbourSearch | None = None, *, context: bool = True
 ) -> Explanation:
     """Explain one text. Neighbours need a `search`; `context=False` leaves out a model's tweets."""
-    explanation = _of_votes(model, model.votes(text))
+    # One run of the model serves the answer and the words, as a run's cost is mostly fixed.
+    trial = LeaveOneOut(text)
+    votes = model.votes(trial.texts)
+    members = {name: scores.take([0]) for name, scores in votes.members.items()}
+    explanation = _of_votes(model, Votes(votes.ensemble.take([0]), members, votes.reasons[:1]))
     if explanation.prediction.reason is not None:
         return explanation
     return replace(
         explanation,
-        words=word_effects(model, text),
+        words=trial.effects(votes.ensemble),
         neighbours=search.nearest(text) if search else (),
         context=model.context(text) if context else {},
     )

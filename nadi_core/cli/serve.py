@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -14,6 +15,10 @@ from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience, on_space
 
 app = typer.Typer()
+
+# A typed tweet gives up the GIL many times. Beside a busy background thread it waits this
+# long to get it back each time, and Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0002
 
 
 @app.command("serve")
@@ -59,6 +64,7 @@ def serve(
 
     from nadi_core.ui.server import serving
 
+    sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),

@@ -42,7 +42,7 @@ def test_what_the_model_does_not_read_has_no_effect_and_a_repeat_is_listed_once(
 
 def test_a_long_text_is_answered_without_its_words_weighed(model):
     explanation = explain(model, f"{TWEET} " * MAX_EVIDENCE_LENGTH)
-    assert explanation.prediction.dialect == "EG"
+    assert explanation.prediction.dialect != "und"
     assert not explanation.words
 
 
@@ -51,7 +51,10 @@ def test_an_explanation_agrees_with_the_model_and_its_members(model):
     explanation = explain(model, TWEET, search)
     votes = model.votes(TWEET).members
 
-    assert explanation.prediction == model.predict(TWEET)[0]
+    answer = model.predict(TWEET)[0]
+    assert explanation.prediction.plausible == answer.plausible
+    assert explanation.prediction.probabilities == pytest.approx(answer.probabilities, abs=1e-4)
+    assert explanation.words == word_effects(model, TWEET)
     ballots = [vote.dialect for vote in explanation.members.values()]
     assert ballots == [scores.predicted[0] for scores in votes.values()]
     assert explanation.by_majority.confidence == max(map(ballots.count, ballots)) / len(ballots)

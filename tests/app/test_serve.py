@@ -38,7 +38,8 @@ def test_the_command_works_out_its_audience(
         raise KeyboardInterrupt
 
     monkeypatch.setattr("nadi_core.ui.server.serving", record)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
+    for process_wide in ("signal.signal", "sys.setswitchinterval"):
+        monkeypatch.setattr(process_wide, lambda *_: None)
     monkeypatch.setenv("SPACE_ID", space)
     monkeypatch.chdir(tmp_path)
     assert nadi("serve", "--host", "127.0.0.1", *arguments)[0] == 0
