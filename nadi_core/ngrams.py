@@ -81,7 +81,7 @@ def pair_keys(first: Ints, second: Ints) -> Ints:
 
 
 def gram_keys(points: Ints, orders: Sequence[int]) -> Runs:
-    """For each word, its character n-grams of these lengths. A word's two edges count as letters."""
+    """For each word, its character n-grams of these lengths. Its two edges count as letters."""
     size = len(points)
     edged = np.full(size + max(orders), EDGE, np.uint32)
     edged[1 : size + 1] = points

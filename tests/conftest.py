@@ -1,5 +1,6 @@
 """Fixtures that every test can use."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ import nadi_core
 from nadi_core.cli import main
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
+
+# Whatever the code under test does, no library reports home.
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")

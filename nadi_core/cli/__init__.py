@@ -1,5 +1,6 @@
 """The `nadi` command. Each subcommand is a module here with a Typer `app`."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -50,9 +51,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> None:
     """The entry point. A kill unwinds like Ctrl-C, so that no half-written file stays behind."""
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    sys.exit(main())
+    status = main()
+    # Collecting garbage on the way out only makes the user wait.
+    gc.freeze()
+    sys.exit(status)
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"nadi: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"nadi: {' '.join(message.split())}", file=sys.stderr)
     return status

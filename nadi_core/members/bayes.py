@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import Source, keys_of, unit_features
+from nadi_core.members.features import Source, keys_of, unit_features, units_of
 from nadi_core.members.network import NETWORK_FILE, Network
 from nadi_core.ngrams import KeyIndex, Runs
 from nadi_core.text import Batch, Words
@@ -41,12 +41,16 @@ class Evidence:
         return self.levels.astype(np.float32)
 
     def by_unit(self, words: Words, source: Source) -> Floats:
-        """Units by labels."""
+        """For each unit, how far it leans to each label, and last how common it is."""
         keys = keys_of(words, source)
         if source.endswith("grams"):
-            sums = unit_features(words, source, self.index) @ self._table
-            return np.asarray(sums * (STEP / np.sqrt(keys.lengths.clip(1), dtype="f4"))[:, None])
-        return self.levels.take(self.index.find(keys.values), axis=0) * np.float32(STEP)
+            levels = unit_features(words, source, self.index) @ self._table
+            levels /= np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
+        else:
+            levels = self.levels.take(self.index.find(keys.values), axis=0).astype(np.float32)
+        size = levels.shape[1]
+        centring = np.hstack([np.eye(size) - 1 / size, np.full((size, 1), 0.25 / size)])
+        return np.asarray(levels @ (STEP * centring).astype(np.float32))
 
     def save(self, path: Path) -> None:
         # Most keys were seen under one or two labels, so only the cells that are set are kept.
@@ -65,24 +69,24 @@ class Evidence:
 class Tokens:
     """What the network reads of each word of each text.
 
-    That is every source's evidence for every label, then two flags: that the position holds a word,
+    That is every source's evidence, then two flags: that the position holds a word,
     and that the text has had this word before.
     """
 
     def __init__(self, words: Words, evidence: Mapping[Source, Evidence]) -> None:
-        self._texts = texts = words.texts
+        texts = words.texts
         parts = {source: table.by_unit(words, source) for source, table in evidence.items()}
-        no_pairs = np.zeros((len(texts.values), 0), np.float32)
-        self._pairs = parts.pop("pairs", no_pairs)
-        self._by_word = np.hstack([np.zeros((words.count, 0), np.float32), *parts.values()])
+        self._pairs, self._pair_ids = parts.pop("pairs"), units_of(words, "pairs").values
+        self._words, self._word_ids = np.hstack(list(parts.values())), texts.values
         firsts = np.unique(texts.owners * words.count + texts.values, return_index=True)[1]
         self._flags = np.ones((len(texts.values), FLAGS), np.float32)
         self._flags[firsts, 1] = 0
 
     def at(self, positions: Ints) -> Floats:
         """Positions, counted through all texts, by features."""
-        by_word = self._by_word.take(self._texts.values[positions], axis=0)
-        return np.hstack([by_word, self._pairs.take(positions, axis=0), self._flags[positions]])
+        words = self._words.take(self._word_ids[positions], axis=0)
+        pairs = self._pairs.take(self._pair_ids[positions], axis=0)
+        return np.hstack([words, pairs, self._flags[positions]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from nadi_core.arrays import Floats, Ints
 from nadi_core.ngrams import KeyIndex, Runs, gram_keys, pair_keys, word_keys
 from nadi_core.text import Words
 
-Source = Literal["grams", "folded_grams", "spellings", "words", "pairs"]
+Source = Literal["grams", "folded_grams", "long_grams", "spellings", "words", "pairs"]
 
 # Past this many words a text counts by its average, so that length alone never makes it surer.
 LONG_TEXT = 60
@@ -21,38 +21,42 @@ def _one_each(keys: Ints) -> Runs:
     return Runs(keys, np.arange(len(keys) + 1))
 
 
-def _pairs(words: Words) -> Runs:
-    tokens = keys_of(words, "words").values[words.texts.values]
+def _pairs(words: Words) -> tuple[Runs, Runs]:
+    texts = words.texts
+    tokens = keys_of(words, "words").values[texts.values]
     before = np.roll(tokens, 1)
-    before[words.texts.starts[:-1][words.texts.lengths > 0]] = 0
-    return _one_each(pair_keys(before, tokens))
+    before[texts.starts[:-1][texts.lengths > 0]] = 0
+    distinct, ids = np.unique(pair_keys(before, tokens), return_inverse=True)
+    return _one_each(distinct), Runs(ids, texts.starts)
 
 
-_EXTRACTORS: dict[Source, Callable[[Words], Runs]] = {
-    "grams": lambda words: gram_keys(words.spelled, (2, 3, 4, 5)),
-    "folded_grams": lambda words: gram_keys(words.folded, (4, 6)),
-    "spellings": lambda words: _one_each(word_keys(words.spelled)),
-    "words": lambda words: _one_each(word_keys(words.folded)),
+_EXTRACTORS: dict[Source, Callable[[Words], tuple[Runs, Runs]]] = {
+    "grams": lambda words: (gram_keys(words.spelled, (2, 3, 4, 5)), words.texts),
+    "folded_grams": lambda words: (gram_keys(words.folded, (4, 6)), words.texts),
+    "long_grams": lambda words: (gram_keys(words.spelled, (5, 7)), words.texts),
+    "spellings": lambda words: (_one_each(word_keys(words.spelled)), words.texts),
+    "words": lambda words: (_one_each(word_keys(words.folded)), words.texts),
     "pairs": _pairs,
 }
-_extracted: WeakKeyDictionary[Words, dict[Source, Runs]] = WeakKeyDictionary()
+_extracted: WeakKeyDictionary[Words, dict[Source, tuple[Runs, Runs]]] = WeakKeyDictionary()
 
 
-def keys_of(words: Words, source: Source) -> Runs:
-    """The keys of each unit. A unit is a distinct word; for pairs, a word at its place in a text.
-
-    They are extracted once, however many members read them.
-    """
+def _extract(words: Words, source: Source) -> tuple[Runs, Runs]:
+    """A source's keys and units, worked out once however many members read them."""
     known = _extracted.setdefault(words, {})
     if source not in known:
         known[source] = _EXTRACTORS[source](words)
     return known[source]
 
 
+def keys_of(words: Words, source: Source) -> Runs:
+    """The keys of each unit. A unit is a distinct word, or a distinct pair of words."""
+    return _extract(words, source)[0]
+
+
 def units_of(words: Words, source: Source) -> Runs:
-    """The unit of each word of each text."""
-    texts = words.texts
-    return Runs(np.arange(len(texts.values)), texts.starts) if source == "pairs" else texts
+    """The unit of each word of each text. A word's pair is with the word before it."""
+    return _extract(words, source)[1]
 
 
 def incidence(runs: Runs, columns: int) -> csr_array:
@@ -77,7 +81,7 @@ def text_units(words: Words, source: Source) -> csr_array:
 
 
 def common_keys(words: Words, source: Source, min_count: int) -> tuple[KeyIndex, Floats]:
-    """The keys that occur at least `min_count` times, and how often. A text counts a word once."""
+    """The keys that occur at least `min_count` times, and how often. A text counts a unit once."""
     keys = keys_of(words, source)
     distinct, places = np.unique(keys.values, return_inverse=True)
     counts = np.bincount(places, text_units(words, source).sum(axis=0)[keys.owners])

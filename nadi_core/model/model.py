@@ -24,6 +24,9 @@ from nadi_core.scores import Scores, softmax
 from nadi_core.text import Batch, row_hashes
 
 BATCH_ROWS = 16_384
+# A small CNN's vector finds tweets of like wording. Joined to the ensemble's probabilities at this
+# weight, it finds tweets of the same country as well (benchmarks/embeddings.py).
+_LEANING_WEIGHT = 0.6
 
 
 def batches(texts: Sequence[str]) -> Iterator[Batch]:
@@ -81,7 +84,7 @@ class Model:
     def select(
         self, members: str | Iterable[str] | None = None, labels: str | Iterable[str] | None = None
     ) -> "Model":
-        """This model with only some `members` ("fast", "A,B") or `labels` ("countries", "KW,BH")."""
+        """The model with only some `members` ("fast", "A,B") or `labels` ("countries", "KW,BH")."""
         return replace(
             self,
             combiner=self.combiner if members is None else self._combiner_for(members),
@@ -175,14 +178,16 @@ class Model:
 
     def embed(self, texts: str | Iterable[str]) -> Floats:
         """Unit vectors (rows by dimensions, float32) whose dot product is a tweet's similarity."""
+        rows = _as_strings(texts)
         members = (self.members[name] for name in self.member_names)
         embedder = next((member for member in members if isinstance(member, Embeds)), None)
         if embedder is None:
-            vectors = np.sqrt(self.scores(texts).probabilities)
-        else:
-            vectors = np.concatenate([embedder.embed(b) for b in batches(_as_strings(texts))])
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+            return _unit(np.sqrt(self.scores(rows).probabilities))
+        vectors = _unit(np.concatenate([embedder.embed(batch) for batch in batches(rows)]))
+        if embedder.kind != "cnn":
+            return vectors
+        leaning = _LEANING_WEIGHT * np.sqrt(self.scores(rows).probabilities)
+        return _unit(np.hstack([vectors, leaning]))
 
     def context(self, text: str) -> dict[str, list[tuple[str, str]]]:
         """For each member that reads retrieved tweets, its (label, tweet) pairs for `text`."""
@@ -196,6 +201,11 @@ class Model:
             return None
         hashes = row_hashes(_as_strings(texts))
         return np.asarray(np.isin(hashes, known) & (hashes != 0))
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
 
 
 def _as_strings(texts: str | Iterable[str]) -> list[str]:

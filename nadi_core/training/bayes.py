@@ -28,41 +28,53 @@ _SOURCES: dict[Source, tuple[float, int]] = {
     "words": (0.3, 1),
     "grams": (0.5, 2),
     "folded_grams": (0.5, 2),
+    "long_grams": (0.3, 1),
     "pairs": (0.3, 2),
 }
 
 
 @dataclass(frozen=True)
 class Settings(NetworkSettings):
-    epochs: PositiveInt = 6
-    learning_rate: PositiveFloat = 3e-3
+    epochs: PositiveInt = 7
+    learning_rate: PositiveFloat = 5e-3
+    weight_decay: float = 0.05
     hidden: PositiveInt = 64
     folds: Annotated[int, Field(ge=2)] = 10
 
 
 class Weigher(Classifier):
-    """Weighs each source's evidence word by word, sums it over the text, and corrects the sum."""
+    """Weighs each source's evidence word by word, and sums it over the text.
+
+    It does so twice. Knowing a first guess, it can look again at the words that tell the likely
+    labels apart.
+    """
 
     def __init__(self, sources: int, labels: int, hidden: int) -> None:
         super().__init__()
-        self.shape = (sources, labels)
+        self.sources, self.labels = sources, labels
         self.word = nn.Linear(sources * (labels + 1) + FLAGS, hidden)
-        self.trust = nn.Linear(hidden, sources)
+        self.first_trust, self.trust = nn.Linear(hidden, sources), nn.Linear(hidden, sources)
+        self.guess, self.word_again = nn.Linear(labels + hidden, hidden), nn.Linear(hidden, hidden)
         self.text = nn.Linear(labels + hidden, 2 * hidden)
-        self.correction = nn.Linear(3 * hidden, labels)
+        self.correction = nn.Sequential(nn.Dropout(0.1), nn.Linear(3 * hidden, labels))
 
     def read(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        evidence, flags = tokens[..., :-FLAGS].unflatten(2, self.shape), tokens[..., -FLAGS:]
-        commonness = evidence.mean(dim=3)
-        leaning = evidence - commonness[..., None]
-        hidden = self.word(torch.cat([leaning.flatten(2), commonness / 4, flags], dim=2)).relu()
-        votes = (leaning * (1 + self.trust(hidden))[..., None]).sum(dim=2) / self.shape[0]
-        present = flags[..., :1].transpose(1, 2)
-        count = present.sum(dim=2, keepdim=True) + 1
-        shares = present / torch.maximum(count.sqrt(), count / LONG_TEXT**0.5)
-        votes, hidden = (shares @ votes)[:, 0], (shares @ hidden)[:, 0]
-        text = self.text(torch.cat([votes, hidden], dim=1)).relu()
-        return votes + self.correction(torch.cat([text, hidden], dim=1)), text
+        evidence = tokens[..., :-FLAGS].reshape(tokens.shape[0], -1, self.labels + 1)
+        present = tokens[..., -FLAGS, None]
+        count = present.sum(dim=1) + 1
+        shares = present / torch.maximum(count.sqrt(), count / LONG_TEXT**0.5)[:, None]
+
+        def summed(words: Tensor, trust: nn.Linear) -> tuple[Tensor, Tensor]:
+            weights = (shares * (1 + trust(words)) / self.sources).flatten(1)
+            return (weights[:, None] @ evidence)[:, 0, :-1], (shares.mT @ words)[:, 0]
+
+        words = self.word(tokens).relu()
+        votes, gist = summed(words, self.first_trust)
+        guess = torch.cat([4 * votes.softmax(dim=1), gist / count.clamp_max(LONG_TEXT).sqrt()], 1)
+        words = words + (self.word_again(words) + self.guess(guess)[:, None]).relu()
+        votes, gist = summed(words, self.trust)
+        text = self.text(torch.cat([votes, gist], dim=1)).relu()
+        return votes + self.correction(torch.cat([text, gist], dim=1)), text
 
 
 def fit(job: Job, settings: Settings) -> BayesMember:
@@ -71,7 +83,7 @@ def fit(job: Job, settings: Settings) -> BayesMember:
     torch.manual_seed(job.seed)
     weigher = Weigher(len(evidence), len(job.labels), settings.hidden)
     train_classifier(weigher, rows, dev, job, settings)
-    example = torch.ones(2, 3, len(evidence) * len(job.labels) + FLAGS)
+    example = torch.ones(2, 3, len(evidence) * (len(job.labels) + 1) + FLAGS)
     return BayesMember(job.labels, evidence, export(weigher, example))
 
 

@@ -1,6 +1,7 @@
 """Training the sub-word CNN, which follows Kim et al. (2016)."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Annotated, Literal
 
 import torch
@@ -22,8 +23,9 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 @dataclass(frozen=True)
 class Settings(NetworkSettings):
-    epochs: PositiveInt = 5
-    learning_rate: PositiveFloat = 3e-3
+    epochs: PositiveInt = 3
+    learning_rate: PositiveFloat = 6e-3
+    weight_decay: float = 0.1
     pieces: Literal["unigram", "bpe"] = "unigram"
     # It grows to hold every character, and shrinks if the text has too few pieces.
     vocabulary: PositiveInt = 20_045
@@ -31,11 +33,11 @@ class Settings(NetworkSettings):
     # Start each piece's vector from the pieces that occur beside it, rather than at random.
     from_contexts: bool = True
     # The number of filters of width 1, 2, 3 and so on.
-    maps: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (128, 64, 32)
+    maps: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (96, 32, 16)
     activation: Literal["relu", "tanh"] = "relu"
-    highways: NonNegativeInt = 1
-    dropout: Share = 0.3
-    piece_dropout: Share = 0.15
+    highways: NonNegativeInt = 0
+    dropout: Share = 0.1
+    piece_dropout: Share = 0.1
 
 
 class Highway(nn.Module):
@@ -64,15 +66,15 @@ class Int8Embedding(nn.Module):
         self.register_buffer("steps", steps)
 
     def forward(self, pieces: Tensor) -> Tensor:
-        look_up = nn.functional.embedding
-        return look_up(pieces, self.levels).float() * look_up(pieces, self.steps)
+        # ONNX Runtime works out the whole table once, when it loads the network.
+        return nn.functional.embedding(pieces, self.levels.float() * self.steps)
 
 
 class Cnn(Classifier):
     def __init__(self, vectors: Tensor, labels: int, settings: Settings) -> None:
         super().__init__()
         self.embedding: nn.Module = nn.Embedding.from_pretrained(vectors, False, PADDING)
-        # A convolution as a linear layer over windows, which is quicker on a CPU at these sizes.
+        # Convolutions as sums of matrix products, which are quicker on a CPU at these sizes.
         self.filters = nn.ModuleList(
             nn.Linear(width * settings.embedding, maps)
             for width, maps in enumerate(settings.maps, 1)
@@ -84,15 +86,19 @@ class Cnn(Classifier):
         self.piece_dropout = settings.piece_dropout
 
     def read(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        length = tokens.shape[1]
-        hidden = (tokens == PADDING)[..., None] * -1e4
+        length, padding = tokens.shape[1], (tokens == PADDING)[..., None] * -1e4
         if self.training:
             tokens = tokens * (torch.rand_like(tokens, dtype=torch.float) >= self.piece_dropout)
         vectors = self.embedding(nn.functional.pad(tokens, (0, len(self.filters) - 1)))
+        shifted = [vectors[:, at : at + length].contiguous() for at in range(len(self.filters))]
         pooled = []
         for width, filters in enumerate(self.filters, 1):
-            windows = torch.cat([vectors[:, at : at + length] for at in range(width)], dim=2)
-            pooled.append((filters(windows) + hidden).max(dim=1).values)
+            parts = zip(shifted, filters.weight.chunk(width, dim=1), strict=False)
+            responses = reduce(torch.add, (each @ weights.T for each, weights in parts))
+            # Texts are served in groups of one length, so the export has no padding to hide.
+            if not torch.compiler.is_exporting():
+                responses = responses + padding
+            pooled.append(responses.max(dim=1).values + filters.bias)
         features = self.highways(self.activation(torch.cat(pooled, dim=1)))
         return self.output(features), features
 

@@ -75,7 +75,8 @@ class _Reader(nn.Module):
 
 def export(classifier: Classifier, example: Tensor) -> Network:
     """The classifier for any number of texts of any length. `example` has at least two of each."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnxscript"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _Reader(classifier).eval(),

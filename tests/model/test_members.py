@@ -1,0 +1,117 @@
+"""The compact recipe's members, each against a plain way of getting the same numbers."""
+
+import random
+
+import numpy as np
+import pytest
+
+import nadi_core
+from nadi_core.corpus import Corpus
+from nadi_core.data.writing import write_table
+from nadi_core.members.features import LONG_TEXT
+from nadi_core.ngrams import gram_keys, pair_keys, word_keys
+from nadi_core.text import Batch, Words, code_points, fold_all, spell_all
+from nadi_core.training.job import Job
+from nadi_core.training.kinds import fit_member
+from nadi_core.workspace.sample import sample_corpus
+
+MARKERS = {"MA": "بزاف", "EG": "دلوقتي", "KW": "وايد"}
+FILLERS = ["اليوم", "البيت", "الناس", "الشغل", "في", "من", "على", "كان", "قال", "السوق", "الليل"]
+
+
+def made_up(rows, seed):
+    draw = random.Random(seed)
+    gold = draw.choices(list(MARKERS), k=rows)
+    words = [[*draw.sample(FILLERS, draw.randint(3, 7)), MARKERS[code]] for code in gold]
+    return Corpus.of([" ".join(draw.sample(row, len(row))) for row in words], gold)
+
+
+def job(folder):
+    return Job((made_up(300, 0),), made_up(60, 1), made_up(300, 0).labels, folder)
+
+
+def plain_linear(member, text):
+    """One text, a feature at a time, in double precision."""
+    spelled = spell_all([text])[0].split()
+    keys = word_keys(code_points(fold_all(spelled)))
+    features = {
+        "grams": gram_keys(code_points(list(set(spelled))), (2, 3, 4, 5)).values,
+        "words": list(dict(zip(spelled, keys, strict=True)).values()),
+        "pairs": set(pair_keys(np.array([0, *keys][: len(keys)], np.uint32), keys)),
+    }
+    total = np.zeros(len(member.labels))
+    for source, weights in member.weights.items():
+        for key in features[source]:
+            for row in np.flatnonzero(weights.index.keys == key):
+                total += weights.levels[row] * float(weights.steps[row, 0])
+    size = len(set(spelled)) + 1
+    return total / max(size**0.5, size / LONG_TEXT**0.5) + member.bias
+
+
+def test_the_fast_path_gives_the_plain_answers(model):
+    (member,) = (model.members[name] for name in model.select("fast").member_names)
+    texts = [
+        *sample_corpus().texts[::40],
+        "",
+        "هلا هلا هلا والله",
+        " ".join(sample_corpus().texts[:15]),
+    ]
+    plain = [plain_linear(member, text) for text in texts]
+    np.testing.assert_allclose(member.logits(Batch(texts)), plain, atol=1e-3)
+
+
+def test_a_pruned_linear_member_keeps_what_matters(tmp_path):
+    member, unseen = fit_member("linear", {"max_features": 20}, job(tmp_path)), made_up(50, 2)
+    assert sum(len(weights.index) for weights in member.weights.values()) == 20
+    best = member.logits(Batch(unseen.texts)).argmax(axis=1)
+    assert best.tolist() == member.labels.columns(unseen.gold).tolist()
+
+
+def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    from nadi_core.members.bayes import FLAGS
+    from nadi_core.training.bayes import count
+
+    # No two of these share a letter, so each can only be known from its own counts.
+    alone = Corpus.of(["ابت", "ثجح", "خدذ", "رزس"], ["MA", "EG", "MA", "EG"])
+    evidence, rows = count(Job((alone,), alone, alone.labels, tmp_path), folds=4)
+    assert evidence["words"].by_unit(Words(alone.texts), "words").any(axis=1).all()
+    assert not rows.inputs(np.arange(4))[0][..., :-FLAGS].any()
+
+
+def test_the_served_cnn_is_the_trained_one():
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from nadi_core.training.cnn import Cnn, Int8Embedding, Settings
+    from nadi_core.training.networks import export
+
+    torch.manual_seed(0)
+    vectors = torch.randn(30, 8) * (torch.arange(30) > 0)[:, None]
+    cnn = Cnn(vectors, 3, Settings(embedding=8, maps=(4, 3, 2), highways=1)).eval()
+    texts = [[5], [7, 8, 9, 10], [3, 4]]
+    padded = torch.tensor([text + [0] * (6 - len(text)) for text in texts])
+    trained = cnn(padded).detach().numpy()
+    cnn.embedding = Int8Embedding(vectors)
+    served = export(cnn, padded).run(
+        "logits", np.array([1, 4, 2]), lambda rows: np.array([texts[row] for row in rows])
+    )
+    np.testing.assert_allclose(served, trained, atol=0.02)
+
+
+def test_the_compact_recipe_learns(nadi, tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    import pyarrow as pa
+
+    for name, corpus in {"train": made_up(600, 0), "dev": made_up(60, 1)}.items():
+        write_table(
+            pa.table({"text": corpus.texts, "label": corpus.gold}), tmp_path / f"{name}.csv"
+        )
+    files = ["--train", tmp_path / "train.csv", "--dev", tmp_path / "dev.csv"]
+    status, _, errors = nadi(
+        "train", "compact", *files, "--out", tmp_path / "model", "--set", "batch_size=32"
+    )
+    assert status == 0, errors
+    unseen = made_up(50, 2)
+    votes = nadi_core.load(tmp_path / "model").votes(unseen.texts)
+    assert len(votes.members) == 4
+    for scores in (votes.ensemble, *votes.members.values()):
+        assert np.mean(scores.predicted == np.array(unseen.gold)) >= 0.9

@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from nadi_core.analysis.metrics import calibration_error, macro_f1
+from nadi_core.data.reading import read_corpus
+from nadi_core.errors import InputError
+from nadi_core.labels import COUNTRIES, COUNTRIES_AND_MSA
+from nadi_core.members.network import Network
+from nadi_core.model.storage import SHIPPED_MODEL
+from nadi_core.workspace.sample import sample_corpus
+
+EGYPTIAN = "انا مش عارف اعمل ايه دلوقتي بصراحة"
+
+
+@pytest.fixture(scope="module")
+def real(shared):
+    return read_corpus(shared / "data" / "QADI_test.txt")
+
+
+def test_a_prediction_has_its_fields(model):
+    answer, declined = model.predict([EGYPTIAN, "hello"], ids=["a", "b"])
+    assert (answer.id, answer.dialect, answer.region, answer.reason) == ("a", "EG", "Nile", None)
+    assert set(answer.probabilities) == set(COUNTRIES_AND_MSA)
+    assert sum(answer.probabilities.values()) == pytest.approx(1, abs=1e-5)
+    assert answer.confidence == max(answer.probabilities.values())
+    assert answer.plausible[0] == "EG"
+    assert (declined.dialect, declined.plausible, declined.probabilities) == ("und", [], {})
+    assert model.predict([]) == []
+
+
+def test_decorations_do_not_change_the_answer(model):
+    decorated = (
+        "@USER @a_b اَنا مـــش عارف 😂 اعمل ايه دلوقتي NEWLINE بصراحة https://example.com URL"
+    )
+    assert model.predict(decorated) == model.predict(EGYPTIAN)
+
+
+def test_a_batch_gives_what_each_text_gives_alone(model):
+    texts = [*sample_corpus().texts[::25], "", EGYPTIAN * 400, "هلا هلا هلا"]
+    together = model.votes(texts)
+    for row, text in enumerate(texts):
+        for name, alone in model.votes(text).members.items():
+            expected = together.members[name].probabilities[row]
+            np.testing.assert_allclose(alone.probabilities[0], expected, atol=1e-4)
+
+
+def test_repeating_a_long_text_does_not_make_it_surer(model):
+    once, many = model.predict(["والله اليوم الجو حلو " * 20, "والله اليوم الجو حلو " * 2000])
+    assert many.confidence < once.confidence + 0.1
+
+
+def test_members_and_labels_can_be_chosen(model):
+    assert len(model.select("fast").member_names) < len(model.member_names)
+    assert set(model.select(labels="kuwait,BH").predict(EGYPTIAN)[0].probabilities) == {"KW", "BH"}
+    with pytest.raises(InputError, match="Unknown member 'bert'"):
+        model.select("bert")
+    with pytest.raises(InputError, match="Text 2 is of type int"):
+        model.predict([EGYPTIAN, 3])
+
+
+def test_it_is_small_and_names_no_source_file():
+    files = [path for path in SHIPPED_MODEL.parent.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) <= 40e6
+    assert max(path.stat().st_size for path in files) <= 10e6
+    assert not any(b'.py"' in path.read_bytes() for path in files if path.suffix == ".onnx")
+
+
+def test_predicting_needs_no_training_library():
+    program = (
+        "import sys, nadi_core; nadi_core.load().predict('هلا'); "
+        "print(*{'torch', 'transformers', 'umap', 'sklearn'} & set(sys.modules), end='')"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]) == b""
+
+
+def test_onnx_runtime_starts_with_its_telemetry_off(monkeypatch):
+    started_with = []
+
+    def start(*_):
+        started_with.append(os.environ.get("ORT_DISABLE_TELEMETRY"))
+
+    stand_in = SimpleNamespace(SessionOptions=SimpleNamespace, InferenceSession=start)
+    monkeypatch.setitem(sys.modules, "onnxruntime", stand_in)
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    assert Network(b"")._session is None
+    assert started_with == ["1"]
+
+
+def test_it_is_accurate_and_calibrated_on_real_tweets(model, real):
+    dialect, countries = real.only(COUNTRIES), model.select(labels="countries")
+    scores = countries.scores(dialect.texts)
+    sets = countries.plausible(scores)
+    assert macro_f1(dialect.gold, scores.predicted) >= 0.555
+    assert calibration_error(scores, dialect.gold) <= 0.03
+    assert 0.88 <= sets[np.arange(len(sets)), COUNTRIES.columns(dialect.gold)].mean() <= 0.92
+    assert sets.sum(axis=1).mean() <= 5
+
+
+def test_it_tells_real_msa_from_dialect(model, real):
+    said_msa, is_msa = model.scores(real.texts).predicted == "MSA", np.array(real.gold) == "MSA"
+    assert said_msa[is_msa].mean() >= 0.85
+    assert said_msa[~is_msa].mean() <= 0.04
+
+
+def test_it_knows_which_rows_it_has_seen(model, real, shared):
+    training = read_corpus(shared / "data" / "qadi_train.parquet").sample(500)
+    assert model.seen([f"@someone {text}!" for text in training.texts]).all()
+    assert not model.seen(real.only(COUNTRIES).texts).any()
+    assert not model.seen(sample_corpus().texts).any()

@@ -1,0 +1,71 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import nadi_core
+from nadi_core.errors import InputError, ModelError
+from nadi_core.model.assembly import assemble
+from nadi_core.model.provenance import Provenance
+from nadi_core.model.storage import save_model
+from nadi_core.training.job import Job
+from nadi_core.training.kinds import fit_member
+from nadi_core.workspace.sample import sample_corpus
+
+TEXTS = ["شلونك اليوم", "واش راك لاباس"]
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    rows = sample_corpus()
+    train, dev = (rows.take(np.arange(start, len(rows), 4)) for start in (0, 1))
+    member = fit_member("linear", {}, Job((train,), dev, rows.labels, tmp_path_factory.mktemp("w")))
+    return assemble({"only": member}, Provenance("small"), dev)
+
+
+@pytest.fixture
+def folder(small, tmp_path):
+    save_model(small, tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_a_model_opens_as_it_was_saved_and_travels_to_other_processes(small, folder):
+    opened = nadi_core.load(folder)
+    assert opened.predict(TEXTS) == small.predict(TEXTS)
+    assert pickle.loads(pickle.dumps(opened)).predict(TEXTS) == small.predict(TEXTS)
+    assert "no evidence of a person's nationality" in (folder / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("members/only/words.safetensors", None, "words.safetensors is missing"),
+        ("members/only/words.safetensors", b"x", "words.safetensors has been altered"),
+        ("manifest.json", None, "manifest.json is missing"),
+        ("manifest.json", b"{", "damaged manifest.json"),
+        ("manifest.json", b"[]", "damaged manifest.json"),
+    ],
+)
+def test_a_damaged_model_gets_one_line(folder, nadi, name, content, message):
+    (folder / name).unlink()
+    if content:
+        (folder / name).write_bytes(content)
+    status, out, errors = nadi("predict", "--text", TEXTS[0], "--model", folder)
+    assert (status, out, errors.count("\n")) == (1, "", 1)
+    assert message in errors
+
+
+def test_a_newer_format_is_refused(folder):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 2}))
+    with pytest.raises(ModelError, match="newer nadi"):
+        nadi_core.load(folder)
+
+
+def test_nothing_is_overwritten_unasked(small, folder):
+    with pytest.raises(InputError, match="--overwrite"):
+        save_model(small, folder)
+    with pytest.raises(InputError, match="is not a model"):
+        save_model(small, folder.parent, overwrite=True)
+    assert nadi_core.load(folder).name == "small"
