@@ -3,6 +3,7 @@
 python train/binary_classifiers.py
 """
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ import typer
 
 from nadi_core.analysis.survey import SHIPPED_CLASSIFIERS
 from nadi_core.data.reading import read_corpus
+from nadi_core.errors import NadiError
 from nadi_core.model.storage import save_model
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
@@ -38,4 +40,7 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    try:
+        typer.run(main)
+    except NadiError as error:
+        sys.exit(str(error))

@@ -6,6 +6,7 @@ With `--train` and `--dev`, the model is one linear member, which the paper's me
 Any other model is not retrained: the dialects that the paper's method flags are ruled out.
 """
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from nadi_core.arrays import Floats, Ints, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.adaptation import MIN_ROWS, estimate_shares
+from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
@@ -168,4 +170,7 @@ def _print(results: Mapping[int, Sequence[Tally]]) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    try:
+        typer.run(main)
+    except NadiError as error:
+        sys.exit(str(error))

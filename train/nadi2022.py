@@ -5,6 +5,7 @@ python train/nadi2022.py --train train.tsv --dev dev.tsv --test-a test_a.tsv --t
 Without a GPU, add `--system unigram-cnn --system bpe-cnn --system linear`.
 """
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from nadi_core.analysis.survey import BinaryClassifiers
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.drops import positive_means
+from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace, describe
 from nadi_core.members.base import Member
 from nadi_core.model.model import batches
@@ -129,4 +131,7 @@ def _print(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    try:
+        typer.run(main)
+    except NadiError as error:
+        sys.exit(str(error))

@@ -3,6 +3,7 @@
 python train/pooled_accuracy.py ../shared/data/QADI_test.txt
 """
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ import nadi_core
 from nadi_core.analysis.metrics import accuracy
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.pooling import pool_groups
+from nadi_core.errors import NadiError
 
 SIZES = (1, 2, 3, 5, 10, 20)
 GROUPS_A_DIALECT = 200
@@ -38,4 +40,7 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    try:
+        typer.run(main)
+    except NadiError as error:
+        sys.exit(str(error))

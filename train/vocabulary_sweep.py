@@ -4,6 +4,7 @@ python train/vocabulary_sweep.py --train ../shared/data/qadi_train.parquet --row
     --dev ../shared/data/qadi_dev.parquet --plot assets/vocabulary-sweep.png --set epochs=4
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.data.reading import read_corpus
+from nadi_core.errors import NadiError
 from nadi_core.text import Batch, normalise_all
 from nadi_core.training.experiment import Experiment
 from nadi_core.training.recipes import MemberRecipe, load_recipe
@@ -94,4 +96,7 @@ def _figure(curves: Curves, sizes: Sequence[int], rows: int) -> Figure:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    try:
+        typer.run(main)
+    except NadiError as error:
+        sys.exit(str(error))

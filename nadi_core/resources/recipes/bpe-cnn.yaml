@@ -17,3 +17,4 @@ members:
       epochs: 10
       batch_size: 128
       learning_rate: 4.0e-3
+      weight_decay: 0.01

@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from nadi_core.data.reading import read_corpus
+from nadi_core.labels import COUNTRIES, LabelSpace
+from nadi_core.workspace.sample import sample_corpus
+
+
+@pytest.fixture(scope="module")
+def two_dialects(write_corpus):
+    rows = sample_corpus().only(LabelSpace(("MA", "EG")))
+    return write_corpus(rows.take(list(range(len(rows))) * 4))
+
+
+def test_json_has_the_shares_and_what_each_method_misses(nadi, two_dialects, model):
+    status, out, _ = nadi("dialects", two_dialects, "--json")
+    found = json.loads(out)
+    assert (status, tuple(found["shares"])) == (0, model.labels.codes)
+    assert set(sorted(found["shares"], key=found["shares"].get)[-2:]) == {"MA", "EG"}
+    assert all(low <= found["shares"][c] <= high for c, (low, high) in found["intervals"].items())
+    for missing in (found["missing"], found["binary_classifiers"]["missing"]):
+        assert len(missing) >= 8
+        assert not {"MA", "EG"} & set(missing)
+
+
+def test_the_table_keeps_to_the_chosen_labels(nadi, two_dialects):
+    _, out, _ = nadi("dialects", two_dialects, "--labels", "EG,MA,KW")
+    assert "Missing: Kuwait\n" in out
+    assert "Morocco" in out
+    assert "Iraq" not in out
+
+
+def test_a_small_file_is_told_so(nadi, write_corpus):
+    few = write_corpus(sample_corpus().take(range(30)))
+    status, out, _ = nadi("dialects", few)
+    assert status == 0
+    assert "too small to judge" in out
+    found = json.loads(nadi("dialects", few, "--json")[1])
+    assert (found["judged"], found["shares"], found["missing"]) == (False, {}, [])
+
+
+def test_a_file_that_is_not_there_gets_one_line(nadi, tmp_path):
+    status, out, errors = nadi("dialects", tmp_path / "absent.csv")
+    assert (status, out, errors.count("\n")) == (1, "", 1)
+    assert "absent.csv" in errors
+
+
+def test_the_papers_five_dialects_are_missed_in_real_tweets(nadi, shared, write_corpus):
+    removed = {"DZ", "TN", "MA", "IQ", "SD"}
+    rest = read_corpus(shared / "data/QADI_test.txt").only(LabelSpace.of(set(COUNTRIES) - removed))
+    found = json.loads(nadi("dialects", write_corpus(rest), "--labels", "countries", "--json")[1])
+    assert set(found["missing"]) == removed
+    assert len(removed & set(found["binary_classifiers"]["missing"])) >= 4
