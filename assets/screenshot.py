@@ -13,7 +13,7 @@ from benchmarks.served import served
 
 # Each picture's address, width and height.
 PICTURES = {
-    "classify": ("/?__theme=light", 1280, 1160),
+    "classify": ("/?__theme=light", 1280, 1290),
     "classify-phone": ("/ar?__theme=dark", 390, 780),
 }
 

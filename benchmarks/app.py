@@ -54,11 +54,13 @@ def measure(home: Path, data: Path, rows: int | None) -> dict[str, str]:
         if 'class="cluster tally"' not in page.type("شلونك اليوم"):
             raise RuntimeError("The first answer has no neighbours.")
         answering = time.perf_counter() - start
+        process = psutil.Process(server.pid)
+        started = sum(process.cpu_times()[:2])
         median, slow, slowest = np.percentile(
             [milliseconds(page, t) for t in tweets], [50, 95, 100]
         )
+        typed = (sum(process.cpu_times()[:2]) - started) / len(tweets) * 1e3
         longest = milliseconds(page, " ".join(tweets)[:MAX_EVIDENCE_LENGTH])
-        process = psutil.Process(server.pid)
         typing_memory = process.memory_info().rss
         errors = page.listener("select", 'data-workbench="errors"')
         for view in ("matrix", "why", "trust"):
@@ -71,6 +73,7 @@ def measure(home: Path, data: Path, rows: int | None) -> dict[str, str]:
         f"Every panel for one of {len(tweets)} dev tweets, with the round trip: median, "
         "95th percentile, slowest": f"{median:.0f}, {slow:.0f}, {slowest:.0f} ms",
         f"The same for a text of {MAX_EVIDENCE_LENGTH:,} characters": f"{longest:.0f} ms",
+        "The server's CPU time, to start and for a tweet": f"{started:.1f} s, {typed:.0f} ms",
         "Memory after typing": f"{typing_memory / 1e6:,.0f} MB",
         "Memory after the Errors tab too": f"{memory / 1e6:,.0f} MB",
     }

@@ -13,6 +13,7 @@ import nadi_core
 from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption
 from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience, on_space
+from nadi_core.ui.startup import quick_imports
 
 app = typer.Typer()
 
@@ -62,7 +63,8 @@ def serve(
     # A member is read on first use, and one that cannot be should stop the command here.
     loaded.predict("أهلاً")
 
-    from nadi_core.ui.server import serving
+    with quick_imports():
+        from nadi_core.ui.server import serving
 
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,9 +1,10 @@
 """HTML from the templates in `templates/`. Every value is escaped, so a tweet stays text."""
 
+import re
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour, ink_on
@@ -21,6 +22,11 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}"
 
 
+def handles_upright(text: str) -> Markup:
+    """Escaped text whose @handles keep their sign on the left, amid right-to-left words."""
+    return Markup(re.sub(r"(?<!\w)@\w+", r"<bdi>\g<0></bdi>", str(escape(text)), flags=re.ASCII))
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -29,7 +35,13 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(colour=colour, ink_on=ink_on, percent=percent, thousands="{:,}".format)
+_TEMPLATES.filters.update(
+    colour=colour,
+    ink_on=ink_on,
+    percent=percent,
+    thousands="{:,}".format,
+    handles_upright=handles_upright,
+)
 
 
 def render(template: str, t: Translator, /, **values: object) -> Markup:

@@ -12,7 +12,7 @@ from nadi_core import gate
 from nadi_core.labels import COUNTRIES_21, COUNTRIES_AND_MSA, MSA
 from nadi_core.ui.explanation import TILES, reason_in
 from nadi_core.ui.i18n import LANGUAGES, STRINGS, Translator
-from nadi_core.ui.markup import STATIC, percent
+from nadi_core.ui.markup import STATIC, handles_upright, percent
 from nadi_core.ui.palette import RIGHT, WRONG, colour, ink_on
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -89,6 +89,10 @@ def test_every_reason_of_the_gate_is_worded_in_arabic():
 def test_every_country_has_a_tile_and_a_city_its_countrys_colour():
     assert set(TILES) == {*COUNTRIES_21, MSA}
     assert colour("CAI") == colour("EG")
+
+
+def test_a_handle_is_isolated_and_the_rest_stays_text():
+    assert handles_upright("@a_1 هلا <b> x@y") == "<bdi>@a_1</bdi> هلا &lt;b&gt; x@y"
 
 
 def test_a_percentage_is_never_rounded_to_certainty():
