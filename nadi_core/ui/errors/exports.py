@@ -82,7 +82,10 @@ def _tweets(filters: Filters) -> Table:
     del table["row"]
     if not filters.compares:
         del table["before"]
-    return table | {"tags": [" ".join(tags) for tags in table["tags"]]}
+    return table | {
+        "confidence": [share and round(share, 4) for share in table["confidence"]],
+        "tags": [" ".join(tags) for tags in table["tags"]],
+    }
 
 
 def _changes(filters: Filters) -> Table:

@@ -132,5 +132,5 @@ def _word(desk: Desk, words: WordCounts | None, pair: tuple[str, str]) -> Panel:
         "labels": len(rates),
         "examples": [(gold[row], desk.reference.texts[row]) for row in chosen],
     }
-    figure = bars_by_label(desk.t, {rate.code: rate.rate for rate in rates}, ".1%")
+    figure = bars_by_label(desk.t, {rate.code: rate.rate for rate in rates}, ".2%")
     return Panel({"word": values}, {"word": figure})

@@ -18,8 +18,16 @@ def as_json(figures: dict[str, Figure]) -> dict[str, str]:
 
 
 def compact(figure: Figure) -> Figure:
-    """The figure for a phone, in smaller type."""
-    return figure | {"layout": figure["layout"] | {"font": {"size": 10}}}
+    """The figure for a phone: in smaller type, and with all the width for a matrix's cells."""
+    (first, *rest), layout = figure["data"], figure["layout"] | {"font": {"size": 10}}
+    if first.get("type") == "heatmap":
+        first = first | {"textfont": first["textfont"] | {"size": 8}}
+        layout |= {
+            "xaxis": layout["xaxis"] | {"tickangle": -90},
+            "yaxis": layout["yaxis"] | {"title": {"text": ""}},
+            "margin": dict.fromkeys("lrtb", 0),
+        }
+    return {"data": [first, *rest], "layout": layout}
 
 
 def name_of(t: Translator, code: str) -> str:
