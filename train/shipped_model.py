@@ -37,7 +37,8 @@ _CREDIT = """\
   That text has no clear licence for redistribution, so the model holds none: only weights,
   sub-word vocabularies and hashes.
 - **MSA tweets**: ArSarcasm-v2, by Abu Farha, Zaghouani and Magdy (MIT).
-- **Persian and Urdu**, for the gate: PersoArabicLID, by Ahmadi, Agarwal and Anastasopoulos (MIT)."""
+- **Persian and Urdu**, for the gate: PersoArabicLID, by Ahmadi, Agarwal and Anastasopoulos (MIT).
+"""
 
 _LIMITS = """\
 - QADI has 2,525 authors, shared by its training and test sets, so these scores flatter the model.

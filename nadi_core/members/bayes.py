@@ -66,6 +66,12 @@ class Evidence:
         return cls(KeyIndex(stored["keys"]), levels.reshape(-1, label_count))
 
 
+def _first_times(texts: Runs) -> Ints:
+    """The positions at which a text has a value for the first time, in order."""
+    cells = texts.owners * len(texts.values) + texts.values
+    return np.sort(np.unique(cells, return_index=True)[1])
+
+
 class Tokens:
     """What the network reads of each word of each text.
 
@@ -78,9 +84,8 @@ class Tokens:
         parts = {source: table.by_unit(words, source) for source, table in evidence.items()}
         self._pairs, self._pair_ids = parts.pop("pairs"), units_of(words, "pairs").values
         self._words, self._word_ids = np.hstack(list(parts.values())), texts.values
-        firsts = np.unique(texts.owners * words.count + texts.values, return_index=True)[1]
         self._flags = np.ones((len(texts.values), FLAGS), np.float32)
-        self._flags[firsts, 1] = 0
+        self._flags[_first_times(texts), 1] = 0
 
     def at(self, positions: Ints) -> Floats:
         """Positions, counted through all texts, by features."""
@@ -104,7 +109,9 @@ class BayesMember:
 
     def _run(self, output: str, words: Words) -> Floats:
         tokens = Tokens(words, self.evidence)
-        positions = Runs(np.arange(len(words.texts.values)), words.texts.starts)
+        # A phrase said again is no new evidence, and no tweet teaches what to make of many repeats.
+        fresh = _first_times(units_of(words, "pairs"))
+        positions = Runs(fresh, np.searchsorted(fresh, words.texts.starts))
 
         def read(rows: Ints) -> Floats:
             flat = tokens.at(positions.take(rows).values)

@@ -49,9 +49,10 @@ def test_a_batch_gives_what_each_text_gives_alone(model):
             np.testing.assert_allclose(alone.probabilities[0], expected, atol=1e-4)
 
 
-def test_repeating_a_long_text_does_not_make_it_surer(model):
-    once, many = model.predict(["والله اليوم الجو حلو " * 20, "والله اليوم الجو حلو " * 2000])
-    assert many.confidence < once.confidence + 0.1
+def test_saying_it_many_times_changes_nothing(model):
+    twice, often = model.predict([f"{EGYPTIAN} " * 2, f"{EGYPTIAN} " * 1000])
+    assert often.probabilities == pytest.approx(twice.probabilities, abs=1e-4)
+    assert twice.dialect == "EG"
 
 
 def test_members_and_labels_can_be_chosen(model):
