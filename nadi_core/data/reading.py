@@ -1,6 +1,7 @@
 """A user's whole file, as a corpus or as a table."""
 
 import json
+import logging
 from collections.abc import Sequence
 from typing import Literal
 
@@ -32,6 +33,7 @@ def read_corpus(
 
     A gold label becomes a code of `labels`, where a city may stand for its country. A known label
     outside `labels` keeps its code. An unknown one is an error, unless `own_labels` is set.
+    Rows that were skipped, such as empty ones, are counted in a logged warning.
     """
     columns = columns or Columns()
     with open_table(path, columns, limits) as table:
@@ -57,6 +59,9 @@ def read_corpus(
         names = _class_names(table.schema, header.require("label", label or columns.label))
         spellings = [names.get(spelling, spelling) for spelling in spellings]
         codes = label_codes(table, spellings, lines, LabelReader(labels, own_labels=own_labels))
+    # Only an upload has limits, and nothing of an upload goes into the server's log.
+    for note in [] if limits else table.notes:
+        logging.getLogger("nadi_core").warning(note)
     return Corpus(tuple(ids), tuple(texts), codes, name or table.name)
 
 

@@ -58,3 +58,8 @@ def test_a_mistyped_label_stops_evaluate_but_not_predict(predict, refusal):
     message = refusal("evaluate", INPUTS / "unknown_label.tsv")
     assert all(part in message for part in ("line 3", "Egpyt", "Egypt"))
     assert len(predict(INPUTS / "unknown_label.tsv")) == len(predict(CLEAN))
+
+
+def test_reading_a_corpus_says_what_it_skipped(caplog):
+    read_corpus(INPUTS / "title_and_gaps.csv")
+    assert "Empty rows skipped" in caplog.text
