@@ -21,7 +21,7 @@ _SMOOTHING = 0.05
 
 
 def likeliest_shares(ratios: Floats) -> Floats:
-    """The maximum-likelihood shares, by EM (Saerens, Latinne and Decaestecker, 2002)."""
+    """The maximum-likelihood shares, by expectation-maximisation."""
     shares: Floats = np.full(ratios.shape[1], 1 / ratios.shape[1])
     for _ in range(_MAX_ROUNDS):
         previous, shares = shares, shares * ((1 / (ratios @ shares)) @ ratios) / len(ratios)
