@@ -17,7 +17,9 @@ import psutil
 import nadi_core
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.analysis.projection import MAP_ROWS
+from nadi_core.arrays import Floats, Strings
 from nadi_core.data.reading import read_corpus
+from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import tally
 from nadi_core.workspace import Workspace
 
@@ -26,6 +28,12 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
+
+
+def same_country(points: Floats, gold: Strings) -> str:
+    """How often a point's ten nearest others have its label."""
+    nearest, _ = VectorIndex(points, "euclidean").search(points, 10, skip=np.arange(len(points)))
+    return f"{(gold[nearest] == gold[:, None]).mean():.1%}"
 
 
 def warm_start(home: str) -> dict[str, str]:
@@ -58,10 +66,13 @@ def measure(data: Path, rows: int, with_maps: bool, home: str) -> dict[str, str]
     }
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         figures |= pool.submit(warm_start, home).result()
+    table, gold = workspace.neighbours(model, dev, reference), np.array(dev.require_gold())
+    figures["Same country within dev"] = same_country(workspace.index(model, dev).vectors, gold)
     for method in MAP_ROWS if with_maps else ():
         figures[f"Map of dev, {method}"] = f"{seconds(workspace.map, model, dev, method):.0f} s"
+        drawn = workspace.map(model, dev, method)
+        figures[f"Same country on the {method} map"] = same_country(drawn.points, gold[drawn.rows])
 
-    table, gold = workspace.neighbours(model, dev, reference), np.array(dev.require_gold())
     votes = [next(iter(tally(table.of(row))), "") for row in range(len(dev))]
     return figures | {
         "Ten neighbours that share the country": f"{(table.labels == gold[:, None]).mean():.1%}",
@@ -73,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
     parser.add_argument("--rows", type=int, default=96_000, help="reference tweets to use")
-    parser.add_argument("--map", action="store_true", help="also time the maps of dev")
+    parser.add_argument("--map", action="store_true", help="also draw the maps of dev")
     options = parser.parse_args()
     with TemporaryDirectory() as home:
         figures = measure(options.data, options.rows, options.map, home)
