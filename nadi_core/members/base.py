@@ -12,7 +12,10 @@ class Member(Protocol):
     """Turns texts into one raw score a label. The model calibrates and combines them."""
 
     kind: ClassVar[str]
-    labels: LabelSpace
+
+    @property
+    def labels(self) -> LabelSpace:
+        """The columns of `logits`."""
 
     def logits(self, batch: Batch) -> Floats:
         """Finite scores, rows by `labels`, for any texts. A row does not depend on the others."""

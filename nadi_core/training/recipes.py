@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeInt
 from nadi_core.ensemble.combining import Rule
 from nadi_core.ensemble.search import Search
 from nadi_core.errors import InputError
-from nadi_core.training.kinds import checked, read_settings, setting_names
+from nadi_core.training.kinds import Record, checked, read_settings, setting_names
 from nadi_core.training.stages import Use
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
@@ -153,5 +153,5 @@ def _member_change(member: MemberRecipe, setting: str, value: object) -> dict[st
     return {"settings": member.settings | {setting: value}}
 
 
-def _changed(record: Any, change: Mapping[str, object], override: str) -> Any:
+def _changed(record: Record, change: Mapping[str, object], override: str) -> Record:
     return checked(type(record), vars(record) | dict(change), repr(override))

@@ -5,8 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
-
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.ensemble.search import chooser
@@ -98,8 +96,8 @@ def pooled_scores(
     for member in recipe.members:
         for name in filter(finished.__contains__, member.runs):
             gold = labels.columns(data.plan(member.data).dev.require_gold())
-            cells = np.ix_(gold >= 0, finished[name].labels.columns(labels))
-            logits[name] = finished[name].dev_logits[cells]
+            columns = finished[name].labels.columns(labels)
+            logits[name] = finished[name].dev_logits[gold >= 0][:, columns]
     return DevLogits(logits, gold[gold >= 0])
 
 
