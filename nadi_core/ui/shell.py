@@ -26,6 +26,7 @@ TABS: dict[str, Callable[[Context], None]] = {
 
 def build_app(site: Site) -> gr.Blocks:
     """The English page at `/`, the Arabic one at `/ar`, and the API."""
+    app = gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True)
 
     def leave(request: gr.Request) -> None:
         site.visitors.leave(request)
@@ -33,7 +34,7 @@ def build_app(site: Site) -> gr.Blocks:
         app.state_holder.session_data.pop(request.session_hash or "", None)
         app.state_holder.time_last_used.pop(request.session_hash or "", None)
 
-    with gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True) as app:
+    with app:
         _build_page(app, site, "en")
         api.build(site.model)
         app.unload(leave)
