@@ -94,7 +94,8 @@ def _model() -> tuple[Floats, Floats, Floats]:
 
 
 def _text_sums(words: Words, by_word: Floats | Ints) -> Floats:
-    return np.bincount(words.texts.owners, by_word[words.texts.values], len(words.texts))
+    texts = words.texts
+    return np.asarray(np.bincount(texts.owners, by_word[texts.values], len(texts)), np.float64)
 
 
 def _sums(values: Floats, starts: Ints) -> Floats:

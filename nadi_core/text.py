@@ -86,7 +86,7 @@ def _without_repeats(points: Ints, allowed: int) -> Ints:
     repeated[:allowed] = False
     for distance in range(1, allowed + 1):
         repeated[distance:] &= points[distance:] == points[:-distance]
-    return points[~repeated]
+    return np.asarray(points[~repeated])
 
 
 def _spelled_points(texts: Sequence[str]) -> Ints:
