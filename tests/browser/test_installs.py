@@ -27,7 +27,9 @@ expect = pytest.importorskip("playwright.sync_api").expect
 ROOT = Path(__file__).parent.parent.parent
 TWEET = "إنت عامل إيه النهارده؟ أنا مش قادر أصحى بدري خالص"
 ON_SPACES = {"SYSTEM": "spaces", "SPACE_ID": "someone/nadi"}
-OUTSIDE = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+# Without bytecode, each start would compile every library again.
+UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+OUTSIDE = {name: value for name, value in os.environ.items() if name not in UNSET}
 
 
 def run(*command, cwd):
