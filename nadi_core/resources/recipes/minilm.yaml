@@ -16,7 +16,7 @@ members:
       dropout: 0.1
       early_epochs: 1
       epochs: 2
-  - name: context
+  - name: minilm-context
     kind: context
     data: staged
     settings:
