@@ -1,7 +1,7 @@
 """The rows that the address selects, from the tags, leaks, changes and lasso that it names."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,7 +21,8 @@ CHANGES = ("fixed", "broken")
 CHECKS = (*VERDICTS, "unchecked")
 FILTERS = (*TAGS, *LEAKS, *CHANGES, *CHECKS)
 
-# Up to this many rows, neighbours are found unasked, so that every list shows their tags.
+# Up to this many rows, neighbours are found unasked, so that every list shows their tags, and a
+# comparison is quick enough to wait for.
 _FEW_ROWS = 5000
 
 
@@ -77,10 +78,11 @@ class Filters:
             return None
         # The result goes when either system does, and an upload's never lands on a shared shelf.
         shelf = before.shelf if before.model is None else self.bench.shelf
-        return shelf.once(
-            (before.shelf.name, self.bench.shelf.name),
-            lambda: compare(before.evaluation, self.bench.evaluation),
-        )
+        key = before.shelf.name, self.bench.shelf.name
+        work = partial(compare, before.evaluation, self.bench.evaluation)
+        if len(before.evaluation) <= _FEW_ROWS:
+            return shelf.once(key, work)
+        return self.desk.later(shelf, key, lambda _: work())
 
     def gains(self) -> list[MemberGain] | None:
         """What each member adds to the model on view, or else to the app's own."""
