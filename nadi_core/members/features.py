@@ -84,5 +84,6 @@ def common_keys(words: Words, source: Source, min_count: int) -> tuple[KeyIndex,
     """The keys that occur at least `min_count` times, and how often. A text counts a unit once."""
     keys = keys_of(words, source)
     distinct, places = np.unique(keys.values, return_inverse=True)
-    counts = np.bincount(places, text_units(words, source).sum(axis=0)[keys.owners])
+    texts_a_unit = text_units(words, source).sum(axis=0)
+    counts = np.asarray(np.bincount(places, texts_a_unit[keys.owners]), np.float64)
     return KeyIndex(distinct[counts >= min_count]), counts[counts >= min_count]

@@ -48,9 +48,9 @@ class Highway(nn.Module):
         nn.init.constant_(self.gate.bias, -2)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.gate(features).sigmoid() * (
-            self.transform(features).relu() - features
-        )
+        opening: Tensor = self.gate(features).sigmoid()
+        transformed: Tensor = self.transform(features).relu()
+        return features + opening * (transformed - features)
 
 
 class Int8Embedding(nn.Module):
@@ -93,6 +93,7 @@ class Cnn(Classifier):
         shifted = [vectors[:, at : at + length].contiguous() for at in range(len(self.filters))]
         pooled = []
         for width, filters in enumerate(self.filters, 1):
+            assert isinstance(filters, nn.Linear)
             parts = zip(shifted, filters.weight.chunk(width, dim=1), strict=False)
             responses = reduce(torch.add, (each @ weights.T for each, weights in parts))
             # Texts are served in groups of one length, so the export has no padding to hide.
