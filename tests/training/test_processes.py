@@ -34,7 +34,8 @@ def test_a_killed_run_resumes_to_the_same_model(nadi, recipe, arguments, root, t
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 def test_two_processes_train_what_one_does(nadi, recipe, arguments, tweets, root, tmp_path):
     # Without dropout no random number depends on the process. An odd batch splits unevenly.
-    settings = {"dropout": 0, "batch_size": 17, "early_epochs": 1, "learning_rate": 0.003}
+    settings = {"dropout": 0, "batch_size": 17, "learning_rate": 0.003}
+    settings |= {"early_epochs": 1, "epochs": 6}
     members = recipe(
         {"data": "staged", "settings": settings},
         {"name": "reader", "kind": "context", "data": "staged", "settings": settings | {"k": 1}},
