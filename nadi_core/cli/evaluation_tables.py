@@ -30,7 +30,7 @@ def print_summary(summary: Summary) -> None:
 
 
 def _points(share: float, sign: str = "") -> str:
-    return f"{share * 100:{sign}.1f}"
+    return f"{share * 100:{sign}z.1f}"
 
 
 def _multilabel(summary: Summary) -> Lines:

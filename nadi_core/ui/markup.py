@@ -22,6 +22,11 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}"
 
 
+def points(share: float, sign: str = "") -> str:
+    """A score out of 100. A `sign` of "+" marks a change."""
+    return f"{share * 100:{sign}z.1f}"
+
+
 def handles_upright(text: str) -> Markup:
     """Escaped text whose @handles keep their sign on the left, amid right-to-left words."""
     return Markup(re.sub(r"(?<!\w)@\w+", r"<bdi>\g<0></bdi>", str(escape(text)), flags=re.ASCII))
@@ -35,6 +40,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.globals.update(points=points)
 _TEMPLATES.filters.update(
     colour=colour,
     ink_on=ink_on,
