@@ -23,7 +23,7 @@ import psutil
 from benchmarks.app import fill_workspace, print_table
 from benchmarks.served import Page, RefusedError, served
 from nadi_core.corpus import Corpus
-from nadi_core.limits import UPLOAD
+from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
 
 # The rest type in the page.
 API_SHARE = 0.2
@@ -51,7 +51,7 @@ def write_largest(train: Corpus, path: Path, rows: int) -> None:
     """As many rows as allowed, with a column that pads them to as many bytes."""
     pairs = islice(cycle(zip(train.texts, train.require_gold(), strict=True)), rows)
     lines = [f"{' '.join(text.split())}\t{label}\t".encode() for text, label in pairs]
-    spare = UPLOAD.bytes * rows // UPLOAD.rows - sum(map(len, lines)) - 100
+    spare = UPLOAD.bytes - sum(map(len, lines)) - 100
     ending = b"x" * (spare // rows - 1) + b"\n"
     path.write_bytes(b"text\tlabel\tpadding\n" + ending.join(lines) + ending)
 
@@ -70,7 +70,19 @@ def upload_to_errors(page: Page, path: Path) -> None:
         raise RefusedError(result)
 
 
-UPLOADS = {"batch": upload_to_batch, "errors": upload_to_errors}
+def upload_to_dialects(page: Page, path: Path) -> None:
+    page.call(page.listener("upload", "dialects-file"), file=page.upload(path))
+    chooser, *_ = page.settled(page.listener("click", "dialects-chooser"), value="_upload")
+    if path.name not in chooser:
+        raise RefusedError(chooser)
+
+
+# Each tab's way to take a file, and the most rows that it takes from a visitor.
+UPLOADS = {
+    "batch": (upload_to_batch, UPLOAD.rows),
+    "dialects": (upload_to_dialects, UPLOAD.rows),
+    "errors": (upload_to_errors, MAX_VISITOR_ROWS),
+}
 
 
 def megabytes(processes: Sequence[psutil.Process]) -> float:
@@ -84,7 +96,8 @@ def megabytes(processes: Sequence[psutil.Process]) -> float:
 def measure(home: Path, options: argparse.Namespace) -> dict[str, str]:
     train, dev = fill_workspace(home, options.data, options.rows)
     largest = home / "largest.tsv"
-    write_largest(train, largest, options.upload_rows)
+    send, upload_rows = UPLOADS[options.tab]
+    write_largest(train, largest, upload_rows)
     tally = Tally()
 
     def visit(number: int, page: Page) -> None:
@@ -99,7 +112,7 @@ def measure(home: Path, options: argparse.Namespace) -> dict[str, str]:
     def upload(page: Page) -> None:
         with page.open():
             while time.monotonic() < end:
-                tally.attempt("Upload", partial(UPLOADS[options.tab], page, largest))
+                tally.attempt("Upload", partial(send, page, largest))
 
     with served(home, "--public") as server, ThreadPoolExecutor(options.clients + 1) as pool:
         uploader, *pages = [Page(server.url) for _ in range(options.clients + 1)]
@@ -121,7 +134,7 @@ def measure(home: Path, options: argparse.Namespace) -> dict[str, str]:
     figures = {
         "Load": f"{options.clients} clients for {options.seconds} s, each pausing {options.pause} s"
         f" on average between tweets; {len(train):,} reference tweets",
-        f"Uploads to the {options.tab} tab": f"{len(uploads)} of {options.upload_rows:,} rows and "
+        f"Uploads to the {options.tab} tab": f"{len(uploads)} of {upload_rows:,} rows and "
         f"{largest.stat().st_size / 1e6:.0f} MB, in {np.mean(uploads):.0f} s each",
     }
     for kind, seconds in sorted(tally.seconds.items(), reverse=True):
@@ -146,7 +159,6 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=120)
     parser.add_argument("--pause", type=float, default=1, help="mean seconds between tweets")
     parser.add_argument("--rows", type=int, help="use only this many reference tweets")
-    parser.add_argument("--upload-rows", type=int, default=UPLOAD.rows)
     options = parser.parse_args()
     with TemporaryDirectory() as home:
         print_table(measure(Path(home), options))

@@ -8,7 +8,6 @@ turns, so that a slow spell of the machine falls on all alike. It needs Linux an
 
 import argparse
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from resource import struct_rusage
 from statistics import median
+from subprocess import DEVNULL, PIPE, Popen
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
@@ -88,7 +88,8 @@ def whole_command(system: str, peers: Path, source: Path) -> tuple[float, int]:
 def timed(command: Sequence[object]) -> tuple[float, struct_rusage]:
     """A command's seconds, and the processor time and memory that it used."""
     start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
+    words = list(map(str, command))
+    with Popen(words, stdout=DEVNULL, stderr=PIPE, text=True) as process:
         assert process.stderr is not None
         errors = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)

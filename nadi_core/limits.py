@@ -4,12 +4,21 @@ from dataclasses import dataclass
 
 from nadi_core.text import MAX_TEXT_LENGTH
 
-__all__ = ["MAX_LINE_LENGTH", "MAX_SHEET_ROWS", "MAX_TEXT_LENGTH", "UPLOAD", "Limits"]
+__all__ = [
+    "MAX_LINE_LENGTH",
+    "MAX_SHEET_ROWS",
+    "MAX_TEXT_LENGTH",
+    "MAX_VISITOR_ROWS",
+    "UPLOAD",
+    "Limits",
+]
 
 # A line is held in memory whole, so this bounds what one row can cost.
 MAX_LINE_LENGTH = 20_000_000
 # Excel's own limit, which counts the header.
 MAX_SHEET_ROWS = 1_048_576
+# A set's scores and embeddings stay in memory while its page is open, and visitors may be many.
+MAX_VISITOR_ROWS = 50_000
 
 
 @dataclass(frozen=True)

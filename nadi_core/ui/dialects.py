@@ -16,7 +16,7 @@ from nadi_core.ensemble.adaptation import MIN_ROWS
 from nadi_core.ensemble.drops import FLAGGED_DROP
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.limits import UPLOAD
+from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
 from nadi_core.ui.components import dropzone, figure_json, panel, payload, plot
 from nadi_core.ui.context import Context
 from nadi_core.ui.figures.matrix import confusion_figure
@@ -49,6 +49,8 @@ class _Page:
     """What one open page has brought and asked."""
 
     upload: Corpus | None = None
+    # The rows of the file, of which `upload` may be a sample.
+    file_rows: int = 0
     # Why the upload's labels could not be read.
     label_fault: str = ""
     question: _Question | None = None
@@ -59,7 +61,7 @@ def build(context: Context) -> None:
     t = tab.t
     panel(render("introduction.html", t))
     with gr.Row(elem_classes="dialects-source"):
-        chooser = panel()
+        chooser = panel(elem_id="dialects-chooser")
         zone = dropzone(t, t("drop"), t("drop_hint"), elem_id="dialects-file")
     report = panel()
     with gr.Row(elem_classes="dialects-matrices"):
@@ -101,7 +103,9 @@ class _Tab:
         except InputError as error:
             # Shares need no labels, and a label column may be about something else altogether.
             corpus, fault = read_corpus(path, gold="ignored", limits=UPLOAD), str(error)
-        page.upload, page.label_fault = corpus, fault
+        page.file_rows, page.label_fault = len(corpus), fault
+        owner = self._context.site.audience.owner
+        page.upload = corpus if owner else corpus.sample(MAX_VISITOR_ROWS)
         return self._draw(page, {"set": UPLOADED})
 
     def download(self, request: gr.Request) -> str:
@@ -140,6 +144,7 @@ class _Tab:
             chosen=name,
             corpus=corpus,
             without=without,
+            file_rows=page.file_rows if uploaded else len(corpus),
             label_fault=page.label_fault if uploaded else "",
         )
         query = {"set": "" if name == default else name, "without": ",".join(without)}

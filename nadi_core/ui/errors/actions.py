@@ -10,13 +10,13 @@ from nadi_core.analysis.sheets import read_sheet
 from nadi_core.analysis.verdicts import VERDICTS
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
+from nadi_core.limits import MAX_VISITOR_ROWS
 from nadi_core.limits import UPLOAD as LIMITS
 from nadi_core.ui.errors.desk import UPLOAD, Bench, Desk, Shelf
 
 _MOST_PREDICTION_FILES = 4
 _LONGEST_NOTE = 2000
-# Scores and embeddings stay in memory while a page is open, and visitors may be many.
-_VISITOR_LIMITS = replace(LIMITS, rows=50_000)
+_VISITOR_LIMITS = replace(LIMITS, rows=MAX_VISITOR_ROWS)
 # All that stops making sense when the rows change.
 _ROW_KEYS = ("system", "against", "gold", "pred", "tags", "lasso", "lasso_on", "row", "page")
 
