@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-_PANEL = "Columns (a name, or a position from 1; found by their usual names if not given)"
+_PANEL = "Columns, by name or position from 1, if not found by their usual names"
 
 TextColumn = Annotated[
     str | None, typer.Option("--text-column", help="The texts.", rich_help_panel=_PANEL)

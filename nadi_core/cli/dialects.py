@@ -60,7 +60,7 @@ def _print_shares(survey: "Survey") -> None:
 
     # A model's labels may be a user's own, so they are never read as markup.
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    unread = f", of which {estimate.undetermined:,} have no Arabic to judge"
+    unread = f", {estimate.undetermined:,} with no Arabic to judge"
     console.print(f"{estimate.rows:,} rows{unread if estimate.undetermined else ''}", style="bold")
     console.print(table)
     console.print(f"Missing: {_names(estimate.missing)}", style="bold")
