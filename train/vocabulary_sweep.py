@@ -1,8 +1,7 @@
 """Choose the vocabulary of each sub-word CNN on dev, as NLP_DI does, and plot the sweep.
 
 python train/vocabulary_sweep.py --train ../shared/data/qadi_train.parquet --rows 18000 \
-    --dev ../shared/data/qadi_dev.parquet --plot assets/vocabulary-sweep.png --sizes 3 \
-    --set epochs=4 --set precision=bf16
+    --dev ../shared/data/qadi_dev.parquet --plot assets/vocabulary-sweep.png --set precision=bf16
 """
 
 import sys
