@@ -14,6 +14,7 @@ Metric = Literal["cosine", "euclidean"]
 USE_FAISS = sys.platform != "darwin"
 # NumPy holds every similarity of these queries at once; faiss only the best.
 _QUERIES_AT_ONCE = 1_024 if USE_FAISS else 64
+_FEW_QUERIES = 16
 
 
 class VectorIndex:
@@ -60,15 +61,25 @@ class VectorIndex:
         """Rows, and dot products or squared distances."""
         cosine = self.metric == "cosine"
         if USE_FAISS:
-            import faiss
-
-            # Unlike an IndexFlat, this searches the vectors where they lie, with no second copy.
-            metric = faiss.METRIC_INNER_PRODUCT if cosine else faiss.METRIC_L2
-            measures, rows = faiss.knn(queries, self.vectors, k, metric)
-            return rows, measures
+            return _faiss_nearest(queries, self.vectors, k, cosine)
         costs = -queries @ self.vectors.T
         if not cosine:
             costs = 2 * costs + (queries**2).sum(axis=1)[:, None] + (self.vectors**2).sum(axis=1)
         rows = np.argpartition(costs, k - 1, axis=1)[:, :k]
         rows = np.take_along_axis(rows, np.take_along_axis(costs, rows, 1).argsort(axis=1), 1)
         return rows, np.take_along_axis(costs, rows, 1) * (-1 if cosine else 1)
+
+
+def _faiss_nearest(queries: Floats, vectors: Floats, k: int, cosine: bool) -> tuple[Ints, Floats]:
+    import faiss
+
+    metric = faiss.METRIC_INNER_PRODUCT if cosine else faiss.METRIC_L2
+    threads = faiss.omp_get_max_threads()
+    # A few queries gain nothing from threads, which would then spin on a core that others need.
+    faiss.omp_set_num_threads(threads if len(queries) > _FEW_QUERIES else 1)
+    try:
+        # Unlike an IndexFlat, this searches the vectors where they lie, with no second copy.
+        measures, rows = faiss.knn(queries, vectors, k, metric)
+    finally:
+        faiss.omp_set_num_threads(threads)
+    return rows, measures
