@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.arrays import Ints, Mask
+from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 
@@ -73,6 +73,10 @@ class Corpus:
         if self.gold is None:
             raise InputError(f"{self.name} has no labels, and this needs them.")
         return self.gold
+
+    @cached_property
+    def gold_array(self) -> Strings:
+        return np.array(self.require_gold())
 
     @cached_property
     def labels(self) -> LabelSpace:

@@ -1,9 +1,8 @@
 """The words that tell two dialects apart in a corpus, and those that misled a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +19,8 @@ _PRIOR_WORDS = 1000
 # Errors of one direction that are taken apart word by word, and the words read of each.
 _PROBED_ERRORS = 100
 _PROBED_WORDS = 60
+# Spelling holds the GIL, so a corpus goes a part at a time.
+_ROWS_A_STEP = 1_024
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,16 @@ class WordRate:
     rate: float
 
 
+def _words_of(texts: Iterable[str]) -> Iterator[str]:
+    # Unlike itertools.chain, a generator lets the app's other threads run.
+    return (word for text in texts for word in text.split())
+
+
 class _Vocabulary:
     """Spellings that fold alike are one numbered word, which goes by the commonest of them."""
 
     def __init__(self, spelled_texts: Sequence[str]) -> None:
-        counts = Counter(chain.from_iterable(map(str.split, spelled_texts)))
+        counts = Counter(_words_of(spelled_texts))
         spellings = [spelling for spelling, _ in counts.most_common()]
         self.names: list[str] = []
         self.by_folded: dict[str, int] = {}
@@ -71,12 +77,13 @@ class WordCounts:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self._gold = corpus.labels.columns(corpus.require_gold())
-        texts = spell_all(corpus.texts)
+        starts = range(0, len(corpus), _ROWS_A_STEP)
+        texts = [text for at in starts for text in spell_all(corpus.texts[at : at + _ROWS_A_STEP])]
         vocabulary = _Vocabulary(texts)
         if not vocabulary.names:
             raise InputError(f"{corpus.name} has no Arabic words.")
         self._columns, self._words = vocabulary.by_folded, vocabulary.names
-        words = vocabulary.numbers(chain.from_iterable(map(str.split, texts)))
+        words = vocabulary.numbers(_words_of(texts))
         tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
         shape = len(texts), len(self._words)
         self._has_word = sparse.csc_array((np.ones(len(words), bool), (tweets, words)), shape)

@@ -41,7 +41,7 @@ class NeighbourTable:
     @property
     def labels(self) -> Strings:
         """Each neighbour's gold code; "" in an empty place."""
-        return np.array([*self.reference.require_gold(), ""])[self.rows]
+        return np.append(self.reference.gold_array, "")[self.rows]
 
     def of(self, tweet: int) -> list[Neighbour]:
         """The neighbours of the tweet at this position."""
@@ -82,7 +82,7 @@ class NeighbourSearch:
         if label is None:
             found = self.index.search(vectors[arabic], k, hashes[arabic])
         else:
-            among = np.flatnonzero([code == label for code in self.reference.require_gold()])
+            among = np.flatnonzero(self.reference.gold_array == label)
             part = VectorIndex(self.index.vectors[among], keys=self.index.keys[among])
             places, measures = part.search(vectors[arabic], k, hashes[arabic])
             found = np.append(among, -1)[places], measures

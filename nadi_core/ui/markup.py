@@ -55,6 +55,12 @@ def render(template: str, t: Translator, /, **values: object) -> Markup:
     return Markup(_TEMPLATES.get_template(template).render(t=t, **values))
 
 
+def compile_templates() -> None:
+    """Spare each view's first click the wait for its templates."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def notice(t: Translator, text: str, kind: str = "info") -> Markup:
     """One sentence in a box; `kind` is info, warning or empty."""
     return render("notice.html", t, text=text, kind=kind)

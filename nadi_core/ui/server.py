@@ -21,7 +21,7 @@ from nadi_core.ui.access import Audience
 from nadi_core.ui.context import Site
 from nadi_core.ui.guard import Guard
 from nadi_core.ui.i18n import LANGUAGES, Translator
-from nadi_core.ui.markup import STATIC
+from nadi_core.ui.markup import STATIC, compile_templates
 from nadi_core.ui.shell import build_app
 from nadi_core.ui.visitors import Visitors
 
@@ -77,6 +77,7 @@ def serving(
         )
         # A shared page would otherwise load Gradio's scripts from its CDN.
         app.share = False
+        Thread(target=compile_templates, daemon=True).start()
         stopped = Event()
         Thread(target=_sweep, args=(site.visitors, stopped), daemon=True).start()
         try:

@@ -73,7 +73,7 @@ def misled_by(filters: Filters, pair: tuple[str, str]) -> list[list[MisleadingWo
 def pair_panel(filters: Filters, pair: tuple[str, str], errors: list[Ints] | None) -> Panel:
     desk, confusion = filters.desk, filters.bench.evaluation.confusion
     page = Page.of(desk.view.page, max(map(len, errors)) if errors else 0, _ERRORS_A_PAGE)
-    search, words = desk.context.site.search(), reference_words(desk)
+    search = desk.context.site.search()
 
     def direction(way: tuple[str, str], rows: Ints) -> Direction:
         tweets = tweets_at(filters, page.cut(rows))
@@ -83,8 +83,10 @@ def pair_panel(filters: Filters, pair: tuple[str, str], errors: list[Ints] | Non
         return Direction(*way, len(rows), list(zip(tweets, nearest, strict=True)))
 
     ways = pair, pair[::-1]
-    parts = [_pair_map(filters, pair), _word(desk, words, pair)]
     directions = [direction(*each) for each in zip(ways, errors, strict=True)] if errors else None
+    # These start background work, which would slow what is above.
+    words = reference_words(desk)
+    parts = [_pair_map(filters, pair), _word(desk, words, pair)]
     values = {
         "pair": pair,
         "pairs": confused_pairs(confusion)[:_RANKED_PAIRS],
