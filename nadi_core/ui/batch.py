@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
 from markupsafe import Markup
 
-from nadi_core.batch import Options, Summary
+from nadi_core.batch import Options, Summary, predict_file
 from nadi_core.data.columns import Columns
 from nadi_core.data.writing import OUTPUT_SUFFIXES
 from nadi_core.errors import NadiError
 from nadi_core.limits import UPLOAD
-from nadi_core.ui.batch_process import predict_apart
 from nadi_core.ui.components import dropzone, panel
 from nadi_core.ui.context import Context
 from nadi_core.ui.explanation import reason_in
 from nadi_core.ui.markup import notice, render
 from nadi_core.ui.visitors import address
+from nadi_core.ui.worker import apart
 
 _LONGEST_STEM = 50
 
@@ -80,15 +81,16 @@ def _reports(context: Context, order: _Order, target: Path, options: Options) ->
     """The progress of a run, and then its summary or why there is none."""
     t = context.translator("batch")
     yield render("batch/progress.html", t, rows=0, share=None)
+    work = partial(predict_file, context.model, order.source, target, options)
     try:
-        with closing(predict_apart(context.model, order.source, target, options)) as steps:
+        with closing(apart(work)) as steps:
             for step in steps:
                 if order.stopped:
                     break
                 if isinstance(step, Summary):
                     yield _summary(context, step, target)
                     return
-                yield render("batch/progress.html", t, rows=step[0], share=step[1])
+                yield render("batch/progress.html", t, rows=step.rows, share=step.share)
         yield notice(t, t("stopped"))
     except NadiError as error:
         yield notice(t, str(error).replace(str(order.source), order.source.name), "warning")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +12,6 @@ import gradio as gr
 from nadi_core.analysis.findings import Findings, examine
 from nadi_core.corpus import Corpus
 from nadi_core.data.download import Progress
-from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.adaptation import MIN_ROWS
 from nadi_core.ensemble.drops import FLAGGED_DROP
 from nadi_core.errors import InputError
@@ -23,6 +23,7 @@ from nadi_core.ui.figures.matrix import confusion_figure
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import notice, render
 from nadi_core.ui.visitors import address
+from nadi_core.ui.worker import read_apart
 
 # No corpus of a workspace can have this name.
 UPLOADED = "_upload"
@@ -98,14 +99,14 @@ class _Tab:
     def upload(self, event: gr.EventData, request: gr.Request) -> Drawn:
         path = self._context.visitor(request).receive(event, "dialects")
         labels, page = self._context.model.all_labels, self._page(request)
+        sample = None if self._context.site.audience.owner else MAX_VISITOR_ROWS
+        read = partial(read_apart, path, sample, limits=UPLOAD)
         try:
-            corpus, fault = read_corpus(path, labels=labels, limits=UPLOAD), ""
+            found, fault = read(labels=labels), ""
         except InputError as error:
             # Shares need no labels, and a label column may be about something else altogether.
-            corpus, fault = read_corpus(path, gold="ignored", limits=UPLOAD), str(error)
-        page.file_rows, page.label_fault = len(corpus), fault
-        owner = self._context.site.audience.owner
-        page.upload = corpus if owner else corpus.sample(MAX_VISITOR_ROWS)
+            found, fault = read(gold="ignored"), str(error)
+        (page.upload, page.file_rows), page.label_fault = found, fault
         return self._draw(page, {"set": UPLOADED})
 
     def download(self, request: gr.Request) -> str:

@@ -8,11 +8,11 @@ import nadi_core
 from nadi_core.analysis.file_evaluation import read_predictions
 from nadi_core.analysis.sheets import read_sheet
 from nadi_core.analysis.verdicts import VERDICTS
-from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
 from nadi_core.limits import MAX_VISITOR_ROWS
 from nadi_core.limits import UPLOAD as LIMITS
 from nadi_core.ui.errors.desk import UPLOAD, Bench, Desk, Shelf
+from nadi_core.ui.worker import read_apart
 
 _MOST_PREDICTION_FILES = 4
 _LONGEST_NOTE = 2000
@@ -31,7 +31,7 @@ class Done:
 def add_corpus(desk: Desk, path: Path) -> Done:
     labels = desk.context.model.all_labels
     limits = LIMITS if desk.owner else _VISITOR_LIMITS
-    corpus = read_corpus(path, gold="required", labels=labels, limits=limits, name=path.name)
+    corpus, _ = read_apart(path, gold="required", labels=labels, limits=limits, name=path.name)
     own = desk.own
     own.predictions = {
         key: bench
