@@ -21,8 +21,8 @@ DATA = Path("../shared/data")
 def main(
     out: Annotated[Path, typer.Option(help="The new model's folder.")],
     data: Annotated[Path, typer.Option(help="The folder of QADI's files.")] = DATA,
-    rows: Annotated[int, typer.Option(min=5, help="Rows a country in the last stage.")] = 120,
-    bf16: Annotated[bool, typer.Option(help="Faster on a CPU with AMX.")] = False,
+    rows: Annotated[int, typer.Option(min=5, help="Rows a country in the last stage.")] = 600,
+    bf16: Annotated[bool, typer.Option(help="For a CPU with AMX or AVX-512 BF16.")] = False,
 ) -> None:
     noisy = _slice(data / "other_dialect_corpora.parquet", rows // 3)
     clean = _slice(data / "qadi_train.parquet", rows)
