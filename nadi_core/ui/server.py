@@ -26,6 +26,8 @@ from nadi_core.ui.shell import build_app
 from nadi_core.ui.visitors import Visitors
 
 _SWEEP_SECONDS = 60
+# uvicorn's 5 s is also httpx's, so a client could reuse a connection just as the server closes it.
+_KEEP_ALIVE_SECONDS = 75
 # Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
 _SESSIONS_KEPT = 200
 _PAPER, _DARK_PAPER = "#f7f6f2", "#101416"
@@ -77,6 +79,7 @@ def serving(
         )
         # A shared page would otherwise load Gradio's scripts from its CDN.
         app.share = False
+        app.server.config.timeout_keep_alive = _KEEP_ALIVE_SECONDS
         Thread(target=compile_templates, daemon=True).start()
         stopped = Event()
         Thread(target=_sweep, args=(site.visitors, stopped), daemon=True).start()
