@@ -25,7 +25,7 @@ def fill_workspace(home: Path, data: Path, rows: int | None) -> tuple[Corpus, Co
     """QADI's training tweets as an indexed reference, and its dev set for evaluation."""
     workspace = Workspace(home)
     train = read_corpus(data / "qadi_train.parquet")
-    train = train.take(np.random.default_rng(0).permutation(len(train))[:rows])
+    train = train.sample(rows or len(train))
     workspace.add("train", train, "reference", public=True)
     workspace.add("dev", read_corpus(data / "qadi_dev.parquet"), "evaluation", public=True)
     workspace.index(nadi_core.load(), workspace.corpus("train"))
@@ -45,7 +45,7 @@ def milliseconds(page: Page, text: str) -> float:
 
 def measure(home: Path, data: Path, rows: int | None) -> dict[str, str]:
     train, dev = fill_workspace(home, data, rows)
-    tweets = dev.take(np.random.default_rng(0).permutation(len(dev))[:TYPED]).texts
+    tweets = dev.sample(TYPED).texts
     start = time.perf_counter()
     with served(home) as server:
         page = Page(server.url)

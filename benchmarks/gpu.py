@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=4096, help="tweets an epoch")
     options = parser.parse_args()
     corpus = read_corpus(options.tweets, gold="required")
-    corpus = corpus.take(np.random.default_rng(0).permutation(len(corpus))[: options.rows])
+    corpus = corpus.sample(options.rows)
 
     paces = {}
     for title, (recipe, precision, fixed_padding) in SET_UPS.items():

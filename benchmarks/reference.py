@@ -66,7 +66,7 @@ def measure(data: Path, rows: int, with_maps: bool, home: str) -> dict[str, str]
     }
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         figures |= pool.submit(warm_start, home).result()
-    table, gold = workspace.neighbours(model, dev, reference), np.array(dev.require_gold())
+    table, gold = workspace.neighbours(model, dev, reference), dev.gold_array
     figures["Same country within dev"] = same_country(workspace.index(model, dev).vectors, gold)
     for method in MAP_ROWS if with_maps else ():
         figures[f"Map of dev, {method}"] = f"{seconds(workspace.map, model, dev, method):.0f} s"

@@ -13,7 +13,7 @@ from itertools import chain
 
 import numpy as np
 
-from nadi_core.arrays import Ints
+from nadi_core.arrays import Ints, Mask
 from nadi_core.ngrams import Runs, split, word_hashes
 
 # Stored in every model: weights and row hashes hold only for the normalisation they were made with.
@@ -134,6 +134,11 @@ def row_hashes(texts: Sequence[str]) -> Ints:
     keys = fold_all([text.replace(" ", "") for text in spell_all(texts)])
     digests = [hashlib.blake2b(k.encode(), digest_size=8).digest() if k else bytes(8) for k in keys]
     return np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+def same_as_any(hashes: Ints, others: Ints) -> Mask:
+    """Which `row_hashes` are among `others`. Texts without Arabic letters match nothing."""
+    return np.asarray(np.isin(hashes, others) & (hashes != 0))
 
 
 class Words:

@@ -35,7 +35,7 @@ def main(
 def _slice(path: Path, rows_a_label: int) -> Corpus:
     corpus = read_corpus(path, gold="required")
     shuffled = np.random.default_rng(0).permutation(len(corpus))
-    gold = np.array(corpus.require_gold())[shuffled]
+    gold = corpus.gold_array[shuffled]
     chosen = [shuffled[gold == code][:rows_a_label] for code in corpus.labels]
     return corpus.take(np.concatenate(chosen))
 

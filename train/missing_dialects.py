@@ -123,7 +123,7 @@ def main(
 def _of_model(model: Model, test: Corpus) -> Study:
     classifiers, test = BinaryClassifiers.of(model), test.only(model.labels)
     scores, log_odds = model.scores(test.texts), classifiers.log_odds(test.texts, model.labels)
-    gold = np.array(test.require_gold())
+    gold = test.gold_array
     return Study(model, classifiers, gold, scores, log_odds, lambda out: _ruled_out(scores, out))
 
 
@@ -134,7 +134,7 @@ def _retrained(experiment: Experiment, test: Corpus) -> Study:
     return Study(
         model,
         classifiers,
-        np.array(test.require_gold()),
+        test.gold_array,
         model.scores(test.texts),
         classifiers.log_odds(test.texts, model.labels),
         lambda flagged: experiment.model(recipe, without=flagged).scores(test.texts),

@@ -14,7 +14,6 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from nadi_core.analysis.metrics import Confusion
 from nadi_core.analysis.survey import BinaryClassifiers
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
@@ -22,8 +21,7 @@ from nadi_core.ensemble.drops import positive_means
 from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace, describe
 from nadi_core.members.base import Member
-from nadi_core.model.model import batches
-from nadi_core.training.experiment import Experiment
+from nadi_core.training.experiment import Experiment, uncalibrated_confusion
 from nadi_core.training.kinds import setting_names
 from nadi_core.training.recipes import MemberRecipe, load_recipe
 
@@ -97,10 +95,8 @@ def _less(corpus: Corpus, count: int, random: np.random.Generator) -> Corpus:
 
 
 def _results(members: Mapping[str, Member], corpus: Corpus) -> Iterable[Sequence[str]]:
-    """Each member's own best labels, scored with no calibration, as in the paper."""
     for name, member in members.items():
-        best = np.concatenate([member.logits(b).argmax(axis=1) for b in batches(corpus.texts)])
-        confusion = Confusion.of(corpus.require_gold(), np.array(member.labels.codes)[best])
+        confusion = uncalibrated_confusion(member, corpus)
         figures = confusion.scorer_macro_f1, confusion.accuracy, confusion.macro_f1
         yield name, *(f"{100 * figure:.2f}" for figure in figures)
 

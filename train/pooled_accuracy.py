@@ -26,7 +26,7 @@ def main(
 ) -> None:
     loaded = nadi_core.load(model, labels="countries")
     corpus = read_corpus(test, gold="required").only(loaded.labels)
-    scores, gold = loaded.scores(corpus.texts), np.array(corpus.require_gold())
+    scores, gold = loaded.scores(corpus.texts), corpus.gold_array
     random = np.random.default_rng(0)
     group_gold = np.repeat(corpus.labels.codes, GROUPS_A_DIALECT)
     shuffled = [random.permutation(np.flatnonzero(gold == code)) for code in group_gold]

@@ -84,7 +84,7 @@ def report(model: Model, test: Corpus, foreign: Corpus) -> str:
         *(_score_line(n, model.select(n, "countries"), dialect) for n in model.member_names),
     ]
     said_msa = model.scores(test.texts).predicted == MSA
-    is_msa = np.array(test.require_gold()) == MSA
+    is_msa = test.gold_array == MSA
     return "\n".join(lines) + (
         f"\n\nWith all labels, {said_msa[is_msa].mean():.1%} of its {is_msa.sum()} MSA rows come "
         f"out as MSA, and {said_msa[~is_msa].mean():.1%} of its dialect rows.\n"

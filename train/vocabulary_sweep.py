@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import NadiError
-from nadi_core.text import Batch, normalise_all
-from nadi_core.training.experiment import Experiment
+from nadi_core.text import normalise_all
+from nadi_core.training.experiment import Experiment, uncalibrated_confusion
 from nadi_core.training.recipes import MemberRecipe, load_recipe
 
 RECIPES = {"Unigram": "unigram-cnn", "BPE": "bpe-cnn"}
@@ -61,9 +61,7 @@ def vocabulary_sizes(texts: Sequence[str], count: int) -> list[int]:
 
 def _on_dev(experiment: Experiment, recipe: MemberRecipe, **changes: object) -> Confusion:
     member = experiment.member(replace(recipe, settings=recipe.settings | changes))
-    dev = experiment.plan.dev
-    best = member.logits(Batch(dev.texts)).argmax(axis=1)
-    return Confusion.of(dev.require_gold(), np.array(member.labels.codes)[best])
+    return uncalibrated_confusion(member, experiment.plan.dev)
 
 
 def _print(curves: Curves, sizes: Sequence[int]) -> None:

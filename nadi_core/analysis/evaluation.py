@@ -64,9 +64,9 @@ class Evaluation:
     def __repr__(self) -> str:
         return f"<Evaluation of {self.name} on {self.corpus.name}, {len(self):,} rows>"
 
-    @cached_property
+    @property
     def gold(self) -> Strings:
-        return np.array(self.corpus.require_gold())
+        return self.corpus.gold_array
 
     @property
     def predicted(self) -> Strings:

@@ -11,7 +11,7 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion, confusion_counts, encode
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
-from nadi_core.text import row_hashes
+from nadi_core.text import row_hashes, same_as_any
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +43,18 @@ def find_duplicates(corpus: Corpus, reference: Corpus | None = None) -> Duplicat
     pooled, in_reference = hashes, None
     if reference is not None and reference.fingerprint != corpus.fingerprint:
         theirs = row_hashes(reference.texts)
-        in_reference = _among(hashes, theirs)
+        in_reference = same_as_any(hashes, theirs)
         if reference.gold is not None:
             pooled, gold = np.concatenate([hashes, theirs]), gold + reference.gold
     _, (columns,) = encode(gold)
     labelled = np.unique(np.column_stack([pooled, columns.astype(pooled.dtype)]), axis=0)
     return Duplicates(
-        _among(hashes, _repeated(hashes)), in_reference, _among(hashes, _repeated(labelled[:, 0]))
+        same_as_any(hashes, _repeated(hashes)),
+        in_reference,
+        same_as_any(hashes, _repeated(labelled[:, 0])),
     )
 
 
 def _repeated(hashes: Ints) -> Ints:
     distinct, counts = np.unique(hashes, return_counts=True)
     return np.asarray(distinct[counts > 1])
-
-
-def _among(hashes: Ints, others: Ints) -> Mask:
-    # Texts without Arabic letters all hash to 0, and are not the same tweet.
-    return np.asarray(np.isin(hashes, others) & (hashes != 0))

@@ -104,6 +104,11 @@ def accuracy(gold: Codes | Ints, predicted: Codes | Ints) -> float:
     return float(np.mean(np.asarray(gold) == np.asarray(predicted)))
 
 
+def points(share: float, sign: str = "") -> str:
+    """A score out of 100. A `sign` of "+" marks a change."""
+    return f"{share * 100:{sign}z.1f}"
+
+
 def calibration_error(scores: Scores, gold: Codes) -> float:
     """The mean gap between confidence and accuracy, in ten equal bins of the answered rows."""
     _require_same_length(gold, scores.predicted)

@@ -21,7 +21,7 @@ from nadi_core.members.base import Embeds, Member, ReadsContext
 from nadi_core.model.prediction import Prediction, Votes, predictions
 from nadi_core.model.provenance import Provenance
 from nadi_core.scores import Scores, softmax
-from nadi_core.text import Batch, row_hashes
+from nadi_core.text import Batch, row_hashes, same_as_any
 
 BATCH_ROWS = 16_384
 # A small CNN's vector finds tweets of like wording. Joined to the ensemble's probabilities at this
@@ -199,8 +199,7 @@ class Model:
         known = self.provenance.dev_hashes if dev else self.provenance.training_hashes
         if known is None:
             return None
-        hashes = row_hashes(_as_strings(texts))
-        return np.asarray(np.isin(hashes, known) & (hashes != 0))
+        return same_as_any(row_hashes(_as_strings(texts)), known)
 
 
 def _unit(vectors: Floats) -> Floats:

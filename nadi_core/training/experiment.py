@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
+from nadi_core.analysis.metrics import Confusion
 from nadi_core.analysis.survey import BinaryClassifiers
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.model.assembly import assemble
-from nadi_core.model.model import Model
+from nadi_core.model.model import Model, batches
 from nadi_core.model.one_vs_rest import OneVsRestMember
 from nadi_core.model.provenance import Provenance
 from nadi_core.training.recipes import MemberRecipe
@@ -45,3 +48,9 @@ class Experiment:
         settings = {"kind": recipe.kind, "settings": recipe.settings}
         binary = replace(recipe, kind=OneVsRestMember.kind, settings=settings)
         return BinaryClassifiers(self.model(binary), recipe.name)
+
+
+def uncalibrated_confusion(member: Member, corpus: Corpus) -> Confusion:
+    """The member's own best labels against the gold ones, as the paper scores them."""
+    best = np.concatenate([member.logits(batch).argmax(axis=1) for batch in batches(corpus.texts)])
+    return Confusion.of(corpus.require_gold(), np.array(member.labels.codes)[best])

@@ -31,7 +31,7 @@ def balanced_sample(corpus: Corpus, code: str, random: np.random.Generator) -> C
 
     A dialect that has most of the rows is itself sampled down to the number of the others.
     """
-    own = np.array(corpus.require_gold()) == code
+    own = corpus.gold_array == code
     size = min(own.sum(), (~own).sum())
     sides = [random.choice(np.flatnonzero(side), size, replace=False) for side in (own, ~own)]
     rows = np.sort(np.concatenate(sides))

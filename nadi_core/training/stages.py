@@ -10,7 +10,7 @@ from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, describe
-from nadi_core.text import row_hashes
+from nadi_core.text import row_hashes, same_as_any
 
 # All corpora as one, with every label; or, with the last corpus's labels: all as one, each in
 # turn, or the last alone.
@@ -40,7 +40,7 @@ class TrainingData:
         dev_hashes = row_hashes(dev.texts)
         for corpus in corpora:
             hashes = row_hashes(corpus.texts)
-            leaked = np.isin(hashes, dev_hashes[dev_hashes != 0])
+            leaked = same_as_any(hashes, dev_hashes)
             if leaked.all():
                 raise InputError(f"{corpus.name} has no rows that are not in the dev set.")
             if leaked.any():

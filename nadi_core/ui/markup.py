@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from nadi_core.analysis.metrics import points
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour, ink_on
 
@@ -20,11 +21,6 @@ def percent(share: float, digits: int = 0) -> str:
     if 100 - step / 2 <= share * 100 < 100:
         return f">{100 - step:.{digits}f}%"
     return f"{share:.{digits}%}"
-
-
-def points(share: float, sign: str = "") -> str:
-    """A score out of 100. A `sign` of "+" marks a change."""
-    return f"{share * 100:{sign}z.1f}"
 
 
 def handles_upright(text: str) -> Markup:

@@ -14,7 +14,7 @@ from nadi_core.data.download import Progress, download, no_progress
 from nadi_core.data.sources import Remote, find_source
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.storage import SHIPPED_MODEL, load_model
-from nadi_core.text import row_hashes
+from nadi_core.text import row_hashes, same_as_any
 from nadi_core.workspace.cache import Arrays
 from nadi_core.workspace.corpora import Entry, Role
 from nadi_core.workspace.steps import by_steps
@@ -62,7 +62,7 @@ def fetch(
         test, *parts = _download([sources.QADI_TEST, *source.files], progress)
         tweets = Corpus.join(parts, name)
         hashes = _hashes(tweets, progress)
-        leaked = np.isin(hashes, row_hashes(test.texts)) & (hashes != 0)
+        leaked = same_as_any(hashes, row_hashes(test.texts))
         notes.append(
             f"Rows dropped: {leaked.sum():,} that the QADI test set has, "
             f"and {(hashes == 0).sum():,} with no Arabic."
@@ -130,7 +130,7 @@ def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:
         if seen is not None:
             candidates = candidates[~np.isin(hashes[candidates], seen)]
 
-    gold = np.array(tweets.require_gold())[candidates]
+    gold = tweets.gold_array[candidates]
     by_country = [candidates[gold == code] for code in tweets.labels]
     size = min(DEV_ROWS_A_COUNTRY, min(map(len, by_country), default=0) // 2)
     if not size:

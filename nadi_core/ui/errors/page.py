@@ -29,9 +29,9 @@ _PANELS = {
     "why": panels.why,
     "trust": panels.trust,
     "compare": panels.compare,
-    "verdicts": panels.verdicts,
+    "verdicts": panels.uploads,
     "leaks": panels.leaks,
-    "files": panels.files,
+    "files": panels.uploads,
 }
 
 

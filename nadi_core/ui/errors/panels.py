@@ -66,13 +66,9 @@ def compare(filters: Filters) -> Panel:
     return Panel(values, figures)
 
 
-def verdicts(filters: Filters) -> Panel:
-    return Panel({"limit": UPLOAD.bytes})
-
-
 def leaks(filters: Filters) -> Panel:
     return Panel({"leaks": filters.leaks()})
 
 
-def files(filters: Filters) -> Panel:
+def uploads(filters: Filters) -> Panel:
     return Panel({"limit": UPLOAD.bytes})
