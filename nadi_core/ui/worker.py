@@ -72,4 +72,4 @@ def read_apart(path: Path, sample: int | None = None, **options: Any) -> tuple[C
 
 def _read(path: Path, sample: int | None, options: dict[str, Any], _: Report) -> tuple[Corpus, int]:
     corpus = read_corpus(path, **options)
-    return corpus.sample(sample or len(corpus)), len(corpus)
+    return corpus.sample(sample) if sample else corpus, len(corpus)

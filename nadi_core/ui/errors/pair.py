@@ -8,6 +8,7 @@ from nadi_core.analysis.words import MisleadingWord, WordCounts, misleading_word
 from nadi_core.arrays import Ints
 from nadi_core.errors import NadiError
 from nadi_core.retrieval.neighbours import Neighbour
+from nadi_core.text import row_hashes
 from nadi_core.ui.errors.desk import Desk, shared_shelf
 from nadi_core.ui.errors.filters import Filters
 from nadi_core.ui.errors.panels import Panel
@@ -78,7 +79,10 @@ def pair_panel(filters: Filters, pair: tuple[str, str], errors: list[Ints] | Non
     def direction(way: tuple[str, str], rows: Ints) -> Direction:
         tweets = tweets_at(filters, page.cut(rows))
         texts = [tweet.text for tweet in tweets]
-        tables = [search.table(texts, 1, code) for code in way] if search and texts else []
+        tables = []
+        if search and texts:
+            vectors, hashes = search.embed(texts), row_hashes(texts)
+            tables = [search.table_of_vectors(vectors, hashes, 1, code) for code in way]
         nearest = [[n for table in tables for n in table.of(i)] for i in range(len(texts))]
         return Direction(*way, len(rows), list(zip(tweets, nearest, strict=True)))
 
