@@ -58,3 +58,15 @@ def test_the_sweep_runs_from_characters_to_four_tenths_of_the_words(invented):
     sizes = runpy.run_path(SCRIPTS / "vocabulary_sweep.py")["vocabulary_sizes"]
     # The invented tweets have 18 letters and a space, and 210 words.
     assert sizes(invented(100, 1).texts, 3) == [19, 40, 84]
+
+
+def test_the_sweep_prints_its_table_and_draws_its_plot(data, tmp_path):
+    for needed in ("torch", "matplotlib"):
+        pytest.importorskip(needed, reason="needs the train extra")
+    plot = tmp_path / "sweep.svg"
+    out, (table,) = run(
+        "vocabulary_sweep", *data, "--plot", plot, "--sizes", 2, "--set", "epochs=1"
+    )
+    assert [row[0] for row in table] == ["19", "84"]
+    assert "--set bpe-cnn.vocabulary=" in out
+    assert "<svg" in plot.read_text()
