@@ -11,10 +11,10 @@ from typing import Annotated
 
 import typer
 
-from nadi_core.analysis.survey import SHIPPED_CLASSIFIERS
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import NadiError
 from nadi_core.model.storage import save_model
+from nadi_core.shares.binary import SHIPPED_CLASSIFIERS
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
 

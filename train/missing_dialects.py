@@ -18,15 +18,15 @@ import typer
 
 import nadi_core
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.analysis.survey import BinaryClassifiers
 from nadi_core.arrays import Floats, Ints, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.ensemble.adaptation import MIN_ROWS, estimate_shares
 from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
+from nadi_core.shares.binary import BinaryClassifiers
+from nadi_core.shares.estimate import MIN_ROWS, estimate_shares
 from nadi_core.training.experiment import Experiment
 from nadi_core.training.recipes import load_recipe
 

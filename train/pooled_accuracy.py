@@ -13,8 +13,8 @@ import typer
 import nadi_core
 from nadi_core.analysis.metrics import accuracy
 from nadi_core.data.reading import read_corpus
-from nadi_core.ensemble.pooling import pool_groups
 from nadi_core.errors import NadiError
+from nadi_core.shares.pooling import pool_groups
 
 SIZES = (1, 2, 3, 5, 10, 20)
 GROUPS_A_DIALECT = 200

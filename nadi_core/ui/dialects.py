@@ -1,22 +1,28 @@
 """The Dialects tab: a set's shares, the dialects that it lacks, and what adapting does."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import gradio as gr
+import numpy as np
 
-from nadi_core.analysis.findings import Findings, examine
+from nadi_core.analysis.comparison import Comparison, compare
+from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.corpus import Corpus
 from nadi_core.data.download import Progress
-from nadi_core.ensemble.adaptation import MIN_ROWS
-from nadi_core.ensemble.drops import FLAGGED_DROP
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
+from nadi_core.model.model import Model
+from nadi_core.scores import Scores
+from nadi_core.shares.binary import FLAGGED_DROP
+from nadi_core.shares.estimate import MIN_ROWS
+from nadi_core.shares.survey import Survey, survey
 from nadi_core.ui.components import dropzone, figure_json, panel, payload, plot
 from nadi_core.ui.context import Context
 from nadi_core.ui.figures.matrix import confusion_figure
@@ -29,6 +35,35 @@ from nadi_core.ui.worker import read_apart
 UPLOADED = "_upload"
 
 Drawn = tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The last two fields need gold labels, and a set that is large enough to judge."""
+
+    survey: Survey
+    # How many predictions adapting changes.
+    changed: int
+    gold_shares: dict[str, float] | None = None
+    adapting: Comparison | None = None
+
+
+def examine(
+    model: Model, corpus: Corpus, scores: Scores, without: Collection[str] = ()
+) -> Findings:
+    """Survey `corpus`, less the rows whose gold label is in `without`, and adapt its `scores`."""
+    if without:
+        kept = ~np.isin(corpus.require_gold(), list(without))
+        corpus, scores = corpus.take(kept), scores.take(kept)
+    surveyed = survey(model, [(corpus.texts, scores)], binary=True)
+    adapted = surveyed.estimate.adapt(scores)
+    changed = int(np.sum(adapted.predicted != scores.predicted))
+    if corpus.gold is None or not surveyed.estimate.judged:
+        return Findings(surveyed, changed)
+    counts = Counter(corpus.take(scores.answered).require_gold())
+    shares = {code: counts[code] / counts.total() for code in scores.labels}
+    comparison = compare(Evaluation(corpus, scores), Evaluation(corpus, adapted))
+    return Findings(surveyed, changed, shares, comparison)
 
 
 @dataclass(frozen=True, eq=False)

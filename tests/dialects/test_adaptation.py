@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.ensemble import adaptation
-from nadi_core.ensemble.adaptation import MIN_ROWS, estimate_shares
-from nadi_core.ensemble.prior import assumed_prior
+from nadi_core.ensemble.adaptation import estimate_shares
 from nadi_core.errors import ModelError
 from nadi_core.labels import COUNTRIES, LabelSpace
 from nadi_core.scores import Scores
+from nadi_core.shares.estimate import MIN_ROWS
+from nadi_core.shares.mixture import assumed_prior
 
 REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
 
@@ -74,7 +74,7 @@ def test_a_small_set_is_not_judged_and_undetermined_rows_do_not_count(world):
 
 
 def test_batches_give_what_the_whole_gives_past_the_sample_size(world, monkeypatch):
-    monkeypatch.setattr(adaptation, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("nadi_core.shares.estimate.SAMPLE_ROWS", 1000)
     scores, _ = world.draw({"EG": 3000, "MA": 1000})
     whole = estimate_shares(scores, world.dev)
     parts = (scores.take(rows) for rows in np.array_split(np.arange(4000), 7))

@@ -31,6 +31,24 @@ def test_the_table_keeps_to_the_chosen_labels(nadi, two_dialects):
     assert "Iraq" not in out
 
 
+def test_the_binary_classifiers_run_only_when_asked_for(nadi, two_dialects):
+    assert "binary classifiers" not in nadi("dialects", two_dialects)[1]
+    assert "binary classifiers" in nadi("dialects", two_dialects, "--binary")[1]
+    found = json.loads(nadi("dialects", two_dialects, "--json", "--no-binary")[1])
+    assert found["binary_classifiers"] is None
+
+
+def test_a_workspace_corpus_is_taken_by_name(nadi):
+    assert nadi("dialects", "sample")[1].startswith(f"{len(sample_corpus())} rows")
+
+
+def test_a_column_of_sentiment_is_no_obstacle_and_the_readers_notes_are_passed_on(nadi, tmp_path):
+    rows = "".join(f"إنت عامل إيه النهارده,{mood}\n" for mood in ("positive", "negative") * 150)
+    (tmp_path / "moods.csv").write_text(f"text,label\n\n\n{rows}", "cp1256")
+    status, out, errors = nadi("dialects", tmp_path / "moods.csv")
+    assert (status, "Egypt" in out, "1256" in errors) == (0, True, True)
+
+
 def test_a_small_file_is_told_so(nadi, write_corpus):
     few = write_corpus(sample_corpus().take(range(30)))
     status, out, _ = nadi("dialects", few)

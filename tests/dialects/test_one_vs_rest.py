@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import nadi_core
-from nadi_core.analysis.survey import SHIPPED_CLASSIFIERS, survey
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES
+from nadi_core.shares.binary import SHIPPED_CLASSIFIERS, BinaryClassifiers
+from nadi_core.shares.survey import survey
 from nadi_core.training.experiment import Experiment
 from nadi_core.training.one_vs_rest import balanced_sample
 from nadi_core.training.recipes import MemberRecipe
@@ -44,8 +45,8 @@ def test_a_trained_model_is_surveyed_with_its_own_classifiers(
     train, dev = write_corpus(invented(60, 1)), write_corpus(invented(60, 2))
     assert nadi("train", recipe, "--train", train, "--dev", dev, "--out", tmp_path / "m")[0] == 0
     model, target = nadi_core.load(tmp_path / "m"), invented(80, 3, without=("IQ", "MA"))
-    found = survey(model, [(target.texts, model.scores(target.texts))])
-    assert not found.classifiers.shipped
+    found = survey(model, [(target.texts, model.scores(target.texts))], binary=True)
+    assert BinaryClassifiers.of(model).model is model
     assert found.flagged == found.estimate.missing == ("MA", "IQ")
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from nadi_core.ensemble.pooling import GroupEvidence, pool_groups
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES
 from nadi_core.scores import Scores
+from nadi_core.shares.pooling import GroupEvidence, pool_groups
 
 
 def test_five_rows_are_far_more_accurate_than_one(world):

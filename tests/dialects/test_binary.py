@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nadi_core.ensemble.drops import Drop, positive_means, probability_drops
 from nadi_core.labels import COUNTRIES
+from nadi_core.shares.binary import ProbabilityDrop, positive_means, probability_drops
 
 
 def test_the_mean_is_over_the_rows_called_positive():
@@ -23,10 +23,12 @@ def test_the_removed_dialects_are_the_ones_that_drop():
 
 
 def test_a_classifier_that_is_blind_to_its_dialect_flags_nothing():
-    assert not Drop(target=0.9, dev_with=0.7, dev_without=0.71, standard_error=0.01).flagged
+    assert not ProbabilityDrop(
+        target=0.9, dev_with=0.7, dev_without=0.71, standard_error=0.01
+    ).flagged
 
 
 def test_a_drop_that_chance_could_explain_flags_nothing():
     levels = {"target": 0.7, "dev_with": 0.72, "dev_without": 0.7}
-    assert Drop(**levels, standard_error=0.005).flagged
-    assert not Drop(**levels, standard_error=0.015).flagged
+    assert ProbabilityDrop(**levels, standard_error=0.005).flagged
+    assert not ProbabilityDrop(**levels, standard_error=0.015).flagged
