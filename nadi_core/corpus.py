@@ -11,6 +11,7 @@ import numpy as np
 from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
+from nadi_core.text import normalise_all
 
 
 def row_numbers(count: int, start: int = 1) -> tuple[str, ...]:
@@ -28,7 +29,7 @@ def positions(rows: Ints | Mask | Sequence[int]) -> Ints:
 class Corpus:
     """Texts as given, string ids, and gold label codes for every row or for none.
 
-    Only a `public` corpus may be shown to other people.
+    A gold code may be a region's name. Only a `public` corpus may be shown to other people.
     """
 
     ids: tuple[str, ...]
@@ -84,6 +85,11 @@ class Corpus:
         return LabelSpace.of(self.gold or ())
 
     @cached_property
+    def normalised(self) -> list[str]:
+        """Each text's folded words."""
+        return normalise_all(self.texts)
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the ids, texts and labels, for cache keys and a model's record of data."""
         digest = hashlib.sha256()
@@ -107,5 +113,9 @@ class Corpus:
         return self.take(np.sort(np.random.default_rng(seed).permutation(len(self))[:rows]))
 
     def only(self, labels: LabelSpace) -> "Corpus":
-        """The rows whose gold label is one of `labels`."""
+        """The rows whose gold label is itself one of `labels`."""
         return self.take(labels.columns(self.require_gold()) >= 0)
+
+    def answerable(self, labels: LabelSpace) -> "Corpus":
+        """The rows that one of `labels` is right for, those labelled by region among them."""
+        return self.take(labels.right_for(self.require_gold()).any(axis=1))

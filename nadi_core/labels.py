@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,26 +11,25 @@ from importlib.resources import files
 
 import numpy as np
 
-from nadi_core.arrays import Ints
+from nadi_core.arrays import Ints, Mask
 from nadi_core.errors import InputError
 
 MSA = "MSA"
 UNDETERMINED = "und"
 
-REGIONS_IN_ARABIC = {
-    "Maghreb": "المغرب العربي",
-    "Nile": "وادي النيل",
-    "Levant": "الشام",
-    "Iraq": "العراق",
-    "Gulf": "الخليج",
-    "Yemen": "اليمن",
-    "Horn of Africa": "القرن الأفريقي",
-}
+# What corpora put round a dialect's name, as in `__label__KW`, `DIAL_EGY`, `ary_Arab` and `ar-EG`.
+_AFFIXES = {"label", "dial", "dialect", "lang", "ar", "ara", "arab", "arabic", "latn"}
+_AFFIXES |= {"لهجه", "اللهجه", "عاميه", "العاميه", "الدارجه", "العربيه", "اللغه"}
+_SENTIMENTS = {"positive", "negative", "neutral", "mixed", "objective", "pos", "neg", "neu", "obj"}
+_SENTIMENTS |= {"ايجابي", "سلبي", "محايد"}
 
 
 @dataclass(frozen=True)
 class Label:
-    """One dialect. MSA and a user's own labels have no region; only a city has a country."""
+    """A country, a city, a region of several countries, MSA, or a user's own label.
+
+    A region's code is its name. Only a city has a `country`, and the last two have no `region`.
+    """
 
     code: str
     english: str
@@ -55,6 +55,11 @@ def _read_table() -> dict[str, Label]:
 
 
 KNOWN = _read_table()
+# Iraq and Yemen are regions too, but as labels they are the countries.
+REGIONS = tuple(code for code, label in KNOWN.items() if code == label.region)
+REGIONS_IN_ARABIC = {
+    label.region: label.arabic for label in KNOWN.values() if label.english == label.region
+}
 
 
 def describe(code: str) -> Label:
@@ -62,6 +67,17 @@ def describe(code: str) -> Label:
     if code == UNDETERMINED:
         return Label(code, "Undetermined", "غير محدد")
     return KNOWN.get(code) or Label(code, code, code)
+
+
+def region_of(code: str) -> str:
+    """A label without a region, such as MSA, is a region by itself."""
+    return describe(code).region or code
+
+
+def is_right(code: str, gold: str) -> bool:
+    """Whether `code` is the gold label or lies in it: KW is right for Gulf, and CAI for EG."""
+    label = describe(code)
+    return gold in (code, label.country) or (gold == label.region and gold in REGIONS)
 
 
 def _spelling_key(spelling: str) -> str:
@@ -80,8 +96,19 @@ def _codes_by_spelling() -> dict[str, str]:
 
 
 def known_code(spelling: str) -> str | None:
-    """The code for a code, an English name or an Arabic name, in any case; None if unknown."""
-    return _codes_by_spelling().get(_spelling_key(spelling))
+    """The code for a code, name or adjective, in English or Arabic and any case; else None."""
+    codes = _codes_by_spelling()
+    if code := codes.get(_spelling_key(spelling)):
+        return code
+    words = map(_spelling_key, re.split(r"[\s_.:/-]+", spelling))
+    name = "".join(word for word in words if word not in _AFFIXES)
+    # An Arabic adjective may be definite or feminine.
+    return codes.get(name) or codes.get(re.sub("^(?:ال)?(.+ي)ه?$", r"\1", name))
+
+
+def is_sentiment(spelling: str) -> bool:
+    """True of `positive`, `NEG` and their like, which many corpora have under `label`."""
+    return _spelling_key(spelling).removeprefix("label") in _SENTIMENTS
 
 
 @dataclass(frozen=True)
@@ -118,20 +145,29 @@ class LabelSpace:
         """The column of each code, and -1 for a code outside this space."""
         return np.array([self._columns.get(code, -1) for code in codes], dtype=np.intp)
 
+    def right_for(self, gold: Iterable[str]) -> Mask:
+        """Rows of `gold` by these labels: the answers that count as right (see `is_right`)."""
+        distinct, rows = np.unique(np.array(list(gold), str), return_inverse=True)
+        right = [[is_right(code, wanted) for code in self] for wanted in distinct.tolist()]
+        return np.array(right, bool).reshape(len(distinct), len(self))[rows]
+
     def resolve(self, spelling: str) -> str:
         """The code in this space that a user means. A city stands for its country if need be."""
-        code = known_code(spelling)
-        if code is None:
-            key = _spelling_key(spelling)
-            own = [own for own in self if own == spelling.strip()]
-            own += [own for own in self if key and _spelling_key(own) == key]
-            if own:
-                return own[0]
-            raise InputError(f"Unknown label {spelling.strip()!r}{self._suggestion(key)}.")
-        for candidate in (code, KNOWN[code].country):
+        name, key, code = spelling.strip(), _spelling_key(spelling), known_code(spelling)
+        candidates = [name, code, code and KNOWN[code].country]
+        # A model's own label may be what is also a known spelling, such as `gulf`.
+        candidates += [own for own in self if key and _spelling_key(own) == key]
+        for candidate in candidates:
             if candidate is not None and candidate in self:
                 return candidate
-        raise InputError(f"The label {spelling.strip()!r} is not one of {', '.join(self)}.")
+        if code is not None:
+            raise InputError(f"The label {name!r} is not one of {', '.join(self)}.")
+        if is_sentiment(name):
+            raise InputError(
+                f"{name!r} is a sentiment, not a dialect. If the file has a column of dialects, "
+                "name it with --label-column."
+            )
+        raise InputError(f"Unknown label {name!r}{self._suggestion(key)}.")
 
     def _suggestion(self, key: str) -> str:
         codes = {_spelling_key(code): code for code in self}
@@ -143,12 +179,15 @@ class LabelSpace:
         return f"; the nearest known label is {label.english} ({label.code})"
 
     def select(self, choice: str | Iterable[str]) -> "LabelSpace":
-        """A part of this space: `"countries"` (all but MSA), `"KW,BH"`, or a list of labels."""
+        """A part of this space: `"countries"` (all but MSA), `"KW,BH"`, `"Gulf"`, or a list."""
         if isinstance(choice, str) and choice.strip().lower() == "countries":
             chosen = set(self) - {MSA}
         else:
             spellings = choice.split(",") if isinstance(choice, str) else choice
-            chosen = {self.resolve(spelling) for spelling in spellings}
+            chosen = set()
+            for spelling in spellings:
+                inside = {code for code in self if is_right(code, known_code(spelling) or "")}
+                chosen |= inside or {self.resolve(spelling)}
         if not chosen:
             raise InputError("Choose at least one label.")
         return LabelSpace(tuple(code for code in self if code in chosen))
@@ -156,7 +195,46 @@ class LabelSpace:
 
 EVERY_LABEL = LabelSpace(tuple(KNOWN))
 COUNTRIES_21 = LabelSpace.of(
-    code for code, label in KNOWN.items() if label.region and not label.country
+    code for code, label in KNOWN.items() if label.region not in (None, code) and not label.country
 )
 COUNTRIES = LabelSpace.of(set(COUNTRIES_21) - {"DJ", "MR", "SO"})
 COUNTRIES_AND_MSA = LabelSpace.of([*COUNTRIES, MSA])
+
+
+class LabelReader:
+    """Reads spellings as codes of `labels`, or as known codes outside it, such as a region.
+
+    With `own_labels`, any other spelling is a label too, the same one in any case.
+    """
+
+    def __init__(self, labels: LabelSpace, *, own_labels: bool = False) -> None:
+        self._labels, self._own_labels = labels, own_labels
+        self._own: dict[str, str] = {}
+        self._codes: dict[str, str] = {}
+
+    def __call__(self, spelling: str) -> str:
+        if spelling not in self._codes:
+            self._codes[spelling] = self._read(spelling)
+        return self._codes[spelling]
+
+    def _read(self, spelling: str) -> str:
+        name = "".join(filter(str.isprintable, spelling)).strip()
+        if not name:
+            raise InputError("The label is empty.")
+        if name.casefold() == UNDETERMINED:
+            raise InputError(f"`{name}` is the answer for no dialect, so it cannot be a label.")
+        try:
+            return self._labels.resolve(name)
+        except InputError:
+            if code := known_code(name):
+                return KNOWN[code].country or code
+            if not self._own_labels or _is_mistyped_country(name):
+                raise
+        return self._own.setdefault(name.casefold(), name)
+
+
+def _is_mistyped_country(name: str) -> bool:
+    """Whether a label is a slip away from a country's name, as `Egpyt` is and `Egypt_Sa'id` not."""
+    names = [spelt for label in KNOWN.values() for spelt in (label.english, label.arabic)]
+    near = [known.casefold() for known in names if abs(len(known) - len(name)) <= 1]
+    return len(name) > 4 and bool(difflib.get_close_matches(name.casefold(), near, cutoff=0.8))

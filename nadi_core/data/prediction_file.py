@@ -9,12 +9,11 @@ import numpy as np
 
 from nadi_core.arrays import Floats, Mask
 from nadi_core.data.arrow import cell_text, python_values
-from nadi_core.data.gold import LabelReader
 from nadi_core.data.reading import label_codes
 from nadi_core.data.submissions import SUBMISSION_ORDER
 from nadi_core.data.table import Table
 from nadi_core.errors import InputError
-from nadi_core.labels import UNDETERMINED, LabelSpace
+from nadi_core.labels import UNDETERMINED, LabelReader, LabelSpace
 
 _PREDICTION_NAME = re.compile(r"(y_)?pred(iction|icted)?s?([ _](label|dialect|country))?", re.I)
 _PROBABILITY_PREFIX = re.compile(r"^(p|prob|proba|probability|score)[ _]", re.I)

@@ -14,12 +14,11 @@ import numpy as np
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus, row_numbers
 from nadi_core.data.columns import Columns
-from nadi_core.data.gold import LabelReader
 from nadi_core.data.prediction_file import PredictionFile
 from nadi_core.data.stream import FilePath, Stream
 from nadi_core.data.table import open_archive, table_in
 from nadi_core.errors import InputError
-from nadi_core.labels import EVERY_LABEL, LabelSpace
+from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace
 from nadi_core.limits import Limits
 from nadi_core.scores import Scores, rescaled
 
