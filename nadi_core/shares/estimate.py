@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nadi_core.arrays import Floats, Mask
+from nadi_core.ensemble.likelihood import DevScores, assumed_prior
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.scores import Scores
 from nadi_core.shares.mixture import (
-    DevScores,
-    assumed_prior,
     likeliest_shares,
     nearest_shares,
     share_intervals,

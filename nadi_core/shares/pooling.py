@@ -10,10 +10,10 @@ import numpy as np
 
 from nadi_core.arrays import Ints
 from nadi_core.corpus import row_numbers
+from nadi_core.ensemble.likelihood import DevScores, assumed_prior
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.scores import Scores, softmax
-from nadi_core.shares.mixture import DevScores, assumed_prior
 
 # One quoted or borrowed sentence must not veto a dialect for the whole group.
 _FLOOR = 1e-4

@@ -3,11 +3,11 @@ import pytest
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.ensemble.adaptation import estimate_shares
+from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import ModelError
 from nadi_core.labels import COUNTRIES, LabelSpace
 from nadi_core.scores import Scores
 from nadi_core.shares.estimate import MIN_ROWS
-from nadi_core.shares.mixture import assumed_prior
 
 REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
 

@@ -1,0 +1,42 @@
+"""Probabilities as evidence: the prior that they assume, and what several texts show together."""
+
+import numpy as np
+
+from nadi_core.arrays import Floats, Ints
+from nadi_core.scores import Scores, rescaled, softmax
+
+# A model's scores on its dev set and their gold codes: `Model.dev_scores`.
+DevScores = tuple[Scores, tuple[str, ...]]
+
+# How far the errors on one source's texts go together. However many there are, they count for no
+# more than 1 / CORRELATION independent ones (train/pooled_accuracy.py).
+CORRELATION = 0.2
+
+_SCALING_ROUNDS = 50
+
+
+def assumed_prior(dev: DevScores) -> Floats:
+    """The shares under which the probabilities are right, one for each of their labels.
+
+    These are dev's own shares, corrected for any label that the model favours beyond them. A label
+    that dev lacks is taken to be as common as the average one.
+    """
+    scores, gold = dev
+    counts = np.bincount(scores.labels.columns(gold), minlength=len(scores.labels))
+    present = counts > 0
+    probabilities = np.maximum(scores.probabilities[:, present], 1e-30, dtype=np.float64)
+    weights = np.ones(present.sum())
+    for _ in range(_SCALING_ROUNDS):
+        weights *= counts[present] / rescaled(probabilities * weights).sum(axis=0)
+    prior = np.full(len(counts), np.mean(counts[present] / weights))
+    prior[present] = counts[present] / weights
+    return np.asarray(prior / prior.sum())
+
+
+def pooled(log_likelihoods: Floats, sizes: Floats | Ints, prior: Floats) -> Floats:
+    """Groups by labels: the probabilities, given that all of a group's texts share one label.
+
+    `log_likelihoods` holds each group's mean over its texts, and `sizes` their number.
+    """
+    independent = sizes / (1 + CORRELATION * (sizes - 1))
+    return softmax(log_likelihoods * independent[:, None] + np.log(prior))
