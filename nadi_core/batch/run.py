@@ -3,29 +3,79 @@
 import os
 import stat
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, get_args
 
 import numpy as np
 
-from nadi_core.batch.options import Options
 from nadi_core.batch.outputs import Output, json_output, submission_output, table_output
-from nadi_core.batch.scoring import Piece, Scored, pieces, score
-from nadi_core.batch.second_pass import second_pass
-from nadi_core.batch.summary import Summary, count_read, count_written
-from nadi_core.data.columns import usual_role
+from nadi_core.batch.scoring import Scored, Scorer, pieces, score
+from nadi_core.data.arrow import cell_texts, strings
+from nadi_core.data.columns import Columns, usual_role
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
-from nadi_core.data.submissions import check_submission_name, task_labels
+from nadi_core.data.submissions import Submission, Task, check_submission_name, task_labels
 from nadi_core.data.table import Table, open_table, table_of_texts
 from nadi_core.data.writing import output_file, output_suffix
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED
+from nadi_core.limits import Limits
+from nadi_core.model.answers import Answers, Prediction
 from nadi_core.model.model import Model
 
 # Takes the rows scored so far, and their share of the input where that is known.
-Progress = Callable[[int, float | None], object]
+RowProgress = Callable[[int, float | None], object]
+
+PREVIEW_ROWS = 100
+_MANY_EXCLUDED = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `nadi predict`, under the same names. `limits` is for uploads."""
+
+    columns: Columns = field(default_factory=Columns)
+    min_confidence: float | None = None
+    keep: str | Sequence[str] | None = None
+    adapt: bool = False
+    group_by: str | None = None
+    submission: Task | None = None
+    jobs: int = 1
+    limits: Limits | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise InputError(
+                f"--min-confidence is from 0 to 1, and {self.min_confidence:g} is not."
+            )
+        if self.jobs < 1:
+            raise InputError(f"--jobs is at least 1, and {self.jobs} is not.")
+        if self.submission not in (None, *get_args(Task)):
+            raise InputError(f"--submission is {' or '.join(get_args(Task))}.")
+        if self.submission and self.filters:
+            raise InputError("A submission needs every row: leave out --keep and --min-confidence.")
+
+    @property
+    def filters(self) -> bool:
+        return self.min_confidence is not None or self.keep is not None
+
+
+@dataclass
+class Summary:
+    """Of `rows` read, `kept` passed the filters and were written."""
+
+    rows: int = 0
+    kept: int = 0
+    # All the rows read by dialect, `und` too, largest first.
+    counts: dict[str, int] = field(default_factory=dict)
+    # The rows of a submission that were given a country in place of MSA or `und`.
+    forced: int = 0
+    notes: list[str] = field(default_factory=list)
+    # The first rows written, as texts and predictions.
+    preview: list[tuple[str, Prediction]] = field(default_factory=list)
 
 
 def predict_file(
@@ -33,7 +83,7 @@ def predict_file(
     source: FilePath,
     target: FilePath,
     options: Options | None = None,
-    progress: Progress | None = None,
+    progress: RowProgress | None = None,
 ) -> Summary:
     """Write the rows of `source` with their predictions, in the format of `target`'s suffix.
 
@@ -77,73 +127,82 @@ def _run(
     table: Table,
     target: FilePath,
     options: Options,
-    progress: Progress | None,
+    progress: RowProgress | None,
     *,
     with_input: bool,
 ) -> Summary:
     text = table.header.require("text", options.columns.text)
     id_column = table.header.find("id", options.columns.id)
     group_by = None if options.group_by is None else table.header.column(options.group_by)
-    passing = _filter(model, options)
+    wanted, scorer = _wanted_codes(model, options.keep), Scorer(model, text)
     countries = task_labels(model.labels) if options.submission else None
-    summary = Summary()
+    summary, counts, excluded = Summary(), Counter[str](), 0
     if options.columns.text is None and usual_role(text) is None and table.header.named:
         table.notes.append(f"Took the column {text!r} as the text.")
     unscored = pieces(table, id_column, start_small=progress is not None or options.jobs > 1)
     with (
-        _output(model, table, target, options, with_input=with_input) as output,
-        closing(score(model, unscored, text, options.jobs)) as scored,
+        _output(table, target, options, scorer(strings([]), ())[0], with_input) as output,
+        closing(score(scorer, unscored, options.jobs)) as scored,
     ):
         parts = _reported(scored, progress)
         if options.adapt or group_by:
+            from nadi_core.batch.second_pass import second_pass
+
             parts = second_pass(model, parts, summary.notes, adapt=options.adapt, group_by=group_by)
         for part in parts:
-            count_read(summary, part.scores)
-            kept = passing(part) if options.filters else part
-            count_written(summary, kept, model, text)
-            if len(kept.scores):
-                output(kept)
+            rows, answers, scores = part.rows, part.answers, part.answers.scores
+            counts.update(answers.counts())
+            excluded += part.excluded
+            if options.filters:
+                confident = scores.confidence.astype(np.float64) >= (options.min_confidence or 0)
+                rows, answers = part.only(confident & np.isin(scores.predicted, wanted))
+            if shown := min(PREVIEW_ROWS - len(summary.preview), len(answers)):
+                first = answers.take(range(shown)).predictions()
+                summary.preview += zip(cell_texts(rows[text][:shown]), first, strict=True)
+            if len(answers):
+                summary.kept += len(answers)
+                output(rows, answers)
+    summary.rows, summary.counts = counts.total(), dict((+counts).most_common())
     if countries is not None:
-        summary.forced = sum(n for code, n in summary.counts.items() if code not in countries)
+        summary.forced = sum(rows for code, rows in counts.items() if code not in countries)
     if not summary.rows:
         table.notes.append(f"There are no rows in {table.name}.")
+    elif excluded >= _MANY_EXCLUDED * summary.rows and not options.submission:
+        summary.notes.append(_excluded_note(model, excluded, summary.rows))
     summary.notes[:0] = table.notes
     return summary
 
 
-def _reported(
-    scored: Iterable[tuple[Piece, Scored]], progress: Progress | None
-) -> Iterator[Scored]:
+def _reported(parts: Iterable[Scored], progress: RowProgress | None) -> Iterator[Scored]:
     done = 0
-    for piece, part in scored:
+    for part in parts:
         yield part
-        done += len(piece.ids)
+        done += len(part.answers)
         if progress:
-            progress(done, piece.share)
+            progress(done, part.share)
 
 
-def _filter(model: Model, options: Options) -> Callable[[Scored], Scored]:
-    codes = [*model.labels, UNDETERMINED]
-    if options.keep is not None:
-        asked = options.keep.split(",") if isinstance(options.keep, str) else options.keep
-        codes = [
-            code
-            for name in asked
-            for code in (
-                [UNDETERMINED] if name.strip() == UNDETERMINED else model.labels.select(name)
-            )
-        ]
+def _wanted_codes(model: Model, keep: str | Sequence[str] | None) -> list[str]:
+    if keep is None:
+        return [*model.labels, UNDETERMINED]
+    names = [name.strip() for name in (keep.split(",") if isinstance(keep, str) else keep)]
+    dialects = [name for name in names if name != UNDETERMINED]
+    codes = [code for name in dialects for code in model.labels.select(name)]
+    return codes + [UNDETERMINED] * (UNDETERMINED in names)
 
-    def passing(part: Scored) -> Scored:
-        confident = part.scores.confidence.astype(np.float64) >= (options.min_confidence or 0)
-        return part.take(confident & np.isin(part.scores.predicted, codes))
 
-    return passing
+def _excluded_note(model: Model, excluded: int, rows: int) -> str:
+    codes = ",".join(model.labels)
+    return (
+        f"{excluded:,} of {rows:,} rows ({excluded / rows:.0%}) plainly belong to a dialect that "
+        f"--labels leaves out, and were given one of {codes} all the same. To pick out the rows "
+        f"of these dialects, use --keep {codes} in place of --labels."
+    )
 
 
 @contextmanager
 def _output(
-    model: Model, table: Table, target: FilePath, options: Options, *, with_input: bool
+    table: Table, target: FilePath, options: Options, empty: Answers, with_input: bool
 ) -> Iterator[Output]:
     piped = str(target) == STANDARD_STREAM
     if options.submission and not piped:
@@ -153,12 +212,12 @@ def _output(
         from nadi_core.data.workbook_writer import check_fits_sheet
 
         check_fits_sheet(table.row_count or 0)
-    with nullcontext(sys.stdout.buffer) if piped else output_file(target) as file:
+    with output_file(target) as file:
         if options.submission:
-            writer = submission_output(file, model, options.submission, Path(target).name)
+            writer = submission_output(file, Submission(options.submission), Path(target).name)
         elif suffix == ".jsonl":
-            writer = json_output(file, model, with_input=with_input)
+            writer = json_output(file, with_input=with_input)
         else:
-            writer = table_output(file, model, table, suffix)
+            writer = table_output(file, suffix, table, empty)
         with writer as output:
             yield output

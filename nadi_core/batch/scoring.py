@@ -4,23 +4,25 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.arrays import Floats, Mask
+from nadi_core.arrays import Mask
 from nadi_core.data.arrow import cell_texts, numbers
 from nadi_core.data.table import Table
 from nadi_core.errors import ModelError
+from nadi_core.model.answers import Answers
 from nadi_core.model.model import Model
-from nadi_core.scores import Scores
 
 _FIRST_PIECE_ROWS = 512
+# With less than 5% left for the chosen labels. In QADI's dev set, at most 7% of the rows of a
+# chosen country are past it, and 60% or more of the others.
+_PLAINLY_EXCLUDED = 0.95
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,29 @@ class Piece:
 
 @dataclass(frozen=True)
 class Scored:
-    """Input rows, their scores, and why any is `und`."""
+    """Input rows, their answers, and how many of them belong to a label that was left out."""
 
     rows: pa.RecordBatch
-    scores: Scores
-    reasons: Sequence[str | None]
+    answers: Answers
+    share: float | None
+    excluded: int
 
-    def take(self, kept: Mask) -> "Scored":
-        positions = np.flatnonzero(kept)
-        reasons = [self.reasons[row] for row in positions.tolist()]
-        return Scored(self.rows.take(numbers(positions)), self.scores.take(positions), reasons)
+    def only(self, kept: Mask) -> tuple[pa.RecordBatch, Answers]:
+        return self.rows.take(numbers(np.flatnonzero(kept))), self.answers.take(kept)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """What is done to each piece. It is sent to each worker once."""
+
+    model: Model
+    text_column: str
+
+    def __call__(self, texts: pa.Array, ids: tuple[str, ...]) -> tuple[Answers, int]:
+        votes = self.model.votes(cell_texts(texts), ids)
+        excluded = 0.0 if votes.excluded is None else votes.excluded
+        count = (votes.ensemble.answered & (excluded > _PLAINLY_EXCLUDED)).sum()
+        return self.model.answers(votes), int(count)
 
 
 def pieces(table: Table, id_column: str | None, *, start_small: bool) -> Iterator[Piece]:
@@ -60,47 +75,37 @@ def pieces(table: Table, id_column: str | None, *, start_small: bool) -> Iterato
         share_before = share or 0.0
 
 
-def score(
-    model: Model, parts: Iterator[Piece], text_column: str, jobs: int
-) -> Generator[tuple[Piece, Scored], None, None]:
-    """Each piece with its scores, in order."""
+def score(scorer: Scorer, parts: Iterator[Piece], jobs: int) -> Generator[Scored, None, None]:
+    """Each piece with its answers, in order."""
     # Starting processes costs more than scoring a single piece.
     first = list(islice(parts, 2 if jobs > 1 else 0))
     if len(first) > 1:
-        results = _in_processes(model, chain(first, parts), text_column, jobs)
-    else:
-        results = ((p, _probabilities(model, p.rows[text_column])) for p in chain(first, parts))
-    with closing(results):
-        for piece, (probabilities, reasons) in results:
-            yield piece, Scored(piece.rows, Scores(piece.ids, model.labels, probabilities), reasons)
+        yield from _in_processes(scorer, chain(first, parts), jobs)
+        return
+    for piece in chain(first, parts):
+        yield _scored(piece, *scorer(piece.rows[scorer.text_column], piece.ids))
 
 
-_Result = tuple[Floats, Sequence[str | None]]
+def _scored(piece: Piece, answers: Answers, excluded: int) -> Scored:
+    return Scored(piece.rows, answers, piece.share, excluded)
 
 
-def _probabilities(model: Model, texts: pa.Array) -> _Result:
-    votes = model.votes(cell_texts(texts))
-    return votes.ensemble.probabilities, votes.reasons
-
-
-def _in_processes(
-    model: Model, parts: Iterable[Piece], text_column: str, jobs: int
-) -> Generator[tuple[Piece, _Result], None, None]:
+def _in_processes(scorer: Scorer, parts: Iterable[Piece], jobs: int) -> Iterator[Scored]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
     # Forking is unsafe once Arrow or ONNX Runtime has started threads.
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (model,))
-    pending: deque[tuple[Piece, Future[_Result]]] = deque()
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (scorer,))
+    pending: deque[tuple[Piece, Future[tuple[Answers, int]]]] = deque()
     try:
         for piece in parts:
-            pending.append((piece, pool.submit(_work, piece.rows[text_column])))
+            pending.append((piece, pool.submit(_work, piece.rows[scorer.text_column], piece.ids)))
             # Reading no further ahead than this is what keeps memory flat.
             if len(pending) > jobs:
                 oldest, future = pending.popleft()
-                yield oldest, future.result()
+                yield _scored(oldest, *future.result())
         for piece, future in pending:
-            yield piece, future.result()
+            yield _scored(piece, *future.result())
     except BrokenProcessPool as error:
         raise ModelError(
             "A worker stopped, perhaps for lack of memory; use fewer --jobs."
@@ -109,14 +114,14 @@ def _in_processes(
         pool.shutdown(cancel_futures=True)
 
 
-_worker_model: Model
+_worker_scorer: Callable[[pa.Array, tuple[str, ...]], tuple[Answers, int]]
 
 
-def _start_worker(model: Model) -> None:
+def _start_worker(scorer: Scorer) -> None:
     from multiprocessing import parent_process
 
-    global _worker_model
-    _worker_model = model
+    global _worker_scorer
+    _worker_scorer = scorer
     # Ctrl-C is for the parent to handle, and no worker may outlive it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = parent_process()
@@ -129,5 +134,5 @@ def _start_worker(model: Model) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _work(texts: pa.Array) -> _Result:
-    return _probabilities(_worker_model, texts)
+def _work(texts: pa.Array, ids: tuple[str, ...]) -> tuple[Answers, int]:
+    return _worker_scorer(texts, ids)

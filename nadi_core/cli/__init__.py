@@ -8,6 +8,7 @@ from importlib import import_module
 
 import typer
 
+from nadi_core.data.writing import checked_standard_output
 from nadi_core.errors import NadiError
 
 _MODULES = {
@@ -39,13 +40,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. What the user can mend gets one line on standard error, not a traceback."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        return int(_build(words[0])(words, "nadi", standalone_mode=False) or 0)
+        with checked_standard_output():
+            return int(_build(words[0])(words, "nadi", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return _fail(error.format_message(), 2)
     except NadiError as error:
         return _fail(str(error))
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants.
+        return 1
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        place = error.filename or "Stopped part-way"
+        return _fail(f"{place}: {error.strerror}." if error.strerror else str(error))
 
 
 def run() -> None:

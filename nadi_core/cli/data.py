@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from nadi_core.cli.columns import IdColumn, LabelColumn, Sheet, TextColumn
+from nadi_core.cli.options import IdColumn, LabelColumn, Sheet, TextColumn
 
 if TYPE_CHECKING:
     from nadi_core.workspace.corpora import Entry
@@ -32,8 +32,8 @@ def list_corpora() -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from nadi_core.data.sources import SOURCES
     from nadi_core.workspace import Workspace
+    from nadi_core.workspace.sources import SOURCES
 
     workspace = Workspace()
     defaults = {use: workspace.entries(use)[0].name for use in ("reference", "evaluation")}
@@ -65,9 +65,9 @@ def get(
     from rich.console import Console
     from rich.progress import Progress
 
-    from nadi_core.data.sources import find_source
     from nadi_core.workspace import Workspace
     from nadi_core.workspace.fetching import fetch
+    from nadi_core.workspace.sources import find_source
 
     source = find_source(name)
     print(f"{source.title}. {source.terms}", flush=True)

@@ -9,8 +9,16 @@ import typer
 
 import nadi_core
 from nadi_core.batch import Options, Summary, predict_file, predict_texts
-from nadi_core.cli.columns import IdColumn, Lines, Sheet, TextColumn
-from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption
+from nadi_core.cli.options import (
+    IdColumn,
+    LabelsOption,
+    Lines,
+    MembersOption,
+    ModelOption,
+    Sheet,
+    TextColumn,
+    corpus_path,
+)
 from nadi_core.data.columns import Columns
 from nadi_core.data.stream import STANDARD_STREAM
 from nadi_core.data.submissions import Task
@@ -79,7 +87,7 @@ def predict(
         summary = predict_texts(chosen, text or [], output, options)
     else:
         with _progress_bar(file, output) as progress:
-            summary = predict_file(chosen, file, output, options, progress)
+            summary = predict_file(chosen, corpus_path(file), output, options, progress)
     for line in _report(summary, options, output):
         print(line, file=sys.stderr)
 

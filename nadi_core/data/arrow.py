@@ -1,15 +1,16 @@
 """Arrow arrays from Python and NumPy values, and text from Arrow arrays.
 
-`pyarrow.array` imports pandas, and `take` imports `pyarrow.compute`. Both would be a large part
-of a short run, so the arrays here are built from their buffers.
+`pyarrow.array` imports pandas, which would be a large part of a short run, so the arrays here are
+built from their buffers. `pyarrow.compute` is slow to import too, and is left until it is needed.
 """
 
 import base64
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, time
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -34,8 +35,10 @@ def numbers(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
 
 def strings(values: Sequence[str | None]) -> pa.Array:
     """A column of strings. Half of a surrogate pair, as left by a cut emoji, becomes `?`."""
-    present = None if all(values) else np.array([value is not None for value in values])
-    texts = [value or "" for value in values]
+    present, texts = None, cast(Sequence[str], values)
+    if not all(values):
+        present = np.array([value is not None for value in values])
+        texts = [value or "" for value in values]
     if all(map(str.isascii, texts)):
         data, lengths = "".join(texts).encode(), list(map(len, texts))
     else:
@@ -97,3 +100,57 @@ def cell_texts(column: pa.Array) -> list[str]:
     """`cell_text` of each value."""
     values = python_values(column)
     return values if is_text(column) and not column.null_count else list(map(cell_text, values))
+
+
+def scalar(text: str) -> pa.Scalar:
+    return strings([text])[0]
+
+
+def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+    """Columns of strings and fixed strings, joined row by row. A null counts as empty."""
+    import pyarrow.compute as pc
+
+    pieces = (scalar(part) if isinstance(part, str) else part for part in (*parts, separator))
+    return pc.binary_join_element_wise(*pieces, null_handling="replace")
+
+
+def items_joined(column: pa.Array, separator: str) -> pa.Array:
+    """Each list of strings as one string."""
+    import pyarrow.compute as pc
+
+    return pc.binary_join(column, scalar(separator))
+
+
+def json_values(column: pa.Array) -> pa.Array:
+    """Each value as JSON text. NaN, which JSON cannot hold, is null."""
+    import pyarrow.compute as pc
+
+    if pa.types.is_floating(column.type):
+        texts = column.cast(pa.float64()).cast(pa.string())
+        # Arrow prints 1.0 as 1, which would be read back as an integer.
+        whole = pc.utf8_is_decimal(pc.ascii_ltrim(texts, "-"))
+        texts = pc.if_else(whole, joined(texts, ".0"), texts)
+        texts = pc.if_else(pc.is_finite(column), texts, scalar("null"))
+    elif pa.types.is_integer(column.type):
+        texts = column.cast(pa.string())
+    elif is_text(column):
+        distinct = column.dictionary_encode()
+        texts = strings(list(map(to_json, distinct.dictionary.to_pylist()))).take(distinct.indices)
+    elif column.type == pa.list_(pa.string()) and not column.null_count:
+        items = pa.ListArray.from_arrays(column.offsets, json_values(column.values))
+        texts = joined("[", items_joined(items, ", "), "]")
+    else:
+        texts = strings(list(map(to_json, python_values(column))))
+    return texts.fill_null(scalar("null"))
+
+
+def json_objects(values: Mapping[str, pa.Array]) -> pa.Array:
+    """An object a row, from columns of JSON text."""
+    keys = (f"{', ' * bool(at)}{to_json(name)}: " for at, name in enumerate(values))
+    return joined("{", *chain.from_iterable(zip(keys, values.values(), strict=True)), "}")
+
+
+def line_bytes(column: pa.Array) -> bytes:
+    """A column of strings as lines of UTF-8."""
+    whole = items_joined(lists(joined(column, "\n"), np.array([len(column)])), "")
+    return bytes(whole[0].as_buffer().to_pybytes())

@@ -10,12 +10,11 @@ import pyarrow as pa
 from nadi_core.corpus import Corpus
 from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns
-from nadi_core.data.gold import LabelReader
 from nadi_core.data.multilabel import MultiLabelError, country_columns, multilabel_of
 from nadi_core.data.stream import FilePath
 from nadi_core.data.table import Table, open_table
 from nadi_core.errors import InputError
-from nadi_core.labels import EVERY_LABEL, LabelSpace
+from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace
 from nadi_core.limits import Limits
 
 
@@ -35,23 +34,41 @@ def read_corpus(
     outside `labels` keeps its code. An unknown one is an error, unless `own_labels` is set.
     Rows that were skipped, such as empty ones, are counted in a logged warning.
     """
-    columns = columns or Columns()
-    with open_table(path, columns, limits) as table:
-        header = table.header
-        text, id_ = header.require("text", columns.text), header.find("id", columns.id)
-        label = None if gold == "ignored" else header.find("label", columns.label)
-        if gold == "required" and label is None and country_columns(header):
-            raise MultiLabelError(multilabel_of(table, columns))
-        ids: list[str] = []
-        texts: list[str] = []
-        spellings: list[str] = []
-        lines: list[int] = []
-        for chunk in table:
-            ids += table.ids(chunk, id_)
-            texts += cell_texts(chunk.rows[text])
-            if label is not None:
-                spellings += cell_texts(chunk.rows[label])
-                lines += chunk.lines
+    with open_table(path, columns or Columns(), limits) as table:
+        corpus = corpus_of(
+            table, gold=gold, labels=labels, own_labels=own_labels, columns=columns, name=name
+        )
+    # Only an upload has limits, and nothing of an upload goes into the server's log.
+    for note in [] if limits else table.notes:
+        logging.getLogger("nadi_core").warning(note)
+    return corpus
+
+
+def corpus_of(
+    table: Table,
+    *,
+    gold: Literal["optional", "required", "ignored"] = "optional",
+    labels: LabelSpace = EVERY_LABEL,
+    own_labels: bool = False,
+    columns: Columns | None = None,
+    name: str | None = None,
+) -> Corpus:
+    """`read_corpus` of an open table, whose `notes` are left to the caller."""
+    columns, header = columns or Columns(), table.header
+    text, id_ = header.require("text", columns.text), header.find("id", columns.id)
+    label = None if gold == "ignored" else header.find("label", columns.label)
+    if gold == "required" and label is None and country_columns(header):
+        raise MultiLabelError(multilabel_of(table, columns))
+    ids: list[str] = []
+    texts: list[str] = []
+    spellings: list[str] = []
+    lines: list[int] = []
+    for chunk in table:
+        ids += table.ids(chunk, id_)
+        texts += cell_texts(chunk.rows[text])
+        if label is not None:
+            spellings += cell_texts(chunk.rows[label])
+            lines += chunk.lines
     if not texts:
         raise InputError(f"{table.name} has no rows.")
     codes = None
@@ -59,9 +76,6 @@ def read_corpus(
         names = _class_names(table.schema, header.require("label", label or columns.label))
         spellings = [names.get(spelling, spelling) for spelling in spellings]
         codes = label_codes(table, spellings, lines, LabelReader(labels, own_labels=own_labels))
-    # Only an upload has limits, and nothing of an upload goes into the server's log.
-    for note in [] if limits else table.notes:
-        logging.getLogger("nadi_core").warning(note)
     return Corpus(tuple(ids), tuple(texts), codes, name or table.name)
 
 

@@ -1,18 +1,18 @@
 """Writing tables in the format of a file's suffix, whole or not at all."""
 
 import gzip
-import math
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import IO, Any, cast
 
 import pyarrow as pa
 
 from nadi_core.atomic import atomic_path
-from nadi_core.data.arrow import python_values, to_json
+from nadi_core.data.arrow import json_objects, json_values, line_bytes
 from nadi_core.data.chunks import CHUNK_ROWS
-from nadi_core.data.stream import FilePath, format_suffix
+from nadi_core.data.stream import STANDARD_STREAM, FilePath, format_suffix
 from nadi_core.errors import InputError
 
 Write = Callable[[pa.RecordBatch], None]
@@ -41,6 +41,10 @@ def output_suffix(path: FilePath) -> str:
 @contextmanager
 def output_file(path: FilePath) -> Iterator[IO[bytes]]:
     """A file that takes its place only once it is complete. A name ending in `.gz` is gzipped."""
+    if str(path) == STANDARD_STREAM:
+        with checked_standard_output():
+            yield sys.stdout.buffer
+        return
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a file; name a file to write.")
@@ -50,6 +54,21 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
             yield cast(IO[bytes], file)
         if target.exists():
             draft.chmod(target.stat().st_mode)
+
+
+@contextmanager
+def checked_standard_output() -> Iterator[None]:
+    """Within this, whatever is printed is written whole, or raises an `OSError`.
+
+    Under PYTHONUNBUFFERED, Python drops the bytes that a full disk does not take.
+    """
+    stream = sys.stdout
+    if stream is not sys.__stdout__:
+        yield
+        return
+    stream.flush()
+    with open(stream.fileno(), "w", 1, "utf-8", closefd=False) as whole, redirect_stdout(whole):
+        yield
 
 
 def table_writer(
@@ -79,24 +98,17 @@ def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Iterator[Write]:
 
 @contextmanager
 def _json_writer(file: IO[bytes]) -> Iterator[Write]:
-    yield lambda batch: write_json_lines(file, json_objects(batch))
+    yield lambda batch: write_json_lines(file, json_rows(batch))
 
 
-def json_objects(batch: pa.RecordBatch) -> list[str]:
-    """Each row as a JSON object. NaN, which JSON cannot hold, is null."""
-    columns = [
-        [v if v is None or math.isfinite(v) else None for v in column.to_pylist()]
-        if pa.types.is_floating(column.type)
-        else python_values(column)
-        for column in batch.columns
-    ]
-    names = batch.schema.names
-    return [to_json(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
+def json_rows(batch: pa.RecordBatch) -> pa.Array:
+    """Each row as a JSON object."""
+    return json_objects({name: json_values(batch[name]) for name in batch.schema.names})
 
 
-def write_json_lines(file: IO[bytes], objects: Sequence[str]) -> None:
-    text = "\n".join([*objects, ""])
+def write_json_lines(file: IO[bytes], objects: pa.Array) -> None:
+    lines = line_bytes(objects)
     # Many readers split lines at these too.
     for separator in "\x85\u2028\u2029":
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    file.write(text.encode(errors="backslashreplace"))
+        lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))
+    file.write(lines)

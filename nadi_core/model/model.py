@@ -18,7 +18,7 @@ from nadi_core.errors import InputError
 from nadi_core.gate import reasons_to_decline
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Embeds, Member, ReadsContext
-from nadi_core.model.prediction import Prediction, Votes, predictions
+from nadi_core.model.answers import Answers, Prediction, Votes
 from nadi_core.model.provenance import Provenance
 from nadi_core.scores import Scores, softmax
 from nadi_core.text import Batch, row_hashes, same_as_any
@@ -113,14 +113,20 @@ class Model:
         self, texts: str | Iterable[str], ids: Iterable[str] | None = None
     ) -> list[Prediction]:
         """One prediction a text, in order. A single string counts as one text."""
-        votes = self.votes(texts, ids)
-        return predictions(votes.ensemble, self.plausible(votes.ensemble), votes.reasons)
+        return self.answers(self.votes(texts, ids)).predictions()
+
+    def answers(self, votes: Votes) -> Answers:
+        """The answers that this model's `votes` amount to, as columns."""
+        return Answers(votes.ensemble, self.plausible(votes.ensemble), votes.reasons)
 
     def __call__(self, batch: Mapping[str, Any], text_column: str = "text") -> dict[str, Any]:
         """A batch of named columns with `nadi_` columns added, for Ray Data and `datasets.map`."""
-        from nadi_core.model.answer_table import with_answers
-
-        return with_answers(batch, text_column, self.votes, self.plausible)
+        if text_column not in batch:
+            raise InputError(
+                f"The batch has no column {text_column!r}; its columns are {', '.join(batch)}. "
+                "Name one with text_column."
+            )
+        return self.answers(self.votes(batch[text_column])).added_to(batch)
 
     def scores(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Scores:
         """The ensemble's probabilities, rows by `labels`."""
@@ -143,7 +149,12 @@ class Model:
 
         members = self.combiner.members({name: np.concatenate(p) for name, p in parts.items()})
         member_scores = {name: as_scores(member) for name, member in members.items()}
-        return Votes(as_scores(self.combiner.ensemble(members)), member_scores, reasons)
+        ensemble = self.combiner.ensemble(members)
+        return Votes(as_scores(ensemble), member_scores, reasons, self._excluded(ensemble))
+
+    def _excluded(self, log_probabilities: Floats) -> Floats | None:
+        left_out = self.labels.columns(self.all_labels) < 0
+        return softmax(log_probabilities)[:, left_out].sum(axis=1) if left_out.any() else None
 
     def _restricted(self, log_probabilities: Floats) -> Floats:
         return softmax(log_probabilities[:, self.all_labels.columns(self.labels)])

@@ -18,6 +18,30 @@ from nadi_core.text import NORMALISATION
 
 FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]
+# Takes the share done (0 to 1) and the name of the stage, as `gradio.Progress` does.
+Progress = Callable[[float, str], object]
+_ROWS_A_STEP = 1_024
+
+
+def no_progress(done: float, stage: str) -> None:
+    """The `Progress` of a caller that shows none."""
+
+
+def by_steps(
+    rows: int, compute: Callable[[slice], Arrays], progress: Progress, stage: str
+) -> Arrays:
+    """Join what `compute` gives for each run of rows, between which other threads can run."""
+    whole: Arrays = {}
+    for start in range(0, max(rows, 1), _ROWS_A_STEP):
+        progress(start / max(rows, 1), stage)
+        step = slice(start, start + _ROWS_A_STEP)
+        for name, part in compute(step).items():
+            # Filled in place: joining the parts at the end would need the memory twice.
+            if name not in whole:
+                whole[name] = np.empty((rows, *part.shape[1:]), part.dtype)
+            whole[name][step] = part
+    progress(1.0, stage)
+    return whole
 
 
 class _Slot:

@@ -1,6 +1,7 @@
 """Downloading a known source into a workspace, cleaned for training and evaluation."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,27 +10,19 @@ import numpy as np
 
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
-from nadi_core.data import sources
-from nadi_core.data.download import Progress, download, no_progress
-from nadi_core.data.sources import Remote, find_source
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.storage import SHIPPED_MODEL, load_model
 from nadi_core.text import row_hashes, same_as_any
-from nadi_core.workspace.cache import Arrays
-from nadi_core.workspace.corpora import Entry, Role
-from nadi_core.workspace.steps import by_steps
-from nadi_core.workspace.store import CorpusStore
+from nadi_core.workspace.cache import Arrays, Progress, by_steps, no_progress
+from nadi_core.workspace.corpora import CorpusStore, Entry
+from nadi_core.workspace.sources import QADI_TEST, SOURCES, Remote, find_source
 
 DOWNLOADING = "Downloading"
 MASKING = "Masking handles and links"
 PREPARING = "Preparing the tweets"
 DEV_ROWS_A_COUNTRY = 150
 
-_CORPORA: dict[str, dict[str, Role]] = {
-    "qadi-test": {"qadi-test": "both"},
-    "qadi": {"qadi-train": "reference", "qadi-dev": "evaluation"},
-    "msa": {"msa": "training"},
-}
+_SILENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -49,17 +42,17 @@ def fetch(
     overwrite: bool = False,
 ) -> Fetched:
     """Download one of `SOURCES`, unless it is there already. A failed download stores nothing."""
-    source, roles = find_source(name), _CORPORA[name]
+    source = find_source(name)
     public = public or source.public
     present = [] if overwrite else _present(workspace, name)
-    if len(present) == len(roles) and all(entry.public >= public for entry in present):
+    if len(present) == len(source.roles) and all(entry.public >= public for entry in present):
         return Fetched(present, [f"{name} is here already; --overwrite downloads it again."])
 
     notes = []
     if name == "qadi-test":
         parts = _download(source.files, progress)
     else:
-        test, *parts = _download([sources.QADI_TEST, *source.files], progress)
+        test, *parts = _download([QADI_TEST, *source.files], progress)
         tweets = Corpus.join(parts, name)
         hashes = _hashes(tweets, progress)
         leaked = same_as_any(hashes, row_hashes(test.texts))
@@ -75,7 +68,7 @@ def fetch(
 
     entries = [
         workspace.add(corpus, part, role, public=public, overwrite=True, source=name)
-        for (corpus, role), part in zip(roles.items(), parts, strict=True)
+        for (corpus, role), part in zip(source.roles.items(), parts, strict=True)
     ]
     return Fetched(entries, notes)
 
@@ -83,7 +76,7 @@ def fetch(
 def _present(workspace: CorpusStore, source: str) -> list[Entry]:
     """The source's corpora that are stored. A user's own under one of their names is an error."""
     stored = {entry.name: entry for entry in CorpusStore(workspace.home).entries()}
-    present = [stored[name] for name in _CORPORA[source] if name in stored]
+    present = [stored[name] for name in SOURCES[source].roles if name in stored]
     for entry in present:
         if entry.source != source:
             raise InputError(f"You have a corpus {entry.name!r} already; --overwrite replaces it.")
@@ -98,9 +91,34 @@ def _download(remotes: Sequence[Remote], progress: Progress) -> list[Corpus]:
                 progress((done + share) / len(remotes), DOWNLOADING)
 
             advance(0.0)
-            download(remote.url, Path(scratch, remote.file_name), advance, remote.sha256)
+            _download_file(remote.url, Path(scratch, remote.file_name), advance, remote.sha256)
         progress(0.0, MASKING)
         return [_read(remote, Path(scratch, remote.file_name)) for remote in remotes]
+
+
+def _download_file(
+    url: str, target: Path, advance: Callable[[float], object], sha256: str | None
+) -> None:
+    """Write `url` to `target`, telling `advance` the share done. Any fault is a `NadiError`."""
+    import httpx
+
+    digest = hashlib.sha256()
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS) as response:
+            if not response.is_success:
+                status = f"{response.status_code} {response.reason_phrase}"
+                raise NadiError(f"Could not download {url}: the server answered {status}.")
+            size = int(response.headers.get("content-length", 0))
+            with target.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    digest.update(chunk)
+                    advance(response.num_bytes_downloaded / size if size else 0.0)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise NadiError(f"Could not download {url}: {cause}.") from error
+    if sha256 not in (None, digest.hexdigest()):
+        raise NadiError(f"{url} is not the file that was published: its SHA-256 differs.")
 
 
 def _read(remote: Remote, path: Path) -> Corpus:

@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from nadi_core.analysis.projection import Method, TweetMap, draw_map
+from nadi_core.arrays import Floats, Ints
 from nadi_core.corpus import Corpus
-from nadi_core.data.download import Progress, no_progress
 from nadi_core.labels import LabelSpace
+from nadi_core.model.answers import Votes
 from nadi_core.model.model import Model
-from nadi_core.model.prediction import Votes
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
 from nadi_core.text import row_hashes
-from nadi_core.workspace.cache import Arrays
-from nadi_core.workspace.steps import by_steps
-from nadi_core.workspace.store import CorpusStore
+from nadi_core.workspace.cache import Arrays, Progress, by_steps, no_progress
+from nadi_core.workspace.corpora import CorpusStore
 
 SCORING = "Scoring the tweets"
 INDEXING = "Indexing the tweets"
@@ -110,8 +109,12 @@ class Workspace(CorpusStore):
         method: Method = "umap",
         labels: Iterable[str] = (),
         progress: Progress = no_progress,
+        draw: Callable[[Floats, Method, Ints], TweetMap] = draw_map,
     ) -> TweetMap:
-        """Coordinates for the rows that have Arabic letters, or those of some gold `labels`."""
+        """Coordinates for the rows that have Arabic letters, or those of some gold `labels`.
+
+        A server passes a `draw` that runs `draw_map` in another process.
+        """
         chosen = LabelSpace.of(labels)
 
         def build() -> Arrays:
@@ -121,7 +124,7 @@ class Workspace(CorpusStore):
             if chosen:
                 mapped &= chosen.columns(corpus.require_gold()) >= 0
             progress(0.0, MAPPING)
-            drawn = draw_map(index.vectors, method, np.flatnonzero(mapped))
+            drawn = draw(index.vectors, method, np.flatnonzero(mapped))
             progress(1.0, MAPPING)
             return {"rows": drawn.rows, "points": drawn.points}
 

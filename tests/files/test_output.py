@@ -4,6 +4,9 @@ import codecs
 import datetime
 import gzip
 import json
+import os
+import subprocess
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -143,3 +146,30 @@ def test_a_wrong_option_gets_one_line(arguments, cause, refusal, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     assert cause in refusal("predict", *arguments)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on a file's size")
+@pytest.mark.parametrize("command", ["predict", "evaluate --json"])
+def test_output_that_is_cut_off_is_an_error(command, tmp_path):
+    def allow_500_bytes():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+
+    with (tmp_path / "out").open("wb") as file:
+        run = subprocess.run(
+            [sys.executable, "-u", "-B", "-m", "nadi_core", *command.split(), CLEAN],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=allow_500_bytes,
+        )
+    assert (run.returncode, run.stderr) == (1, "nadi: Stopped part-way: File too large.\n")
+
+
+def test_rows_that_belong_outside_the_labels_are_counted(nadi):
+    _, output, errors = nadi("predict", CLEAN, "--labels", "EG,YE")
+    assert {json.loads(line)["dialect"] for line in output.splitlines()} <= {"EG", "YE"}
+    assert "of 4 rows" in errors
+    assert "use --keep EG,YE in place of --labels" in errors
+    assert nadi("predict", CLEAN, "--labels", "countries")[2] == ""

@@ -16,7 +16,7 @@ from nadi_core.data.chunks import CHUNK_BYTES, CHUNK_ROWS
 from nadi_core.data.columns import Columns
 from nadi_core.data.table import open_table
 from nadi_core.ensemble.adaptation import estimate_shares
-from nadi_core.ensemble.pooling import pool_groups
+from nadi_core.shares.pooling import pool_groups
 from tests.files.samples import CLEAN, TEXTS, many, quoted
 
 PREDICT = [sys.executable, "-m", "nadi_core", "predict"]

@@ -9,8 +9,8 @@ from threading import Thread
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nadi_core.data.sources import QADI_TEST
 from nadi_core.workspace.sample import sample_corpus
+from nadi_core.workspace.sources import QADI_TEST
 
 QADI_LABELS = "OM SD SA KW QA LB JO SY IQ MA EG PL YE BH DZ AE TN LY".split()  # noqa: SIM905
 

@@ -1,0 +1,152 @@
+"""What a model says about texts: one table of answers, seen as objects, JSON or columns.
+
+To add a field, declare it in `Prediction` and compute it in `Answers.columns`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.corpus import positions
+from nadi_core.data.arrow import (
+    items_joined,
+    joined,
+    json_values,
+    lists,
+    lookup,
+    numbers,
+    strings,
+    to_json,
+)
+from nadi_core.data.columns import unused_prefix
+from nadi_core.labels import UNDETERMINED, describe
+from nadi_core.scores import Scores
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One text's answer, with its labels best first. JSON has the same fields."""
+
+    id: str
+    dialect: str
+    confidence: float
+    region: str | None
+    plausible: list[str]
+    probabilities: dict[str, float]
+    reason: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """The ensemble's and each member's scores for some texts, and why any is `und`."""
+
+    ensemble: Scores
+    members: Mapping[str, Scores]
+    reasons: Sequence[str | None]
+    # Each row's probability of the labels that `Model.select` left out, where it is known.
+    excluded: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Scores, their plausible sets (rows by labels), and why any row is `und`."""
+
+    scores: Scores
+    plausible: Mask
+    reasons: Sequence[str | None]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def take(self, rows: Ints | Mask | Sequence[int]) -> "Answers":
+        """The rows at these positions, or under this mask."""
+        chosen = positions(rows)
+        reasons = [self.reasons[row] for row in chosen.tolist()]
+        return Answers(self.scores.take(chosen), self.plausible[chosen], reasons)
+
+    def counts(self) -> dict[str, int]:
+        """The number of rows of each label, and of `und`."""
+        codes = [*self.scores.labels, UNDETERMINED]
+        return dict(zip(codes, np.bincount(self._best, minlength=len(codes)).tolist(), strict=True))
+
+    @cached_property
+    def columns(self) -> dict[str, pa.Array]:
+        """Each field of `Prediction` but `probabilities`, which every view takes from `scores`."""
+        scores, codes = self.scores, self.scores.labels.codes
+        rows, labels = np.nonzero(self.plausible)
+        # Sorting only the plausible labels, by row and then best first, is far quicker than all.
+        likely = labels[np.argsort(2.0 * rows - scores.probabilities[rows, labels], kind="stable")]
+        return {
+            "id": strings(scores.ids),
+            "dialect": lookup([*codes, UNDETERMINED], self._best),
+            "confidence": numbers(scores.confidence),
+            "region": lookup([*(describe(code).region for code in codes), None], self._best),
+            "plausible": lists(lookup(codes, likely), self.plausible.sum(axis=1)),
+            "reason": strings(self.reasons),
+        }
+
+    def predictions(self) -> list[Prediction]:
+        """An object a row."""
+        ranking, ranked = self._ranked()
+        codes = np.array(self.scores.labels.codes, object)[ranking].tolist()
+        values = {name: column.to_pylist() for name, column in self.columns.items()}
+        values["probabilities"] = [{} for _ in range(len(self))]
+        rows = zip(np.flatnonzero(self.scores.answered), codes, ranked.tolist(), strict=True)
+        for row, labels, probabilities in rows:
+            values["probabilities"][row] = dict(zip(labels, probabilities, strict=True))
+        return list(map(Prediction, *(values[field.name] for field in fields(Prediction))))
+
+    def json_columns(self) -> dict[str, pa.Array]:
+        """Each field as JSON text. Arrow prints numbers several times faster than `json` does."""
+        ranking, ranked = self._ranked()
+        keys = lookup([to_json(code) for code in self.scores.labels], ranking.ravel())
+        pairs = joined(keys, ": ", json_values(numbers(ranked.ravel())))
+        by_row = lists(pairs, self.scores.answered * len(self.scores.labels))
+        values = {name: json_values(column) for name, column in self.columns.items()}
+        values["probabilities"] = joined("{", items_joined(by_row, ", "), "}")
+        return {field.name: values[field.name] for field in fields(Prediction)}
+
+    def table_columns(self, *, nested: bool) -> dict[str, pa.Array]:
+        """With a column `p_CODE` for each label. Unless `nested`, a list of codes is `KW,BH`."""
+        columns = dict(self.columns)
+        for name, column in columns.items():
+            if pa.types.is_floating(column.type):
+                columns[name] = numbers(np.from_dlpack(column).astype(np.float32))
+            elif not nested and column.type == pa.list_(pa.string()):
+                columns[name] = items_joined(column, ",")
+        by_label = np.ascontiguousarray(self.scores.probabilities.T, np.float32)
+        answered = self.scores.answered
+        pairs = zip(self.scores.labels, by_label, strict=True)
+        return columns | {f"p_{code}": numbers(p, answered) for code, p in pairs}
+
+    def added_to(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        """A batch of named columns, with the answers but for their ids beside them, in NumPy.
+
+        An absent string is empty, as Ray and `datasets` cannot tell the type of a batch of nulls.
+        """
+        prefix, result = unused_prefix(list(batch)), dict(batch)
+        for name, column in self.table_columns(nested=False).items():
+            if name != "id":
+                filled = column.fill_null("") if column.type == pa.string() else column
+                result[prefix + name] = filled.to_numpy(zero_copy_only=False)
+        return result
+
+    @cached_property
+    def _best(self) -> Ints:
+        """Each row's likeliest column, or one past the last for `und`."""
+        scores = self.scores
+        return np.where(scores.answered, scores.probabilities.argmax(axis=1), len(scores.labels))
+
+    def _ranked(self) -> tuple[Ints, Floats]:
+        """For each answered row, its columns best first, and their probabilities."""
+        probabilities = self.scores.probabilities[self.scores.answered]
+        ranking = np.argsort(-probabilities, axis=1, kind="stable")
+        return ranking, np.take_along_axis(probabilities, ranking, axis=1)
