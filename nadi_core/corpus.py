@@ -19,6 +19,11 @@ def row_numbers(count: int, start: int = 1) -> tuple[str, ...]:
     return tuple(map(str, range(start, start + count)))
 
 
+def tweet_key(text: str) -> str:
+    """A tweet's name, whatever corpus it is in. The letter keeps it text in a spreadsheet."""
+    return "t" + hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:16]
+
+
 def positions(rows: Ints | Mask | Sequence[int]) -> Ints:
     """Row positions, from a mask or from positions."""
     chosen = np.asarray(rows)
@@ -88,6 +93,11 @@ class Corpus:
     def normalised(self) -> list[str]:
         """Each text's folded words."""
         return normalise_all(self.texts)
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """Each text's `tweet_key`."""
+        return tuple(map(tweet_key, self.texts))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,5 +1,6 @@
 """Two systems on the same rows, and what each member adds to an ensemble."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from nadi_core.analysis.metrics import (
 )
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace, is_right
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
 
@@ -72,7 +74,34 @@ class MemberGain:
     gain: float
 
 
+def on_shared_labels(systems: Sequence[Evaluation]) -> list[Evaluation]:
+    """Evaluations of one corpus, cut down to the labels and the rows that all can answer.
+
+    Bare labels do not show which others a system could give, so they narrow nothing.
+    """
+    spaces = [system.scores.labels for system in systems if system.has_probabilities]
+    if len(set(map(frozenset, spaces))) < 2:
+        return list(systems)
+    shared = shared_labels(spaces)
+    answerable = [system.right.any(axis=1) for system in systems if system.has_probabilities]
+    rows = np.all(answerable, axis=0)
+    if not rows.any():
+        names = " and ".join(system.name for system in systems)
+        raise InputError(f"{names} share no label that {systems[0].corpus.name} has.")
+    return [system.among(shared).take(rows) for system in systems]
+
+
+def shared_labels(spaces: Sequence[LabelSpace]) -> LabelSpace:
+    """The labels that every space has, be it as a part or as a whole: CAI and EG go together."""
+    return LabelSpace.of(
+        code
+        for code in set().union(*spaces)
+        if all(any(is_right(code, c) or is_right(c, code) for c in space) for space in spaces)
+    )
+
+
 def compare(before: Evaluation, after: Evaluation) -> Comparison:
+    """What changes from `before` to `after`, which were scored on the same rows."""
     before.scores.require_same_rows(after.scores)
     if before.corpus.gold != after.corpus.gold:
         raise InputError(f"{before.name} and {after.name} were scored on different gold labels.")

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from nadi_core.analysis.metrics import Confusion
-from nadi_core.labels import LabelSpace, describe
+from nadi_core.labels import LabelSpace, region_of
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,8 @@ class ConfusedPair:
         return self.first_as_second + self.second_as_first
 
 
-def region_of(code: str) -> str:
-    """A label without a region, such as MSA, is a region by itself."""
-    return describe(code).region or code
-
-
 def by_region(confusion: Confusion) -> Confusion:
+    """The same counts, with each region's labels as one."""
     regions = [region_of(code) for code in confusion.labels]
     space = LabelSpace(tuple(dict.fromkeys(regions)))
     membership = np.eye(len(space), dtype=np.intp)[space.columns(regions)]

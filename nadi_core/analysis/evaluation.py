@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nadi_core.analysis.metrics import Confusion, confusion_counts, encode
+from nadi_core.analysis.metrics import Confusion, at_gold_level, confusion_counts, encode
 from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
@@ -15,10 +14,6 @@ from nadi_core.labels import LabelSpace
 from nadi_core.model.model import Model
 from nadi_core.model.prediction import Votes
 from nadi_core.scores import Scores
-from nadi_core.text import normalise_all
-
-# Every system on one corpus shares the work.
-_NORMALISED: WeakKeyDictionary[Corpus, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +29,8 @@ class Evaluation:
     # The rows that the model was trained on, and those that it was calibrated on.
     seen: Mask | None = None
     tuned_on: Mask | None = None
+    # For a file of predictions, the part of it that was read.
+    source: str | None = None
 
     def __post_init__(self) -> None:
         if len(self.corpus.require_gold()) != len(self.scores):
@@ -68,9 +65,15 @@ class Evaluation:
     def gold(self) -> Strings:
         return self.corpus.gold_array
 
-    @property
+    @cached_property
     def predicted(self) -> Strings:
-        return self.scores.predicted
+        """Each row's answer at its gold label's level: Gulf, where `scores.predicted` has KW."""
+        return at_gold_level(self.gold, self.scores.predicted)
+
+    @cached_property
+    def right(self) -> Mask:
+        """Rows by the labels of `scores`: the answers that would be right."""
+        return self.scores.labels.right_for(self.gold)
 
     @cached_property
     def correct(self) -> Mask:
@@ -78,7 +81,7 @@ class Evaluation:
 
     @cached_property
     def encoded(self) -> tuple[LabelSpace, Ints]:
-        """The labels that occur, and the gold and the predicted ones as its column numbers."""
+        """The labels that occur, and the gold and the predicted ones as its columns: (2, rows)."""
         return encode(self.gold, self.predicted)
 
     @cached_property
@@ -93,16 +96,11 @@ class Evaluation:
 
     @cached_property
     def gold_is_plausible(self) -> Mask | None:
-        if self.plausible is None:
-            return None
-        columns = self.scores.labels.columns(self.corpus.require_gold())
-        return np.asarray(self.plausible[np.arange(len(self)), columns] & (columns >= 0))
+        return None if self.plausible is None else np.asarray((self.plausible & self.right).any(1))
 
     @property
     def normalised(self) -> list[str]:
-        if self.corpus not in _NORMALISED:
-            _NORMALISED[self.corpus] = normalise_all(self.corpus.texts)
-        return _NORMALISED[self.corpus]
+        return self.corpus.normalised
 
     def member(self, name: str) -> "Evaluation":
         """The same rows as one member answers them."""
@@ -112,15 +110,27 @@ class Evaluation:
 
     def take(self, rows: Ints | Mask) -> "Evaluation":
         """The rows at these positions, or under this mask."""
-        masks = (self.plausible, self.seen, self.tuned_on)
-        return Evaluation(
-            self.corpus.take(rows),
-            self.scores.take(rows),
-            self.name,
-            {name: scores.take(rows) for name, scores in self.members.items()},
-            *(None if mask is None else mask[rows] for mask in masks),
+        return replace(
+            self,
+            corpus=self.corpus.take(rows),
+            scores=self.scores.take(rows),
+            members={name: scores.take(rows) for name, scores in self.members.items()},
+            plausible=None if self.plausible is None else self.plausible[rows],
+            seen=None if self.seen is None else self.seen[rows],
+            tuned_on=None if self.tuned_on is None else self.tuned_on[rows],
         )
 
     def only(self, labels: LabelSpace) -> "Evaluation":
-        """The rows whose gold label is one of `labels`."""
-        return self.take(labels.columns(self.corpus.require_gold()) >= 0)
+        """The rows that one of `labels` is right for."""
+        return self.take(labels.right_for(self.gold).any(axis=1))
+
+    def among(self, labels: LabelSpace) -> "Evaluation":
+        """The same rows, answered with `labels` alone.
+
+        A bare label outside them has no runner-up to give way to, and stays as it is.
+        """
+        kept = LabelSpace(tuple(code for code in self.scores.labels if code in labels))
+        if not self.has_probabilities or len(kept) in (0, len(self.scores.labels)):
+            return self
+        members = {name: scores.restrict(kept) for name, scores in self.members.items()}
+        return replace(self, scores=self.scores.restrict(kept), members=members, plausible=None)

@@ -40,7 +40,8 @@ class LeaveOneOut:
         words = text.split() if len(text) <= MAX_EVIDENCE_LENGTH else []
         self._keyed = list(zip(words, normalise_all(words), strict=True))
         read = dict.fromkeys(key for _, key in self._keyed if key)
-        self._rows = {key: row for row, key in enumerate(read, start=1)}
+        # For each folded word, the row of `texts` that lacks it.
+        self.rows = {key: row for row, key in enumerate(read, start=1)}
         self.texts = [text]
         self.texts += [" ".join(word for word, key in self._keyed if key != out) for out in read]
 
@@ -58,7 +59,7 @@ class LeaveOneOut:
             favours = codes[int((rows[0] - rows[row]).argmax())] if row else None
             return WordEffect(word, float(odds[0] - odds[row]), float(rows[row, column]), favours)
 
-        return [effect_of(word, self._rows.get(key, 0)) for word, key in self._keyed]
+        return [effect_of(word, self.rows.get(key, 0)) for word, key in self._keyed]
 
 
 def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
 from nadi_core.ensemble.combining import combine
-from nadi_core.ensemble.pooling import pool_groups
 from nadi_core.labels import describe
 from nadi_core.model.model import Model
 from nadi_core.model.prediction import Prediction, Votes, predictions
 from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch
 from nadi_core.scores import Scores
+from nadi_core.shares.pooling import pool_groups
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""How good predictions are. `und` is a prediction like any other, and always a wrong one."""
+"""How good predictions are, from one gold code and one predicted code for each row.
+
+A row is scored at its gold label's level, so KW is right for Gulf. `und` is always wrong.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints, Strings
+from nadi_core.arrays import Floats, Ints, Mask, Strings
 from nadi_core.errors import InputError
-from nadi_core.labels import UNDETERMINED, LabelSpace
+from nadi_core.labels import REGIONS, UNDETERMINED, LabelSpace, describe, is_right, region_of
 from nadi_core.scores import Scores
 
 Codes = Sequence[str] | Strings
@@ -36,7 +39,7 @@ class Confusion:
 
     @classmethod
     def of(cls, gold: Codes, predicted: Codes) -> "Confusion":
-        labels, (gold_columns, predicted_columns) = encode(gold, predicted)
+        labels, (gold_columns, predicted_columns) = encode(gold, at_gold_level(gold, predicted))
         return cls(labels, confusion_counts(gold_columns, predicted_columns, len(labels)))
 
     @property
@@ -73,11 +76,8 @@ class Confusion:
     @property
     def per_label(self) -> list[LabelFigures]:
         """The figures of each gold label."""
-        hits, rows = np.diag(self.counts), self.counts.sum(axis=1)
-        precision, recall = hits / np.maximum(self.counts.sum(axis=0), 1), hits / rows.clip(1)
-        columns = (column.tolist() for column in (rows, precision, recall, _f1(self.counts)))
-        figures = [LabelFigures(*row) for row in zip(self.labels, *columns, strict=True)]
-        return [label for label in figures if label.rows]
+        counts = np.diag(self.counts), self.counts.sum(axis=1), self.counts.sum(axis=0)
+        return [label for label in label_figures(self.labels, *counts) if label.rows]
 
     def count(self, gold: str, predicted: str) -> int:
         row, column = self.labels.columns([gold, predicted])
@@ -92,16 +92,53 @@ class Confusion:
         }
 
 
+def at_gold_level(gold: Codes, predicted: Codes) -> Strings:
+    """Each prediction as the gold labels would name it: KW is Gulf where they go by region."""
+    labels, (gold_columns, predicted_columns) = encode(gold, predicted)
+    classes = {labels.codes[column] for column in np.unique(gold_columns)}
+
+    def renamed(wanted: str, code: str) -> str:
+        if is_right(code, wanted):
+            return wanted
+        # A wrong answer counts against the precision of a gold class, if it lies in one.
+        region = region_of(code)
+        elsewhere = region in REGIONS and region != region_of(wanted)
+        levels = [code, describe(code).country or code, region if elsewhere else code]
+        levels = levels[::-1] if wanted in REGIONS else levels
+        return next((level for level in levels if level in classes), code)
+
+    table = np.array([[renamed(wanted, code) for code in labels] for wanted in labels])
+    return np.asarray(table[gold_columns, predicted_columns])
+
+
 def macro_f1(gold: Codes | Ints, predicted: Codes | Ints) -> float:
     """Macro-F1 over the gold classes, from label codes or from column numbers."""
-    _require_same_length(gold, predicted)
-    present, columns = np.unique(np.array([gold, predicted]), return_inverse=True)
-    return float(mean_f1(confusion_counts(columns[0], columns[1], len(present))))
+    return float(mean_f1(_counts(gold, predicted)))
 
 
 def accuracy(gold: Codes | Ints, predicted: Codes | Ints) -> float:
+    """The share of rows that are right, from label codes or from column numbers."""
+    return float(np.trace(_counts(gold, predicted)) / len(gold))
+
+
+def _counts(gold: Codes | Ints, predicted: Codes | Ints) -> Ints:
     _require_same_length(gold, predicted)
-    return float(np.mean(np.asarray(gold) == np.asarray(predicted)))
+    both = np.array([gold, predicted])
+    if both.dtype.kind in "UO":
+        return Confusion.of(both[0], both[1]).counts
+    present, columns = np.unique(both, return_inverse=True)
+    return confusion_counts(columns[0], columns[1], len(present))
+
+
+def f1(hits: Ints | Floats, valid: Ints | Floats, claimed: Ints | Floats) -> Floats:
+    """Each label's F1, from its hits, its gold rows and its predicted rows. 0 if it has none."""
+    return np.asarray(2 * hits / np.maximum(valid + claimed, 1))
+
+
+def label_figures(labels: LabelSpace, hits: Ints, valid: Ints, claimed: Ints) -> list[LabelFigures]:
+    """Each label's figures, from counts in the order of `labels`, as `f1` takes them."""
+    columns = valid, hits / claimed.clip(1), hits / valid.clip(1), f1(hits, valid, claimed)
+    return [LabelFigures(*row) for row in zip(labels, *(c.tolist() for c in columns), strict=True)]
 
 
 def points(share: float, sign: str = "") -> str:
@@ -109,12 +146,31 @@ def points(share: float, sign: str = "") -> str:
     return f"{share * 100:{sign}z.1f}"
 
 
+def confidence_and_correct(scores: Scores, gold: Codes) -> tuple[Floats, Mask]:
+    """For the answered rows alone: the confidence in the answer, and whether it is right.
+
+    Where the gold label is a region, the confidence is that of the answer's whole region.
+    """
+    _require_same_length(gold, scores.predicted)
+    best, labels = scores.probabilities.argmax(axis=1), scores.labels
+    right = labels.right_for(gold)
+    confidence = scores.confidence.copy()
+    by_region = np.isin(gold, REGIONS)
+    by_country = ~by_region & (labels.columns(gold) < 0) & right.any(axis=1)
+    for rows, groups in (
+        (by_region, [region_of(code) for code in labels]),
+        (by_country, [describe(code).country or code for code in labels]),
+    ):
+        together = np.array(groups)[best[rows], None] == np.array(groups)
+        confidence[rows] = (scores.probabilities[rows] * together).sum(axis=1)
+    return confidence[scores.answered], right[np.arange(len(best)), best][scores.answered]
+
+
 def calibration_error(scores: Scores, gold: Codes) -> float:
     """The mean gap between confidence and accuracy, in ten equal bins of the answered rows."""
-    _require_same_length(gold, scores.predicted)
-    confidence = scores.confidence[scores.answered]
-    gaps = (scores.predicted == np.asarray(gold))[scores.answered] - confidence
-    return float(np.abs(np.bincount(confidence_bins(confidence), gaps)).sum() / max(len(gaps), 1))
+    confidence, correct = confidence_and_correct(scores, gold)
+    gaps = np.bincount(confidence_bins(confidence), correct - confidence)
+    return float(np.abs(gaps).sum() / max(len(correct), 1))
 
 
 def confidence_bins(confidence: Floats) -> Ints:
@@ -122,7 +178,7 @@ def confidence_bins(confidence: Floats) -> Ints:
 
 
 def encode(*columns: Codes) -> tuple[LabelSpace, Ints]:
-    """The labels that occur, by region with `und` last, and each list as column numbers."""
+    """The labels that occur, by region with `und` last, and their columns, as lists by rows."""
     _require_same_length(*columns)
     lists = [column.tolist() if isinstance(column, np.ndarray) else column for column in columns]
     present = set().union(*lists)
@@ -137,7 +193,7 @@ def confusion_counts(gold: Ints, predicted: Ints, size: int) -> Ints:
 
 
 def mean_f1(counts: Ints | Floats) -> Floats:
-    """Macro-F1 over the gold classes, of one confusion matrix or a stack of them."""
+    """Macro-F1 over the gold classes, of counts shaped (..., gold, predicted)."""
     return np.asarray(_f1(counts).sum(axis=-1) / counts.any(axis=-1).sum(axis=-1))
 
 
@@ -156,7 +212,7 @@ def central_95(draws: Floats) -> Interval:
 
 def _f1(counts: Ints | Floats) -> Floats:
     hits = np.diagonal(counts, axis1=-2, axis2=-1)
-    return np.asarray(2 * hits / np.maximum(counts.sum(axis=-1) + counts.sum(axis=-2), 1))
+    return f1(hits, counts.sum(axis=-1), counts.sum(axis=-2))
 
 
 def _require_same_length(gold: Codes | Ints, *others: Codes | Ints) -> None:

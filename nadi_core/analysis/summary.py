@@ -26,7 +26,7 @@ def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[s
         "accuracy": confusion.accuracy,
         "region_accuracy": by_region(confusion).accuracy,
         "undetermined": _count(~scores.answered),
-        "unanswerable": _count(scores.labels.columns(gold) < 0) if sets is not None else None,
+        "unanswerable": _count(~evaluation.right.any(axis=1)) if sets is not None else None,
         "calibration_error": (
             calibration_error(scores, gold) if evaluation.has_probabilities else None
         ),

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadi_core.analysis.confusions import region_of
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import at_gold_level
 from nadi_core.arrays import Mask
-from nadi_core.labels import MSA
+from nadi_core.labels import MSA, region_of
 from nadi_core.retrieval.neighbours import NeighbourTable
 
 # Each tag, and what it needs beyond texts and predicted labels.
@@ -42,12 +42,12 @@ class TagFigures:
 
 
 def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -> dict[str, Mask]:
-    """A mask for each of `TAGS` that can be told from what is given."""
+    """A mask over the rows for each of `TAGS` that can be told from what is given."""
     gold, scores = evaluation.gold, evaluation.scores
     labels, columns = evaluation.encoded
     _, regions = np.unique([region_of(code) for code in labels], return_inverse=True)
     tags = {
-        "short": np.array([text.count(" ") < SHORT_WORDS for text in evaluation.normalised]),
+        "short": np.array([text.count(" ") < SHORT_WORDS for text in evaluation.corpus.normalised]),
         "right_region": np.equal(*regions[columns]),
     }
     if MSA in scores.labels:
@@ -56,14 +56,16 @@ def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -
     if evaluation.gold_is_plausible is not None:
         tags["gold_plausible"] = evaluation.gold_is_plausible
     if len(evaluation.members) > 1:
-        votes = np.array([member.predicted for member in evaluation.members.values()])
+        votes = np.array([at_gold_level(gold, s.predicted) for s in evaluation.members.values()])
         tags["members_disagree"] = (votes != votes[0]).any(axis=0)
         tags["all_members_wrong"] = (votes != gold).all(axis=0)
     if neighbours is not None:
         found = neighbours.rows[:, 0] >= 0
-        known = neighbours.reference.labels.columns(gold) >= 0
-        agreeing = (neighbours.labels == gold[:, None]).any(axis=1)
-        tags["neighbours_contradict"] = found & known & ~agreeing
+        reference = neighbours.reference
+        right = reference.labels.right_for(gold)
+        theirs = reference.labels.columns(reference.require_gold())[neighbours.rows]
+        agreeing = (np.take_along_axis(right, theirs, axis=1) & (neighbours.rows >= 0)).any(axis=1)
+        tags["neighbours_contradict"] = found & right.any(axis=1) & ~agreeing
         nearest = np.where(found, neighbours.similarities[:, 0], -1)
         tags["no_close_neighbour"] = ~found | (nearest < np.quantile(nearest, LONELIEST_SHARE))
     if evaluation.has_probabilities:
@@ -76,11 +78,9 @@ def likely_label_errors(evaluation: Evaluation) -> Mask:
 
     Confident learning (cleanlab) does not fit: it takes dialects that overlap for label noise.
     """
-    scores = evaluation.scores
-    columns = scores.labels.columns(evaluation.corpus.require_gold())
-    gold_probability = scores.probabilities[np.arange(len(scores)), columns]
-    outweighed = scores.confidence >= LABEL_ERROR_ODDS * gold_probability
-    return np.asarray(outweighed & scores.answered & (columns >= 0))
+    scores, right = evaluation.scores, evaluation.right
+    outweighed = scores.confidence >= LABEL_ERROR_ODDS * (scores.probabilities * right).sum(axis=1)
+    return np.asarray(outweighed & scores.answered & right.any(axis=1))
 
 
 def tag_figures(evaluation: Evaluation, tags: Mapping[str, Mask]) -> list[TagFigures]:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from nadi_core.analysis.metrics import CALIBRATION_BINS, Codes, confidence_bins
+from nadi_core.analysis.metrics import (
+    CALIBRATION_BINS,
+    Codes,
+    confidence_and_correct,
+    confidence_bins,
+)
 from nadi_core.scores import Scores
 
 
@@ -28,8 +31,7 @@ class Coverage:
 
 def reliability(scores: Scores, gold: Codes) -> list[ReliabilityBin]:
     """The answered rows in ten equal bins of confidence, without the empty bins."""
-    confidence = scores.confidence[scores.answered]
-    correct = (scores.predicted == np.asarray(gold))[scores.answered]
+    confidence, correct = confidence_and_correct(scores, gold)
     bins = confidence_bins(confidence)
     return [
         ReliabilityBin(
@@ -45,10 +47,12 @@ def reliability(scores: Scores, gold: Codes) -> list[ReliabilityBin]:
 
 def coverage_curve(scores: Scores, gold: Codes) -> list[Coverage]:
     """One point for each threshold from 0 in steps of 0.01, for as long as any row is kept."""
-    correct = scores.predicted == np.asarray(gold)
+    confidence, correct = confidence_and_correct(scores, gold)
     points = []
     for threshold in (step / 100 for step in range(101)):
-        kept = scores.answered & (scores.confidence >= threshold)
+        kept = confidence >= threshold
         if rows := int(kept.sum()):
-            points.append(Coverage(threshold, rows, rows / len(kept), float(correct[kept].mean())))
+            points.append(
+                Coverage(threshold, rows, rows / len(scores), float(correct[kept].mean()))
+            )
     return points

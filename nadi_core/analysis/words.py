@@ -1,6 +1,6 @@
 """The words that tell two dialects apart in a corpus, and those that misled a model."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.evidence import LeaveOneOut
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
@@ -131,21 +132,23 @@ def misleading_words(
     It reads the 100 most confident of those errors.
     """
     errors = np.flatnonzero((evaluation.gold == gold) & (evaluation.predicted == predicted))
-    if not len(errors) or gold not in model.labels or predicted not in model.labels:
+    sides = model.labels.right_for([predicted, gold])
+    if not len(errors) or not sides.any(axis=1).all():
         return []
     errors = errors[np.argsort(-evaluation.scores.confidence[errors], kind="stable")]
     texts = spell_all([evaluation.corpus.texts[row] for row in errors[:_PROBED_ERRORS]])
+    trials = [LeaveOneOut(" ".join(text.split()[:_PROBED_WORDS])) for text in texts]
+    scores = model.scores([text for trial in trials for text in trial.texts])
+    wrong, right = np.log((sides @ scores.probabilities.T).clip(1e-12))
+    ends = np.cumsum([len(trial.texts) for trial in trials])
+    pulls: dict[str, list[float]] = defaultdict(list)
+    for trial, odds in zip(trials, np.split(wrong - right, ends[:-1]), strict=True):
+        for word, row in trial.rows.items():
+            pulls[word].append(float(odds[0] - odds[row]))
     vocabulary = _Vocabulary(texts)
-    names = vocabulary.names
-    pulls, counts = np.zeros(len(names)), np.zeros(len(names), np.intp)
-    for text in texts:
-        spelled = np.array(text.split()[:_PROBED_WORDS])
-        ids = vocabulary.numbers(spelled)
-        distinct = np.unique(ids)
-        scores = model.scores([" ".join(spelled), *(" ".join(spelled[ids != i]) for i in distinct)])
-        both = scores.probabilities[:, model.labels.columns([predicted, gold])].clip(1e-12)
-        odds = np.log(both[:, 0] / both[:, 1])
-        pulls[distinct] += odds[0] - odds[1:]
-        counts[distinct] += 1
-    strongest = [word for word in np.argsort(-pulls, kind="stable")[:count] if pulls[word] > 0]
-    return [MisleadingWord(names[w], float(pulls[w]), int(counts[w])) for w in strongest]
+    found = [
+        MisleadingWord(vocabulary.names[vocabulary.by_folded[word]], sum(each), len(each))
+        for word, each in pulls.items()
+        if sum(each) > 0
+    ]
+    return sorted(found, key=lambda word: -word.pull)[:count]

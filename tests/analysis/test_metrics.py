@@ -69,3 +69,22 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
 def test_mismatched_rows_are_refused_with_their_counts():
     with pytest.raises(InputError, match="2 labels but 1 predictions"):
         Confusion.of(["KW", "BH"], ["KW"])
+
+
+def test_each_row_is_scored_at_its_gold_labels_level():
+    gold = ["Gulf", "Gulf", "EG", "KW", "Levant", "LB"]
+    confusion = Confusion.of(gold, ["BH", "LB", "QA", "BH", "SY", "LB"])
+    assert confusion.to_dict() == {
+        "Gulf": {"Gulf": 1, "Levant": 1},
+        "EG": {"Gulf": 1},
+        "KW": {"BH": 1},
+        "Levant": {"Levant": 1},
+        "LB": {"LB": 1},
+    }
+    assert accuracy(["Gulf", "EG"], ["KW", "CAI"]) == macro_f1(["Gulf", "EG"], ["KW", "CAI"]) == 1
+
+
+def test_confidence_in_a_region_is_that_of_all_its_countries():
+    scores = Scores.of(np.array([[0.5, 0.45, 0.05]]), LabelSpace(("KW", "BH", "EG")))
+    assert calibration_error(scores, ["Gulf"]) == pytest.approx(0.05)
+    assert calibration_error(scores, ["KW"]) == pytest.approx(0.5)
