@@ -1,20 +1,29 @@
 """One selection of an evaluation's rows, which every view narrows and shows."""
 
+import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from nadi_core.analysis.confusions import region_of
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace
-from nadi_core.text import normalise
+from nadi_core.labels import LabelSpace, region_of
+from nadi_core.text import normalise, normalise_all
 
 Outcome = Literal["all", "errors", "correct"]
 Polygon = tuple[tuple[float, float], ...]
+
+# Diacritics, tatweel, joiners, direction marks and the selectors of an emoji's style.
+_UNREAD = "[\u0610-\u061a\u061c\u0640\u064b-\u065f\u0670\u200b-\u200f\u202a-\u202e\ufe0e\ufe0f]"
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,7 @@ class Selection:
                 raise InputError(f"These rows have no tag {tag!r}.")
             kept &= tags[tag]
         if self.search.strip():
-            kept &= _containing(evaluation, self.search.strip())
+            kept &= _matching(evaluation.corpus, self.search.strip())
         if self.lasso:
             if coordinates is None:
                 raise InputError("A lasso needs the map's coordinates.")
@@ -73,11 +82,40 @@ def _named(labels: LabelSpace, name: str) -> Mask:
     return np.array([name in (code, region_of(code)) for code in labels])
 
 
-def _containing(evaluation: Evaluation, search: str) -> Mask:
-    """Arabic matches in any spelling; anything else matches as typed, or as a whole id."""
-    corpus = evaluation.corpus
-    if folded := normalise(search):
-        return np.array([folded in text for text in evaluation.normalised])
-    typed = search.casefold()
-    rows = zip(corpus.ids, corpus.texts, strict=True)
-    return np.array([id_ == search or typed in text.casefold() for id_, text in rows])
+def search_patterns(search: str) -> list[str]:
+    """A regular expression for each part of a search, to be matched without regard to case.
+
+    An Arabic letter stands for all its variants, and may have diacritics or tatweel after it. A
+    doubled letter stays doubled. All else is matched as typed.
+    """
+    variants = _letter_variants()
+    typed = re.sub(f"{_UNREAD}|[\ud800-\udfff]", "", unicodedata.normalize("NFC", search))
+    patterns = []
+    for part in typed.split():
+        letters = "".join(normalise(character) or character for character in part)
+        pieces = []
+        for piece in re.findall("لا|.", letters):
+            spelt = "".join(f"{variants.get(one) or re.escape(one)}{_UNREAD}*" for one in piece)
+            # Text from a PDF may have the ligature of lam and alef.
+            pieces.append(f"(?:{spelt}|{variants[piece]})" if piece == "لا" else spelt)
+        patterns.append("".join(pieces))
+    return patterns
+
+
+@cache
+def _letter_variants() -> dict[str, str]:
+    """For each folded letter, a class of the characters that fold to it."""
+    characters = [chr(point) for point in (*range(0x600, 0x780), *range(0xFB50, 0xFEFD))]
+    variants: dict[str, str] = defaultdict(str)
+    for character, folded in zip(characters, normalise_all(characters), strict=True):
+        variants[folded] += character
+    return {folded: f"[{found}]" for folded, found in variants.items() if folded}
+
+
+def _matching(corpus: Corpus, search: str) -> Mask:
+    """The rows that hold every part of `search`, or whose id it is."""
+    texts = pa.array(corpus.texts, pa.large_string())
+    found = np.ones(len(corpus), bool)
+    for pattern in search_patterns(search):
+        found &= np.asarray(pc.match_substring_regex(texts, pattern, ignore_case=True))
+    return found | np.array([id_ == search for id_ in corpus.ids])

@@ -19,7 +19,7 @@ from nadi_core.errors import InputError
         ({"gold": "Nile", "predicted": "Gulf"}, [3]),
         ({"outcome": "correct"}, [0, 4]),
         ({"outcome": "errors", "confidence": (0.6, 0.7)}, [1, 2]),
-        ({"search": "ازيييك"}, [3]),
+        ({"search": "ازيك"}, [3]),
         ({"search": "اليوم", "outcome": "errors"}, [1]),
         ({"search": "morning"}, [5]),
         ({"search": "3"}, [2]),
@@ -28,6 +28,29 @@ from nadi_core.errors import InputError
 )
 def test_conditions_select_errors_first_and_the_most_confident_first(small, conditions, rows):
     assert Selection(**conditions).rows(small).tolist() == rows
+
+
+TEXTS = ["هههه والله", "هذا اله", "#الكويت شنو 😂", "شنو الكُوَيـت", "ﻻ ﺷﻨﻮ", "أهلاً Zain (x)"]
+
+
+@pytest.mark.parametrize(
+    ("search", "rows"),
+    [
+        ("هههه", [0]),
+        ("الله", [0]),
+        ("الكويت", [2, 3]),
+        ("الكويت zzzz", []),
+        ("شنو 😂", [2]),
+        ("#الكويت", [2]),
+        ("الكويت شِنو", [2, 3]),
+        ("لا شنو", [4]),
+        ("zain اهلا (x", [5]),
+        ("\\ [ \ud83d", []),
+    ],
+)
+def test_every_part_of_a_search_must_match_in_some_spelling(answering, search, rows):
+    evaluation = answering(["KW"] * len(TEXTS), ["KW"] * len(TEXTS), TEXTS)
+    assert Selection(search=search).rows(evaluation).tolist() == rows
 
 
 def test_a_tag_a_lasso_and_a_label_narrow_each_other(small):

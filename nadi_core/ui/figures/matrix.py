@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from nadi_core.analysis.comparison import Comparison
-from nadi_core.analysis.confusions import region_of
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.arrays import Floats, Mask
-from nadi_core.labels import MSA
+from nadi_core.labels import MSA, region_of
 from nadi_core.ui.figures import Figure, hover, name_of
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour
