@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.verdicts import Judgement, Judgements, tweet_key
+from nadi_core.analysis.verdicts import Judgement, Judgements, judged_rows
 from nadi_core.arrays import Ints
+from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.data.reading import read_table
+from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED, describe, known_code
 from nadi_core.limits import Limits
@@ -16,7 +18,16 @@ from nadi_core.text import normalise
 
 Sheet = dict[str, list[str]]
 
-_COLUMNS = ("key", "dialect", "question", "text", "valid", "note")
+# Each column, with its width in a workbook. A blind sheet has no `judge`.
+_WIDTHS = {
+    "key": 20,
+    "dialect": 9,
+    "question": 34,
+    "text": 80,
+    "valid": 10,
+    "note": 40,
+    "judge": 24,
+}
 _ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "1", "نعم"], True),
     **dict.fromkeys(["no", "n", "false", "0", "لا"], False),
@@ -29,66 +40,94 @@ def blind_sheet(evaluation: Evaluation, rows: Ints | None = None, dialect: str =
     With `dialect`, only the questions for a speaker of that one. Neither the columns nor the order
     tell which dialect is the gold one.
     """
-    questions = {
-        (evaluation.corpus.texts[row], str(code))
+    sheet = _sheet(
+        (evaluation.corpus.texts[row], Judgement(str(code), None))
         for row in (range(len(evaluation)) if rows is None else rows)
         if not evaluation.correct[row]
         for code in (evaluation.gold[row], evaluation.predicted[row])
         if code != UNDETERMINED and dialect in ("", code)
-    }
-    return _sheet((text, code, None) for text, code in questions)
-
-
-def answered_sheet(evaluation: Evaluation, judgements: Judgements) -> Sheet:
-    """The judgements on these tweets, in the form that `read_sheet` takes."""
-    return _sheet(
-        (text, code, judgement)
-        for text in set(evaluation.corpus.texts)
-        for code, judgement in judgements.get(tweet_key(text), {}).items()
     )
+    del sheet["judge"]
+    return sheet
 
 
-def _sheet(questions: Iterable[tuple[str, str, Judgement | None]]) -> Sheet:
-    rows = [
+def answered_sheet(corpus: Corpus, judgements: Judgements) -> Sheet:
+    """Every judge's answers on these tweets, in the form that `read_sheet` takes."""
+    rows = judged_rows(corpus, judgements)
+    return _sheet((corpus.texts[row], j) for row, judged in rows.items() for j in judged)
+
+
+def _sheet(questions: Iterable[tuple[str, Judgement]]) -> Sheet:
+    rows = {
         (
             tweet_key(text),
-            code,
-            f"هل تُقال هذه الجملة في {describe(code).arabic}؟ (نعم / لا)",
-            text,
-            "" if judgement is None else "yes" if judgement.valid else "no",
-            "" if judgement is None else judgement.note,
+            asked.dialect,
+            f"هل تُقال هذه الجملة في {describe(asked.dialect).arabic}؟ (نعم / لا)",
+            text.strip(),
+            {None: "", True: "yes", False: "no"}[asked.valid],
+            asked.note,
+            asked.judge,
         )
-        for text, code, judgement in questions
-    ]
+        for text, asked in questions
+    }
     # A key is a hash, so this groups by dialect and shuffles within it.
-    rows.sort(key=lambda row: (row[1], row[0]))
-    return {name: [row[column] for row in rows] for column, name in enumerate(_COLUMNS)}
+    ordered = sorted(rows, key=lambda row: (row[1], row))
+    return {name: [row[column] for row in ordered] for column, name in enumerate(_WIDTHS)}
+
+
+def write_sheet(sheet: Mapping[str, Sequence[str]], path: Path) -> None:
+    """Write `sheet`. A workbook reads from right to left, wraps its text, and offers yes or no."""
+    write_table(sheet, path)
+    if path.suffix != ".xlsx":
+        return
+    from openpyxl import load_workbook
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = load_workbook(path)
+    page = book.active
+    page.sheet_view.rightToLeft = True
+    wrapped = Alignment(horizontal="right", vertical="center", wrap_text=True, readingOrder=2)
+    # It shows no error, so an answer can be typed in English too.
+    answers = DataValidation(type="list", formula1='"نعم,لا"', allow_blank=True)
+    page.add_data_validation(answers)
+    for heading, *cells in page.columns:
+        heading.font = Font(bold=True)
+        page.column_dimensions[heading.column_letter].width = _WIDTHS[heading.value]
+        for cell in (heading, *cells):
+            cell.alignment = wrapped
+        if heading.value == "valid" and cells:
+            answers.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
+    book.save(path)
 
 
 def read_sheet(path: Path, limits: Limits | None = None) -> Judgements:
-    """The answered rows of a sheet. One row that cannot be read refuses the whole."""
+    """The rows of a sheet that have an answer or a note. One that cannot be read refuses all.
+
+    Their judge is the file's name, unless a `judge` column says otherwise.
+    """
     table = read_table(path, limits=limits)
     absent = [name for name in ("key", "dialect", "valid") if name not in table.column_names]
     if absent:
         raise InputError(f"{path.name} is not a verdict sheet: it lacks {', '.join(absent)}.")
-    judgements: dict[str, dict[str, Judgement]] = defaultdict(dict)
+    found: dict[str, dict[tuple[str, str], Judgement]] = defaultdict(dict)
     for number, row in enumerate(table.to_pylist(), 1):
-        key, dialect, answer, note = (
-            "" if row.get(name) is None else str(row[name]).strip()
-            for name in ("key", "dialect", "valid", "note")
+        key, dialect, answer, note, judge = (
+            # A CSV file has an apostrophe before whatever could run as a formula.
+            re.sub(r"^'(?=[-+=@])", "", "" if row.get(name) is None else str(row[name]).strip())
+            for name in ("key", "dialect", "valid", "note", "judge")
         )
-        if not answer:
+        if not answer and not note:
             continue
         where = f"{path.name}, row {number} below the header"
         valid = _ANSWERS.get(normalise(answer) or answer.casefold())
-        if valid is None:
+        if answer and valid is None:
             raise InputError(f"{where}: {answer!r} is not yes, no, نعم or لا.")
         if not dialect or not re.fullmatch("t[0-9a-f]{16}", key):
             raise InputError(f"{where}: the key or the dialect has been altered.")
-        # A CSV file has an apostrophe before whatever could run as a formula.
-        judgement = Judgement(valid, re.sub(r"^'(?=[-+=@])", "", note))
-        if judgements[key].setdefault(known_code(dialect) or dialect, judgement).valid != valid:
-            raise InputError(f"{where}: an earlier row gives the opposite answer.")
-    if not judgements:
+        said = Judgement(known_code(dialect) or dialect, valid, note, judge or path.name)
+        if found[key].setdefault((said.dialect, said.judge), said).valid != valid:
+            raise InputError(f"{where}: an earlier row gives another answer.")
+    if not found:
         raise InputError(f"{path.name} has no answers: write yes or no in its valid column.")
-    return dict(judgements)
+    return {key: list(judged.values()) for key, judged in found.items()}

@@ -1,14 +1,15 @@
 """What people say about errors, and the score once they are heard.
 
-A judgement says whether one tweet is valid in one dialect, so it holds for any model. A verdict
-on an error follows from the judgements on its gold and its predicted dialect.
+A judgement says whether one tweet is valid in one dialect, so it holds for any model. Each judge's
+is kept, and the majority decides. A verdict on an error follows from what was decided of its gold
+and its predicted dialect.
 """
 
-import hashlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal, get_args
-from weakref import WeakKeyDictionary
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -19,19 +20,34 @@ from nadi_core.corpus import Corpus
 
 Verdict = Literal["real", "also_valid", "wrong_label"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-
-# Hashing a large corpus takes longer than all else that a new verdict needs.
-_KEYS: WeakKeyDictionary[Corpus, list[str]] = WeakKeyDictionary()
+# The judge who gives verdicts in the app. Any other goes by the name of a sheet.
+RESEARCHER = "researcher"
 
 
 @dataclass(frozen=True)
 class Judgement:
-    valid: bool
+    """`valid` is None for a note alone."""
+
+    dialect: str
+    valid: bool | None
     note: str = ""
+    judge: str = RESEARCHER
 
 
-# By tweet key, then by dialect.
-Judgements = Mapping[str, Mapping[str, Judgement]]
+# By `tweet_key`.
+Judgements = Mapping[str, Sequence[Judgement]]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Two judges, the questions that both answered, and how many they answered alike."""
+
+    first: str
+    second: str
+    shared: int
+    agreed: int
+    # Cohen's; None if both gave one and the same answer throughout.
+    kappa: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,74 +55,107 @@ class Correction:
     """`corrected` is None if every row was left out as wrongly labelled."""
 
     corrected: Confusion | None
-    # The errors with each verdict, and the "unchecked" ones.
+    # The errors with each verdict, those that judges disagree on, and the unchecked ones.
     masks: dict[str, Mask]
-
-    @property
-    def errors(self) -> int:
-        return sum(int(mask.sum()) for mask in self.masks.values())
+    errors: int
+    agreement: list[Agreement]
 
     @property
     def checked(self) -> int:
         return self.errors - int(self.masks["unchecked"].sum())
 
-    def to_dict(self) -> dict[str, float | None]:
-        counts = {name: int(mask.sum()) for name, mask in self.masks.items()}
-        macro_f1 = None if self.corrected is None else self.corrected.macro_f1
-        return {"macro_f1": macro_f1, "errors": self.errors, "checked": self.checked, **counts}
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "macro_f1": None if self.corrected is None else self.corrected.macro_f1,
+            "errors": self.errors,
+            "checked": self.checked,
+            **{name: int(mask.sum()) for name, mask in self.masks.items()},
+            "agreement": [asdict(pair) for pair in self.agreement],
+        }
 
 
-def tweet_key(text: str) -> str:
-    """A tweet's name, whatever corpus it is in. The letter keeps it text in a spreadsheet."""
-    return "t" + hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:16]
+def judged_rows(corpus: Corpus, judgements: Judgements) -> dict[int, Sequence[Judgement]]:
+    """The judgements on each row that has any."""
+    keys = corpus.keys if judgements else ()
+    return {row: judgements[key] for row, key in enumerate(keys) if key in judgements}
 
 
-def verdict_of(
-    judged: Mapping[str, Judgement], gold: str, predicted: str
-) -> tuple[Verdict, str] | None:
-    """The verdict and its note, from one tweet's judgements; None if the error is unchecked."""
-    if gold in judged and not judged[gold].valid:
-        return "wrong_label", judged[gold].note
-    if predicted in judged and predicted != gold:
-        return "also_valid" if judged[predicted].valid else "real", judged[predicted].note
-    return None
+def _answers(judged: Iterable[Judgement], dialect: str) -> list[bool]:
+    return [j.valid for j in judged if j.dialect == dialect and j.valid is not None]
+
+
+def is_valid(judged: Iterable[Judgement], dialect: str) -> bool | None:
+    """What most judges say of one tweet in `dialect`; None if none has, or they are tied."""
+    answers = _answers(judged, dialect)
+    lead = 2 * sum(answers) - len(answers)
+    return lead > 0 if lead else None
+
+
+def verdict_of(judged: Sequence[Judgement], gold: str, predicted: str) -> Verdict | None:
+    if is_valid(judged, gold) is False:
+        return "wrong_label"
+    valid = is_valid(judged, predicted)
+    return None if valid is None or predicted == gold else "also_valid" if valid else "real"
+
+
+def own_verdict(
+    judged: Iterable[Judgement], gold: str, predicted: str
+) -> tuple[Verdict | None, str]:
+    """The researcher's verdict on one error, whatever others say, and the note that is with it."""
+    own = [judgement for judgement in judged if judgement.judge == RESEARCHER]
+    verdict = verdict_of(own, gold, predicted)
+    noted = gold if verdict == "wrong_label" else predicted
+    return verdict, next((j.note for j in own if j.dialect == noted), "")
+
+
+def agreement(tweets: Iterable[Sequence[Judgement]]) -> list[Agreement]:
+    """One entry for each two judges who answered a question in common."""
+    tables: dict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
+    for judged in tweets:
+        answers = sorted((j.judge, j.dialect, j.valid) for j in judged if j.valid is not None)
+        for (first, dialect, a), (second, other, b) in combinations(answers, 2):
+            if dialect == other:
+                tables[first, second][a, b] += 1
+    found = []
+    for (first, second), table in sorted(tables.items()):
+        shared, agreed = table.total(), table[True, True] + table[False, False]
+        yes_a, yes_b = (
+            (table[True, True] + table[p]) / shared for p in ((True, False), (False, True))
+        )
+        chance = yes_a * yes_b + (1 - yes_a) * (1 - yes_b)
+        kappa = (agreed / shared - chance) / (1 - chance) if chance < 1 else None
+        found.append(Agreement(first, second, shared, agreed, kappa))
+    return found
 
 
 def correct(evaluation: Evaluation, judgements: Judgements) -> Correction:
     """Score again, over the same gold classes.
 
     A prediction that is also valid is a hit for the gold label. A wrongly labelled row takes its
-    prediction as its label if that was judged valid, and is otherwise left out.
+    prediction as its label if that was judged valid, and is otherwise left out. A tie changes
+    nothing.
     """
     wrong = ~evaluation.correct
-    masks: dict[str, Mask] = {verdict: np.zeros_like(wrong) for verdict in VERDICTS}
-    masks["unchecked"] = wrong.copy()
-    found = list(_judged_rows(evaluation, judgements))
-    if not found:
-        return Correction(evaluation.confusion, masks)
+    masks: dict[str, Mask] = {name: np.zeros_like(wrong) for name in (*VERDICTS, "disputed")}
     labels, columns = evaluation.encoded
     gold, predicted = columns.copy()
-    for row, verdict, accepted in found:
-        masks[verdict][row], masks["unchecked"][row] = wrong[row], False
+    rows = judged_rows(evaluation.corpus, judgements)
+    for row, judged in rows.items():
+        codes = evaluation.gold[row], evaluation.predicted[row]
+        masks["disputed"][row] = any(len(set(_answers(judged, code))) > 1 for code in codes)
+        if verdict := verdict_of(judged, *codes):
+            masks[verdict][row] = True
         if verdict == "also_valid":
             predicted[row] = gold[row]
         elif verdict == "wrong_label":
-            known = labels.codes[predicted[row]] in evaluation.corpus.labels
-            gold[row] = predicted[row] if accepted and known else -1
-    kept = gold >= 0
-    counts = confusion_counts(gold[kept], predicted[kept], len(labels))
-    return Correction(Confusion(labels, counts) if kept.any() else None, masks)
-
-
-def _judged_rows(
-    evaluation: Evaluation, judgements: Judgements
-) -> Iterator[tuple[int, Verdict, bool]]:
-    """Each row that has a verdict, and whether its prediction was judged valid."""
-    corpus = evaluation.corpus
-    if judgements and corpus not in _KEYS:
-        _KEYS[corpus] = list(map(tweet_key, corpus.texts))
-    for row, key in enumerate(_KEYS[corpus] if judgements else ()):
-        if judged := judgements.get(key):
-            predicted = evaluation.predicted[row]
-            if found := verdict_of(judged, evaluation.gold[row], predicted):
-                yield row, found[0], predicted in judged and judged[predicted].valid
+            accepted = is_valid(judged, codes[1]) and codes[1] in evaluation.corpus.labels
+            gold[row] = predicted[row] if accepted else -1
+    heard = np.logical_or.reduce(list(masks.values()))
+    masks = {name: mask & wrong for name, mask in (masks | {"unchecked": ~heard}).items()}
+    corrected: Confusion | None = evaluation.confusion
+    if heard.any():
+        kept = gold >= 0
+        counts = confusion_counts(gold[kept], predicted[kept], len(labels))
+        corrected = Confusion(labels, counts) if kept.any() else None
+    tweets = {evaluation.corpus.keys[row]: judged for row, judged in rows.items()}
+    return Correction(corrected, masks, int(wrong.sum()), agreement(tweets.values()))

@@ -1,16 +1,23 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from openpyxl import load_workbook
+from sklearn.metrics import cohen_kappa_score
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.analysis.sheets import answered_sheet, blind_sheet, read_sheet
-from nadi_core.analysis.verdicts import VERDICTS, Judgement, correct, tweet_key, verdict_of
+from nadi_core.analysis.sheets import answered_sheet, blind_sheet, read_sheet, write_sheet
+from nadi_core.analysis.verdicts import VERDICTS, Judgement, agreement, correct, own_verdict
+from nadi_core.corpus import tweet_key
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.workspace.verdicts import VerdictStore
+
+STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
@@ -41,7 +48,7 @@ def test_a_valid_answer_outside_the_gold_classes_adds_no_class(store, answering)
 
 def test_a_wrong_label_gives_way_to_a_prediction_that_was_judged_valid(answering):
     evaluation = answering(["KW", "BH"], ["BH", "BH"], ["أ", "ب"])
-    judgements = {tweet_key("أ"): {"KW": Judgement(False), "BH": Judgement(True)}}
+    judgements = {tweet_key("أ"): [Judgement("KW", False), Judgement("BH", True)]}
     assert correct(evaluation, judgements).corrected.to_dict() == {"BH": {"BH": 2}}
 
 
@@ -50,8 +57,10 @@ def test_a_wrong_label_gives_way_to_a_prediction_that_was_judged_valid(answering
 def test_a_verdict_can_be_changed_or_withdrawn(store, first, second):
     store.mark("نص", "KW", "BH", first, "old")
     store.mark("نص", "KW", "BH", second, "it's new")
-    judged = store.judgements().get(tweet_key("نص"), {})
-    assert verdict_of(judged, "KW", "BH") == (second and (second, "it's new"))
+    (judgement,) = store.judgements()[tweet_key("نص")]
+    assert own_verdict([judgement], "KW", "BH") == (second, "it's new")
+    store.mark("نص", "KW", "BH", None)
+    assert not store.judgements()
 
 
 def test_a_verdict_holds_for_another_model_that_says_the_same(store, answering):
@@ -62,17 +71,31 @@ def test_a_verdict_holds_for_another_model_that_says_the_same(store, answering):
     assert correct(other, store.judgements()).checked == 0
 
 
-def test_a_verdict_survives_a_kill_and_the_file_holds_no_tweet(store):
-    script = (
-        "import sys, time, pathlib; from nadi_core.workspace.verdicts import VerdictStore;"
-        "VerdictStore(pathlib.Path(sys.argv[1])).mark('a secret', 'KW', 'BH', 'real');"
-        "print('marked', flush=True); time.sleep(600)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script, store.folder], stdout=-1) as child:
-        child.stdout.readline()
+# Gives a verdict, and then stalls in an import, between one judge's answers and the next's.
+STALLING = """
+import pathlib, sys, time
+from nadi_core.analysis.verdicts import Judgement
+from nadi_core.workspace.verdicts import VerdictStore
+
+class Stalling(str):
+    def __conform__(self, protocol):
+        print("importing", flush=True)
+        time.sleep(600)
+
+store = VerdictStore(pathlib.Path(sys.argv[1]))
+store.mark("a secret", "KW", "BH", "real", "a note")
+answers = [Judgement("KW", True, "", "a"), Judgement("KW", True, Stalling(), "b")]
+store.add_sheet("sheet.csv", {"t1": answers})
+"""
+
+
+def test_a_kill_keeps_a_verdict_and_no_half_of_an_import(store):
+    with subprocess.Popen([sys.executable, "-c", STALLING, store.folder], stdout=-1) as child:
+        said = child.stdout.readline()
         child.kill()
-    assert not store.judgements()[tweet_key("a secret")]["BH"].valid
-    assert b"secret" not in store.path.read_bytes()
+    assert said.strip() == b"importing"
+    assert store.judgements() == {tweet_key("a secret"): [Judgement("BH", False, "a note")]}
+    assert b"a note" in store.path.read_bytes() and b"secret" not in store.path.read_bytes()
 
 
 def test_a_newer_or_damaged_file_is_refused_and_kept(store):
@@ -106,18 +129,112 @@ def test_an_answered_sheet_corrects_the_score(store, small, tmp_path, suffix):
     answers = {(1, "BH"): "نَعَم", (1, "KW"): "Yes", (2, "KW"): "لا", (3, "EG"): "no"}
     asked = zip(map(small.corpus.texts.index, sheet["text"]), sheet["dialect"], strict=True)
     sheet["valid"] = [answers.get(question, "") for question in asked]
-    write_table(sheet, path := tmp_path / f"sheet.{suffix}")
-    assert store.add(read_sheet(path)) == 4
+    write_sheet(sheet, path := tmp_path / f"sheet.{suffix}")
+    assert store.add_sheet(path.name, read_sheet(path)) == 4
     masks = correct(small, store.judgements()).masks
     rows = {name: mask.nonzero()[0].tolist() for name, mask in masks.items()}
-    assert rows == {"also_valid": [1], "real": [2], "wrong_label": [3], "unchecked": [5]}
+    assert rows == {
+        "also_valid": [1],
+        "real": [2],
+        "wrong_label": [3],
+        "disputed": [],
+        "unchecked": [5],
+    }
 
 
-def test_downloaded_verdicts_read_back_the_same(store, small, tmp_path):
+def returned(store, name, *answers):
+    """Import a sheet of (text, dialect, valid)."""
+    judgements = {}
+    for text, dialect, valid in answers:
+        judgements.setdefault(tweet_key(text), []).append(Judgement(dialect, valid, judge=name))
+    return store.add_sheet(name, judgements)
+
+
+def test_a_sheet_erases_no_verdict_and_can_be_undone(store, small):
+    mark(store, small, 1, "real", "my note")
+    before, text = store.judgements(), small.corpus.texts[1]
+    returned(store, "sheet.xlsx", (text, "BH", True), (text, "KW", True))
+    assert own_verdict(store.judgements()[tweet_key(text)], "KW", "BH") == ("real", "my note")
+    tied = correct(small, store.judgements())
+    assert [name for name, mask in tied.masks.items() if mask[1]] == ["disputed"]
+    assert tied.corrected.macro_f1 == small.confusion.macro_f1
+    store.remove_sheet("sheet.xlsx")
+    assert store.judgements() == before
+
+
+def test_a_verdict_erases_no_speakers_answer_and_the_majority_decides(store, small):
+    text = small.corpus.texts[1]
+    returned(store, "sheet.xlsx", (text, "BH", True), (text, "KW", True))
+    returned(store, "sheet.xlsx", (text, "BH", True), (text, "QA", False))
+    mark(store, small, 1, "real")
+    assert store.sheets() == {"sheet.xlsx": 2, "sheet.xlsx (2)": 2}
+    correction = correct(small, store.judgements())
+    assert [name for name, mask in correction.masks.items() if mask[1]] == [
+        "also_valid",
+        "disputed",
+    ]
+    assert [(pair.shared, pair.agreed) for pair in correction.agreement] == [(1, 0), (1, 0), (1, 1)]
+    with pytest.raises(InputError, match="here already"):
+        returned(store, "sheet.xlsx", (text, "BH", True), (text, "QA", False))
+
+
+def test_agreement_is_cohens_kappa():
+    ours, theirs = [1, 1, 1, 0, 0, 1, 0, 1], [1, 0, 1, 0, 1, 1, 0, 0]
+    (pair,) = agreement(
+        [Judgement("KW", bool(a)), Judgement("KW", bool(b), judge="b"), Judgement("BH", True)]
+        for a, b in zip(ours, theirs, strict=True)
+    )
+    assert (pair.shared, pair.agreed) == (8, 5)
+    assert pair.kappa == pytest.approx(cohen_kappa_score(ours, theirs))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_downloaded_verdicts_keep_their_judges_and_never_count_twice(
+    store, small, tmp_path, suffix
+):
     mark(store, small, 1, "also_valid", "=تقال في المحرق")
-    mark(store, small, 3, "wrong_label")
-    write_table(answered_sheet(small, store.judgements()), path := tmp_path / "verdicts.csv")
-    assert read_sheet(path) == store.judgements()
+    mark(store, small, 2, None, "a note alone")
+    returned(store, "speaker.csv", (small.corpus.texts[3], "EG", False))
+    path = tmp_path / f"verdicts.{suffix}"
+    write_sheet(answered_sheet(small.corpus, store.judgements()), path)
+    elsewhere = VerdictStore(tmp_path / "elsewhere")
+    elsewhere.add_sheet(path.name, read_sheet(path))
+    assert elsewhere.judgements() == store.judgements()
+    with pytest.raises(InputError, match="here already"):
+        store.add_sheet(path.name, read_sheet(path))
+
+
+def test_version_1_of_the_store_opens_whole(store):
+    store.folder.mkdir()
+    shutil.copyfile(STORED / "verdicts-1.sqlite", store.path)
+    with closing(sqlite3.connect(store.path)) as database:
+        rows = database.execute("SELECT * FROM judgements").fetchall()
+    assert len(rows) == 3
+    expected = {key: [Judgement(code, bool(valid), note)] for key, code, valid, note in rows}
+    assert store.judgements() == expected
+    returned(store, "sheet.csv", ("نص", "KW", True))
+    store.remove_sheet("sheet.csv")
+    assert store.judgements() == expected
+
+
+def test_a_workbook_is_ready_for_a_speaker(answering, tmp_path):
+    evaluation = answering(["KW", "KW"], ["BH", "BH"], ["=ويش صاير", "شلونك"])
+    write_sheet(blind_sheet(evaluation), tmp_path / "sheet.xlsx")
+    page = load_workbook(tmp_path / "sheet.xlsx").active
+    (choices,) = page.data_validations.dataValidation
+    assert (str(choices.sqref), choices.formula1, page["E1"].value) == (
+        "E2:E5",
+        '"نعم,لا"',
+        "valid",
+    )
+    assert page.sheet_view.rightToLeft and page.column_dimensions["D"].width > 50
+    assert all(cell.alignment.wrap_text and cell.data_type == "s" for cell in page["D"])
+
+
+def test_a_workbook_that_libreoffice_saved_again_is_read():
+    judgements = read_sheet(STORED / "libreoffice.xlsx")
+    answers = {(j.dialect, j.valid, j.note) for j in judgements[tweet_key("=ويش صاير")]}
+    assert answers == {("BH", True, "تقال في المحرق"), ("KW", False, "")}
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ def add_predictions(desk: Desk, path: Path) -> Done:
 
 def add_sheet(desk: Desk, path: Path) -> Done:
     limits = LIMITS if desk.owner else _VISITOR_LIMITS
-    return Done(desk.t("sheet_added", count=desk.verdicts.add(read_sheet(path, limits))))
+    return Done(
+        desk.t("sheet_added", count=desk.verdicts.add_sheet(path.name, read_sheet(path, limits)))
+    )
 
 
 UPLOADS = {"corpus": add_corpus, "predictions": add_predictions, "sheet": add_sheet}

@@ -10,7 +10,7 @@ import numpy as np
 from nadi_core.analysis.comparison import MemberGain
 from nadi_core.analysis.confusions import ConfusedPair, by_region, confused_pairs
 from nadi_core.analysis.metrics import Confusion, LabelFigures
-from nadi_core.analysis.sheets import answered_sheet, blind_sheet
+from nadi_core.analysis.sheets import answered_sheet, blind_sheet, write_sheet
 from nadi_core.analysis.tags import TagFigures, tag_figures
 from nadi_core.analysis.words import MisleadingWord, SeparatingWord
 from nadi_core.arrays import Ints
@@ -43,13 +43,13 @@ def export(desk: Desk, name: str, suffix: str, dialect: str = "") -> Path:
         "misleading-words": lambda: _misleading(filters),
         "word-examples": lambda: _examples(desk),
         "blind-sheet": lambda: blind_sheet(evaluation, _selected(filters), dialect),
-        "verdicts": lambda: answered_sheet(evaluation, desk.judgements),
+        "verdicts": lambda: answered_sheet(evaluation.corpus, desk.judgements),
     }
     table = tables[name]() if name in tables else {}
     if not any(map(len, table.values())):
         raise InputError(desk.t("nothing_to_export"))
     path = desk.visitor.folder("errors-export") / f"{name}.{'xlsx' if suffix == 'xlsx' else 'csv'}"
-    write_table(table, path)
+    (write_sheet if name in ("blind-sheet", "verdicts") else write_table)(table, path)
     return path
 
 

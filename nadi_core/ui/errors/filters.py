@@ -18,7 +18,7 @@ from nadi_core.ui.errors.view import METHODS
 
 LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
 CHANGES = ("fixed", "broken")
-CHECKS = (*VERDICTS, "unchecked")
+CHECKS = (*VERDICTS, "disputed", "unchecked")
 FILTERS = (*TAGS, *LEAKS, *CHANGES, *CHECKS)
 
 # Up to this many rows, neighbours are found unasked, so that every list shows their tags, and a

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nadi_core.analysis.verdicts import Verdict, tweet_key, verdict_of
+from nadi_core.analysis.verdicts import Verdict, own_verdict
 from nadi_core.arrays import Ints
 from nadi_core.ui.errors.filters import Filters
 
@@ -45,7 +45,7 @@ def tweets_at(filters: Filters, rows: Ints) -> list[Tweet]:
     def tweet(row: int) -> Tweet:
         text = corpus.texts[row]
         gold, predicted = str(evaluation.gold[row]), str(evaluation.predicted[row])
-        verdict = verdict_of(judgements.get(tweet_key(text), {}), gold, predicted)
+        verdict = own_verdict(judgements.get(corpus.keys[row], ()), gold, predicted)
         confidence = float(evaluation.scores.confidence[row])
         return Tweet(
             row,
@@ -56,7 +56,7 @@ def tweets_at(filters: Filters, rows: Ints) -> list[Tweet]:
             confidence if confidence and evaluation.has_probabilities else None,
             str(other.evaluation.predicted[row]) if other else None,
             [tag for tag, mask in tags.items() if mask[row]],
-            *(verdict or (None, "")),
+            *verdict,
         )
 
     return [tweet(row) for row in rows.tolist()]
