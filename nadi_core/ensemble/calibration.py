@@ -1,7 +1,7 @@
 """Fitting a combiner and a plausible-set threshold to a dev set."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from nadi_core.ensemble.combining import Combiner, Rule, Scaling, pool
 from nadi_core.scores import log_softmax
 
 COVERAGE = 0.9
+FOLDS = 5
 
 # Gaussian priors, in units of one dev row's loss. They keep a small or separable dev set from
 # driving a scale or a bias to infinity, and hardly matter on thousands of rows.
@@ -80,12 +81,12 @@ def fit_combiner(dev: DevLogits, rule: Rule = "logits") -> Combiner:
     return Combiner(rule, dict(zip(dev.logits, weights, strict=True)), scalings, scaling)
 
 
-def cross_validate(dev: DevLogits, rule: Rule = "logits", folds: int = 5, seed: int = 0) -> Floats:
+def cross_validate(dev: DevLogits, fit: Callable[[DevLogits], Combiner] = fit_combiner) -> Floats:
     """Log-probabilities for each dev row from a combiner that was fitted without that row."""
-    fold_of_row = np.random.default_rng(seed).permutation(len(dev.gold)) % folds
+    fold_of_row = np.random.default_rng(0).permutation(len(dev.gold)) % FOLDS
     held_out = np.empty_like(next(iter(dev.logits.values())))
-    for fold in range(folds):
-        combiner = fit_combiner(dev.take(np.flatnonzero(fold_of_row != fold)), rule)
+    for fold in np.unique(fold_of_row):
+        combiner = fit(dev.take(np.flatnonzero(fold_of_row != fold)))
         rows = np.flatnonzero(fold_of_row == fold)
         held_out[rows] = combiner(dev.take(rows).logits)
     return held_out

@@ -14,12 +14,14 @@ from nadi_core.arrays import Floats, Mask
 from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.calibration import COVERAGE, DevLogits, conformal_threshold, fit_combiner
 from nadi_core.ensemble.combining import Combiner
+from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import InputError
 from nadi_core.gate import reasons_to_decline
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Embeds, Member, ReadsContext
 from nadi_core.model.answers import Answers, Prediction, Votes
 from nadi_core.model.provenance import Provenance
+from nadi_core.model.spans import Span, find_spans, score_in_parts
 from nadi_core.scores import Scores, softmax
 from nadi_core.text import Batch, row_hashes, same_as_any
 
@@ -135,6 +137,23 @@ class Model:
     def votes(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Votes:
         """The ensemble's and each member's probabilities, and the gate's reasons."""
         rows = _as_strings(texts)
+        votes = self._read_whole(rows, ids)
+        wholes = [votes.ensemble, *votes.members.values()]
+        ensemble, *members = score_in_parts(rows, wholes, self._sentence_scores, self.prior)
+        by_name = dict(zip(votes.members, members, strict=True))
+        return replace(votes, ensemble=ensemble, members=by_name)
+
+    def spans(self, texts: str | Iterable[str], scores: Scores | None = None) -> list[list[Span]]:
+        """Each text's runs of one dialect. Pass the texts' `scores` if they are at hand."""
+        rows = _as_strings(texts)
+        answers = self.scores(rows) if scores is None else scores
+        return find_spans(rows, answers, self._sentence_scores, self.prior)
+
+    def _sentence_scores(self, sentences: list[str]) -> list[Scores]:
+        votes = self._read_whole(sentences)
+        return [votes.ensemble, *votes.members.values()]
+
+    def _read_whole(self, rows: list[str], ids: Iterable[str] | None = None) -> Votes:
         row_ids = row_numbers(len(rows)) if ids is None else tuple(map(str, ids))
         reasons: list[str | None] = []
         parts: dict[str, list[Floats]] = {name: [] for name in self.member_names}
@@ -168,6 +187,13 @@ class Model:
         rows = np.flatnonzero(self.labels.columns(gold) >= 0)
         probabilities = self._restricted(self.combiner(self.dev.take(rows).logits))
         return Scores.of(probabilities, self.labels), tuple(gold[rows].tolist())
+
+    @cached_property
+    def prior(self) -> Floats:
+        """The share of each of `labels` that the probabilities take for granted."""
+        if self.dev_scores is None:
+            return np.full(len(self.labels), 1 / len(self.labels))
+        return assumed_prior(self.dev_scores)
 
     @cached_property
     def _threshold(self) -> float | None:

@@ -19,7 +19,9 @@ class NetworkSettings(LoopSettings):
     batch_size: PositiveInt = 256
     weight_decay: float = 0.01
     # An epoch draws at most this many times the median label's rows from any one label.
-    label_cap: PositiveFloat = 2.0
+    label_cap: PositiveFloat | None = 2.0
+    # Learn to score as if all labels were equally common.
+    remove_prior: bool = True
 
 
 class Classifier(nn.Module):
@@ -44,9 +46,10 @@ def train_classifier(
 ) -> None:
     by_label = [np.flatnonzero(rows.gold == column) for column in range(len(job.labels))]
     counts = np.array([len(own) for own in by_label])
-    sizes = np.minimum(counts, np.ceil(settings.label_cap * np.median(counts[counts > 0])))
+    cap = (settings.label_cap or np.inf) * np.median(counts[counts > 0])
+    sizes = np.minimum(counts, np.ceil(cap))
     shares = torch.tensor(sizes.clip(1) / sizes.mean(), dtype=torch.float32)
-    classifier.register_buffer("log_shares", shares.log())
+    classifier.register_buffer("log_shares", shares.log() * settings.remove_prior)
 
     def epoch(random: np.random.Generator) -> Examples:
         drawn = np.concatenate(
