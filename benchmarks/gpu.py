@@ -16,9 +16,8 @@ from torch import Tensor
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.training import encoder
-from nadi_core.training.job import Job
-from nadi_core.training.kinds import read_settings
+from nadi_core.training.fine_tuning import EncoderSettings, untrained_encoder
+from nadi_core.training.job import Job, read_settings
 from nadi_core.training.loop import Examples, train
 from nadi_core.training.recipes import read_recipe
 
@@ -31,10 +30,10 @@ SET_UPS = {
 }
 
 
-def tweets_a_second(corpus: Corpus, settings: encoder.Settings, fixed_padding: bool) -> float:
+def tweets_a_second(corpus: Corpus, settings: EncoderSettings, fixed_padding: bool) -> float:
     """The pace of the second epoch, so that warming up is left out. So are dev and checkpoints."""
     with TemporaryDirectory() as scratch:
-        member = encoder.untrained(Job((corpus,), corpus, corpus.labels, Path(scratch)), settings)
+        member = untrained_encoder(Job((corpus,), corpus, corpus.labels, Path(scratch)), settings)
         tokens = member.tokeniser(corpus.texts)
 
         def inputs(rows: Ints) -> Sequence[Tensor]:
@@ -52,7 +51,7 @@ def tweets_a_second(corpus: Corpus, settings: encoder.Settings, fixed_padding: b
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tweets", nargs="?", default="../shared/data/qadi_train.parquet")
-    parser.add_argument("--model", default=encoder.Settings.model, help="a hub name or a folder")
+    parser.add_argument("--model", default=EncoderSettings.model, help="a hub name or a folder")
     parser.add_argument("--rows", type=int, default=4096, help="tweets an epoch")
     options = parser.parse_args()
     corpus = read_corpus(options.tweets, gold="required")

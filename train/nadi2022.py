@@ -14,15 +14,14 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from nadi_core.analysis.survey import BinaryClassifiers
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.ensemble.drops import positive_means
 from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace, describe
 from nadi_core.members.base import Member
+from nadi_core.shares.binary import BinaryClassifiers, positive_means
 from nadi_core.training.experiment import Experiment, uncalibrated_confusion
-from nadi_core.training.kinds import setting_names
+from nadi_core.training.job import setting_names
 from nadi_core.training.recipes import MemberRecipe, load_recipe
 
 SYSTEMS = ("unigram-cnn", "bpe-cnn", "arabert", "multi-dialect-bert")

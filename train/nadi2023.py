@@ -5,8 +5,8 @@ python train/nadi2023.py 4 --train 2020.tsv --train 2021.tsv --train 2023.tsv --
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import combinations, islice
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Annotated
@@ -15,14 +15,17 @@ import typer
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.cli.train import DevOption, SetOption, TrainOption, open_data
+from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
-from nadi_core.ensemble.combining import Rule
-from nadi_core.ensemble.search import Search, chooser, cross_validated_f1
+from nadi_core.ensemble.calibration import DevLogits
+from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError, ModelError, NadiError
-from nadi_core.training.ablation import Ablation, ensemble_f1, member_f1
+from nadi_core.training.member_store import MemberStore
 from nadi_core.training.processes import console, is_main
-from nadi_core.training.recipes import MemberRecipe, read_recipe
-from nadi_core.training.store import MemberStore
+from nadi_core.training.recipes import MemberRecipe, Recipe, read_recipe, with_overrides
+from nadi_core.training.runner import pooled_scores, train_members
+from nadi_core.training.search import Search, chooser, cross_validated_f1
+from nadi_core.training.stages import TrainingData
 
 # What was trained, our figure, and the paper's.
 Row = tuple[str, str, str]
@@ -48,6 +51,47 @@ ENSEMBLES: dict[tuple[Rule, int], str] = {
     ("majority", 10): "86.74",
 }
 SUBMITTED = ["81.30 to 81.90", "81.47 to 81.49", "85.25 to 86.05", "85.57 to 86.04"]
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """Members wait in `store`, so a comparison resumes, and shares them with the next one."""
+
+    corpora: Sequence[Corpus]
+    dev: Corpus
+    store: MemberStore
+    repeats: int = 1
+    overrides: Sequence[str] = ()
+
+    def overridden(self, members: Sequence[MemberRecipe]) -> Sequence[MemberRecipe]:
+        """The members with the user's changes. Each change has to apply to one of them at least."""
+        return with_overrides(Recipe(1, tuple(members), "this table"), self.overrides).members
+
+    def scores(self, members: Sequence[MemberRecipe]) -> Iterator[DevLogits]:
+        """For each repeat, the members' dev scores in order. No two repeats share a seed."""
+        data = TrainingData(self.corpora, self.dev)
+        stride = 1 + max(seed for member in members for seed in member.seeds)
+        for shift in range(0, self.repeats * stride, stride):
+            shifted = (replace(m, seeds=tuple(s + shift for s in m.seeds)) for m in members)
+            recipe = Recipe(1, tuple(shifted))
+            yield pooled_scores(recipe, data, train_members(recipe, data, self.store))
+
+    def f1(self, member: MemberRecipe) -> list[float]:
+        """One member's macro-F1 with each seed."""
+        return [f1 for pool in self.scores([member]) for f1 in member_f1(pool)]
+
+
+def member_f1(pool: DevLogits) -> list[float]:
+    return [macro_f1(pool.gold, logits.argmax(axis=1)) for logits in pool.logits.values()]
+
+
+def ensemble_f1(pool: DevLogits, size: int, rule: Rule) -> float:
+    """The mean macro-F1 of every ensemble of `size` members, with nothing fitted on dev."""
+    label_count = next(iter(pool.logits.values())).shape[1]
+    combiners = (
+        Combiner.uncalibrated(names, label_count, rule) for names in combinations(pool.logits, size)
+    )
+    return fmean(macro_f1(pool.gold, each(pool.logits).argmax(axis=1)) for each in combiners)
 
 
 def language_models(run: Ablation) -> Iterator[Row]:

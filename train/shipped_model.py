@@ -20,7 +20,7 @@ from nadi_core.labels import COUNTRIES, MSA
 from nadi_core.model.model import Model
 from nadi_core.model.storage import SHIPPED_MODEL, save_model
 from nadi_core.text import Batch, row_hashes
-from nadi_core.training.gate import fit_gate
+from nadi_core.training.fit_gate import fit_gate
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
 

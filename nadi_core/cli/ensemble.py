@@ -6,11 +6,17 @@ from typing import Annotated
 import typer
 
 import nadi_core
-from nadi_core.cli.columns import LabelColumn, Sheet, TextColumn
-from nadi_core.cli.corpora import DEV_HELP, OutOption, OverwriteOption, open_corpus
+from nadi_core.cli.options import (
+    DEV_HELP,
+    LabelColumn,
+    OutOption,
+    OverwriteOption,
+    Sheet,
+    TextColumn,
+    open_corpus,
+)
 from nadi_core.data.columns import Columns
 from nadi_core.ensemble.combining import Rule
-from nadi_core.ensemble.search import Search
 from nadi_core.labels import LabelSpace
 
 app = typer.Typer()
@@ -35,6 +41,7 @@ def ensemble(
     """Join models into one, over the labels that they share."""
     from nadi_core.model.storage import require_free, save_model
     from nadi_core.training.joining import join_models
+    from nadi_core.training.search import Search
 
     require_free(out, overwrite=overwrite)
     models = [

@@ -1,13 +1,24 @@
 """`nadi import`."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from nadi_core.cli.columns import LabelColumn, Sheet, TextColumn
-from nadi_core.cli.corpora import DEV_HELP, OutOption, OverwriteOption, open_corpus
+from nadi_core.cli.options import (
+    DEV_HELP,
+    LabelColumn,
+    OutOption,
+    OverwriteOption,
+    Sheet,
+    TextColumn,
+    open_corpus,
+)
 from nadi_core.data.columns import Columns
 from nadi_core.members.preprocessing import Preprocessing
+
+if TYPE_CHECKING:
+    from nadi_core.members.imported import ImportedMember
 
 app = typer.Typer()
 
@@ -30,14 +41,41 @@ def import_(
     sheet: Sheet = None,
 ) -> None:
     """Make a model of a classifier that was trained elsewhere."""
+    from nadi_core.members.kinds import member_class
+    from nadi_core.model.assembly import assemble
+    from nadi_core.model.provenance import (
+        DEV_SCORES,
+        ORIGIN,
+        Provenance,
+        describe_corpus,
+        source_name,
+    )
     from nadi_core.model.storage import require_free, save_model
-    from nadi_core.training.importing import import_model
+    from nadi_core.training.search import chooser, dev_report
+    from nadi_core.training.stages import with_countries
 
     require_free(out, overwrite=overwrite)
     columns = Columns(text=text_column, label=label_column, sheet=sheet)
-    dev_corpus = None if dev is None else open_corpus(dev, columns)
+    rows = None if dev is None else open_corpus(dev, columns)
     order = None if label_order is None else label_order.split(",")
-    model = import_model(source, out.resolve().name, dev_corpus, order, preprocessing)
+    imported = cast("type[ImportedMember]", member_class("imported"))
+    member = imported.open(source, order, preprocessing)
+    rows = rows and with_countries(rows, member.labels)
+    origin = source_name(source)
+    provenance = Provenance(
+        name=out.resolve().name,
+        recipe={"import": origin, "preprocessing": preprocessing},
+        data=[describe_corpus(rows, "dev")] if rows else [],
+        notes={
+            ORIGIN: f"Imported from `{origin}`, whose terms apply. What it was trained on is not "
+            "known, so a score on any set may include rows that it has seen."
+        },
+    )
+    model = assemble({"imported": member}, provenance, rows)
+    if model.dev is not None:
+        report = dev_report(model.dev, model.combiner, chooser("probabilities", None))
+        notes = {**provenance.notes, DEV_SCORES: report}
+        model = replace(model, provenance=replace(model.provenance, notes=notes))
     save_model(model, out, overwrite=overwrite)
     print(f"Saved {out}, with the labels {', '.join(model.labels)}.")
     if not model.calibrated:

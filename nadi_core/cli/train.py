@@ -8,8 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nadi_core.cli.columns import LabelColumn, Sheet, TextColumn
-from nadi_core.cli.corpora import DEV_HELP, OutOption, OverwriteOption, open_corpus
+from nadi_core.cli.options import (
+    DEV_HELP,
+    LabelColumn,
+    OutOption,
+    OverwriteOption,
+    Sheet,
+    TextColumn,
+    open_corpus,
+)
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
 from nadi_core.errors import InputError

@@ -1,6 +1,10 @@
-"""The folder that becomes a Space."""
+"""The folder that becomes a Space, and the checks that nothing private is in it."""
 
+import json
 import shutil
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -8,13 +12,23 @@ import yaml
 from huggingface_hub import SpaceHardware
 
 from nadi_core.atomic import atomic_path
-from nadi_core.deploy.contents import APP_FILE, contents
-from nadi_core.deploy.requirements import requirements
-from nadi_core.deploy.spacefile import MODEL_FOLDER, SHIPPED, SPACEFILE, Spacefile, read_spacefile
+from nadi_core.deploy.spacefile import (
+    CORPORA_FOLDER,
+    MODEL_FOLDER,
+    SHIPPED,
+    SPACEFILE,
+    Spacefile,
+    read_spacefile,
+)
 from nadi_core.errors import InputError
-from nadi_core.model.storage import CARD, SHIPPED_MODEL
-from nadi_core.workspace.store import CorpusStore
+from nadi_core.members.kinds import known_kind
+from nadi_core.model.storage import CARD, MANIFEST, SHIPPED_MODEL, load_model, stored_kinds
+from nadi_core.workspace.corpora import CorpusStore, file_source, read_entry
+from nadi_core.workspace.sample import SAMPLE
+from nadi_core.workspace.sources import SOURCES
 
+APP_FILE = "app.py"
+_NEEDED = (APP_FILE, "nadi_core/__init__.py")
 # The default of Spaces is too old for pandas.
 _PYTHON = "3.12"
 _BUILT = "# Built by `nadi deploy`. The app reads this file at start; Hugging Face does not.\n"
@@ -31,11 +45,11 @@ def build_space(spacefile_path: Path, folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists; choose a new or empty folder.")
     root = spacefile_path.resolve().parent
-    files = contents(spacefile, root, CorpusStore())
+    files = _contents(spacefile, root, CorpusStore())
     model_folder = spacefile.model_folder(root) or SHIPPED_MODEL
     written = {
         "README.md": _readme(spacefile, model_folder / CARD),
-        "requirements.txt": requirements(root, model_folder, spacefile.hardware),
+        "requirements.txt": _requirements(root, model_folder, spacefile.hardware),
         SPACEFILE: _spacefile_as_built(spacefile),
     }
     with atomic_path(folder.resolve()) as draft:
@@ -62,3 +76,108 @@ def _spacefile_as_built(spacefile: Spacefile) -> str:
     model = SHIPPED if spacefile.model == SHIPPED else MODEL_FOLDER
     built = spacefile.model_dump() | {"model": model}
     return _BUILT + yaml.safe_dump(built, allow_unicode=True, sort_keys=False)
+
+
+def _requirements(root: Path, model: Path, hardware: str) -> str:
+    """The ranges in the pyproject.toml of `root`. Pins would clash with what Spaces adds."""
+    if not (root / "pyproject.toml").is_file():
+        raise InputError(f"There is no pyproject.toml in {root}; deploy from a clone of nadi.")
+    project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
+    lines = list(project["dependencies"])
+    needed = {package for kind in stored_kinds(model) for package in known_kind(kind).to_serve}
+    ranges = {line.partition(">")[0]: line for line in project["optional-dependencies"]["train"]}
+    if hardware == SpaceHardware.ZERO_A10G:
+        # ZeroGPU accepts only certain versions of torch, and picks one if no range is given.
+        ranges["torch"] = "torch"
+        lines.append("spaces")
+    lines += [ranges.get(package, package) for package in sorted(needed)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _contents(spacefile: Spacefile, root: Path, workspace: CorpusStore) -> dict[str, Path]:
+    """Each file to copy, by its path in the Space."""
+    files = dict(_listed_files(spacefile.files, root, workspace))
+    if not all(name in files for name in _NEEDED):
+        raise InputError(f"The Spacefile's files must include {APP_FILE} and nadi_core.")
+    if model := spacefile.model_folder(root):
+        files |= _model_files(model)
+    files |= _corpus_files(spacefile.corpora, workspace)
+    _refuse_private(files.values(), workspace)
+    return files
+
+
+def _listed_files(
+    names: list[str], root: Path, workspace: CorpusStore
+) -> Iterator[tuple[str, Path]]:
+    home = workspace.home.resolve()
+    for name in names:
+        listed = (root / name).resolve()
+        if not listed.exists():
+            raise InputError(f"The Spacefile lists {name}, which is not in {root}.")
+        for path in [listed] if listed.is_file() else _visible_files(listed):
+            target = path.resolve()
+            if not target.is_relative_to(root):
+                raise InputError(f"The Spacefile's {name} leads outside {root}, to {target}.")
+            if target.is_relative_to(home):
+                raise InputError(
+                    f"The Spacefile's {name} leads into the workspace; "
+                    "name public corpora under `corpora` instead."
+                )
+            yield path.relative_to(root).as_posix(), path
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Hidden files are where tokens and drafts are kept, so they go only when listed by name."""
+    for path in sorted(folder.rglob("*")):
+        parts = path.relative_to(folder).parts
+        if path.is_file() and not any(p.startswith(".") or p == "__pycache__" for p in parts):
+            yield path
+
+
+def _model_files(folder: Path) -> dict[str, Path]:
+    """Only what the manifest lists: a user may keep their data beside it."""
+    load_model(folder)
+    names = [MANIFEST, CARD, *json.loads((folder / MANIFEST).read_bytes())["files"]]
+    return {f"{MODEL_FOLDER}/{name}": folder / name for name in names}
+
+
+def _corpus_files(names: list[str], workspace: CorpusStore) -> dict[str, Path]:
+    """The corpora to upload: all but the public sources, which the Space fetches for itself."""
+    sources = {entry.name: entry.source for entry in workspace.entries()}
+    files = {}
+    for name in names:
+        if name == SAMPLE:
+            raise InputError(f"{SAMPLE} needs no listing: it is shown where there is no other.")
+        if name in SOURCES and SOURCES[name].public and sources.get(name, name) == name:
+            continue
+        if name in SOURCES and name not in sources:
+            raise _private(name)
+        files[f"{CORPORA_FOLDER}/{name}.parquet"] = workspace.entry(name).path
+    return files
+
+
+def _refuse_private(paths: Iterable[Path], workspace: CorpusStore) -> None:
+    originals = {entry.source: entry.name for entry in workspace.entries() if not entry.public}
+    for path in paths:
+        if corpus := originals.get(file_source(path)):
+            raise _private(f"{path.name} (added as the corpus {corpus})")
+        if path.suffix == ".parquet" and _is_private_corpus(path):
+            raise _private(f"the corpus {path.stem}")
+        if path.name == MANIFEST and _is_private_model(path):
+            raise _private(f"the model at {path.parent}")
+
+
+def _is_private_corpus(path: Path) -> bool:
+    with suppress(InputError):
+        return not read_entry(path).public
+    return False
+
+
+def _is_private_model(manifest: Path) -> bool:
+    with suppress(ValueError, KeyError, TypeError):
+        return bool(json.loads(manifest.read_bytes())["private"])
+    return False
+
+
+def _private(what: str) -> InputError:
+    return InputError(f"The Spacefile names {what}, which is private and cannot be hosted.")

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from nadi_core.deploy.spacefile import CORPORA_FOLDER, SPACEFILE, read_spacefile
 from nadi_core.errors import NadiError
-from nadi_core.workspace.corpora import read_entry, read_stored
+from nadi_core.workspace.corpora import CorpusStore, read_entry, read_stored
 from nadi_core.workspace.fetching import fetch
-from nadi_core.workspace.store import CorpusStore
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,13 @@ from transformers import AutoModel
 
 from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
-from nadi_core.members.pretrained import open_network
-from nadi_core.members.transformer import Tokeniser, read_settings
+from nadi_core.members.transformer import Tokeniser, open_network, read_member_file
 from nadi_core.text import Batch
 
 _HEAD_FILE = "head.safetensors"
 
 
-class Classifier(nn.Module):
+class EncoderNetwork(nn.Module):
     """With a `head_size`, the head has two layers and a ReLU. Without, it is one linear layer."""
 
     def __init__(
@@ -47,7 +46,7 @@ class EncoderMember:
     kind: ClassVar[str] = "encoder"
     labels: LabelSpace
     tokeniser: Tokeniser
-    network: Classifier
+    network: EncoderNetwork
 
     def logits(self, batch: Batch) -> Floats:
         return self.tokeniser.run(self.network, self.tokeniser(batch.raw))
@@ -62,6 +61,6 @@ class EncoderMember:
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         encoder = open_network(AutoModel, folder, complete=True)
-        network = Classifier(encoder, len(labels), read_settings(folder)["head_size"])
+        network = EncoderNetwork(encoder, len(labels), read_member_file(folder)["head_size"])
         network.head.load_state_dict(load_file(folder / _HEAD_FILE))
         return cls(labels, Tokeniser.load(folder, encoder.config), network.eval())

@@ -10,8 +10,7 @@ from transformers import AutoModelForSeq2SeqLM
 
 from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
-from nadi_core.members.pretrained import open_network
-from nadi_core.members.transformer import Tokeniser, Tokens, read_settings
+from nadi_core.members.transformer import TokenIds, Tokeniser, open_network, read_member_file
 from nadi_core.text import Batch
 
 _PADDING = -100
@@ -23,7 +22,7 @@ class LabelWriter(nn.Module):
 
     targets: Tensor
 
-    def __init__(self, writer: Any, answers: Tokens) -> None:
+    def __init__(self, writer: Any, answers: TokenIds) -> None:
         super().__init__()
         self.writer = writer
         self.answers = answers
@@ -80,5 +79,5 @@ class GenerativeMember:
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         writer = open_network(AutoModelForSeq2SeqLM, folder, complete=True)
-        network = LabelWriter(writer, read_settings(folder)["answers"])
+        network = LabelWriter(writer, read_member_file(folder)["answers"])
         return cls(labels, Tokeniser.load(folder, writer.config), network.eval())

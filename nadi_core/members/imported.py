@@ -12,12 +12,11 @@ from nadi_core.arrays import Floats
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelSpace, known_code
 from nadi_core.members.preprocessing import Preprocessing
-from nadi_core.members.pretrained import open_network, open_part
-from nadi_core.members.transformer import Tokeniser
+from nadi_core.members.transformer import Tokeniser, open_network, open_part
 from nadi_core.text import Batch
 
 
-class _Network(nn.Module):
+class _Imported(nn.Module):
     def __init__(self, classifier: Any) -> None:
         super().__init__()
         self.classifier = classifier
@@ -42,7 +41,7 @@ class ImportedMember:
     kind: ClassVar[str] = "imported"
     labels: LabelSpace
     tokeniser: Tokeniser
-    network: _Network
+    network: _Imported
 
     @classmethod
     def open(
@@ -58,7 +57,7 @@ class ImportedMember:
         labels = _place(names, label_order, source)
         classifier = open_network(AutoModelForSequenceClassification, source, complete=True)
         tokeniser = Tokeniser.open(source, config, preprocessing, max_length)
-        return cls(labels, tokeniser, _Network(classifier).eval())
+        return cls(labels, tokeniser, _Imported(classifier).eval())
 
     def logits(self, batch: Batch) -> Floats:
         return self.tokeniser.run(self.network, self.tokeniser(batch.raw))
@@ -72,7 +71,7 @@ class ImportedMember:
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         classifier = open_network(AutoModelForSequenceClassification, folder, complete=True)
-        return cls(labels, Tokeniser.load(folder, classifier.config), _Network(classifier).eval())
+        return cls(labels, Tokeniser.load(folder, classifier.config), _Imported(classifier).eval())
 
 
 def _place(names: Sequence[str], order: Sequence[str] | None, source: str) -> LabelSpace:

@@ -1,27 +1,88 @@
-"""What the transformer members share: tokenising, running in batches, and their files."""
+"""What the transformer members share: opening a model, tokenising, running, and their files.
+
+A model comes from the hub or a folder, and none of its own code is run.
+"""
 
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 from torch import Tensor, nn
 from transformers import AutoTokenizer
+from transformers.utils import logging
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.errors import ModelError
+from nadi_core.members.device import chosen_device
 from nadi_core.members.preprocessing import Preprocessing, preprocess
-from nadi_core.members.pretrained import open_part, quietly
 
 FORMAT_VERSION = 1
 _SETTINGS_FILE = "member.json"
 _TOKENS_A_BATCH = 4096
 
-Tokens = list[list[int]]
+TokenIds = list[list[int]]
+
+
+def open_part(auto_class: Any, source: str | Path, **options: Any) -> Any:
+    """A configuration or a tokeniser."""
+    # Otherwise a model that has only .bin weights starts a conversion job on the hub.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    location = Path(source).expanduser()
+    try:
+        with _quietly():
+            return auto_class.from_pretrained(
+                str(location if location.is_dir() else source), trust_remote_code=False, **options
+            )
+    except Exception as error:
+        # Transformers, the hub's client, tokenizers and safetensors share no narrower base class.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if location.is_dir() or not isinstance(error, OSError):
+            raise ModelError(f"Transformers cannot open the model {source}: {cause}.") from error
+        raise ModelError(
+            f"The model {source} is not a folder and could not be downloaded. Check its name and "
+            "the connection, run `hf auth login` if it is gated, or download it elsewhere and give "
+            f"its folder in place of the name ({cause})."
+        ) from error
+
+
+def open_network(auto_class: Any, source: str | Path, *, complete: bool = False) -> Any:
+    """Weights in fp32. If `complete`, refuse a model that would be filled up with random ones."""
+    network, loading = open_part(auto_class, source, dtype=torch.float32, output_loading_info=True)
+    if complete and loading["missing_keys"]:
+        raise ModelError(
+            f"{source} has no trained weights for {min(loading['missing_keys'])}; "
+            "fine-tune it with `nadi train`."
+        )
+    # Weights converted from TensorFlow are stored transposed. A fused optimiser pairs them with
+    # a checkpoint's moments by their place in memory, and those are contiguous.
+    for parameter in network.parameters():
+        parameter.data = parameter.data.contiguous()
+    return network
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Keep download bars, but not transformers' reports on each load and save."""
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    had_download_bars = not are_progress_bars_disabled()
+    logging.set_verbosity_error()
+    if had_bars:
+        logging.disable_progress_bar()
+    if had_download_bars:
+        enable_progress_bars()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +102,7 @@ class Tokeniser:
             raise ModelError(f"The model {source} has no tokeniser files.")
         return cls(pretrained, preprocessing, longest_input(config, max_length))
 
-    def __call__(self, texts: Sequence[str], *, bare: bool = False) -> Tokens:
+    def __call__(self, texts: Sequence[str], *, bare: bool = False) -> TokenIds:
         """Each text's ids, cut to `max_length`; if `bare`, without special tokens round them."""
         if not texts:
             return []
@@ -62,7 +123,7 @@ class Tokeniser:
             texts = [text.replace(token, f"{token[0]} {token[1:]}") for text in texts]
         return texts
 
-    def padded(self, tokens: Tokens, rows: Ints) -> tuple[Tensor, Tensor]:
+    def padded(self, tokens: TokenIds, rows: Ints) -> tuple[Tensor, Tensor]:
         """The ids and the attention mask of some rows."""
         lengths = np.array([len(tokens[row]) for row in rows])
         mask = np.arange(max(lengths.max(), 1)) < lengths[:, None]
@@ -71,9 +132,9 @@ class Tokeniser:
         return torch.from_numpy(ids), torch.from_numpy(mask.astype(np.int64))
 
     @torch.no_grad()
-    def run(self, network: nn.Module, tokens: Tokens, method: str = "forward") -> Floats:
+    def run(self, network: nn.Module, tokens: TokenIds, method: str = "forward") -> Floats:
         """What a method of `network` gives for each row, on a GPU if there is one."""
-        device = _serving_device()
+        device = chosen_device()
         if next(network.parameters()).device.type != device.type:
             network.to(device)
         compute: Callable[..., Tensor] = getattr(network, method)
@@ -88,16 +149,16 @@ class Tokeniser:
 
     def save(self, folder: Path, network: Any, **settings: object) -> None:
         """Write this tokeniser, a transformers `network` and a member's own settings."""
-        with quietly():
+        with _quietly():
             self.pretrained.save_pretrained(folder)
             network.save_pretrained(folder)
-        write_settings(
+        write_member_file(
             folder, preprocessing=self.preprocessing, max_length=self.max_length, **settings
         )
 
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:
-        settings = read_settings(folder)
+        settings = read_member_file(folder)
         return cls.open(folder, config, settings["preprocessing"], settings["max_length"])
 
 
@@ -107,28 +168,20 @@ def longest_input(config: Any, wanted: int) -> int:
     return min(wanted, positions - 2) if positions else wanted
 
 
-def write_settings(folder: Path, **settings: object) -> None:
+def write_member_file(folder: Path, **settings: object) -> None:
     (folder / _SETTINGS_FILE).write_text(
         json.dumps({"format": FORMAT_VERSION, **settings}), "utf-8"
     )
 
 
-def read_settings(folder: Path) -> dict[str, Any]:
+def read_member_file(folder: Path) -> dict[str, Any]:
     settings: dict[str, Any] = json.loads((folder / _SETTINGS_FILE).read_bytes())
     if settings["format"] > FORMAT_VERSION:
         raise ModelError(f"The member at {folder} was written by a newer nadi; upgrade to open it.")
     return settings
 
 
-def _serving_device() -> torch.device:
-    """`NADI_DEVICE`, for hosts that claim a GPU which they lend only now and then; else any GPU."""
-    chosen = os.environ.get("NADI_DEVICE")
-    if not chosen and torch.accelerator.is_available():
-        chosen = str(torch.accelerator.current_accelerator())
-    return torch.device(chosen or "cpu")
-
-
-def _batches(tokens: Tokens, longest_first: Ints) -> Iterator[Ints]:
+def _batches(tokens: TokenIds, longest_first: Ints) -> Iterator[Ints]:
     start = 0
     while start < len(longest_first):
         size = max(1, _TOKENS_A_BATCH // max(len(tokens[longest_first[start]]), 16))

@@ -1,19 +1,24 @@
 """Making a calibrated model out of trained members."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits, fit_combiner
-from nadi_core.ensemble.combining import Combiner, Rule
+from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.model.model import Model, batches, member_logits
 from nadi_core.model.provenance import Provenance
 from nadi_core.text import row_hashes
+
+# From members' dev scores to a calibrated combiner of all of them, or of some.
+Chooser = Callable[[DevLogits], Combiner]
+_BY_PROBABILITIES = partial(fit_combiner, rule="probabilities")
 
 
 def shared_labels(members: Mapping[str, Member]) -> LabelSpace:
@@ -42,21 +47,24 @@ def assemble(
     provenance: Provenance,
     dev: Corpus | None = None,
     *,
-    rule: Rule = "probabilities",
+    scores: DevLogits | None = None,
+    choose: Chooser = _BY_PROBABILITIES,
     presets: Mapping[str, Sequence[str]] | None = None,
-    dev_logits: DevLogits | None = None,
 ) -> Model:
-    """A model over the members' shared labels, calibrated on `dev` if there is one.
+    """A model of the members that `choose` keeps, calibrated on `dev` if there is one.
 
-    Pass `dev_logits` where `score_dev` has been run already.
+    Its labels are those that all of `members` share. Pass `scores` where `score_dev` has been run
+    already. A preset keeps those of its members that were chosen.
     """
     labels = shared_labels(members)
     if dev is None:
-        combiner = Combiner.uncalibrated(list(members), len(labels), rule)
-    else:
-        dev_logits = dev_logits or score_dev(members, dev, labels)
-        combiner = fit_combiner(dev_logits, rule)
-        provenance = replace(provenance, dev_hashes=row_hashes(dev.texts))
-    model = Model(members, labels, labels, combiner, provenance, dev_logits)
-    subsets = {name: model.select(names).combiner for name, names in (presets or {}).items()}
-    return replace(model, presets=subsets)
+        combiner = Combiner.uncalibrated(list(members), len(labels))
+        return Model(members, labels, labels, combiner, provenance)
+    scores = scores or score_dev(members, dev, labels)
+    combiner = choose(scores)
+    chosen = {name: members[name] for name in combiner.weights}
+    kept = DevLogits({name: scores.logits[name] for name in chosen}, scores.gold)
+    provenance = replace(provenance, dev_hashes=row_hashes(dev.texts))
+    model = Model(chosen, labels, labels, combiner, provenance, kept)
+    subsets = {preset: chosen.keys() & names for preset, names in (presets or {}).items()}
+    return replace(model, presets={p: model.select(s).combiner for p, s in subsets.items() if s})

@@ -1,10 +1,17 @@
 """Where a model came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from nadi_core.arrays import Ints
+from nadi_core.corpus import Corpus
+
+# Headings of the card.
+DEV_SCORES = "Dev scores"
+LEFT_OUT = "Left out"
+ORIGIN = "Origin"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +29,18 @@ class Provenance:
     # `row_hashes` of the training and dev rows; None where they are not known.
     training_hashes: Ints | None = None
     dev_hashes: Ints | None = None
+
+
+def source_name(source: str) -> str:
+    """A hub name as it is, and a folder without the path to it."""
+    folder = Path(source).expanduser()
+    return folder.resolve().name if folder.is_dir() else source
+
+
+def describe_corpus(corpus: Corpus, role: str) -> dict[str, Any]:
+    name = f"{corpus.name} (model-written)" if corpus.model_written else corpus.name
+    return {"name": name, "role": role, "rows": len(corpus), "fingerprint": corpus.fingerprint}
+
+
+def bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {sentence}" for sentence in sentences)

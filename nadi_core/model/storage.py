@@ -2,24 +2,30 @@
 
 import hashlib
 import json
+import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from nadi_core.atomic import atomic_path
+from nadi_core.atomic import atomic_path, clear_abandoned_drafts
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError, ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
+from nadi_core.members.kinds import member_class
+from nadi_core.members.one_vs_rest import INDEX_FILE
 from nadi_core.model.card import render_card
-from nadi_core.model.kinds import member_class
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
 from nadi_core.text import NORMALISATION
@@ -35,19 +41,47 @@ _MEMBER_NAME = re.compile(r"\w[\w.+-]*")
 
 def require_free(folder: Path, *, overwrite: bool = False) -> None:
     """Refuse a path that holds anything, unless it is a model and `overwrite` is set."""
+    clear_abandoned_drafts(folder.resolve().parent)
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not (folder / MANIFEST).is_file():
+    if not files_written(folder):
         raise InputError(f"{folder} exists and is not a model; choose a new or empty folder.")
     if not overwrite:
         raise InputError(f"{folder} holds a model already; pass --overwrite to replace it.")
 
 
-def save_model(model: Model, folder: Path, *, overwrite: bool = False) -> None:
-    """Write `model` with all its members and labels. The folder appears whole or not at all."""
+def files_written(folder: Path) -> set[str]:
+    """The paths of what `save_model` wrote in a folder; none if it holds no model of nadi's."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if not {"format", "normalisation", "combiner"} <= set(manifest):
+            return set()
+        return {MANIFEST, CARD, *manifest["files"], *map(_log_path, manifest["members"])}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def stored_kinds(folder: Path) -> set[str]:
+    """The kinds of a model's members, and of the classifiers in its one-vs-rest members."""
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    entries = list(manifest["members"].values())
+    for name in manifest["files"]:
+        if Path(name).name == INDEX_FILE:
+            entries += json.loads((folder / name).read_bytes())["classifiers"]
+    return {entry["kind"] for entry in entries}
+
+
+def save_model(
+    model: Model, folder: Path, *, overwrite: bool = False, logs: Mapping[str, str] | None = None
+) -> None:
+    """Write `model` with all its members and labels. The folder appears whole or not at all.
+
+    `logs` has members' training logs. Overwriting a model keeps the user's own files in it.
+    """
+    folder = folder.resolve()
     require_free(folder, overwrite=overwrite)
-    provenance = model.provenance
-    with atomic_path(folder) as draft:
+    provenance, card = model.provenance, render_card(model).encode()
+    with atomic_path(folder, replace_folder=overwrite) as draft:
         for name, member in model.members.items():
             _member_folder(draft, name).mkdir(parents=True)
             member.save(_member_folder(draft, name))
@@ -73,10 +107,41 @@ def save_model(model: Model, folder: Path, *, overwrite: bool = False) -> None:
             "recipe": provenance.recipe,
             "data": provenance.data,
             "notes": provenance.notes,
-            "files": {path.relative_to(draft).as_posix(): _sha256(path) for path in paths},
+            "card": hashlib.sha256(card).hexdigest(),
+            "files": {path.relative_to(draft).as_posix(): sha256_of(path) for path in paths},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-        (draft / CARD).write_text(render_card(model), "utf-8")
+        (draft / CARD).write_bytes(card)
+        for name, log in (logs or {}).items():
+            if log:
+                (draft / _log_path(name)).parent.mkdir(exist_ok=True)
+                (draft / _log_path(name)).write_text(log, "utf-8")
+        # Another run may have taken the folder in the meantime.
+        require_free(folder, overwrite=overwrite)
+        if files_written(folder):
+            _carry_over_own_files(folder, draft)
+
+
+def _carry_over_own_files(folder: Path, draft: Path) -> None:
+    """Give the new model's folder all that nadi did not write in the old one, which stays whole."""
+    written = {folder / name for name in files_written(folder)}
+    written |= {parent for path in written for parent in path.parents}
+    for path in sorted(set(folder.rglob("*")) - written):
+        kept = draft / path.relative_to(folder)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir() and not path.is_symlink():
+            kept.mkdir(mode=path.stat().st_mode, exist_ok=True)
+        elif kept.exists():
+            raise InputError(f"{path} is your own file, and the new model needs its name: move it.")
+        else:
+            try:
+                os.link(path, kept, follow_symlinks=False)
+            except (OSError, NotImplementedError):
+                shutil.copy2(path, kept, follow_symlinks=False)
+    card, as_written = folder / CARD, json.loads((folder / MANIFEST).read_bytes()).get("card")
+    if card.is_file() and sha256_of(card) != as_written:
+        names = (draft / f"README.old{number or ''}.md" for number in count())
+        shutil.copy2(card, next(name for name in names if not name.exists()))
 
 
 def load_model(folder: Path) -> Model:
@@ -94,10 +159,12 @@ def load_model(folder: Path) -> Model:
 def _check(folder: Path, manifest: Mapping[str, Any]) -> None:
     if manifest["format"] > FORMAT_VERSION or manifest["normalisation"] > NORMALISATION:
         raise ModelError(f"The model at {folder} was written by a newer nadi; upgrade to open it.")
+    if _HASHES not in manifest["files"]:
+        raise KeyError(_HASHES)
     for name, digest in manifest["files"].items():
         if not (folder / name).is_file():
             raise ModelError(f"The model at {folder} is damaged: {name} is missing.")
-        if _sha256(folder / name) != digest:
+        if sha256_of(folder / name) != digest:
             raise ModelError(f"The model at {folder} is damaged: {name} has been altered.")
 
 
@@ -109,7 +176,7 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
         dev = DevLogits({n: stored[f"logits/{n}"] for n in manifest["members"]}, stored["gold"])
     labels = LabelSpace(tuple(manifest["labels"]))
     return Model(
-        members=_StoredMembers(folder, manifest["members"]),
+        members=_StoredMembers(folder.resolve(), manifest),
         all_labels=labels,
         labels=labels,
         combiner=Combiner.from_dict(manifest["combiner"]),
@@ -127,19 +194,20 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
 class _StoredMembers(Mapping[str, Member]):
     """Members read on first use, so that a subset pays only for its own."""
 
-    def __init__(self, folder: Path, entries: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
         self._sources = {
-            name: (entry["kind"], _member_folder(folder.resolve(), name), tuple(entry["labels"]))
-            for name, entry in entries.items()
+            name: (entry["kind"], _member_folder(folder, name), tuple(entry["labels"]))
+            for name, entry in manifest["members"].items()
         }
+        self._checked = {folder / name for name in manifest["files"]}
         self._loaded: dict[str, Member] = {}
 
     def __getitem__(self, name: str) -> Member:
         kind, folder, codes = self._sources[name]
         if name not in self._loaded:
-            with _LOADING:
+            with _LOADING, _showing_only(self._checked, folder) as view:
                 if name not in self._loaded:
-                    self._loaded[name] = member_class(kind).load(folder, LabelSpace(codes))
+                    self._loaded[name] = member_class(kind).load(view, LabelSpace(codes))
         return self._loaded[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -150,10 +218,32 @@ class _StoredMembers(Mapping[str, Member]):
 
     def __getstate__(self) -> dict[str, Any]:
         # Another process reads the weights from the folder for itself.
-        return {"_sources": self._sources, "_loaded": {}}
+        return vars(self) | {"_loaded": {}}
 
 
 _LOADING = Lock()
+
+
+@contextmanager
+def _showing_only(checked: set[Path], folder: Path) -> Iterator[Path]:
+    """`folder`, or a stand-in without its other files, so that a member reads nothing unchecked."""
+    files = {path for path in folder.rglob("*") if path.is_file()}
+    if files <= checked:
+        yield folder
+        return
+    with TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as view:
+        for path in files & checked:
+            link = view / path.relative_to(folder)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            if os.name == "nt":
+                shutil.copyfile(path, link)
+            else:
+                link.symlink_to(path)
+        yield Path(view)
+
+
+def _log_path(member: str) -> str:
+    return f"logs/{member}.jsonl"
 
 
 def _member_folder(folder: Path, name: str) -> Path:
@@ -162,6 +252,6 @@ def _member_folder(folder: Path, name: str) -> Path:
     return folder / "members" / name
 
 
-def _sha256(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

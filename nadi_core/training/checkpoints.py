@@ -14,8 +14,8 @@ from torch.optim import Optimizer
 
 from nadi_core.atomic import atomic_path
 from nadi_core.errors import ModelError
+from nadi_core.training.job import METRICS_LOG
 from nadi_core.training.processes import is_main
-from nadi_core.training.progress import write_metrics
 
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 300
@@ -72,7 +72,8 @@ class Checkpoints:
         if place.step == 0 and place.best_epoch == place.epoch:
             with atomic_path(self._epoch(place.epoch)) as draft:
                 save_file(self._weights(), draft)
-        write_metrics(self._folder, place.history)
+        with atomic_path(self._folder / METRICS_LOG) as draft:
+            draft.write_text("".join(json.dumps(line) + "\n" for line in place.history), "utf-8")
         tensors = {} if finished else self._weights()
         numbers = {}
         for number, optimiser in enumerate([] if finished else self._optimisers):

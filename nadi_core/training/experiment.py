@@ -8,18 +8,19 @@ from typing import cast
 import numpy as np
 
 from nadi_core.analysis.metrics import Confusion
-from nadi_core.analysis.survey import BinaryClassifiers
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
+from nadi_core.members.one_vs_rest import OneVsRestMember
 from nadi_core.model.assembly import assemble
 from nadi_core.model.model import Model, batches
-from nadi_core.model.one_vs_rest import OneVsRestMember
 from nadi_core.model.provenance import Provenance
+from nadi_core.shares.binary import BinaryClassifiers
+from nadi_core.training.job import Plan
+from nadi_core.training.member_store import MemberStore
 from nadi_core.training.recipes import MemberRecipe
-from nadi_core.training.stages import Plan, TrainingData
-from nadi_core.training.store import MemberStore
+from nadi_core.training.stages import TrainingData
 
 
 class Experiment:

@@ -10,21 +10,14 @@ import numpy as np
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
 from nadi_core.ensemble.combining import Combiner, Rule, pool
-from nadi_core.ensemble.search import Search, chooser
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.model.assembly import score_dev, shared_labels
+from nadi_core.model.assembly import assemble, score_dev, shared_labels
 from nadi_core.model.model import Model
-from nadi_core.model.provenance import Provenance
+from nadi_core.model.provenance import DEV_SCORES, LEFT_OUT, Provenance, bullets, describe_corpus
 from nadi_core.text import row_hashes
 from nadi_core.training.processes import console
-from nadi_core.training.records import (
-    DEV_SCORES,
-    LEFT_OUT,
-    bullets,
-    describe_corpus,
-    dev_report,
-)
+from nadi_core.training.search import Search, chooser, dev_report
 from nadi_core.training.stages import with_countries
 
 
@@ -49,17 +42,14 @@ def join_models(
         return _reweighted(fit_combiner(rows, rule), rows, _equal_by_model(sources))
 
     choose = by_model if rule == "probabilities" and not search else chooser(rule, search)
-    combiner = choose(scores)
-    members = {member: members[member] for member in combiner.weights}
-    used = {key: sources[key] for key in dict.fromkeys(map(source_of.__getitem__, members))}
-    notes = {DEV_SCORES: dev_report(scores, combiner, choose)}
+    model = assemble(members, Provenance(name), dev, scores=scores, choose=choose)
+    used = {key: sources[key] for key in dict.fromkeys(source_of[m] for m in model.members)}
+    notes = {DEV_SCORES: dev_report(scores, model.combiner, choose)}
     if left_out:
         notes = {LEFT_OUT: bullets(left_out)} | notes
     console().print("\n".join([*left_out, notes[DEV_SCORES]]))
     recipe = {"rule": rule, "search": search and asdict(search)}
-    provenance = _provenance(name, used, dev, recipe, notes)
-    kept = DevLogits({member: scores.logits[member] for member in members}, scores.gold)
-    return Model(members, labels, labels, combiner, provenance, kept)
+    return replace(model, provenance=_provenance(name, used, dev, recipe, notes))
 
 
 def _named(models: Sequence[Model]) -> dict[str, Model]:

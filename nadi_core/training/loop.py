@@ -19,8 +19,9 @@ from torch.optim import Optimizer
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.arrays import Ints
 from nadi_core.errors import ModelError
+from nadi_core.members.device import chosen_device
 from nadi_core.training.checkpoints import Checkpoints
-from nadi_core.training.processes import accelerator
+from nadi_core.training.processes import accelerator, process_count, wait_for_all
 from nadi_core.training.progress import Meter
 
 # Torch is seeded afresh for each block of steps, and checkpoints fall between blocks. So a resumed
@@ -36,7 +37,7 @@ Loss = Callable[[nn.Module, Sequence[Tensor], Tensor], Tensor]
 
 @dataclass(frozen=True)
 class LoopSettings:
-    """What every neural kind's `Settings` inherits."""
+    """What the settings of every neural kind inherit."""
 
     epochs: PositiveInt = 10
     # Rows a step, over all processes together.
@@ -60,6 +61,11 @@ class Examples:
     gold: Ints
     lengths: Ints
     inputs: Callable[[Ints], Sequence[Tensor]]
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Only CUDA copies without waiting: MPS would read a freed tensor (pytorch#139550)."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def warm_up_then_decay(done: float) -> float:
@@ -98,7 +104,7 @@ def train(
         run = _Run(module, settings, optimisers, loss)
         checkpoints = Checkpoints(folder, module, run.optimisers)
         place = checkpoints.resume()
-        run.accelerator.wait_for_everyone()
+        wait_for_all()
         with Meter(title) as meter:
             while place.epoch < settings.epochs:
                 generator = np.random.default_rng([seed, place.epoch])
@@ -117,7 +123,7 @@ def train(
                 place = place.next_epoch(len(batches), len(rows.gold), run.dev_macro_f1(dev))
                 checkpoints.save(place, finished=place.epoch == settings.epochs)
                 meter.report(place.history[-1], settings.epochs)
-        run.accelerator.wait_for_everyone()
+        wait_for_all()
         checkpoints.load_best(place)
     module.cpu().eval()
     return place.history
@@ -133,11 +139,13 @@ class _Run:
         optimisers: Sequence[Optimizer] | None,
         loss: Loss | None,
     ) -> None:
+        wait_for_all()
         self.accelerator = accelerator()
-        self._device = self.accelerator.device
+        # Each of several processes has a GPU of its own.
+        self._device = self.accelerator.device if process_count() > 1 else chosen_device()
         self._settings = settings
         self._module = module
-        self._parallel = self.accelerator.prepare_model(module)
+        self._parallel = self.accelerator.prepare_model(module.to(self._device))
         self._learning = [parameter for parameter in module.parameters() if parameter.requires_grad]
         self.optimisers = optimisers or [
             torch.optim.AdamW(self._learning, settings.learning_rate, fused=True)
@@ -204,7 +212,7 @@ class _Run:
             yield piece if len(piece) else batch[:1], processes * len(piece) / len(batch)
 
     def _inputs(self, examples: Examples, rows: Ints) -> list[Tensor]:
-        return [tensor.to(self._device, non_blocking=True) for tensor in examples.inputs(rows)]
+        return [to_device(tensor, self._device) for tensor in examples.inputs(rows)]
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16)

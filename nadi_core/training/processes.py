@@ -1,7 +1,9 @@
-"""Working as one of several processes. A lone process never imports accelerate through this."""
+"""Working as one of several processes. A lone process never imports torch through this."""
 
 import os
-from typing import TYPE_CHECKING
+from datetime import timedelta
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
@@ -14,28 +16,42 @@ def is_main() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def console() -> Console:
+    """Standard error in the main process, and silence in the others."""
+    return Console(stderr=True, quiet=not is_main(), markup=False, highlight=False, soft_wrap=True)
+
+
 def accelerator() -> "Accelerator":
-    import torch
     from accelerate import Accelerator, DistributedDataParallelKwargs
+
+    from nadi_core.members.device import chosen_device
 
     # Precision is a member's own setting, whereas accelerate fixes it once for the process.
     return Accelerator(
-        cpu=not torch.accelerator.is_available(),
+        cpu=chosen_device().type == "cpu",
+        device_placement=False,
         mixed_precision="no",
         # Many encoders carry a pooler that the head does not read.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
 
 
-def process_count() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1"))
-
-
 def wait_for_all() -> None:
+    """Wait for the other processes, for as long as they live."""
     if process_count() > 1:
-        accelerator().wait_for_everyone()
+        from torch import distributed
+
+        distributed.barrier(_patient_group())
 
 
-def console() -> Console:
-    """Standard error in the main process, and silence in the others."""
-    return Console(stderr=True, quiet=not is_main(), markup=False, highlight=False, soft_wrap=True)
+@cache
+def _patient_group() -> Any:
+    """NCCL gives up after ten minutes, and the main process may be busy on its own for hours."""
+    from torch import distributed
+
+    accelerator()
+    return distributed.new_group(backend="gloo", timeout=timedelta(days=14))

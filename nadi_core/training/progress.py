@@ -1,24 +1,15 @@
-"""What a run shows and logs."""
+"""What a run shows of its progress."""
 
-import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import timedelta
-from pathlib import Path
 from typing import Self
 
 from rich.progress import Progress
 
-from nadi_core.atomic import atomic_path
 from nadi_core.training.processes import console
 
-METRICS_LOG = "metrics.jsonl"
 _SECONDS_BETWEEN_LINES = 60
-
-
-def write_metrics(folder: Path, history: Sequence[Mapping[str, float]]) -> None:
-    with atomic_path(folder / METRICS_LOG) as draft:
-        draft.write_text("".join(json.dumps(record) + "\n" for record in history), "utf-8")
 
 
 class Meter:

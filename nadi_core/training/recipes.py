@@ -10,9 +10,9 @@ import yaml
 from pydantic import Field, NonNegativeInt
 
 from nadi_core.ensemble.combining import Rule
-from nadi_core.ensemble.search import Search
 from nadi_core.errors import InputError
-from nadi_core.training.kinds import Record, checked, read_settings, setting_names
+from nadi_core.training.job import Record, checked, read_settings, setting_names
+from nadi_core.training.search import Search
 from nadi_core.training.stages import Use
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"

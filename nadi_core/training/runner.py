@@ -1,33 +1,35 @@
 """Running a recipe, from corpora to a model folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
+from filelock import FileLock, Timeout
+
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits
-from nadi_core.ensemble.search import chooser
 from nadi_core.errors import InputError
 from nadi_core.members.base import Member
 from nadi_core.model.assembly import assemble, shared_labels
 from nadi_core.model.model import Model
-from nadi_core.model.provenance import Provenance
-from nadi_core.model.storage import load_model, require_free, save_model
-from nadi_core.training.kinds import read_settings
-from nadi_core.training.processes import console, is_main, process_count, wait_for_all
-from nadi_core.training.recipes import Recipe
-from nadi_core.training.records import (
+from nadi_core.model.provenance import (
     DEV_SCORES,
     LEFT_OUT,
     ORIGIN,
+    Provenance,
     bullets,
     describe_corpus,
-    dev_report,
     source_name,
 )
+from nadi_core.model.storage import load_model, require_free, save_model
+from nadi_core.training.job import read_settings
+from nadi_core.training.member_store import FinishedMember, MemberStore
+from nadi_core.training.processes import console, is_main, process_count, wait_for_all
+from nadi_core.training.recipes import Recipe
+from nadi_core.training.search import chooser, dev_report
 from nadi_core.training.stages import TrainingData
-from nadi_core.training.store import Finished, MemberStore
 
 
 def run_recipe(
@@ -52,23 +54,41 @@ def run_recipe(
         raise InputError(f"The work folder {work} cannot lie inside the model's folder.")
     store = MemberStore(work or out.with_name(f"{out.name}.work"))
     data = TrainingData(corpora, dev)
-    finished = train_members(recipe, data, store)
-    if is_main():
-        model = _join(recipe, data, finished, name or out.name, notes or {})
-        save_model(model, out, overwrite=overwrite)
-        for member in model.members:
-            if finished[member].metrics:
-                (out / "logs").mkdir(exist_ok=True)
-                (out / "logs" / f"{member}.jsonl").write_text(finished[member].metrics, "utf-8")
-        if len(model.members) < len(finished):
-            console().print(f"The members that were not chosen are kept in {store.folder}.")
-        elif work is None:
-            store.discard()
+    with _sole_run_for(out):
+        finished = train_members(recipe, data, store)
+        if is_main():
+            model = _join(recipe, data, finished, name or out.name, notes or {})
+            logs = {member: finished[member].metrics for member in model.members}
+            save_model(model, out, overwrite=overwrite, logs=logs)
+            if len(model.members) < len(finished):
+                console().print(f"The members that were not chosen are kept in {store.folder}.")
+            elif work is None:
+                store.discard()
     wait_for_all()
     return load_model(out)
 
 
-def train_members(recipe: Recipe, data: TrainingData, store: MemberStore) -> dict[str, Finished]:
+@contextmanager
+def _sole_run_for(out: Path) -> Iterator[None]:
+    if not is_main():
+        yield
+        return
+    out.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out.with_name(f".{out.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"Another run is training into {out}; choose another --out.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def train_members(
+    recipe: Recipe, data: TrainingData, store: MemberStore
+) -> dict[str, FinishedMember]:
     """Every member of the recipe, by name."""
     plans = {member.data: data.plan(member.data) for member in recipe.members}
     for note in data.notes:
@@ -88,13 +108,13 @@ def train_members(recipe: Recipe, data: TrainingData, store: MemberStore) -> dic
 
 
 def pooled_scores(
-    recipe: Recipe, data: TrainingData, finished: Mapping[str, Finished]
+    recipe: Recipe, data: TrainingData, finished: Mapping[str, FinishedMember]
 ) -> DevLogits:
     """The members' stored dev scores, on the rows and labels that they share."""
     labels = shared_labels(cast(Mapping[str, Member], finished))
     logits = {}
     for member in recipe.members:
-        for name in filter(finished.__contains__, member.runs):
+        for name in member.runs:
             gold = labels.columns(data.plan(member.data).dev.require_gold())
             columns = finished[name].labels.columns(labels)
             logits[name] = finished[name].dev_logits[gold >= 0][:, columns]
@@ -104,21 +124,24 @@ def pooled_scores(
 def _join(
     recipe: Recipe,
     data: TrainingData,
-    finished: Mapping[str, Finished],
+    finished: Mapping[str, FinishedMember],
     name: str,
     notes: Mapping[str, str],
 ) -> Model:
-    pool = pooled_scores(recipe, data, finished)
-    choose = chooser(recipe.rule, recipe.search)
-    combiner = choose(pool)
-    report = dev_report(pool, combiner, choose)
+    members = cast(Mapping[str, Member], finished)
+    scores, choose = pooled_scores(recipe, data, finished), chooser(recipe.rule, recipe.search)
+    presets = {preset: recipe.preset_runs(preset) for preset in recipe.presets}
+    model = assemble(
+        members, Provenance(name), data.dev, scores=scores, choose=choose, presets=presets
+    )
+    report = dev_report(scores, model.combiner, choose)
     console().print(report)
-    chosen = list(combiner.weights)
+    chosen = model.member_names
     plan_of = {run: member.data for member in recipe.members for run in member.runs}
     uses = {plan_of[run] for run in chosen}
     dropped = {LEFT_OUT: bullets(data.notes)} if data.notes else {}
-    provenance = Provenance(
-        name=name,
+    provenance = replace(
+        model.provenance,
         recipe=_record(recipe),
         data=[
             *(describe_corpus(c, "train") for c in data.used(uses)),
@@ -131,16 +154,7 @@ def _join(
         ),
         training_hashes=data.hashes(uses),
     )
-    presets = {p: [run for run in recipe.preset_runs(p) if run in chosen] for p in recipe.presets}
-    members = {run: finished[run] for run in chosen}
-    return assemble(
-        cast(Mapping[str, Member], members),
-        provenance,
-        data.dev,
-        rule=recipe.rule,
-        presets={preset: runs for preset, runs in presets.items() if runs},
-        dev_logits=pooled_scores(recipe, data, members),
-    )
+    return replace(model, provenance=provenance)
 
 
 def _origins(recipe: Recipe, chosen: Sequence[str]) -> dict[str, str]:

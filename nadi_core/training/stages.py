@@ -1,7 +1,7 @@
 """Turning the given corpora into the stages that a member trains on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -11,19 +11,11 @@ from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, describe
 from nadi_core.text import row_hashes, same_as_any
+from nadi_core.training.job import Plan
 
 # All corpora as one, with every label; or, with the last corpus's labels: all as one, each in
 # turn, or the last alone.
 Use = Literal["joined", "mixed", "staged", "last"]
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """What one member trains on and is judged on."""
-
-    stages: tuple[Corpus, ...]
-    dev: Corpus
-    labels: LabelSpace
 
 
 class TrainingData:

@@ -66,7 +66,12 @@ def test_a_transformer_model_on_zero_gpu(nadi, project, configure, space):
     assert files_in(space / "model") == files_in(SHIPPED_MODEL)
     lines = (space / "requirements.txt").read_text().splitlines()
     names = {line.partition(">")[0] for line in lines}
-    assert {"torch", "transformers", "spaces"} <= names and "accelerate" not in names
+    assert {"transformers", "spaces"} <= names and "accelerate" not in names
+    assert "torch" in lines, "ZeroGPU picks the version"
+
+    configure(hardware="t4-small")
+    assert nadi("deploy", "--dry-run", project / "paid")[0] == 0
+    assert "\ntorch>=" in (project / "paid/requirements.txt").read_text()
 
 
 def test_hidden_files_stay_behind(nadi, project, space):

@@ -37,10 +37,18 @@ def test_the_test_set_is_fetched_for_both_roles(start, mirror, monkeypatch):
     assert visible.default("reference").name == visible.default("evaluation").name == "qadi-test"
 
 
-def test_gradio_keeps_to_one_port_and_no_outside_request(start, monkeypatch):
+def test_gradio_is_not_told_that_it_is_on_spaces(start, monkeypatch):
+    """A page whose config names a Space asks huggingface.co for a banner."""
+    import gradio as gr
+
+    def space_in_config():
+        return gr.Blocks(analytics_enabled=False).get_config_file()["space_id"]
+
     monkeypatch.setenv("SYSTEM", "spaces")
+    monkeypatch.setenv("SPACE_ID", "someone/nadi")
+    assert space_in_config() == "someone/nadi"
     start()
-    assert "SYSTEM" not in os.environ
+    assert space_in_config() is None
 
 
 def test_a_failed_download_leaves_the_sample_and_says_so(start, capsys):

@@ -11,8 +11,7 @@ from nadi_core.data.writing import write_table
 from nadi_core.members.features import LONG_TEXT
 from nadi_core.ngrams import gram_keys, pair_keys, word_keys
 from nadi_core.text import Batch, Words, code_points, fold_all, spell_all
-from nadi_core.training.job import Job
-from nadi_core.training.kinds import fit_member
+from nadi_core.training.job import Job, fit_member
 from nadi_core.workspace.sample import sample_corpus
 
 MARKERS = {"MA": "بزاف", "EG": "دلوقتي", "KW": "وايد"}
@@ -70,7 +69,7 @@ def test_a_pruned_linear_member_keeps_what_matters(tmp_path):
 def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
     from nadi_core.members.bayes import FLAGS
-    from nadi_core.training.bayes import count
+    from nadi_core.training.fit_bayes import count
 
     # No two of these share a letter, so each can only be known from its own counts.
     alone = Corpus.of(["ابت", "ثجح", "خدذ", "رزس"], ["MA", "EG", "MA", "EG"])
@@ -81,7 +80,7 @@ def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
 
 def test_the_served_cnn_is_the_trained_one():
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from nadi_core.training.cnn import Cnn, Int8Embedding, Settings
+    from nadi_core.training.fit_cnn import Cnn, Int8Embedding, Settings
     from nadi_core.training.networks import export
 
     torch.manual_seed(0)

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 import nadi_core
-from nadi_core.training import store
+from nadi_core.training import member_store
 from nadi_core.training.recipes import built_in_names
 
 ONE_EPOCH = ("--set", "epochs=1")
@@ -87,12 +87,52 @@ def test_a_model_that_cannot_be_downloaded_loses_no_member(nadi, recipe, argumen
     assert errors.count("epoch 1 of 1") == 1
 
 
-def test_a_missing_extra_is_named(nadi, arguments, monkeypatch, tmp_path):
-    monkeypatch.delitem(sys.modules, "nadi_core.training.encoder", raising=False)
-    monkeypatch.setitem(sys.modules, "torch", None)
-    status, _, errors = nadi(*arguments("marbertv2", tmp_path / "m"))
+@pytest.mark.parametrize(
+    ("kind", "package"),
+    [("encoder", "torch"), ("encoder", "accelerate"), ("cnn", "onnxscript"), ("bayes", "onnx")],
+)
+def test_a_missing_package_is_named_before_any_training(
+    nadi, arguments, torch, monkeypatch, tmp_path, kind, package
+):
+    recipe = tmp_path / "late.yaml"
+    recipe.write_text(f"format: 1\nmembers: [{{name: a, kind: linear}}, {{name: b, kind: {kind}}}]")
+    monkeypatch.setitem(sys.modules, package, None)
+    status, _, errors = nadi(*arguments(recipe, tmp_path / "m"))
+    assert (status, errors.count("\n")) == (1, 1)
+    assert f'needs {package}: run `pip install ".[train]"`' in errors
+
+
+def test_und_is_no_label_of_ones_own(nadi, tweets, tmp_path):
+    train, dev = (
+        tweets.write(tweets.made_up(16, seed), tmp_path / f"{seed}.tsv", {"MA": "und"})
+        for seed in (0, 1)
+    )
+    words = ["train", "linear", "--train", train, "--dev", dev, "--out", tmp_path / "m"]
+    status, _, errors = nadi(*words, "--own-labels")
+    assert (status, errors.count("\n")) == (1, 1)
+    assert "und" in errors.replace(str(tmp_path), "")
+
+
+def test_a_second_run_into_one_folder_is_refused(nadi, arguments, monkeypatch, tmp_path):
+    fit_member, rivals = member_store.fit_member, []
+    words = arguments("linear", tmp_path / "m")
+
+    def fit_with_a_rival(*job):
+        rivals.append(nadi(*words, "--set", "cost=2"))
+        return fit_member(*job)
+
+    monkeypatch.setattr(member_store, "fit_member", fit_with_a_rival)
+    assert nadi(*words)[0] == 0
+    ((status, _, errors),) = rivals
     assert status == 1
-    assert 'needs torch: run `pip install ".[train]"`' in errors
+    assert "Another run is training into" in errors
+
+
+def test_the_training_file_may_lie_in_the_model_that_is_replaced(nadi, arguments, tweets, tmp_path):
+    assert nadi(*arguments("linear", tmp_path / "m"))[0] == 0
+    inside = shutil.copy(tweets.train, tmp_path / "m")
+    assert nadi(*arguments("linear", tmp_path / "m", "--overwrite", train=[inside]))[0] == 0
+    assert (tmp_path / "m" / tweets.train.name).read_bytes() == tweets.train.read_bytes()
 
 
 def test_a_recipes_absent_corpora_are_named(nadi, torch, tmp_path):
@@ -104,7 +144,7 @@ def test_an_interruption_says_how_to_go_on(nadi, recipe, arguments, monkeypatch,
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(store, "fit_member", interrupted)
+    monkeypatch.setattr(member_store, "fit_member", interrupted)
     status, _, errors = nadi(*arguments(recipe(), tmp_path / "m"))
     assert status == 130
     assert "The same command goes on" in errors
@@ -113,7 +153,7 @@ def test_an_interruption_says_how_to_go_on(nadi, recipe, arguments, monkeypatch,
 def test_runs_that_share_a_folder_train_a_member_once(recipe, arguments, monkeypatch, tmp_path):
     from nadi_core.cli import main
 
-    fit_member, fits, minute = store.fit_member, [], recipe()
+    fit_member, fits, minute = member_store.fit_member, [], recipe()
     first, second = (
         arguments(minute, tmp_path / name, "--work", tmp_path / "work", *ONE_EPOCH) for name in "ab"
     )
@@ -126,7 +166,7 @@ def test_runs_that_share_a_folder_train_a_member_once(recipe, arguments, monkeyp
             rival.join(timeout=1)
         return fit_member(*job)
 
-    monkeypatch.setattr(store, "fit_member", fit_with_a_rival)
+    monkeypatch.setattr(member_store, "fit_member", fit_with_a_rival)
     assert main(first) == 0
     rival.join()
     assert len(fits) == 1

@@ -10,7 +10,7 @@ import nadi_core
 from nadi_core.cli import main
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.retrieval.context import TWEETS_FILE, ContextIndex
+from nadi_core.members.kinds import TWEETS_FILE
 from nadi_core.text import row_hashes
 
 READER = {"name": "reader", "kind": "context", "settings": {"k": 5}}
@@ -19,7 +19,7 @@ READER = {"name": "reader", "kind": "context", "settings": {"k": 5}}
 @pytest.fixture(scope="module")
 def run(recipe, arguments, tweets, tmp_path_factory):
     """A model trained on a file with disguised copies of its own rows and of dev rows."""
-    from nadi_core.members.context import ContextMember
+    from nadi_core.members.retrieved_context import ContextMember
 
     folder = tmp_path_factory.mktemp("context")
     train, dev = read_corpus(tweets.train), read_corpus(tweets.dev)
@@ -102,7 +102,9 @@ def test_the_model_is_as_private_as_its_corpus(run, nadi, recipe, arguments, twe
     assert not nadi_core.load(tmp_path / "m").provenance.private
 
 
-def test_a_small_index_gives_what_it_has():
+def test_a_small_index_gives_what_it_has(torch):
+    from nadi_core.members.retrieved_context import ContextIndex
+
     corpus = Corpus.of(["واش دابا", "واش  دابا!", "ازيك", "hello"], ["MA", "EG", "EG", "LB"])
     index = ContextIndex.build(corpus, lambda texts: np.eye(len(texts), dtype=np.float32))
     assert index.nearest(["وااااش دابا"], np.eye(2)[:1], k=10) == [[("EG", "ازيك")]]

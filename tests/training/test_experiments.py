@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nadi_core.ensemble.calibration import DevLogits
-from nadi_core.training.ablation import ensemble_f1
+from train.nadi2023 import ensemble_f1
 
 
 @pytest.fixture

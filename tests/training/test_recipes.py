@@ -2,7 +2,7 @@
 
 import pytest
 
-from nadi_core.errors import InputError
+from nadi_core.errors import NadiError
 from nadi_core.training.recipes import built_in_names, load_recipe, read_recipe
 
 
@@ -56,5 +56,5 @@ def test_a_recipes_files_are_found_beside_it(tmp_path):
 )
 def test_a_bad_recipe_is_refused(tmp_path, text, words):
     (tmp_path / "bad.yaml").write_text(text)
-    with pytest.raises(InputError, match=words):
+    with pytest.raises(NadiError, match=words):
         load_recipe(tmp_path / "bad.yaml")

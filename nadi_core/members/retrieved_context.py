@@ -1,16 +1,57 @@
 """An encoder that reads a tweet followed by its nearest training tweets and their labels."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
+import numpy as np
+from safetensors.numpy import load_file, save
+
 from nadi_core.arrays import Floats
+from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
 from nadi_core.members.encoder import EncoderMember
-from nadi_core.members.transformer import Tokens, read_settings, write_settings
-from nadi_core.retrieval.context import Context, ContextIndex
-from nadi_core.text import Batch
+from nadi_core.members.kinds import TWEETS_FILE
+from nadi_core.members.transformer import TokenIds, read_member_file, write_member_file
+from nadi_core.retrieval.index import VectorIndex
+from nadi_core.text import Batch, row_hashes
+
+_VECTORS_FILE = "vectors.safetensors"
+
+# (label code, tweet) pairs, nearest first.
+Context = list[tuple[str, str]]
+
+
+class ContextIndex:
+    """Training tweets, found by the Euclidean distance of their vectors."""
+
+    def __init__(self, tweets: Context, vectors: Floats) -> None:
+        self.tweets = tweets
+        self._index = VectorIndex(vectors, "euclidean", row_hashes([text for _, text in tweets]))
+
+    @classmethod
+    def build(cls, corpus: Corpus, embed: Callable[[Sequence[str]], Floats]) -> Self:
+        """An index of one copy of each tweet that has Arabic letters."""
+        hashes, first_rows = np.unique(row_hashes(corpus.texts), return_index=True)
+        distinct = corpus.take(np.sort(first_rows[hashes != 0]))
+        tweets = list(zip(distinct.require_gold(), distinct.texts, strict=True))
+        return cls(tweets, embed(distinct.texts))
+
+    def nearest(self, texts: Sequence[str], vectors: Floats, k: int) -> list[Context]:
+        """Up to `k` tweets for each text, never the text itself or a copy with the same letters."""
+        found, _ = self._index.search(vectors, k, skip=row_hashes(texts))
+        return [[self.tweets[row] for row in rows if row >= 0] for rows in found.tolist()]
+
+    def save(self, folder: Path) -> None:
+        (folder / TWEETS_FILE).write_text(json.dumps(self.tweets), "utf-8")
+        (folder / _VECTORS_FILE).write_bytes(save({"vectors": self._index.vectors}))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        tweets = [(code, text) for code, text in json.loads((folder / TWEETS_FILE).read_bytes())]
+        return cls(tweets, load_file(folder / _VECTORS_FILE)["vectors"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +75,7 @@ class ContextMember:
         first = self.reader.network.encoder.get_input_embeddings().num_embeddings - len(self.labels)
         return {code: first + column for column, code in enumerate(self.labels)}
 
-    def tokens(self, texts: Sequence[str]) -> Tokens:
+    def tokens(self, texts: Sequence[str]) -> TokenIds:
         return [ids for ids, _ in self._inputs(texts)]
 
     def logits(self, batch: Batch) -> Floats:
@@ -69,11 +110,11 @@ class ContextMember:
             (folder / name).mkdir()
             part.save(folder / name)
         self.index.save(folder)
-        write_settings(folder, k=self.k, context_length=self.context_length)
+        write_member_file(folder, k=self.k, context_length=self.context_length)
 
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
-        settings = read_settings(folder)
+        settings = read_member_file(folder)
         retriever, reader = (
             EncoderMember.load(folder / p, labels) for p in ("retriever", "reader")
         )

@@ -1,12 +1,14 @@
 """Finished members and their dev scores, kept so that nothing is trained twice."""
 
+import ast
 import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +20,27 @@ from nadi_core.arrays import Floats
 from nadi_core.atomic import atomic_path
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
-from nadi_core.model.kinds import member_class
+from nadi_core.members.kinds import TWEETS_FILE, fit_function, member_class
 from nadi_core.model.model import batches, member_logits
-from nadi_core.retrieval.context import TWEETS_FILE
-from nadi_core.text import NORMALISATION, Batch
-from nadi_core.training.job import Job
-from nadi_core.training.kinds import fit_member, read_settings
+from nadi_core.model.storage import sha256_of
+from nadi_core.text import Batch
+from nadi_core.training.job import METRICS_LOG, Job, Plan, fit_member, read_settings
 from nadi_core.training.processes import console, is_main, wait_for_all
-from nadi_core.training.progress import METRICS_LOG
-from nadi_core.training.stages import Plan
 
-FORMAT_VERSION = 1
 _DEV = "dev.safetensors"
+# Modules that carry, store or report. A change in any other that a trainer imports may change
+# the weights.
+_BYSTANDERS = tuple(
+    f"nadi_core.{name}"
+    for name in (
+        *("analysis", "arrays", "atomic", "corpus", "errors", "labels", "members.kinds"),
+        *("training.job", "training.member_store", "training.processes"),
+    )
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Finished:
+class FinishedMember:
     """A member on disk. It can join a model and be saved with it without being loaded."""
 
     kind: str
@@ -64,33 +71,35 @@ class Finished:
         return (self.folder / METRICS_LOG).read_text("utf-8")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class StoredJob(Job):
-    """A job whose member may build on other members of the same store."""
-
-    store: "MemberStore"
-
-
 class MemberStore:
-    """A folder for each member, named after everything that decides its weights."""
+    """A folder for each member, named after everything that decides its weights.
+
+    The name is `KIND-ASKED-SOURCES`: a digest of the settings, data and seed, and one of the code
+    that fits the kind and the files of a local base model.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._touched: set[Path] = set()
 
-    def get(self, kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> Finished:
+    def get(self, kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> FinishedMember:
         """The finished member, after training or resuming it if need be."""
-        home = self.folder / f"{kind}-{_key(kind, settings, plan, seed)}"
+        read = read_settings(kind, settings)
+        data = [corpus.fingerprint for corpus in (*plan.stages, plan.dev)]
+        asked = f"{kind}-{_digest([deciding_settings(read), data, plan.labels.codes, seed])}"
+        home = self.folder / f"{asked}-{_digest(_sources(kind, read))}"
+        if not home.exists() and any(self.folder.glob(f"{asked}-*")):
+            console().print("  nadi's code or the base model has changed, so this starts afresh.")
         self._touched.add(home)
-        finished, work = Finished(kind, plan.labels, home / "finished"), home / "training"
+        finished, work = FinishedMember(kind, plan.labels, home / "finished"), home / "training"
         with _turn_at(home):
             if not finished.folder.exists():
-                job = StoredJob(plan.stages, plan.dev, plan.labels, work, seed, store=self)
+                job = Job(plan.stages, plan.dev, plan.labels, work, seed, self)
                 member = fit_member(kind, settings, job)
                 wait_for_all()
                 if is_main():
                     with atomic_path(finished.folder) as draft:
-                        _finish(member, job, Finished(kind, plan.labels, draft))
+                        _finish(member, job, FinishedMember(kind, plan.labels, draft))
                     shutil.rmtree(work)
         return finished
 
@@ -100,6 +109,47 @@ class MemberStore:
             shutil.rmtree(home)
         if not any(self.folder.iterdir()):
             self.folder.rmdir()
+
+
+def deciding_settings(settings: Any) -> dict[str, Any]:
+    """All settings but those that only change how the work is done, such as `accumulation`."""
+    return {f.name: getattr(settings, f.name) for f in fields(settings) if f.compare}
+
+
+def _digest(state: object) -> str:
+    return hashlib.sha256(json.dumps(state, sort_keys=True, default=repr).encode()).hexdigest()[:12]
+
+
+def _sources(kind: str, settings: Any) -> list[object]:
+    """Digests of the kind's code, of a `model` that is a folder, and of a `kind` that it wraps."""
+    sources: list[object] = [_code_digest(fit_function(kind).__module__)]
+    if hasattr(settings, "model") and (folder := Path(settings.model).expanduser()).is_dir():
+        files = (path for path in folder.glob("[!.]*") if path.is_file())
+        sources.append({path.name: sha256_of(path) for path in files})
+    if hasattr(settings, "kind"):
+        sources += _sources(settings.kind, read_settings(settings.kind, settings.settings))
+    return sources
+
+
+@cache
+def _code_digest(module: str) -> str:
+    """Of a module and what it imports from nadi, whatever their comments and docstrings say."""
+    code: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name in code or not name.startswith("nadi_core.") or name.startswith(_BYSTANDERS):
+            continue
+        spec = find_spec(name)
+        assert spec is not None and spec.origin is not None
+        tree = ast.parse(Path(spec.origin).read_bytes())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module:
+                waiting.append(node.module)
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value.value = ""
+        code[name] = ast.unparse(tree)
+    return _digest(code)
 
 
 @contextmanager
@@ -119,15 +169,7 @@ def _turn_at(home: Path) -> Iterator[None]:
         wait_for_all()
 
 
-def _key(kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> str:
-    read = read_settings(kind, settings)
-    deciding = {field.name: getattr(read, field.name) for field in fields(read) if field.compare}
-    data = [corpus.fingerprint for corpus in (*plan.stages, plan.dev)]
-    state = [FORMAT_VERSION, NORMALISATION, deciding, data, plan.labels.codes, seed]
-    return hashlib.sha256(json.dumps(state, sort_keys=True, default=repr).encode()).hexdigest()[:16]
-
-
-def _finish(member: Member, job: Job, draft: Finished) -> None:
+def _finish(member: Member, job: Job, draft: FinishedMember) -> None:
     (draft.folder / "member").mkdir(parents=True)
     member.save(draft.folder / "member")
     # Saving may quantise, and calibration has to fit the weights that are served.
@@ -137,9 +179,7 @@ def _finish(member: Member, job: Job, draft: Finished) -> None:
         save({"logits": np.ascontiguousarray(np.concatenate(logits))})
     )
     with (draft.folder / METRICS_LOG).open("w", encoding="utf-8") as log:
-        # A kill can leave a half-written log in a hidden folder.
-        logs = [p for p in job.work_dir.rglob(METRICS_LOG) if not p.parent.name.startswith(".")]
-        for path in sorted(logs):
+        for path in sorted(job.work_dir.rglob(METRICS_LOG)):
             part = path.parent.relative_to(job.work_dir).as_posix()
             for line in path.read_text("utf-8").splitlines():
                 print(json.dumps({"part": part} | json.loads(line)), file=log)

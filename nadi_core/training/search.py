@@ -1,16 +1,18 @@
 """Choosing an ensemble's members on stored dev scores, and estimating how well that holds up."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints
+from nadi_core.analysis.metrics import macro_f1
+from nadi_core.arrays import Floats
 from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
 from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError
+from nadi_core.model.assembly import Chooser
 
 FOLDS = 5
 # How many pooled scores are held at once.
@@ -40,21 +42,7 @@ class Search:
         return [sorted(generator.permutation(members)[:size].tolist()) for size in drawn]
 
 
-def _macro_f1(predicted: Ints, gold: Ints) -> Floats:
-    """Macro-F1 over the gold classes, for one set of predicted columns or a stack of them."""
-    count = int(max(predicted.max(), gold.max())) + 1
-    stack = np.atleast_2d(predicted)
-    cells = stack + count * np.arange(len(stack))[:, None]
-    called, right = (
-        np.bincount(chosen, minlength=count * len(stack)).reshape(-1, count)
-        for chosen in (cells.ravel(), cells[stack == gold])
-    )
-    support = np.bincount(gold, minlength=count)
-    f1 = 2 * right[:, support > 0] / (called + support)[:, support > 0]
-    return np.asarray(f1.mean(axis=1).reshape(predicted.shape[:-1]))
-
-
-def chooser(rule: Rule, search: Search | None) -> Callable[[DevLogits], Combiner]:
+def chooser(rule: Rule, search: Search | None) -> Chooser:
     """How an ensemble is made from dev scores: search if asked, and then calibrate."""
     return lambda dev: fit_combiner(best_subset(dev, rule, search) if search else dev, rule)
 
@@ -72,7 +60,7 @@ def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
         membership, min(len(subsets), 1 + len(subsets) * terms[0].size // _CELLS)
     )
     predicted = ((part @ terms).reshape(len(part), len(dev.gold), -1).argmax(2) for part in parts)
-    best = np.concatenate([_macro_f1(stack, dev.gold) for stack in predicted]).argmax()
+    best = np.argmax([macro_f1(dev.gold, each) for stack in predicted for each in stack])
     return DevLogits(
         {names[member]: dev.logits[names[member]] for member in subsets[best]}, dev.gold
     )
@@ -89,7 +77,7 @@ def _terms(log_probabilities: Floats, rule: Rule) -> Floats:
     return np.asarray(votes + probabilities / (2 * len(probabilities)))
 
 
-def cross_validated_f1(dev: DevLogits, fit: Callable[[DevLogits], Combiner]) -> float:
+def cross_validated_f1(dev: DevLogits, fit: Chooser) -> float:
     """Macro-F1 when each row is judged by an ensemble chosen and calibrated without it."""
     fold_of_row = np.random.default_rng(0).permutation(len(dev.gold)) % FOLDS
     predicted = np.empty_like(dev.gold)
@@ -97,4 +85,25 @@ def cross_validated_f1(dev: DevLogits, fit: Callable[[DevLogits], Combiner]) -> 
         combiner = fit(dev.take(np.flatnonzero(fold_of_row != fold)))
         rows = np.flatnonzero(fold_of_row == fold)
         predicted[rows] = combiner(dev.take(rows).logits).argmax(axis=1)
-    return float(_macro_f1(predicted, dev.gold))
+    return macro_f1(dev.gold, predicted)
+
+
+def dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:
+    """A Markdown table of each member's and the model's macro-F1. `chosen` is `choose(pool)`."""
+    figures = {}
+    for name, logits in pool.logits.items():
+        title = name if name in chosen.weights else f"{name} (not chosen)"
+        figures[title] = macro_f1(pool.gold, logits.argmax(axis=1))
+    figures["The model, fitted on dev"] = macro_f1(pool.gold, chosen(pool.logits).argmax(axis=1))
+    figures["The model, cross-validated"] = cross_validated_f1(pool, choose)
+    width = max(map(len, figures))
+    lines = [
+        f"| {'':{width}} | Macro-F1 |",
+        f"|{'-' * (width + 2)}|---------:|",
+        *(f"| {title:{width}} | {100 * f1:8.2f} |" for title, f1 in figures.items()),
+        "",
+        f"On {len(pool.gold):,} dev rows, with each member as it is before calibration.",
+        f"Cross-validation repeats the choosing and calibrating in {FOLDS} folds, "
+        "and is the better guide to new text.",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,80 @@
+"""The kinds of member, for serving, training and deploying. A manifest names a kind, never code."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any, cast
+
+from nadi_core.errors import ModelError
+from nadi_core.members.base import Member
+
+# A member that holds training tweets keeps them under this name, and its model may be private.
+TWEETS_FILE = "tweets.json"
+
+_TRANSFORMERS = ("torch", "transformers")
+_LOOP = ("torch", "accelerate")
+_ONNX = (*_LOOP, "onnx", "onnxscript")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Code is named as `module:name` and imported on demand, so that serving can do without torch.
+
+    `member` is a class in `members/`. `fit` is a function in `training/` that takes a `Job` and
+    `settings`, whose annotation is the dataclass of what a recipe may set.
+    """
+
+    member: str
+    fit: str | None = None
+    # Packages of the `train` extra that serving needs, and those that only training does.
+    to_serve: tuple[str, ...] = ()
+    to_train: tuple[str, ...] = ()
+
+
+KINDS = {
+    "linear": Kind("linear:LinearMember", "fit_linear:fit"),
+    "bayes": Kind("bayes:BayesMember", "fit_bayes:fit", to_train=_ONNX),
+    "cnn": Kind("cnn:CnnMember", "fit_cnn:fit", to_train=_ONNX),
+    "encoder": Kind("encoder:EncoderMember", "fine_tuning:fit_encoder", _TRANSFORMERS, _LOOP),
+    "generative": Kind(
+        "generative:GenerativeMember", "fine_tuning:fit_generative", _TRANSFORMERS, _LOOP
+    ),
+    "context": Kind(
+        "retrieved_context:ContextMember", "fine_tuning:fit_context", _TRANSFORMERS, _LOOP
+    ),
+    "imported": Kind("imported:ImportedMember", to_serve=_TRANSFORMERS),
+    "one-vs-rest": Kind("one_vs_rest:OneVsRestMember", "fit_one_vs_rest:fit"),
+}
+
+
+def member_class(kind: str) -> type[Member]:
+    entry = known_kind(kind)
+    _require(entry.to_serve, f"A member of kind {kind!r}")
+    return cast(type[Member], resolve_name(f"nadi_core.members.{entry.member}"))
+
+
+def fit_function(kind: str) -> Callable[[Any, Any], Member]:
+    """What trains the kind, once every package that it will need is known to be there."""
+    entry = known_kind(kind)
+    if entry.fit is None:
+        raise ModelError(f"A recipe cannot train a member of kind {kind!r}.")
+    _require((*entry.to_serve, *entry.to_train), f"Training a member of kind {kind!r}")
+    return cast(Callable[[Any, Any], Member], resolve_name(f"nadi_core.training.{entry.fit}"))
+
+
+def known_kind(kind: str) -> Kind:
+    if kind not in KINDS:
+        raise ModelError(f"Unknown kind of member {kind!r}; the kinds are {', '.join(KINDS)}.")
+    return KINDS[kind]
+
+
+def _require(packages: Iterable[str], user: str) -> None:
+    for package in packages:
+        try:
+            import_module(package)
+        except ImportError as error:
+            raise ModelError(
+                f'{user} needs {error.name or package}: run `pip install ".[train]"` '
+                "in a clone of nadi."
+            ) from error
