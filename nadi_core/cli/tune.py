@@ -1,0 +1,46 @@
+"""`nadi tune`: fit a model to one's own source from a few hundred labels."""
+
+from typing import Annotated
+
+import typer
+
+import nadi_core
+from nadi_core.cli.options import (
+    LabelColumn,
+    MembersOption,
+    ModelOption,
+    OutOption,
+    OverwriteOption,
+    Sheet,
+    TextColumn,
+    open_corpus,
+)
+from nadi_core.data.columns import Columns
+
+app = typer.Typer()
+
+
+@app.command("tune")
+def tune(
+    file: Annotated[
+        str, typer.Argument(help="Texts labelled by country, region or MSA: a file or a corpus.")
+    ],
+    out: OutOption,
+    model: ModelOption = None,
+    members: MembersOption = None,
+    overwrite: OverwriteOption = False,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    sheet: Sheet = None,
+) -> None:
+    """Fit a model to your own source from a few hundred labels."""
+    from nadi_core.model.storage import require_free, save_model
+    from nadi_core.training import tuning
+
+    require_free(out, overwrite=overwrite)
+    base = nadi_core.load(model, members=members)
+    corpus = open_corpus(file, Columns(text_column, None, label_column, sheet), base.all_labels)
+    result = tuning.tune(base, corpus, out.resolve().name)
+    save_model(result.model, out, overwrite=overwrite)
+    print(result.report())
+    print(f"Saved {out}, tuned on {len(result.corpus):,} rows. Use it with --model {out}.")
