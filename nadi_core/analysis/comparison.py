@@ -57,6 +57,8 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "before": self.before.macro_f1,
+            "after": self.after.macro_f1,
             "gain": self.gain,
             "interval": list(self.interval),
             "fixed": int(self.fixed.sum()),

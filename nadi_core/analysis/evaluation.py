@@ -6,13 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.analysis.metrics import Confusion, at_gold_level, confusion_counts, encode
+from nadi_core.analysis.metrics import (
+    Confusion,
+    Interval,
+    LabelFigures,
+    at_gold_level,
+    confusion_counts,
+    encode,
+)
 from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
+from nadi_core.model.answers import Votes
 from nadi_core.model.model import Model
-from nadi_core.model.prediction import Votes
 from nadi_core.scores import Scores
 
 
@@ -89,6 +96,32 @@ class Evaluation:
         labels, (gold, predicted) = self.encoded
         return Confusion(labels, confusion_counts(gold, predicted, len(labels)))
 
+    @property
+    def macro_f1(self) -> float:
+        return self.confusion.macro_f1
+
+    @property
+    def interval(self) -> Interval:
+        return self.confusion.interval
+
+    @property
+    def accuracy(self) -> float:
+        return self.confusion.accuracy
+
+    @property
+    def per_label(self) -> list[LabelFigures]:
+        return self.confusion.per_label
+
+    @property
+    def valid(self) -> Mask:
+        """Rows by `corpus.labels`: the gold labels as marks, as a multi-label set has them."""
+        return np.asarray(self.gold[:, None] == np.array(self.corpus.labels.codes))
+
+    @property
+    def claimed(self) -> Mask:
+        """Rows by `corpus.labels`: the answers as marks."""
+        return np.asarray(self.predicted[:, None] == np.array(self.corpus.labels.codes))
+
     @cached_property
     def has_probabilities(self) -> bool:
         """False for bare labels, whose confidence says nothing."""
@@ -121,8 +154,8 @@ class Evaluation:
         )
 
     def only(self, labels: LabelSpace) -> "Evaluation":
-        """The rows that one of `labels` is right for."""
-        return self.take(labels.right_for(self.gold).any(axis=1))
+        """The rows whose gold label is one of `labels`."""
+        return self.take(labels.columns(self.gold) >= 0)
 
     def among(self, labels: LabelSpace) -> "Evaluation":
         """The same rows, answered with `labels` alone.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
 from nadi_core.ensemble.combining import combine
 from nadi_core.labels import describe
+from nadi_core.model.answers import Prediction, Votes
 from nadi_core.model.model import Model
-from nadi_core.model.prediction import Prediction, Votes, predictions
 from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch
 from nadi_core.scores import Scores
 from nadi_core.shares.pooling import pool_groups
@@ -87,7 +87,7 @@ def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
 
     reason = None if votes.ensemble.answered.any() else votes.reasons[0]
     members = {name: pooled(scores) for name, scores in votes.members.items()}
-    each = predictions(votes.ensemble, model.plausible(votes.ensemble), votes.reasons)
+    each = model.answers(votes).predictions()
     return replace(
         _of_votes(model, Votes(pooled(votes.ensemble), members, [reason])),
         calibrated=False,
@@ -96,7 +96,7 @@ def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
 
 
 def _of_votes(model: Model, votes: Votes) -> Explanation:
-    (prediction,) = predictions(votes.ensemble, model.plausible(votes.ensemble), votes.reasons)
+    (prediction,) = model.answers(votes).predictions()
     scores = list(votes.members.values())
     members = {name: Vote.of(member) for name, member in votes.members.items()}
     winner = Vote.of(combine(scores, "majority")).dialect

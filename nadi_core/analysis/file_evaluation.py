@@ -1,118 +1,286 @@
-"""Scoring a labelled file with a model, or with another system's file of predictions."""
+"""`nadi evaluate` as a function: a labelled file, scored by models and files of predictions."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nadi_core.analysis.comparison import compare
+import numpy as np
+
+from nadi_core.analysis.comparison import compare, on_shared_labels, shared_labels
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.multilabel import multilabel_summary
+from nadi_core.analysis.multilabel import (
+    MultiLabelCorpus,
+    MultiLabelEvaluation,
+    fit_thresholds,
+    read_gold,
+    thresholds_for,
+)
+from nadi_core.analysis.probes import Pairs, ProbeResult, run_probes
+from nadi_core.analysis.ranking import Ranking, Scored, rank
 from nadi_core.analysis.summary import summarise
+from nadi_core.analysis.system_output import read_system_output
 from nadi_core.analysis.verdicts import Correction, Judgements, correct
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
-from nadi_core.data.multilabel import MultiLabelCorpus, MultiLabelError
 from nadi_core.data.reading import read_corpus
-from nadi_core.data.submissions import multilabel_choice
-from nadi_core.data.system_output import read_system_output
 from nadi_core.errors import InputError
-from nadi_core.labels import EVERY_LABEL, LabelSpace
+from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace, describe
 from nadi_core.limits import Limits
 from nadi_core.model.model import Model
 
-# A model, or the path of a file of predictions.
-System = Model | Path
-
 SUMMARY_FORMAT = 1
 
-_USUAL_COLUMNS = Columns()
+
+@dataclass(frozen=True)
+class PredictionColumn:
+    """One system among the columns of a file. Without a `column`, it is found."""
+
+    path: Path
+    column: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.column or self.path.name
+
+
+# A path is that of a file of predictions.
+System = Model | Path | PredictionColumn
+_Named = dict[str, Model | PredictionColumn]
 
 
 @dataclass(frozen=True, eq=False)
 class FileEvaluation:
-    """`evaluation` is None for NADI 2024's format, whose rows have no single gold label."""
+    """`summary` is what `--json` prints. All but `ranking` are about the first system.
+
+    It has an `evaluation`, or `multilabel` where a row may be valid in several dialects.
+    """
 
     summary: dict[str, Any]
     evaluation: Evaluation | None
     correction: Correction | None = None
+    multilabel: MultiLabelEvaluation | None = None
+    ranking: Ranking[Any] | None = None
+    probes: Sequence[ProbeResult] = ()
 
 
 def evaluate_file(
-    path: Path,
-    system: System,
+    path: Path | Corpus,
+    system: System | Sequence[System],
     *,
     labels: str | None = None,
     against: System | None = None,
-    reference: Path | None = None,
+    reference: Path | Corpus | None = None,
     judgements: Judgements | None = None,
-    columns: Columns = _USUAL_COLUMNS,
+    columns: Columns | None = None,
+    probes: Sequence[Pairs] | None = None,
+    thresholds: Path | None = None,
 ) -> FileEvaluation:
-    """With `labels`, answers are among those, and rows with any other gold label are left out."""
-    known = system.all_labels if isinstance(system, Model) else EVERY_LABEL
-    names = {"format": SUMMARY_FORMAT, "system": system.name, "corpus": path.name}
-    try:
-        corpus = read_corpus(path, gold="required", labels=known, columns=columns)
-    except MultiLabelError as error:
+    """Score one system, or rank several. The options are those of the command.
+
+    With `labels`, answers are among those, and rows with any other gold label are left out.
+    `probes` has the user's own pairs, or none, to run beside the usual probes.
+    """
+    systems = _named(system if isinstance(system, Sequence) else [system])
+    baseline = _named([] if against is None else [against])
+    models = {name: each for name, each in systems.items() if isinstance(each, Model)}
+    if probes is not None and not models:
+        raise InputError("--probes changes the texts, so it needs a model, not predictions.")
+    known = _gold_labels([*systems.values(), *baseline.values()])
+    if isinstance(path, Path):
+        gold = read_gold(path, labels=known, columns=columns)
+    else:
+        gold = _relabelled(path, known)
+    if isinstance(gold, MultiLabelCorpus):
         if (against, reference, judgements) != (None, None, None):
-            options = "--against, --reference and --verdicts"
-            raise InputError(f"{options} need one gold label a row.") from None
-        return FileEvaluation(names | _multilabel(error.gold, system, labels), None)
-    evaluation = _evaluate(corpus, system, labels, known)
-    others = None if reference is None else read_corpus(reference, labels=known)
-    summary = names | {"left_out": len(corpus) - len(evaluation)} | summarise(evaluation, others)
-    if against is not None:
-        baseline = _evaluate(corpus, against, labels, known)
-        summary["comparison"] = {"against": baseline.name} | compare(baseline, evaluation).to_dict()
-    correction = None if judgements is None else correct(evaluation, judgements)
-    if correction is not None:
-        summary["verdicts"] = correction.to_dict()
-    return FileEvaluation(summary, evaluation, correction)
+            raise InputError(
+                "--against, --reference and --verdicts need one gold label a row. To compare "
+                "systems on this file, repeat --model or --predictions."
+            )
+        outcome, corpus = _score_marks(gold, systems, labels, thresholds), gold.corpus
+    else:
+        if thresholds is not None:
+            raise InputError(
+                f"--thresholds is for several valid dialects, which {gold.name} lacks."
+            )
+        if isinstance(reference, Path):
+            reference = read_corpus(reference, labels=known)
+        elif reference is not None:
+            reference = _relabelled(reference, known)
+        outcome = _score_labels(gold, systems, baseline, labels, known, reference, judgements)
+        corpus = gold if outcome.evaluation is None else outcome.evaluation.corpus
+    summary = {"format": SUMMARY_FORMAT, "system": next(iter(systems)), "corpus": corpus.name}
+    summary |= outcome.summary
+    if outcome.ranking is not None:
+        summary["ranking"] = outcome.ranking.to_dict()
+    if probes is None:
+        return replace(outcome, summary=summary)
+    results = {
+        name: run_probes(_among(model, labels), corpus, probes) for name, model in models.items()
+    }
+    shares = {name: {p.name: p.share() for p in each} for name, each in results.items()}
+    first = next(iter(models))
+    summary["probes"] = shares[first]
+    summary["probe_details"] = {probe.name: probe.to_dict() for probe in results[first]}
+    summary["probes_by_system"] = shares
+    return replace(outcome, summary=summary, probes=results[first])
 
 
 def read_predictions(
-    path: Path, corpus: Corpus, labels: LabelSpace = EVERY_LABEL, limits: Limits | None = None
+    path: Path,
+    corpus: Corpus,
+    labels: LabelSpace = EVERY_LABEL,
+    limits: Limits | None = None,
+    column: str | None = None,
 ) -> Evaluation:
-    """A system's predictions for the rows of `corpus`. `labels` is as in `read_corpus`."""
-    output = read_system_output(path, corpus, labels=labels, limits=limits)
+    """A system's predictions for the rows of `corpus`, as `read_system_output` finds them."""
+    output = read_system_output(path, corpus, labels=labels, limits=limits, column=column)
     if not output.has_probabilities and (output.scores.probabilities % 1).any():
         raise InputError(
             f"{path.name} marks several countries a row, as NADI 2024 does, "
             f"but {corpus.name} has one gold label a row."
         )
-    return Evaluation(corpus, output.scores, path.name)
+    return Evaluation(corpus, output.scores, path.name, source=output.source)
 
 
-def _evaluate(corpus: Corpus, system: System, labels: str | None, known: LabelSpace) -> Evaluation:
-    if isinstance(system, Model):
-        evaluation = Evaluation.of(system.select(labels=labels), corpus)
-        answers = evaluation.scores.labels
-    else:
-        evaluation = read_predictions(system, corpus, known)
-        answers = LabelSpace.of([*corpus.labels, *evaluation.scores.labels])
+def _named(given: Sequence[System]) -> _Named:
+    """Each system under a name of its own: files of one name go by their paths."""
+    systems = [PredictionColumn(each) if isinstance(each, Path) else each for each in given]
+    counts = Counter(system.name for system in systems)
+    named: _Named = {}
+    for position, system in enumerate(systems, 1):
+        name = system.name
+        if counts[name] > 1 and isinstance(system, PredictionColumn):
+            name = f"{system.path} {system.column or ''}".strip()
+        named[f"{name} ({position})" if name in named else name] = system
+    return named
+
+
+def _gold_labels(systems: Sequence[Model | PredictionColumn]) -> LabelSpace:
+    """The labels to read gold as. A city stays one only if every model knows it."""
+    spaces = [system.all_labels for system in systems if isinstance(system, Model)] or [EVERY_LABEL]
+    return LabelSpace.of(
+        code
+        for code in set().union(*spaces)
+        if not describe(code).country or all(code in space for space in spaces)
+    )
+
+
+def _relabelled(corpus: Corpus, labels: LabelSpace) -> Corpus:
+    read = LabelReader(labels, own_labels=True)
+    return replace(corpus, gold=tuple(map(read, corpus.require_gold())))
+
+
+def _among(model: Model, labels: str | None) -> Model:
+    """The model with those of `labels` that it has."""
     if labels is None:
-        return evaluation
-    chosen = answers.select(labels)
-    if not set(chosen) & set(corpus.labels):
-        raise InputError(f"No row of {corpus.name} is labelled {', '.join(chosen)}.")
-    # A bare label outside the choice has no runner-up to give way to, and stays wrong.
-    if evaluation.has_probabilities and isinstance(system, Path):
-        scores = evaluation.scores
-        offered = LabelSpace.of(set(chosen) & set(scores.labels)) or scores.labels
-        evaluation = replace(evaluation, scores=scores.restrict(offered))
-    return evaluation.only(chosen)
+        return model
+    asked = LabelSpace.of([*EVERY_LABEL, *model.all_labels]).select(labels)
+    kept = [code for code in shared_labels([asked, model.all_labels]) if code in model.all_labels]
+    if not kept:
+        raise InputError(
+            f"{model.name} has none of {labels}: it has {', '.join(model.all_labels)}."
+        )
+    return model.select(labels=kept)
 
 
-def _multilabel(gold: MultiLabelCorpus, system: System, labels: str | None) -> dict[str, Any]:
-    if isinstance(system, Model):
-        model = system.select(labels=labels)
-        scores = model.scores(gold.corpus.texts)
-        chosen = multilabel_choice(scores, model.plausible(scores))
-    else:
-        output = read_system_output(system, gold.corpus)
-        scores, chosen = output.scores, output.chosen
+def _score_labels(
+    gold: Corpus,
+    systems: _Named,
+    baseline: _Named,
+    labels: str | None,
+    known: LabelSpace,
+    reference: Corpus | None,
+    judgements: Judgements | None,
+) -> FileEvaluation:
+    chosen = None if labels is None else LabelSpace.of([*known, *gold.labels]).select(labels)
+    rows = np.flatnonzero((chosen or gold.labels).columns(gold.gold_array) >= 0)
+    if not len(rows):
+        raise InputError(f"No row of {gold.name} is labelled {labels}.")
+    asked = gold.take(rows)
+
+    def scored(name: str, system: Model | PredictionColumn) -> Evaluation:
+        if isinstance(system, Model):
+            return replace(Evaluation.of(_among(system, labels), asked), name=name)
+        whole = read_predictions(system.path, gold, known, column=system.column)
+        evaluation = replace(whole.take(rows), name=name)
+        return evaluation if chosen is None else evaluation.among(chosen)
+
+    own = [scored(*named) for named in systems.items()]
+    evaluations = on_shared_labels(own)
+    first = evaluations[0]
+    if labels is not None and first.plausible is not None and len(own) == 1:
+        if not first.right.any():
+            raise InputError(
+                f"{first.name} has none of the labels of {gold.name} that were chosen."
+            )
+        first = first.take(first.right.any(axis=1))
+    summary: dict[str, Any] = {"read_from": first.source, "left_out": len(gold) - len(first)}
+    summary["shared"] = _narrowing(own, evaluations if len(own) > 1 else [first])
+    summary |= summarise(first, reference)
+    for named in baseline.items():
+        both = [scored(*named), own[0]]
+        before, after = on_shared_labels(both)
+        summary["comparison"] = compare(before, after).to_dict() | {
+            "against": before.name,
+            "read_from": before.source,
+            "shared": _narrowing(both, [before, after]),
+        }
+    correction = None if judgements is None else correct(first, judgements)
+    if correction is not None:
+        summary["verdicts"] = correction.to_dict()
+    return FileEvaluation(summary, first, correction, ranking=_ranking(evaluations))
+
+
+def _narrowing(whole: Sequence[Evaluation], cut: Sequence[Evaluation]) -> dict[str, Any] | None:
+    """What was given up because a system lacks some labels; None if nothing was."""
+    before, after = (
+        {code for system in side for code in (*system.scores.labels, *system.corpus.labels)}
+        for side in (whole, cut)
+    )
+    if before == after and len(whole[0]) == len(cut[0]):
+        return None
+    return {
+        "rows": len(cut[0]),
+        "rows_left_out": len(whole[0]) - len(cut[0]),
+        "labels_left_out": list(LabelSpace.of(before - after | {*whole[0].gold} - {*cut[0].gold})),
+    }
+
+
+def _ranking(systems: Sequence[Scored]) -> Ranking[Scored] | None:
+    return rank(systems) if len(systems) > 1 else None
+
+
+def _score_marks(
+    gold: MultiLabelCorpus, systems: _Named, labels: str | None, dev: Path | None
+) -> FileEvaluation:
     if labels is not None:
-        kept = LabelSpace.of(set(EVERY_LABEL.select(labels)) & set(gold.labels))
-        if not kept:
-            raise InputError(f"{gold.corpus.name} is labelled for {', '.join(gold.labels)} only.")
-        gold = replace(gold, labels=kept, valid=gold.valid[:, gold.labels.columns(kept)])
-    return multilabel_summary(gold, scores.labels, chosen)
+        gold = gold.only(EVERY_LABEL.select(labels))
+    evaluations, fitted = [], []
+    for name, system in systems.items():
+        if isinstance(system, Model):
+            model = _among(system, labels)
+            scores = model.scores(gold.corpus.texts, gold.corpus.ids)
+            fitted.append(None if dev is None else thresholds_for(model, dev))
+            values = fitted[-1] and fitted[-1].values
+            evaluations.append(
+                MultiLabelEvaluation.of(gold, scores, model.plausible(scores), name, values)
+            )
+        elif dev is not None:
+            raise InputError("--thresholds needs a model, to score the dev file with.")
+        else:
+            output = read_system_output(system.path, gold.corpus, column=system.column)
+            evaluations.append(MultiLabelEvaluation.of_output(gold, output, name))
+            fitted.append(None)
+    first, thresholds = evaluations[0], fitted[0]
+    if thresholds is None and first.can_fit_thresholds:
+        thresholds = fit_thresholds(gold, first.scores)
+    summary = {"read_from": first.source} | first.to_dict()
+    summary["thresholds"] = thresholds and {
+        "fitted_on": thresholds.dev,
+        "applied": dev is not None,
+        "cross_validated_macro_f1": thresholds.cross_validated,
+        "by_country": thresholds.by_country,
+    }
+    return FileEvaluation(summary, None, multilabel=first, ranking=_ranking(evaluations))

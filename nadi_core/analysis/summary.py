@@ -1,12 +1,16 @@
 """An evaluation's figures as plain data: what `nadi evaluate --json` prints."""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.leaks import find_duplicates, without_seen
-from nadi_core.analysis.metrics import calibration_error, macro_f1
+from nadi_core.analysis.metrics import Confusion, calibration_error, macro_f1
+from nadi_core.analysis.submissions import SUBMISSION_ORDER, Submission
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
 
@@ -22,7 +26,7 @@ def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[s
         "rows": len(evaluation),
         "macro_f1": confusion.macro_f1,
         "macro_f1_interval": list(confusion.interval),
-        "scorer_macro_f1": confusion.scorer_macro_f1,
+        "scorer_macro_f1": as_submitted(evaluation).scorer_macro_f1,
         "accuracy": confusion.accuracy,
         "region_accuracy": by_region(confusion).accuracy,
         "undetermined": _count(~scores.answered),
@@ -38,6 +42,22 @@ def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[s
         "confused_pairs": [asdict(pair) for pair in confused_pairs(confusion)[:_PAIRS]],
         "confusion": confusion.to_dict(),
     }
+
+
+def as_submitted(evaluation: Evaluation) -> Confusion:
+    """The confusion of what a NADI 2023 submission would hold, which is never `und`.
+
+    With probabilities, and gold among the task's countries, that is each row's best country.
+    """
+    scores = evaluation.scores
+    if evaluation.has_probabilities and set(evaluation.corpus.labels) <= set(SUBMISSION_ORDER):
+        submission = Submission("nadi2023")
+        submission.add(scores)
+        codes = np.array(SUBMISSION_ORDER.codes)[submission.marks().argmax(axis=1)]
+    else:
+        commonest = Counter(scores.predicted[scores.answered].tolist()).most_common(1)
+        codes = np.where(scores.answered, scores.predicted, commonest[0][0] if commonest else "")
+    return Confusion.of(evaluation.gold, codes)
 
 
 def leak_figures(evaluation: Evaluation, reference: Corpus | None = None) -> dict[str, Any]:

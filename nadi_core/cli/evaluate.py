@@ -6,8 +6,18 @@ from typing import Annotated
 
 import typer
 
-from nadi_core.cli.columns import IdColumn, LabelColumn, Sheet, TextColumn
-from nadi_core.cli.options import JsonOption, LabelsOption, MembersOption, ModelOption
+from nadi_core.cli.options import (
+    IdColumn,
+    JsonOption,
+    LabelColumn,
+    LabelsOption,
+    MembersOption,
+    Sheet,
+    TextColumn,
+    corpus_path,
+    stored_corpus,
+)
+from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 
 app = typer.Typer()
@@ -15,11 +25,23 @@ app = typer.Typer()
 
 @app.command("evaluate")
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="Labelled tweets, or `-` for standard input.")],
-    model: ModelOption = None,
+    file: Annotated[
+        str, typer.Argument(help="Labelled tweets: a file, a workspace corpus, or `-`.")
+    ],
+    pairs: Annotated[
+        Path | None, typer.Argument(help="After --probes: your own pairs, `before` and `after`.")
+    ] = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(help="A model folder; by default, the shipped model. Repeat it to rank."),
+    ] = None,
     predictions: Annotated[
-        Path | None,
-        typer.Option(help="Score this file instead: a label a line, or a table of probabilities."),
+        list[Path] | None,
+        typer.Option(help="A file of labels or of probabilities to score. Repeat it to rank."),
+    ] = None,
+    prediction_column: Annotated[
+        list[str] | None,
+        typer.Option(help="The column of --predictions to score. Repeat it to rank."),
     ] = None,
     members: MembersOption = None,
     labels: LabelsOption = None,
@@ -27,48 +49,89 @@ def evaluate(
         Path | None, typer.Option(help="Compare with this model folder or file of predictions.")
     ] = None,
     reference: Annotated[
-        Path | None,
-        typer.Option(help="Count the rows that this file also has, e.g. training data."),
+        str | None,
+        typer.Option(help="Count the rows that this file or corpus also has, e.g. training data."),
     ] = None,
     verdicts: Annotated[
         bool, typer.Option("--verdicts", help="Also score with the workspace's verdicts.")
     ] = False,
+    probes: Annotated[
+        bool, typer.Option("--probes", help="Change the texts, and count the answers that move.")
+    ] = False,
+    thresholds: Annotated[
+        Path | None, typer.Option(help="Fit each country's threshold on this multi-label dev file.")
+    ] = None,
     as_json: JsonOption = False,
     report: Annotated[
         Path | None, typer.Option(help="Write the figures and top errors as one HTML file.")
+    ] = None,
+    table: Annotated[
+        Path | None, typer.Option(help="Write the scores as a table: .tex, .csv or .md.")
+    ] = None,
+    figures: Annotated[
+        Path | None,
+        typer.Option(help="Write figures for a paper into this folder, as PDF and SVG."),
     ] = None,
     text_column: TextColumn = None,
     id_column: IdColumn = None,
     label_column: LabelColumn = None,
     sheet: Sheet = None,
 ) -> None:
-    """Score a model, or a file of predictions, against a labelled file."""
+    """Score models, or files of predictions, against a labelled file."""
     import nadi_core
-    from nadi_core.analysis.file_evaluation import evaluate_file
+    from nadi_core.analysis import paper
+    from nadi_core.analysis.file_evaluation import PredictionColumn, System, evaluate_file
+    from nadi_core.analysis.probes import read_pairs
     from nadi_core.cli.evaluation_tables import print_summary
     from nadi_core.data.columns import Columns
     from nadi_core.workspace import Workspace
     from nadi_core.workspace.verdicts import VerdictStore
 
-    if predictions is not None and (model is not None or members is not None):
-        raise InputError("--predictions takes the place of a model: drop --model and --members.")
+    if pairs is not None and not probes:
+        raise InputError(f"Is {pairs} for --predictions, or for --probes? Put one before it.")
+    if predictions and not model and members is not None:
+        raise InputError("--members chooses among a model's members: add --model, or drop it.")
+    if prediction_column and not predictions:
+        raise InputError("--prediction-column names a column of --predictions, so give that too.")
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is HTML, so its name must end in .html, unlike {report.name}.")
-    other = nadi_core.load(against) if against and against.is_dir() else against
+    if figures is not None and figures.is_file():
+        raise InputError(f"--figures takes a folder, and {figures} is a file.")
+    if table is not None:
+        paper.check_table_name(table)
+    inputs = [file, pairs, *(predictions or ()), against, reference, thresholds]
+    for output in (report, table):
+        if output and output.resolve() in {Path(path).resolve() for path in inputs if path}:
+            raise InputError(f"{output} is one of the files to read: write to another name.")
+    folders: list[Path | None] = [*model] if model else [] if predictions else [None]
+    systems: list[System] = [nadi_core.load(folder, members=members) for folder in folders]
+    for path in predictions or ():
+        systems += [PredictionColumn(path, name) for name in prediction_column or ()] or [path]
     outcome = evaluate_file(
-        file,
-        predictions or nadi_core.load(model, members=members),
+        _file_or_corpus(file),
+        systems,
         labels=labels,
-        against=other,
-        reference=reference,
+        against=nadi_core.load(against) if against and against.is_dir() else against,
+        reference=None if reference is None else _file_or_corpus(reference),
         judgements=VerdictStore(Workspace().home).judgements() if verdicts else None,
         columns=Columns(text_column, id_column, label_column, sheet),
+        probes=(read_pairs(pairs) if pairs else ()) if probes else None,
+        thresholds=thresholds,
     )
     if report is not None:
         from nadi_core.ui.report import write_report
 
         write_report(outcome, report)
+    if table is not None:
+        paper.write_score_table(outcome, table)
+    if figures is not None:
+        paper.write_figures(outcome, figures)
     if as_json:
         print(json.dumps(outcome.summary, ensure_ascii=False, indent=2))
     else:
         print_summary(outcome.summary)
+
+
+def _file_or_corpus(source: str) -> Path | Corpus:
+    path = corpus_path(source)
+    return stored_corpus(path) or path

@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.table import Table
 
 from nadi_core.analysis.metrics import points
-from nadi_core.labels import describe
+from nadi_core.analysis.paper import Grid, label_grid, ranking_grid
+from nadi_core.analysis.ranking import SIGNIFICANCE
 
 Summary = Mapping[str, Any]
 Lines = Iterator[tuple[str, str]]
@@ -17,40 +18,95 @@ Lines = Iterator[tuple[str, str]]
 def print_summary(summary: Summary) -> None:
     # Names come from the user's files, so they are never read as markup.
     console = Console(markup=False, highlight=False, emoji=False)
+    if ranking := summary.get("ranking"):
+        console.print(f"{len(ranking['systems'])} systems on {summary['corpus']}", style="bold")
+        console.print(_lines(_ranking(summary)), _grid(ranking_grid(ranking)))
+        if "comparison" not in summary and "verdicts" not in summary:
+            _print_probes(console, summary)
+            return
     console.print(f"{summary['system']} on {summary['corpus']}", style="bold")
-    figures = Table("Figure", "Value", box=None, show_header=False, pad_edge=False)
-    for line in _multilabel(summary) if summary["metric"] == "nadi2024" else _figures(summary):
-        figures.add_row(*line)
-    labels = Table("Label", box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("Rows", "Precision", "Recall", "F1"):
-        labels.add_column(heading, justify="right")
-    for label in summary["per_label"]:
-        shares = (points(label[name]) for name in ("precision", "recall", "f1"))
-        labels.add_row(describe(label["code"]).english, f"{label['rows']:,}", *shares)
-    console.print(figures, labels)
+    lines = _multilabel(summary) if summary["metric"] == "nadi2024" else _figures(summary)
+    console.print(_lines(lines), _grid(label_grid(summary)))
+    _print_probes(console, summary)
+
+
+def _lines(lines: Lines) -> Table:
+    table = Table("Figure", "Value", box=None, show_header=False, pad_edge=False)
+    for line in lines:
+        table.add_row(*line)
+    return table
+
+
+def _grid(grid: Grid) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for position, heading in enumerate(grid[0]):
+        table.add_column(heading, justify="right" if position else "left", overflow="fold")
+    for row in grid[1:]:
+        table.add_row(*row)
+    return table
+
+
+def _rows(summary: Summary) -> Lines:
+    yield "Rows", f"{summary['rows']:,}"
+    shared = summary.get("shared")
+    if outside := summary.get("left_out", 0) - (shared["rows_left_out"] if shared else 0):
+        yield "Left out", f"{outside:,} (their gold label is outside --labels)"
+    if shared:
+        who = "not every system has" if "ranking" in summary else f"{summary['system']} lacks"
+        yield "Labels lacking", _lacking(shared, who)
+
+
+def _lacking(shared: Summary, who: str) -> str:
+    labels, rows = ", ".join(shared["labels_left_out"]), shared["rows_left_out"]
+    scored = f"scored on the other labels, and on {shared['rows']:,} rows"
+    return f"{who} {labels}: {scored}" + (f" ({rows:,} left out)" if rows else "")
+
+
+def _ranking(summary: Summary) -> Lines:
+    ranking = summary["ranking"]
+    yield from _rows(summary)
+    for system in ranking["systems"]:
+        if system["read_from"]:
+            yield "Read", f"{system['read_from']}, for {system['name']}"
+    yield "All wrong", f"{len(ranking['all_wrong']):,} rows (--json lists their ids)"
+    real = sum(test["p_holm"] < SIGNIFICANCE for test in ranking["tests"])
+    yield "Paired tests", f"{real} of {len(ranking['tests'])} pairs differ at p < {SIGNIFICANCE}"
+    yield "", "p below is against the best system, corrected for all the pairs"
+
+
+def _score(summary: Summary) -> Lines:
+    if summary["read_from"]:
+        yield "Read", summary["read_from"]
+    yield from _rows(summary)
+    low, high = map(points, summary["macro_f1_interval"])
+    yield "Macro-F1", f"{points(summary['macro_f1'])} (95% interval {low} to {high})"
 
 
 def _multilabel(summary: Summary) -> Lines:
-    yield "Rows", f"{summary['rows']:,}"
-    yield "Macro-F1", f"{points(summary['macro_f1'])} (NADI 2024: mean binary F1 of the countries)"
+    yield from _score(summary)
+    yield "", "NADI 2024's metric: the mean binary F1 of the countries"
     for name in ("precision", "recall", "accuracy"):
         yield name.capitalize(), points(summary[name])
+    valid, predicted = summary["mean_valid"], summary["mean_predicted"]
+    yield "Countries a row", f"{predicted:.1f} predicted, {valid:.1f} valid"
+    yield "Marks", f"{summary['missed']:,} missed, {summary['overclaimed']:,} over-claimed"
+    if fitted := summary["thresholds"]:
+        score = f"{points(fitted['cross_validated_macro_f1'])} macro-F1, cross-validated"
+        name = "Thresholds" if fitted["applied"] else "With thresholds"
+        yield name, f"fitted on {fitted['fitted_on']}, where they give {score}"
 
 
 def _figures(summary: Summary) -> Lines:
-    yield "Rows", f"{summary['rows']:,}"
+    yield from _score(summary)
     for key, name, meaning in (
-        ("left_out", "Left out", "their gold label is outside --labels"),
         ("undetermined", "Undetermined", "counted as wrong"),
         ("unanswerable", "Out of reach", "the system lacks their gold label; counted as wrong"),
     ):
         if summary[key]:
             yield name, f"{summary[key]:,} ({meaning})"
-    low, high = map(points, summary["macro_f1_interval"])
-    yield "Macro-F1", f"{points(summary['macro_f1'])} (95% interval {low} to {high})"
-    if summary["scorer_macro_f1"] < summary["macro_f1"] - 1e-9:
-        scorer = points(summary["scorer_macro_f1"])
-        yield "NADI scorer's way", f"{scorer} (labels that are only predicted count too)"
+    scorer = points(summary["scorer_macro_f1"])
+    if scorer != points(summary["macro_f1"]):
+        yield "NADI scorer's way", f"{scorer} (as submitted; every predicted label is a class)"
     if verdicts := summary.get("verdicts"):
         score = "none" if verdicts["macro_f1"] is None else points(verdicts["macro_f1"])
         checked = f"{verdicts['checked']:,} of {verdicts['errors']:,} errors checked"
@@ -73,6 +129,11 @@ def _figures(summary: Summary) -> Lines:
         gain, low, high = (points(x, "+") for x in (comparison["gain"], *comparison["interval"]))
         yield f"Against {comparison['against']}", f"{gain} (95% paired interval {low} to {high})"
         yield "", f"{comparison['fixed']:,} rows fixed, {comparison['broken']:,} broken"
+        if comparison["read_from"]:
+            yield "", f"read {comparison['read_from']}"
+        if shared := comparison["shared"]:
+            scores = f"{points(comparison['after'])} against {points(comparison['before'])}"
+            yield "", f"{_lacking(shared, 'they do not share')}, it is {scores}"
 
 
 def _leaks(leaks: Summary) -> Lines:
@@ -91,3 +152,36 @@ def _leaks(leaks: Summary) -> Lines:
     ):
         if leaks[key] or (key == "in_reference" and leaks[key] is not None):
             yield name, f"{leaks[key]:,}"
+
+
+def _print_probes(console: Console, summary: Summary) -> None:
+    if "probes" not in summary:
+        return
+    details, by_system = summary["probe_details"], summary["probes_by_system"]
+    grid = [["Probe", "Should", "Pairs", "Changed", "95% interval", "Followed", "Most often"]]
+    for name, probe in details.items():
+        grid.append(
+            [
+                name,
+                "move" if probe["should_move"] else "stay",
+                f"{probe['pairs']:,}",
+                points(probe["changed"]),
+                " to ".join(map(points, probe["interval"])),
+                "" if probe["followed"] is None else points(probe["followed"]),
+                "".join(f"{move['from']} to {move['to']}" for move in probe["moves"][:1]),
+            ]
+        )
+    console.print(f"Probes of {next(iter(by_system))}: % of answers changed", style="bold")
+    console.print(
+        "The changes are model-written, but for your own pairs. neutral_word is the control. "
+        "Followed: the answer went to the new word's country.",
+        _grid(grid),
+    )
+    # Beside each other: the models if there are several, or else the one model's members.
+    columns = by_system if len(by_system) > 1 else {}
+    for name, probe in () if columns else details.items():
+        for member, share in probe["members"].items():
+            columns.setdefault(member, {})[name] = share
+    if len(columns) > 1:
+        cells = ([n, *(points(c[n]) if n in c else "" for c in columns.values())] for n in details)
+        console.print(_grid([["Probe", *columns], *cells]))

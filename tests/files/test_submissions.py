@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
+from nadi_core.analysis.system_output import read_system_output
 from nadi_core.data.reading import read_corpus
-from nadi_core.data.system_output import read_system_output
 from nadi_core.errors import InputError
 from nadi_core.labels import known_code
 from tests.files.samples import CLEAN, COUNTRY_NAMES, GOLD, IDS, TEXTS, quoted, unquoted

@@ -1,11 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from nadi_core.data.submissions import SUBMISSION_ORDER
+import nadi_core
+from nadi_core.analysis.submissions import SUBMISSION_ORDER
+from nadi_core.corpus import Corpus
 from nadi_core.model.storage import SHIPPED_MODEL
+from nadi_core.text import row_hashes
+from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import SAMPLE_FOLDER
 from nadi_core.workspace.verdicts import VerdictStore
 
@@ -56,7 +61,127 @@ def test_the_shipped_model_is_scored_as_scikit_learn_scores_it(evaluate, sample)
     assert summary["macro_f1"] == pytest.approx(expected)
     assert summary["accuracy"] == pytest.approx(sample.correct.mean())
     assert summary["confusion"] == sample.confusion.to_dict()
-    assert summary["leaks"]["seen"] == sample.seen.sum()
+
+
+def test_rows_that_the_model_was_trained_on_are_counted(evaluate, gold, model, monkeypatch):
+    hashes = row_hashes(["شلونك اليوم", "ويش صاير", "واش راك"])
+    leaky = replace(model, provenance=replace(model.provenance, training_hashes=hashes))
+    monkeypatch.setattr(nadi_core, "load", lambda *_, **__: leaky)
+    assert evaluate(gold)["leaks"]["seen"] == 2
+
+
+def test_a_workspace_corpus_is_taken_by_name(evaluate, write):
+    Workspace().add("mine", Corpus.of(["شلونك", "ازيك"], ["KW", "EG"]), "evaluation")
+    summary = evaluate("mine", "--predictions", write("p.txt", "KW\nMA\n"), "--reference", "mine")
+    assert (summary["corpus"], summary["rows"], summary["accuracy"]) == ("mine", 2, 0.5)
+
+
+REGION_GOLD = (
+    "text,dialect\nشلونك اليوم شخبارك وايد ولهت عليك,gulf\nازيك عامل ايه النهارده وحشتني اوي,EG\n"
+    "واش نتا مزيان توحشتك بزاف اصاحبي,magreb\nشو عم تعمل هلق كتير اشتقتلك,LEV\n"
+)
+
+
+@pytest.mark.parametrize(("labels", "rows"), [([], 4), (["countries"], 4), (["Gulf,EG"], 2)])
+def test_gold_labels_may_be_regions(evaluate, write, labels, rows):
+    summary = evaluate(write("regions.csv", REGION_GOLD), *(f"--labels={x}" for x in labels))
+    assert (summary["rows"], summary["unanswerable"]) == (rows, 0)
+    assert summary["macro_f1"] == summary["scorer_macro_f1"] == summary["plausible_coverage"] == 1
+
+
+def beside_gold(*columns):
+    rows = zip("abcd", "نننن", ["KW", "KW", "BH", "BH"], *(c[1:] for c in columns), strict=True)
+    return "\n".join(map(",".join, [["id", "text", "label", *(c[0] for c in columns)], *rows]))
+
+
+MARBERT, ARABERT = ["marbert", "KW", "EG", "EG", "und"], ["arabert", "KW", "KW", "BH", "BH"]
+
+
+@pytest.mark.parametrize(("column", "accuracy"), [(MARBERT, 0.25), (ARABERT, 1)])
+def test_the_column_that_is_not_the_gold_is_scored(nadi, evaluate, write, column, accuracy):
+    both = write("both.csv", beside_gold(column))
+    assert evaluate(both, "--predictions", both)["accuracy"] == accuracy
+    assert f"the column {column[0]}" in nadi("evaluate", both, "--predictions", both)[1]
+
+
+def test_columns_of_one_file_are_ranked_when_named(evaluate, write):
+    both = write("both.csv", beside_gold(MARBERT, ARABERT))
+    named = ["--prediction-column", "marbert", "--prediction-column", "arabert"]
+    systems = evaluate(both, "--predictions", both, *named)["ranking"]["systems"]
+    assert [(s["name"], s["accuracy"]) for s in systems] == [("arabert", 1), ("marbert", 0.25)]
+
+
+def test_the_scorers_way_is_the_score_of_the_submission(nadi, evaluate, write, sample, tmp_path):
+    rows = [*zip(sample.corpus.texts[::9], sample.gold[::9], strict=True), ("hello", "EG")]
+    rows = [f"{text}\t{code}\n" for text, code in rows if code != "MSA"]
+    dev = write("dev.tsv", "text\tlabel\n" + "".join(rows))
+    nadi("predict", dev, "--submission", "nadi2023", "-o", tmp_path / "s.zip")
+    direct, submitted = evaluate(dev), evaluate(dev, "--predictions", tmp_path / "s.zip")
+    assert direct["undetermined"]
+    assert direct["scorer_macro_f1"] == pytest.approx(submitted["scorer_macro_f1"])
+
+
+@pytest.fixture
+def two_labels(model, monkeypatch, tmp_path):
+    """A folder that opens as a model of Egypt and Morocco alone."""
+    narrow = model.select(labels="EG,MA")
+    monkeypatch.setattr(narrow.__class__, "select", lambda self, *_, **__: self)
+    monkeypatch.setattr(nadi_core, "load", lambda at=None, **_: narrow if at else model)
+    return tmp_path
+
+
+def test_a_model_with_other_labels_is_compared_on_what_they_share(evaluate, sample, two_labels):
+    summary = evaluate(SAMPLE, "--against", two_labels)
+    comparison = summary["comparison"]
+    assert summary["rows"] == len(sample)
+    assert comparison["shared"]["rows"] == np.isin(sample.gold, ["EG", "MA"]).sum()
+    assert set(comparison["shared"]["labels_left_out"]) == set(sample.gold) - {"EG", "MA"}
+    assert (comparison["fixed"], comparison["broken"]) == (0, 0)
+
+
+def test_rows_that_a_model_cannot_answer_are_not_blamed_on_labels(nadi, write, two_labels):
+    dev = write("regions.csv", REGION_GOLD)
+    output = nadi("evaluate", dev, "--model", two_labels, "--labels", "countries")[1]
+    assert "lacks Levant, Gulf" in output
+    assert "--labels" not in output
+
+
+def test_models_and_files_are_ranked_together(nadi, evaluate, write, tmp_path):
+    dev, wrong = write("regions.csv", REGION_GOLD), write("a_b & c.txt", "EG\nEG\nEG\nEG\n")
+    arguments = dev, "--predictions", wrong, "--model", SHIPPED_MODEL
+    ranking = evaluate(*arguments, "--table", tmp_path / "t.tex")["ranking"]
+    assert [system["accuracy"] for system in ranking["systems"]] == [1, 0.25]
+    assert "a\\_b \\& c.txt & 10.0 &" in (tmp_path / "t.tex").read_text()
+    assert "Majority vote" in nadi("evaluate", *arguments)[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("t.tex", "Kuwait & 2 & 100.0 & 50.0 & 66.7 \\\\"),
+        ("t.md", "| Kuwait | 2 | 100.0 | 50.0 | 66.7 |"),
+        ("t.csv", "Macro average,4,75.0,50.0,58.3"),
+    ],
+)
+def test_a_table_is_written_as_its_name_says(evaluate, gold, submission, tmp_path, name, line):
+    evaluate(gold, "--predictions", submission, "--table", tmp_path / name)
+    assert line in (tmp_path / name).read_text("utf-8").splitlines()
+
+
+def test_figures_are_vectors(evaluate, gold, tmp_path):
+    evaluate(gold, "--figures", tmp_path / "figures")
+    for name in ("confusion", "reliability", "per_label"):
+        assert "<image" not in (tmp_path / "figures" / f"{name}.svg").read_text("utf-8")
+        assert (tmp_path / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_probes_take_the_users_own_pairs(nadi, evaluate, write):
+    pairs = "before,after,expect\nازيك عامل ايه النهارده,واش نتا مزيان بزاف,Morocco\n"
+    arguments = write("regions.csv", REGION_GOLD), "--probes", write("mine.csv", pairs)
+    summary = evaluate(*arguments)
+    assert summary["probes"]["mine"] == summary["probe_details"]["mine"]["followed"] == 1
+    assert summary["probe_details"]["neutral_word"]["pairs"] == 4
+    assert "marked_word" in nadi("evaluate", *arguments)[1]
 
 
 def test_labels_narrow_both_the_rows_and_the_answers(evaluate, sample):
@@ -123,6 +248,18 @@ def test_a_model_on_nadi_2024_scores_as_its_submission_does(nadi, evaluate, writ
     assert "Morocco" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_thresholds_are_fitted_on_a_dev_file(nadi, evaluate, write):
+    header, *rows = GOLD_2024.splitlines()
+    dev = write("dev.tsv", "\n".join([header, *rows * 4]))
+    fitted = evaluate(write("test.tsv", GOLD_2024), "--thresholds", dev)["thresholds"]
+    assert (fitted["fitted_on"], fitted["applied"], len(fitted["by_country"])) == (
+        "dev.tsv",
+        True,
+        18,
+    )
+    assert "cross-validated" in nadi("evaluate", dev)[1]
+
+
 def test_the_report_quotes_errors_as_text(evaluate, gold, submission, tmp_path):
     evaluate(gold, "--predictions", submission, "--report", tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text("utf-8")
@@ -137,7 +274,12 @@ def test_the_report_quotes_errors_as_text(evaluate, gold, submission, tmp_path):
         ("id,prediction\na,KW\nb,KW\nc,KW\nx,KW\n", [], "no prediction for id d"),
         ("KW\nBH\nKW\nNarnia\n", [], "Narnia"),
         (submission_2024([{"KW", "BH"}] * 4), [], "marks several countries a row"),
-        ("KW\n" * 4, ["--members", "fast"], "drop --model and --members"),
+        ("KW\n" * 4, ["--members", "fast"], "add --model, or drop it"),
+        (beside_gold(), [], "no labels but the gold ones"),
+        (beside_gold(MARBERT, ARABERT), [], "may be marbert or arabert"),
+        ("KW\n" * 4, ["--probes"], "needs a model"),
+        ("KW\n" * 4, ["--table", "t.docx"], "A table is .tex"),
+        ("KW\n" * 4, ["second.txt"], "Put one before it"),
         ("KW\n" * 4, ["--report", "report.pdf"], "must end in .html"),
         ("KW\n" * 4, ["--against", "absent.txt"], "absent.txt"),
     ],

@@ -1,0 +1,144 @@
+"""Many systems on the same rows: their order, which gaps are real, and their vote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import encode, f1
+from nadi_core.analysis.multilabel import MultiLabelEvaluation
+from nadi_core.arrays import Floats, Mask
+from nadi_core.labels import UNDETERMINED, LabelSpace
+from nadi_core.scores import Scores
+
+Scored = TypeVar("Scored", Evaluation, MultiLabelEvaluation)
+
+SHUFFLES = 10_000
+SIGNIFICANCE = 0.05
+_ROWS_A_STEP = 512
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """The gap in macro-F1 between the systems at two positions of a `Ranking`."""
+
+    better: int
+    worse: int
+    gain: float
+    # Two-sided, by approximate randomisation; then corrected by Holm's method for all the pairs.
+    p: float
+    p_holm: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm < SIGNIFICANCE
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Generic[Scored]):
+    """`systems` are best first. `tests` has every pair, those with the best system first."""
+
+    systems: list[Scored]
+    tests: list[PairedTest]
+    # The rows that every system gets wrong.
+    all_wrong: Mask
+    vote: Scored
+
+    def to_dict(self) -> dict[str, Any]:
+        names = [system.name for system in self.systems]
+        ids = self.vote.scores.ids
+        return {
+            "systems": [_standing(system) for system in self.systems],
+            "tests": [
+                vars(test) | {"better": names[test.better], "worse": names[test.worse]}
+                for test in self.tests
+            ],
+            "all_wrong": [ids[row] for row in np.flatnonzero(self.all_wrong)],
+            "vote": _standing(self.vote),
+        }
+
+
+def _standing(system: Evaluation | MultiLabelEvaluation) -> dict[str, Any]:
+    return {
+        "name": system.name,
+        "read_from": system.source,
+        "macro_f1": system.macro_f1,
+        "macro_f1_interval": list(system.interval),
+        "accuracy": system.accuracy,
+        "f1": {label.code: label.f1 for label in system.per_label},
+    }
+
+
+def rank(systems: Sequence[Scored]) -> Ranking[Scored]:
+    """Two or more evaluations of the same rows, such as `on_shared_labels` gives."""
+    for system in systems:
+        system.scores.require_same_rows(systems[0].scores)
+    ranked = sorted(systems, key=lambda system: -system.macro_f1)
+    pairs = list(combinations(range(len(ranked)), 2))
+    p = _p_values(ranked[0].valid, np.array([system.claimed for system in ranked]), pairs)
+    tests = [
+        PairedTest(a, b, ranked[a].macro_f1 - ranked[b].macro_f1, *values)
+        for (a, b), *values in zip(pairs, p.tolist(), holm(p).tolist(), strict=True)
+    ]
+    all_wrong = np.asarray(~np.any([system.correct for system in systems], axis=0))
+    return Ranking(ranked, tests, all_wrong, _vote(systems))
+
+
+def holm(p: Floats) -> Floats:
+    """P-values corrected for their number, by Holm's step-down method."""
+    order = np.argsort(p)
+    corrected = np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return corrected
+
+
+def _p_values(valid: Mask, claimed: Mask, pairs: Sequence[tuple[int, int]]) -> Floats:
+    """How often swapping two systems' answers on a random half of the rows gives as wide a gap.
+
+    `valid` is rows by classes, and `claimed` is systems by rows by classes.
+    """
+    # Rows by systems by (hits, claims) by classes. A swap moves sums of these, so each system's
+    # sums over the swapped rows serve all of its pairs.
+    tallies = np.stack([claimed & valid, claimed], axis=2).swapaxes(0, 1)
+    totals = tallies.sum(axis=0)
+    disputed = tallies[(claimed != claimed[0]).any(axis=(0, 2))].reshape(-1, totals.size)
+    random = np.random.default_rng(0)
+    swapped = np.zeros((SHUFFLES, totals.size), np.float32)
+    for start in range(0, len(disputed), _ROWS_A_STEP):
+        part = disputed[start : start + _ROWS_A_STEP].astype(np.float32)
+        swapped += random.integers(2, size=(SHUFFLES, len(part)), dtype=bool) @ part
+    swapped = swapped.reshape(SHUFFLES, *totals.shape)
+
+    def gap(a: int, b: int, moved: Floats) -> Floats:
+        sides = totals[a] + moved, totals[b] - moved
+        first, second = (f1(side[:, 0], valid.sum(axis=0), side[:, 1]) for side in sides)
+        return np.asarray(abs((first - second).mean(axis=1)))
+
+    unmoved = np.zeros((1, *totals.shape[1:]))
+    wider = [
+        gap(a, b, swapped[:, b] - swapped[:, a]) >= gap(a, b, unmoved) - 1e-12 for a, b in pairs
+    ]
+    return np.asarray((np.sum(wider, axis=1) + 1) / (SHUFFLES + 1))
+
+
+def _vote(systems: Sequence[Scored]) -> Scored:
+    """The commonest answer. A tie goes to the surer systems, and then to the one given first."""
+    first = systems[0]
+    if isinstance(first, MultiLabelEvaluation):
+        ayes = np.sum([system.marked for system in systems], axis=0)
+        return replace(
+            first, marked=2 * ayes + first.marked > len(systems), name="vote", source=None
+        )
+    labels, answers = encode(*(system.predicted for system in systems))
+    ballots = np.zeros((len(first), len(labels)))
+    for position, (system, columns) in enumerate(zip(systems, answers, strict=True)):
+        sureness = system.scores.confidence.astype(np.float64) / (2 * len(systems))
+        weight = (1 + sureness + 1e-9 / 2**position) * system.scores.answered
+        ballots[np.arange(len(first)), columns] += weight
+    codes = np.array(labels.codes)[ballots.argmax(axis=1)]
+    space = LabelSpace.of({*labels, *first.corpus.labels} - {UNDETERMINED})
+    won = (codes[:, None] == np.array(space.codes)) & ballots.any(axis=1, keepdims=True)
+    return Evaluation(first.corpus, Scores(first.scores.ids, space, won * 1.0), "vote")
