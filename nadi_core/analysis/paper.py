@@ -151,12 +151,11 @@ def _figures(outcome: FileEvaluation) -> Iterator[tuple[str, float, Any, Any]]:
 def _draw_labels(axes: "Axes", labels: Sequence[LabelFigures]) -> None:
     rows = range(len(labels))
     axes.barh(rows, [100 * label.f1 for label in labels], color="0.75", label="F1")
-    for name, marker, fill in (("precision", "o", "black"), ("recall", "D", "white")):
+    for name, marker, size, fill in (("recall", "D", 4, "white"), ("precision", "o", 2, "black")):
         values = [100 * getattr(label, name) for label in labels]
-        style: dict[str, Any] = {"ms": 3, "mec": "black", "mew": 0.5, "mfc": fill, "clip_on": False}
-        axes.plot(values, rows, marker, label=name.capitalize(), **style)
+        axes.plot(values, rows, f"k{marker}", ms=size, mew=0.5, mfc=fill, label=name.capitalize())
     axes.set_yticks(rows, [describe(label.code).english for label in labels])
-    axes.set(xlim=(0, 100), ylim=(len(labels) - 0.4, -0.6))
+    axes.set(xlim=(0, 102), ylim=(len(labels) - 0.4, -0.6))
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1)
 
 

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -61,6 +61,8 @@ class ProbeResult(Pairs):
     """`answers` has the codes before and after, shaped (2, pairs), by member; None is the whole."""
 
     answers: Mapping[str | None, Strings]
+    # The pairs whose first text the whole model got right; None without gold labels.
+    was_right: Mask | None = None
 
     def changed(self, member: str | None = None) -> Mask:
         before, after = self.answers[member]
@@ -92,12 +94,14 @@ class ProbeResult(Pairs):
     def to_dict(self) -> dict[str, Any]:
         """The figures, with the first few pairs that went against the expectation."""
         failed = np.flatnonzero(self.changed() != self.should_move)[:5].tolist()
+        of_right = [] if self.was_right is None else self.changed()[self.was_right].tolist()
         return {
             "should_move": self.should_move,
             "model_written": self.model_written,
             "pairs": len(self.before),
             "changed": self.share(),
             "interval": list(self.interval()),
+            "changed_of_right": float(np.mean(of_right)) if of_right else None,
             "followed": self.followed(),
             "members": {member: self.share(member) for member in self.answers if member},
             "moves": [{"from": a, "to": b, "pairs": n} for a, b, n in self.moves()[:10]],
@@ -119,26 +123,26 @@ def run_probes(
     `progress` is given the share that is done, and the name of the probe that comes next.
     """
     rows = np.sort(np.random.default_rng(0).permutation(len(corpus))[:PROBED_ROWS])
-    answers = _answers(model, corpus.take(rows).texts)
-    taken_for = {
-        at: {answer, *(corpus.gold or ())[row : row + 1]}
-        for at, (row, answer) in enumerate(zip(rows, answers[None].tolist(), strict=True))
-        if answer != UNDETERMINED
-    }
+    sample = corpus.take(rows)
+    answers = _answers(model, sample.texts)
+    gold = sample.gold or [""] * len(sample)
+    right = np.array(list(map(is_right, answers[None], gold)))
+    answered = np.flatnonzero(answers[None] != UNDETERMINED).tolist()
     results, probes = [], _probes()
     for done, (name, change) in enumerate(probes.items()):
         if progress:
             progress(done / len(probes), name)
         random = Random(name)
         made = {
-            at: change(corpus.texts[rows[at]], codes, random) for at, codes in taken_for.items()
+            at: change(sample.texts[at], {answers[None][at], gold[at]}, random) for at in answered
         }
-        kept = [at for at, (text, _) in made.items() if text != corpus.texts[rows[at]]]
+        kept = [at for at, (text, _) in made.items() if text != sample.texts[at]]
         if kept:
             after, targets = zip(*(made[at] for at in kept), strict=True)
-            before = corpus.take(rows[kept]).texts
+            before = sample.take(kept).texts
             pairs = Pairs(name, name == "marked_word", before, after, targets, rows[kept])
-            results.append(_result(model, pairs, {m: codes[kept] for m, codes in answers.items()}))
+            result = _result(model, pairs, {m: codes[kept] for m, codes in answers.items()})
+            results.append(replace(result, was_right=right[kept] if sample.gold else None))
     return results + [_result(model, own, _answers(model, own.before)) for own in own_pairs]
 
 
@@ -178,7 +182,7 @@ def _probes() -> dict[str, Change]:
 
 def _add(group: Group, clitics: str, text: str, taken: set[str], random: Random) -> tuple[str, str]:
     """Append a word of another country, half of the time with a clitic."""
-    target = random.choice([code for code in group if code not in taken])
+    target = random.choice([code for code in group if not code or code not in taken])
     clitic = random.choice(["", random.choice(clitics)])
     return f"{text} {clitic}{random.choice(group[target])}", target
 

@@ -158,7 +158,7 @@ def _print_probes(console: Console, summary: Summary) -> None:
     if "probes" not in summary:
         return
     details, by_system = summary["probe_details"], summary["probes_by_system"]
-    grid = [["Probe", "Should", "Pairs", "Changed", "95% interval", "Followed", "Most often"]]
+    grid = [["Probe", "Should", "Pairs", "Changed", "95% interval", "Followed", "Mostly"]]
     for name, probe in details.items():
         grid.append(
             [

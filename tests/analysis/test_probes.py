@@ -28,7 +28,7 @@ class Keywords:
 
 @pytest.fixture(scope="module")
 def results():
-    corpus = Corpus.of(["hello", *[TEXT] * 200], ["KW"] * 201)
+    corpus = Corpus.of(["hello", *[TEXT] * 200], ["KW"] * 101 + ["BH"] * 100)
     return {result.name: result for result in run_probes(Keywords(), corpus)}
 
 
@@ -39,6 +39,7 @@ def test_only_the_marked_word_moves_a_model_that_goes_by_it(results):
     marked = results["marked_word"]
     assert (marked.share(), marked.should_move, marked.moves()) == (1, True, [("KW", "MA", 200)])
     assert marked.followed() == marked.targets.count("Maghreb") / 200 > 0
+    assert marked.was_right.sum() == 100
     assert marked.rows.tolist() == list(range(1, 201))
 
 
