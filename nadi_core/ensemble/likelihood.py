@@ -8,10 +8,6 @@ from nadi_core.scores import Scores, rescaled, softmax
 # A model's scores on its dev set and their gold codes: `Model.dev_scores`.
 DevScores = tuple[Scores, tuple[str, ...]]
 
-# How far the errors on one source's texts go together. However many there are, they count for no
-# more than 1 / CORRELATION independent ones (train/pooled_accuracy.py).
-CORRELATION = 0.2
-
 _SCALING_ROUNDS = 50
 
 
@@ -33,10 +29,12 @@ def assumed_prior(dev: DevScores) -> Floats:
     return np.asarray(prior / prior.sum())
 
 
-def pooled(log_likelihoods: Floats, sizes: Floats | Ints, prior: Floats) -> Floats:
+def pooled(
+    log_likelihoods: Floats, sizes: Floats | Ints, prior: Floats, correlation: float
+) -> Floats:
     """Groups by labels: the probabilities, given that all of a group's texts share one label.
 
-    `log_likelihoods` holds each group's mean over its texts, and `sizes` their number.
+    `log_likelihoods` holds each group's sums over its texts, and `sizes` their number. Errors on
+    one source's texts go together, so they count for at most 1 / `correlation` independent ones.
     """
-    independent = sizes / (1 + CORRELATION * (sizes - 1))
-    return softmax(log_likelihoods * independent[:, None] + np.log(prior))
+    return softmax(log_likelihoods / (1 + correlation * (sizes[:, None] - 1)) + np.log(prior))

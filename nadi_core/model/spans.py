@@ -28,6 +28,7 @@ _ARABIC_LETTER = re.compile("[\u0621-\u06d3\ufb50-\ufefc]")
 
 # The share of a dialect's sentences that read as Standard Arabic, and of any that mislead.
 _NEUTRAL, _MISLEADING = 0.1, 0.02
+_CORRELATION = 0.2
 # What a change of label costs, in log-likelihood. train/long_texts.py measures these choices.
 _TO_OR_FROM_MSA, _BETWEEN_REGIONS, _WITHIN_A_REGION = 3.5, 4.0, 8.0
 
@@ -116,7 +117,7 @@ def _segment(texts: Sequence[str], rows: list[int], score: Scorer, prior: Floats
         starts[firsts][judged],
         ends[lasts][judged],
         np.add.reduceat(words, firsts)[judged],
-        [pooled(each / sizes[judged, None], sizes[judged], prior) for each in sums],
+        [pooled(each, sizes[judged], prior, _CORRELATION) for each in sums],
     )
 
 

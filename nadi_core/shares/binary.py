@@ -14,8 +14,8 @@ import numpy as np
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
+from nadi_core.members.one_vs_rest import OneVsRestMember
 from nadi_core.model.model import Model, batches, member_logits
-from nadi_core.model.one_vs_rest import OneVsRestMember
 from nadi_core.model.storage import SHIPPED_MODEL, load_model
 
 SHIPPED_CLASSIFIERS = SHIPPED_MODEL.with_name("binary")

@@ -1,22 +1,20 @@
-"""One answer for several tweets from one source.
-
-Calibration is fitted on single tweets, and one author's tweets repeat each other's evidence, so a
-pooled probability ranks the dialects but is not calibrated.
-"""
+"""One answer for several tweets from one source, which is unsure if they disagree."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from nadi_core.arrays import Ints
 from nadi_core.corpus import row_numbers
-from nadi_core.ensemble.likelihood import DevScores, assumed_prior
+from nadi_core.ensemble.likelihood import DevScores, assumed_prior, pooled
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.scores import Scores, softmax
+from nadi_core.scores import Scores, rescaled
 
 # One quoted or borrowed sentence must not veto a dialect for the whole group.
-_FLOOR = 1e-4
+_FLOOR = 0.002
+# These two make the confidence match the accuracy (train/pooled_accuracy.py). The second, over the
+# root of a group's size, is the disagreement that is put down to chance.
+_CORRELATION, _CHANCE = 0.05, 0.15
 
 
 class GroupEvidence:
@@ -28,10 +26,10 @@ class GroupEvidence:
 
     def __init__(self, labels: LabelSpace, dev: DevScores | None = None) -> None:
         self._labels = labels
-        self._log_prior = np.zeros(len(labels)) if dev is None else np.log(assumed_prior(dev))
+        self._prior = np.full(len(labels), 1 / len(labels)) if dev is None else assumed_prior(dev)
         self._positions: dict[str, int] = {}
-        # A group's evidence for each label, then its number of answered rows.
-        self._sums = np.zeros((0, len(labels) + 1), np.float32)
+        # For each group: log-likelihoods by label, probabilities by label, and all their squares.
+        self._sums = np.zeros((0, 2 * len(labels) + 1))
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -43,25 +41,24 @@ class GroupEvidence:
         positions = [self._positions.setdefault(group, len(self)) for group in groups]
         if len(self) > len(self._sums):
             self._sums = np.pad(self._sums, ((0, len(self)), (0, 0)))
-        evidence = np.log(np.maximum(scores.probabilities, _FLOOR)) - self._log_prior
-        rows = np.column_stack([evidence, np.ones(len(scores))]) * scores.answered[:, None]
-        np.add.at(self._sums, np.array(positions, np.intp), rows.astype(np.float32))
-
-    def sizes(self, groups: Sequence[str]) -> Ints:
-        """How many answered rows each of `groups` has."""
-        return np.asarray(self._sums[self._rows(groups), -1], dtype=np.intp)
+        p = scores.probabilities
+        rows = np.column_stack([np.log(p / self._prior + _FLOOR), p, (p**2).sum(axis=1)])
+        np.add.at(self._sums, np.array(positions, np.intp), rows * scores.answered[:, None])
 
     def scores(self, groups: Sequence[str], ids: Sequence[str] | None = None) -> Scores:
         """The pooled scores of each of `groups`; `und` for a group with no answered row."""
-        sums = self._sums[self._rows(groups)]
-        evidence, sizes = sums[:, :-1], sums[:, -1:]
-        # The plain sum would claim certainty after a handful of tweets.
-        pooled = softmax(evidence / np.sqrt(np.maximum(sizes, 1)) + self._log_prior)
+        sums = self._sums[[self._positions[group] for group in groups]]
+        evidence, mass, squares = np.split(sums, [len(self._labels), -1], axis=1)
+        sizes = mass.sum(axis=1)
+        as_one = pooled(evidence, sizes, self._prior, _CORRELATION)
+        best = as_one.argmax(axis=1)[:, None] == np.arange(len(self._labels))
+        # A calibrated row expects to give its true label the sum of its squared probabilities.
+        # Where the best label gets less than that, the rest of the group is something else.
+        support = mass[best] + _CHANCE * np.sqrt(sizes)
+        agreement = np.minimum(support[:, None] / np.maximum(squares, 1e-9), 1)
+        mixed = agreement * as_one + (1 - agreement) * rescaled(mass * ~best)
         row_ids = row_numbers(len(groups)) if ids is None else tuple(ids)
-        return Scores(row_ids, self._labels, (pooled * (sizes > 0)).astype(np.float32))
-
-    def _rows(self, groups: Sequence[str]) -> Ints:
-        return np.array([self._positions[group] for group in groups], np.intp)
+        return Scores(row_ids, self._labels, mixed.astype(np.float32))
 
 
 def pool_groups(scores: Scores, groups: Sequence[str], dev: DevScores | None = None) -> Scores:

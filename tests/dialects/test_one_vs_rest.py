@@ -10,7 +10,7 @@ from nadi_core.labels import COUNTRIES
 from nadi_core.shares.binary import SHIPPED_CLASSIFIERS, BinaryClassifiers
 from nadi_core.shares.survey import survey
 from nadi_core.training.experiment import Experiment
-from nadi_core.training.one_vs_rest import balanced_sample
+from nadi_core.training.fit_one_vs_rest import balanced_sample
 from nadi_core.training.recipes import MemberRecipe
 
 LINEAR = MemberRecipe("linear", "linear")

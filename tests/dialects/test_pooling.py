@@ -14,6 +14,22 @@ def test_five_rows_are_far_more_accurate_than_one(world):
     assert np.mean(pool_groups(scores, groups, world.dev).predicted == gold[::5]) > 0.95
 
 
+@pytest.mark.parametrize("size", [2, 5, 20])
+def test_pooled_confidence_matches_accuracy(world, size):
+    scores, gold = world.draw(dict.fromkeys(COUNTRIES, 40 * size))
+    pooled = pool_groups(scores, [str(row // size) for row in range(len(scores))], world.dev)
+    accuracy = np.mean(pooled.predicted == gold[::size])
+    assert pooled.confidence.mean() == pytest.approx(accuracy, abs=0.06)
+
+
+@pytest.mark.parametrize("rows", [{"EG": 300, "MA": 300}, {"MSA": 600, "EG": 200, "KW": 200}])
+def test_a_group_whose_rows_disagree_is_not_sure(world, rows):
+    scores, gold = world.draw(rows)
+    (pooled,) = pool_groups(scores, ["May"] * len(gold), world.dev).probabilities
+    assert pooled.max() < 0.75
+    assert {world.labels.codes[column] for column in np.argsort(-pooled)[: len(rows)]} == set(rows)
+
+
 def test_the_prior_counts_once_and_not_once_a_row(world):
     weak = np.exp(world.log_prior) * np.where(np.array(world.labels.codes) == "EG", 2, 1)
     scores = Scores.of(np.tile(weak / weak.sum(), (20, 1)), world.labels)
@@ -37,7 +53,6 @@ def test_batches_give_what_the_whole_gives(world):
         evidence.add(scores.take(range(start, min(start + 7, 120))), groups[start : start + 7])
     whole = pool_groups(scores, groups, world.dev)
     assert evidence.scores(whole.ids).probabilities == pytest.approx(whole.probabilities)
-    assert evidence.sizes(whole.ids).tolist() == [groups.count(name) for name in whole.ids]
 
 
 def test_each_row_needs_a_group(world):
