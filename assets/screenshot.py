@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.served import served
+from tests.served import served
 
 # Each picture's address, width and height.
 PICTURES = {

@@ -13,7 +13,7 @@ import nadi_core
 from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption
 from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience, on_space
-from nadi_core.ui.startup import quick_imports
+from nadi_core.ui.gradio_internals import quick_imports
 
 app = typer.Typer()
 

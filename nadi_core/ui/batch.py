@@ -1,110 +1,85 @@
 """The Batch tab: drop a file, and download it with a dialect on every row."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
+import shutil
 from functools import partial
 from pathlib import Path
 
-import gradio as gr
-from markupsafe import Markup
-
 from nadi_core.batch import Options, Summary, predict_file
-from nadi_core.data.columns import Columns
 from nadi_core.data.writing import OUTPUT_SUFFIXES
-from nadi_core.errors import NadiError
+from nadi_core.errors import InputError, NadiError
 from nadi_core.limits import UPLOAD
-from nadi_core.ui.components import dropzone, panel
-from nadi_core.ui.context import Context
+from nadi_core.model.model import Model
 from nadi_core.ui.explanation import reason_in
-from nadi_core.ui.markup import notice, render
-from nadi_core.ui.visitors import address
-from nadi_core.ui.worker import apart
+from nadi_core.ui.i18n import Translator
+from nadi_core.ui.markup import render
+from nadi_core.ui.picker import file_picker
+from nadi_core.ui.tab import Drawing, Tab, Visit
+from nadi_core.ui.visitors import Upload, file_link
+from nadi_core.workspace import Progress
 
+SLOT = "batch"
 _LONGEST_STEM = 50
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+# The nearest format that can be written, where it is not the file's own. Any other becomes CSV.
+_NEAREST = {".xls": ".xlsx", ".json": ".jsonl", ".ndjson": ".jsonl", ".js": ".jsonl"}
 
 
-@dataclass
-class _Order:
-    """One page's file. Its run ends early once it is `stopped`."""
-
-    source: Path
-    stopped: bool = False
-
-
-def build(context: Context) -> None:
-    t = context.translator("batch")
-    panel(render("introduction.html", t))
-    hint = t("formats", megabytes=UPLOAD.bytes // 1_000_000, rows=UPLOAD.rows)
-    with gr.Row(equal_height=True):
-        with gr.Column(scale=3, min_width=300):
-            zone = dropzone(t, hint=hint, elem_id="batch-file")
-        with gr.Column(scale=2, min_width=300, elem_classes="card", elem_id="batch-settings"):
-            with gr.Row():
-                formats = [(suffix[1:].upper(), suffix) for suffix in OUTPUT_SUFFIXES]
-                suffix = gr.Dropdown(formats, label=t("format"), filterable=False, min_width=120)
-                column = gr.Textbox(
-                    label=t("text_column"), placeholder=t("found"), max_lines=1, min_width=120
-                )
-            adapt = gr.Checkbox(label=t("adapt"), visible=context.model.calibrated)
-            again = gr.Button(t("again"), interactive=False, elem_id="batch-again")
-    result = panel(elem_id="batch-result")
-    received = gr.State()
-
-    def stop(request: gr.Request) -> None:
-        if order := context.visitor(request).kept.get("batch"):
-            order.stopped = True
-
-    def receive(event: gr.EventData, request: gr.Request) -> tuple[str, Markup, gr.Button]:
-        stop(request)
-        visitor = context.visitor(request)
-        order = visitor.kept["batch"] = _Order(visitor.receive(event, "batch-source"))
-        return str(order.source), notice(t, t("waiting"), "empty"), gr.Button(interactive=True)
-
-    def run(suffix: str, column: str | None, adapt: bool, request: gr.Request) -> Iterator[Markup]:
-        visitor = context.visitor(request)
-        if "batch" not in visitor.kept:
-            raise NadiError(t("no_file"))
-        order = visitor.kept["batch"] = _Order(visitor.kept["batch"].source)
-        stem = order.source.name.split(".")[0][:_LONGEST_STEM]
-        target = visitor.folder("batch-result") / f"{stem}-nadi{suffix}"
-        columns = Columns(text=(column or "").strip() or None)
-        options = Options(columns=columns, adapt=adapt, limits=UPLOAD)
-        yield from _reports(context, order, target, options)
-
-    context.on(zone.upload, receive, outputs=[received, result, again])
-    context.on([received.change, again.click], run, [suffix, column, adapt], result, lane="file")
-    context.on(result.click, stop)
-
-
-def _reports(context: Context, order: _Order, target: Path, options: Options) -> Iterator[Markup]:
-    """The progress of a run, and then its summary or why there is none."""
-    t = context.translator("batch")
-    yield render("batch/progress.html", t, rows=0, share=None)
-    work = partial(predict_file, context.model, order.source, target, options)
-    try:
-        with closing(apart(work)) as steps:
-            for step in steps:
-                if order.stopped:
-                    break
-                if isinstance(step, Summary):
-                    yield _summary(context, step, target)
-                    return
-                yield render("batch/progress.html", t, rows=step.rows, share=step.share)
-        yield notice(t, t("stopped"))
-    except NadiError as error:
-        yield notice(t, str(error).replace(str(order.source), order.source.name), "warning")
-
-
-def _summary(context: Context, summary: Summary, target: Path) -> Markup:
-    t = context.translator("batch")
-    reasons = {answer.reason for _, answer in summary.preview if answer.reason}
-    return render(
-        "batch/summary.html",
-        t,
+def view(visit: Visit) -> Drawing:
+    model, upload = visit.site.model, visit.visitor.uploads.get(SLOT)
+    summary, refusal, target = None, None, Path()
+    if upload and "format" in upload.choices:
+        target = _target(upload)
+        try:
+            summary = visit.result("job_batch", _classify, model, upload, of=upload)
+        except InputError as error:
+            refusal = error
+        except NadiError:
+            # The job's own card says why it ended, and offers to start it again.
+            pass
+    running = list(visit.jobs)
+    html = render(
+        "batch.html",
+        visit.t,
+        suffixes=OUTPUT_SUFFIXES,
+        calibrated=model.calibrated,
+        picker=file_picker(visit, upload, ("text", "id"), refusal) if upload else "",
+        running=running,
         summary=summary,
         name=target.name,
-        address=address(target),
-        reasons={reason: reason_in(context.translator("classify"), reason) for reason in reasons},
-        calibrated=context.model.calibrated,
+        link=file_link(target),
+        reason_in=partial(reason_in, Translator(visit.t.language, "classify")),
     )
+    return Drawing(html)
+
+
+def classify_file(visit: Visit) -> None:
+    """Start afresh with the settings on the page. A run that is under way ends."""
+    suffix = visit.typed.get("batch-format", "")
+    adapt = visit.typed.get("batch-adapt", "") if visit.site.model.calibrated else ""
+    visit.visitor.choose(
+        SLOT, {"format": suffix if suffix in OUTPUT_SUFFIXES else "same", "adapt": adapt}
+    )
+
+
+def _target(upload: Upload) -> Path:
+    name = Path(upload.name)
+    name = Path(name.stem) if name.suffix.lower() in _PACKED else name
+    # The end of "2024.01.15 export" is no suffix.
+    own = name.suffix.lower() if name.suffix[1:].isalpha() else ""
+    wanted = (upload.choices["format"], own, _NEAREST.get(own), ".csv")
+    suffix = next(suffix for suffix in wanted if suffix in OUTPUT_SUFFIXES)
+    stem = name.stem if own else name.name
+    return upload.path.parent / f"{upload.key}-result" / f"{stem[:_LONGEST_STEM]}-nadi{suffix}"
+
+
+def _classify(model: Model, upload: Upload, progress: Progress) -> Summary:
+    target = _target(upload)
+    shutil.rmtree(target.parent, ignore_errors=True)
+    target.parent.mkdir()
+    options = Options(columns=upload.columns, adapt="adapt" in upload.choices, limits=UPLOAD)
+    return predict_file(
+        model, upload.path, target, options, lambda _rows, share: progress(share or 0.0, "")
+    )
+
+
+TAB = Tab("batch", view, actions=[classify_file])

@@ -1,63 +1,55 @@
 """The Classify tab: type a tweet, and see the answer and its grounds."""
 
-import gradio as gr
 from markupsafe import Markup
 
-from nadi_core.analysis.explanation import explain_together
 from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui.components import panel
-from nadi_core.ui.context import Context
-from nadi_core.ui.examples import EXAMPLES, FROM_ONE_SOURCE
-from nadi_core.ui.explanation import explanation_panel, render_explanation
-from nadi_core.ui.i18n import Translator
+from nadi_core.ui.explanation import explanation_panel, pooled_panel
 from nadi_core.ui.markup import notice, render
+from nadi_core.ui.tab import Drawing, Tab, Visit
 
 MAX_POOLED_TWEETS = 200
 
+# Model-written, and not in the sample. Each has the dialect that it was written in.
+EXAMPLES = {
+    "KW": "شلونكم؟ الجو اليوم وايد حلو، ودي أروح البحر باجر",
+    "EG": "إنت عامل إيه النهارده؟ أنا مش قادر أصحى بدري خالص",
+    "MA": "واش كاين شي حد عارف فين نلقى شي قهوة مزيانة دابا",
+    "LB": "شو هالعجقة هيدي، صرلي ساعة ناطر وما وصلت عالشغل",
+    "IQ": "شكو ماكو؟ هواية مشتاقلكم بس هسه كلش مشغول",
+    "MSA": "أعلنت الوزارة أن الدراسة ستُستأنف في مطلع الأسبوع المقبل",
+}
+FIRST_EXAMPLE = next(iter(EXAMPLES.values()))
+# Jordanian tweets that say more together than any does alone.
+FROM_ONE_SOURCE = (
+    "والله الدوام اليوم كان طويل كثير",
+    "بدي أروح عالسوق هسا، حدا بده إشي؟",
+    "ليش الأزمة هيك من الصبح",
+    "يا زلمة الجو برد ومش قادر أطلع من الدار",
+)
 
-def tweet_box(t: Translator) -> gr.Textbox:
-    """The box, not yet placed: other tabs read it too."""
-    return gr.Textbox(
-        next(iter(EXAMPLES.values())),
-        label=t("tweet"),
-        placeholder="اكتب تغريدة بالعربية…",
-        show_label=False,
-        lines=2,
-        max_lines=8,
-        rtl=True,
-        html_attributes=gr.InputHTMLAttributes(lang="ar", spellcheck=False, autocomplete="off"),
-        elem_id="tweet",
-        render=False,
+
+def view(visit: Visit) -> Drawing:
+    html = render(
+        "classify.html",
+        visit.t,
+        has_pair=all(code in visit.site.model.labels for code in ("KW", "BH")),
+        examples=list(EXAMPLES.values()),
+        several="\n".join(FROM_ONE_SOURCE),
+        answer=_answer(visit),
     )
+    return Drawing(html)
 
 
-def build(context: Context) -> None:
-    t = context.translator("classify")
-    has_pair = all(code in context.model.labels for code in ("KW", "BH"))
-    panel(render("classify/introduction.html", t, has_pair=has_pair))
-    with gr.Column(elem_id="composer"):
-        context.tweet.render()
-        with gr.Row(elem_id="composer-tools"):
-            offered = {"examples": EXAMPLES.values(), "several": "\n".join(FROM_ONE_SOURCE)}
-            examples = panel(render("classify/examples.html", t, **offered))
-            together = gr.Checkbox(label=t("together"), container=False, elem_id="together")
-    result = panel(elem_id="explanation")
+def _answer(visit: Visit) -> Markup:
+    t, text, pooling = visit.t, visit.typed.get("tweet", FIRST_EXAMPLE), visit.typed.get("pool")
+    lines = [line for line in text.splitlines() if line.strip()]
+    if not lines:
+        return notice(t, t("type_several" if pooling else "type_one"), "empty")
+    if not pooling:
+        return explanation_panel(visit, text)
+    if len(lines) > MAX_POOLED_TWEETS or len(text) > MAX_TEXT_LENGTH:
+        return notice(t, t("too_many", tweets=MAX_POOLED_TWEETS, length=MAX_TEXT_LENGTH), "warning")
+    return pooled_panel(visit, lines)
 
-    def show(text: str | None, pooling: bool) -> Markup:
-        lines = [line for line in (text or "").splitlines() if line.strip()]
-        if not lines:
-            return notice(t, t("type_several" if pooling else "type_one"), "empty")
-        if not pooling:
-            return explanation_panel(context, text or "")
-        if len(lines) > MAX_POOLED_TWEETS or sum(map(len, lines)) > MAX_TEXT_LENGTH:
-            limits = {"tweets": MAX_POOLED_TWEETS, "length": MAX_TEXT_LENGTH}
-            return notice(t, t("too_many", **limits), "warning")
-        return render_explanation(context, explain_together(context.model, lines))
 
-    def choose(event: gr.EventData) -> tuple[str, bool]:
-        return str(event.text), event.action == "several"
-
-    changes = [context.opened, context.tweet.change, together.change]
-    context.on(changes, show, [context.tweet, together], result, lane="typing")
-    gr.on(changes[:2], None, context.tweet, js="(text) => { nadi.typed = text; }")
-    context.on(examples.click, choose, outputs=[context.tweet, together], lane="typing")
+TAB = Tab("classify", view, script="classify")

@@ -1,18 +1,21 @@
 """The panels that explain one answer, for a typed tweet or a clicked one."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from nadi_core import gate
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH, NEUTRAL_EFFECT, strongest
-from nadi_core.analysis.explanation import Explanation, explain
-from nadi_core.corpus import Corpus
+from nadi_core.analysis.explanation import Explanation, explain, explain_together
 from nadi_core.errors import NadiError
 from nadi_core.labels import MSA, describe
-from nadi_core.retrieval.neighbours import tally
+from nadi_core.model.model import Model
+from nadi_core.retrieval.index import VectorIndex
+from nadi_core.retrieval.neighbours import NeighbourSearch, tally
 from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui.context import Context
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import render
+from nadi_core.ui.tab import Visit
 
 # Countries as equal tiles in about their places, so that the map needs no borders.
 _TILE_ROWS = (
@@ -37,40 +40,53 @@ _REASONS = {
 _WORDS_LISTED = 4
 
 
-def explanation_panel(context: Context, text: str, gold: str | None = None) -> Markup:
+def neighbour_search(visit: Visit) -> NeighbourSearch | None:
+    """The default reference, or None while it is being indexed."""
+    workspace, model = visit.site.workspace, visit.site.model
+    reference = workspace.default("reference")
+
+    def searching(index: VectorIndex) -> NeighbourSearch:
+        # The index is of the model with all its labels, whichever of them it may answer with.
+        return NeighbourSearch(reference, index, model.select(labels=model.all_labels).embed)
+
+    search: NeighbourSearch | None = visit.result(
+        "job_index", workspace.index, model, reference, of=None, key=reference, then=searching
+    )
+    return search
+
+
+def explanation_panel(visit: Visit, text: str, gold: str | None = None) -> Markup:
     """Everything about the model's answer for `text`, beside its `gold` label if it has one."""
-    site = context.site
     try:
-        search, fault = site.search(), ""
+        search, fault = neighbour_search(visit), ""
     except NadiError as error:
         # The answer does not depend on the reference, so it is still given.
-        search, fault = None, str(error)
-    explanation = explain(site.model, text, search, context=site.shows_context)
+        search, fault = None, visit.t.error(error)
+    explanation = explain(visit.site.model, text, search, context=visit.site.shows_context)
     reference = search.reference if search else None
-    return render_explanation(context, explanation, reference, gold, fault)
+    return _panels(visit, explanation, [text], gold=gold, reference=reference, fault=fault)
 
 
-def render_explanation(
-    context: Context,
-    explanation: Explanation,
-    reference: Corpus | None = None,
-    gold: str | None = None,
-    fault: str = "",
-) -> Markup:
-    """Without a `reference`, the neighbours show its `fault`, or that it is being indexed."""
-    t = context.translator("classify")
-    answer = explanation.prediction
-    if answer.reason is not None:
-        return render("classify/declined.html", t, reason=reason_in(t, answer.reason), gold=gold)
+def pooled_panel(visit: Visit, texts: Sequence[str]) -> Markup:
+    """One answer for several tweets from one source, beside each one's own."""
+    return _panels(visit, explain_together(visit.site.model, texts), texts, gold=None)
+
+
+def _panels(visit: Visit, explanation: Explanation, texts: Sequence[str], **more: object) -> Markup:
+    t, model = Translator(visit.t.language, "classify"), visit.site.model
+    answer, countries = explanation.prediction, explanation.countries
     words_for, words_against = strongest(list(explanation.words), _WORDS_LISTED)
-    countries = explanation.countries
+    restricted = model.labels != model.all_labels
     return render(
-        "classify/explanation.html",
+        "explanation.html",
         t,
         explanation=explanation,
         answer=answer,
+        reason=answer.reason and reason_in(t, answer.reason),
         names=describe(answer.dialect),
-        gold=gold,
+        model=model,
+        restricted=restricted,
+        outsider=_outsider(model, texts) if restricted else None,
         tiles={code: place for code, place in TILES.items() if code in countries},
         has_map=bool(countries.keys() & TILES.keys() - {MSA}),
         countries=countries,
@@ -78,11 +94,18 @@ def render_explanation(
         words_against=words_against,
         neutral=NEUTRAL_EFFECT,
         evidence_limit=MAX_EVIDENCE_LENGTH,
-        reference=reference,
-        fault=fault,
         tally=tally(explanation.neighbours),
-        context_hidden=not context.site.shows_context,
+        context_hidden=not visit.site.shows_context,
+        **more,
     )
+
+
+def _outsider(model: Model, texts: Sequence[str]) -> str | None:
+    """The label that the texts would get, if they more likely belong outside the model's labels."""
+    scores = model.select(labels=model.all_labels).scores(texts)
+    beliefs = scores.probabilities.sum(axis=0)
+    outside = beliefs * (model.labels.columns(scores.labels) < 0)
+    return scores.labels.codes[outside.argmax()] if 2 * outside.sum() > beliefs.sum() else None
 
 
 def reason_in(t: Translator, reason: str) -> str:

@@ -1,21 +1,26 @@
-"""Closes the parts of Gradio's server that this app has no use for.
+"""What every request must pass: the limits, the API's sign-in, and a list of Gradio's routes.
 
-Left open, they would let a visitor have the server fetch an address or keep a file.
+The other routes would let a visitor have the server fetch an address or keep a file.
 """
 
 import json
 import re
+from base64 import b64encode
 from pathlib import Path
+from secrets import compare_digest
 from typing import Any
 
 from starlette.datastructures import URL, MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nadi_core.limits import UPLOAD
 from nadi_core.ui.access import Audience, is_loopback
-from nadi_core.ui.api import ENDPOINTS
+from nadi_core.ui.api import ENDPOINTS, ROUTE
+from nadi_core.ui.gradio_internals import is_signed_in
+from nadi_core.ui.i18n import LANGUAGES, Translator
+from nadi_core.ui.markup import render
 from nadi_core.ui.visitors import Visitors
 
 MAX_REQUEST_BYTES = 4_000_000
@@ -23,12 +28,13 @@ MAX_REQUEST_BYTES = 4_000_000
 _API = "/gradio_api/"
 _USED = re.compile(
     rf"call/(v2/)?({'|'.join(ENDPOINTS)})(/\w*)?|(queue|heartbeat)/[\w-]+|(info|reset)/?"
-    r"|upload|upload_progress|cancel|startup-events|app_id|login_check|openapi\.json"
+    r"|component_server/?|upload|upload_progress|cancel|startup-events|app_id|login_check|openapi\.json"
 )
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 # The browser itself then refuses any request to another site.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 _FORM_BYTES = 10_000
+_LANGUAGES = [Translator(language) for language in LANGUAGES]
 
 
 class _RefusalError(Exception):
@@ -38,10 +44,13 @@ class _RefusalError(Exception):
 class Guard:
     """ASGI middleware. The only files that it serves are in the visitors' own folders."""
 
-    def __init__(self, app: ASGIApp, audience: Audience, visitors: Visitors) -> None:
+    def __init__(
+        self, app: ASGIApp, audience: Audience, visitors: Visitors, auth: tuple[str, str] | None
+    ) -> None:
         self._app = app
         self._audience = audience
         self._visitors = visitors
+        self._basic = auth and b"Basic " + b64encode(":".join(auth).encode())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -49,18 +58,31 @@ class Guard:
                 MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
             await send(message)
 
+        app = self._app
         if scope["type"] == "http":
+            request = Request(scope, receive)
             try:
-                receive = await self._admit(Request(scope, receive))
+                receive = await self._admit(request)
             except _RefusalError as refusal:
-                return await PlainTextResponse(*refusal.args)(scope, receive, send)
-        return await self._app(scope, receive, send_with_policy)
+                app = _refusal(request, *refusal.args)
+            else:
+                framed = request.headers.get("sec-fetch-dest") == "iframe"
+                if framed and not await is_signed_in(request):
+                    # Safari keeps no cookie for a framed page, so signing in there would loop.
+                    app = HTMLResponse(render("framed.html", Translator(), languages=_LANGUAGES))
+        return await app(scope, receive, send_with_policy)
 
     async def _admit(self, request: Request) -> Receive:
         if self._audience.owner and _from_afar(request):
             raise _RefusalError(
                 "This nadi serves its own machine. To serve others, start it with --public.", 403
             )
+        if request.scope["path"] == ROUTE and request.method == "POST":
+            given = request.headers.get("authorization", "").encode("latin-1")
+            knows = self._basic is not None and compare_digest(given, self._basic)
+            if not knows and not await is_signed_in(request):
+                raise _RefusalError("This app has a password: send it as Basic authorization.", 401)
+            return await _checked_body(request, ROUTE)
         _, in_api, route = request.scope["path"].partition(_API)
         if route.startswith("file="):
             path = route.removeprefix("file=")
@@ -81,6 +103,13 @@ class Guard:
             raise _RefusalError("The server is busy. Try again in a moment.", 503)
 
 
+def _refusal(request: Request, message: str, status: int) -> Response:
+    if request.scope["path"] != ROUTE:
+        return PlainTextResponse(message, status)
+    challenge = {"WWW-Authenticate": 'Basic realm="nadi"'} if status == 401 else None
+    return JSONResponse({"error": message}, status, challenge)
+
+
 def _from_afar(request: Request) -> bool:
     """Whether a tunnel, a proxy, another site, or its name for this machine brought the request."""
     proxied = any(header in request.headers for header in _PROXY_HEADERS)
@@ -96,7 +125,7 @@ async def _checked_body(request: Request, route: str) -> Receive:
         if len(body) > MAX_REQUEST_BYTES:
             raise _RefusalError(f"The limit for a request is {MAX_REQUEST_BYTES:,} bytes.", 413)
     try:
-        call = json.loads(body or b"null", object_hook=_refuse_file)
+        call = json.loads(body, object_hook=_refuse_file)
     except (ValueError, RecursionError):
         raise _RefusalError("The request is not JSON.", 400) from None
     if route.strip("/").removeprefix("call/") in ENDPOINTS and not _has_one_argument(call):

@@ -1,12 +1,15 @@
 """The interface's words in English and Arabic, from the files in `strings/`."""
 
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
+from nadi_core.errors import NadiError
 from nadi_core.labels import REGIONS_IN_ARABIC, describe
+from nadi_core.ui.jobs import AppError
 
 Language = Literal["en", "ar"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
@@ -15,7 +18,8 @@ STRINGS = Path(__file__).parent / "strings"
 
 @cache
 def _strings(name: str) -> dict[str, dict[str, str]]:
-    return tomllib.loads((STRINGS / f"{name}.toml").read_text("utf-8"))
+    path = STRINGS / f"{name}.toml"
+    return tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,22 @@ class Translator:
         entry = _strings(self.file).get(key) or _strings("shell")[key]
         return entry[self.language].format(**values)
 
+    def has(self, key: str) -> bool:
+        return key in _strings(self.file) or key in _strings("shell")
+
+    def tab(self, name: str) -> str:
+        return self(f"tab_{name}") if self.has(f"tab_{name}") else name.title()
+
+    def error(self, error: NadiError) -> str:
+        """Why something was refused, for someone who has no command line."""
+        if isinstance(error, AppError):
+            return self(str(error))
+        return str(error)
+
+    def note(self, note: str) -> str:
+        """A note of the reader's about a file."""
+        return note
+
     @property
     def rtl(self) -> bool:
         return self.language == "ar"
@@ -39,3 +59,6 @@ class Translator:
         if code in REGIONS_IN_ARABIC:
             return REGIONS_IN_ARABIC[code] if self.rtl else code
         return describe(code).arabic if self.rtl else describe(code).english
+
+    def labels(self, codes: Iterable[str]) -> str:
+        return ("، " if self.rtl else ", ").join(map(self.label, codes))

@@ -1,89 +1,178 @@
-"""Slow work, done once and in the background, with progress that every page shows."""
+"""Slow work of any kind. Each job has a worker process, and so takes no time from typing."""
 
+import inspect
 import logging
 import math
-import time
-from collections import defaultdict
+import os
+import pickle
+import tempfile
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from secrets import token_hex
 from threading import Event, Lock, RLock, Thread
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any
 
-from nadi_core.corpus import Corpus
-from nadi_core.data.download import Progress, no_progress
-from nadi_core.errors import NadiError
+from nadi_core.errors import InputError, NadiError
+from nadi_core.processes import SPAWN, follow_parent
 
-T = TypeVar("T")
+MAX_UNFINISHED = 16
+MAX_KEPT = 500
+_STOP_SECONDS = 0.1
 
-MAX_JOBS = 16
-# Work that proves to be this quick, such as reading a cache, shows no progress at all.
-_PATIENCE_SECONDS = 0.05
-# A failure is told for this long, and then the work is tried again.
-_RETRY_SECONDS = 30
+# A picklable call without arguments. It is given `progress` if it has such a parameter.
+Work = Callable[..., Any]
+
+
+class AppError(NadiError):
+    """A refusal by the app itself. Its one argument is a key of strings/shell.toml."""
 
 
 @dataclass(eq=False)
-class Job:
-    # A key of strings/shell.toml. Everyone sees it, so it names no corpus or file.
+class BackgroundJob:
+    # A key of the strings. Jobs with one title take turns, so a slow map holds up only maps.
     title: str
-    share: float = 0.0
-    error: str | None = None
+    # The upload that the job is about, or None if every page may share it.
+    upload: object = None
+    id: str = field(default_factory=lambda: token_hex(6))
+    # The share that is done, or None while the job waits for its turn.
+    share: float | None = None
+    result: Any = None
+    error: NadiError | None = None
+    # The size of the pickled result.
+    bytes: int = 0
+    stopped: Event = field(default_factory=Event)
     done: Event = field(default_factory=Event)
-    ended: float = math.inf
 
     @property
     def worth_retrying(self) -> bool:
-        return self.error is not None and time.monotonic() - self.ended > _RETRY_SECONDS
+        return self.error is not None and not isinstance(self.error, InputError)
+
+    def outcome(self) -> Any:
+        """The result, or None if there is none yet. A failed job raises its error."""
+        if self.error is not None:
+            raise self.error.with_traceback(None)
+        return self.result
 
 
 class Jobs:
-    """Jobs with the same title take turns, so that a slow map holds up only other maps."""
+    """Runs jobs and keeps their results, forgetting first those that were used longest ago.
 
-    def __init__(self) -> None:
-        self.finished = 0
-        self.active: tuple[Job, ...] = ()
-        self._by_corpus: WeakKeyDictionary[Corpus, dict[Hashable, Job]] = WeakKeyDictionary()
+    The results about uploads stay within `upload_bytes` together.
+    """
+
+    def __init__(self, upload_bytes: float = math.inf) -> None:
+        self._upload_bytes = upload_bytes
+        self._jobs: OrderedDict[Hashable, BackgroundJob] = OrderedDict()
         self._turns: defaultdict[str, Lock] = defaultdict(Lock)
         self._lock = RLock()
 
-    def result(
-        self, corpus: Corpus, key: Hashable, title: str, work: Callable[[Progress], T]
-    ) -> T | None:
-        """What `work` gives for `corpus`, or None while it is being done for the first time.
-
-        `work` must keep its own result, as the workspace's methods do: later calls run it again.
-        """
+    def get(
+        self,
+        key: Hashable,
+        title: str,
+        work: Work,
+        upload: object = None,
+        then: Callable[[Any], Any] | None = None,
+    ) -> BackgroundJob:
+        """The job for `key`, started if it is new. `then` turns its result into what is kept."""
         with self._lock:
-            jobs = self._by_corpus.setdefault(corpus, {})
-            first = key not in jobs or jobs[key].worth_retrying
-            job = jobs[key] = self.start(title, work) if first else jobs[key]
-        if not job.done.wait(_PATIENCE_SECONDS if first else 0):
-            return None
-        if job.error is not None:
-            raise NadiError(job.error)
-        return work(no_progress)
+            if key not in self._jobs:
+                if sum(not job.done.is_set() for job in self._jobs.values()) >= MAX_UNFINISHED:
+                    raise AppError("busy")
+                job = self._jobs[key] = BackgroundJob(title, upload)
+                arguments = (job, work, then, self._turns[title])
+                Thread(target=self._run, args=arguments, daemon=True).start()
+            self._jobs.move_to_end(key)
+            return self._jobs[key]
 
-    def start(self, title: str, work: Callable[[Progress], object]) -> Job:
+    def find(self, id_: str) -> BackgroundJob | None:
         with self._lock:
-            if len(self.active) >= MAX_JOBS:
-                raise NadiError("The server is busy. Try again in a moment.")
-            job = Job(title)
-            self.active += (job,)
-            Thread(target=self._run, args=(job, work, self._turns[title]), daemon=True).start()
-        return job
+            return next((job for job in self._jobs.values() if job.id == id_), None)
 
-    def _run(self, job: Job, work: Callable[[Progress], object], turn: Lock) -> None:
+    def stop(self, job: BackgroundJob) -> None:
+        """End an unfinished job. It stays on record as stopped, so that no view starts it again."""
+        with self._lock:
+            job.stopped.set()
+            self._finish(job, None, AppError("stopped"))
+
+    def forget(self, which: Callable[[BackgroundJob], bool]) -> None:
+        """Stop these jobs and drop their results. They start again if they are asked for."""
+        with self._lock:
+            for key in [key for key, job in self._jobs.items() if which(job)]:
+                self.stop(self._jobs.pop(key))
+
+    def _run(
+        self, job: BackgroundJob, work: Work, then: Callable[[Any], Any] | None, turn: Lock
+    ) -> None:
         try:
             with turn:
-                work(lambda share, _stage: setattr(job, "share", share))
+                if job.stopped.is_set():
+                    return
+                job.share = 0.0
+                pickled = in_worker(work, job)
+            job.bytes = len(pickled)
+            result = pickle.loads(pickled)
+            if isinstance(result, NadiError):
+                raise result
+            self._finish(job, then(result) if then else result, None)
         except NadiError as error:
-            job.error = str(error)
+            self._finish(job, None, error)
         except Exception:
             logging.getLogger(__name__).exception("A background job failed.")
-            job.error = "This could not be prepared. The server's log says why."
-        job.ended = time.monotonic()
-        job.done.set()
+            self._finish(job, None, AppError("crashed"))
+
+    def _finish(self, job: BackgroundJob, result: object, error: NadiError | None) -> None:
         with self._lock:
-            self.active = tuple(other for other in self.active if other is not job)
-            self.finished += 1
+            if job.done.is_set():
+                return
+            job.result, job.error = result, error
+            held = sum(kept.bytes for kept in self._jobs.values() if kept.upload is not None)
+            for key, old in list(self._jobs.items()):
+                frees = old.bytes if old.upload is not None else 0
+                too_much = len(self._jobs) > MAX_KEPT or (frees and held > self._upload_bytes)
+                if too_much and old.done.is_set():
+                    held -= frees
+                    del self._jobs[key]
+            job.done.set()
+
+
+def in_worker(work: Work, job: BackgroundJob) -> bytes:
+    """The pickled result of `work`, or its pickled `NadiError`."""
+    reader, writer = SPAWN.Pipe(duplex=False)
+    # A worker that is killed cannot delete its own temporary files, which may hold tweets.
+    with reader, tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as scratch:
+        with writer:
+            child = SPAWN.Process(target=_worker, args=(work, writer, scratch), daemon=True)
+            child.start()
+        try:
+            while not job.stopped.is_set():
+                if reader.poll(_STOP_SECONDS):
+                    if (share := reader.recv()) is None:
+                        return reader.recv_bytes()
+                    job.share = share
+            raise AppError("stopped")
+        except EOFError:
+            raise AppError("crashed") from None
+        finally:
+            child.kill()
+            child.join()
+
+
+def _worker(work: Work, news: Connection, scratch: str) -> None:
+    follow_parent()
+    tempfile.tempdir = scratch
+    if hasattr(os, "nice"):
+        os.nice(10)
+    pickled = pickled_outcome(work, lambda share, _stage: news.send(float(share)))
+    news.send(None)
+    news.send_bytes(pickled)
+
+
+def pickled_outcome(work: Work, progress: Callable[[float, str], object]) -> bytes:
+    try:
+        reports = "progress" in inspect.signature(work).parameters
+        return pickle.dumps(work(progress=progress) if reports else work(), pickle.HIGHEST_PROTOCOL)
+    except NadiError as error:
+        return pickle.dumps(error)

@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from nadi_core.analysis.metrics import points
+from nadi_core.limits import UPLOAD
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour, ink_on
 
@@ -23,6 +24,11 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}"
 
 
+def probability(share: float, digits: int = 0) -> str:
+    """`percent` for a model's belief, which is 1 only because a float has run out of digits."""
+    return percent(min(float(share), 1 - 1e-9), digits)
+
+
 def handles_upright(text: str) -> Markup:
     """Escaped text whose @handles keep their sign on the left, amid right-to-left words."""
     return Markup(re.sub(r"(?<!\w)@\w+", r"<bdi>\g<0></bdi>", str(escape(text)), flags=re.ASCII))
@@ -36,11 +42,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(points=points)
+_TEMPLATES.globals.update(points=points, upload_limit=UPLOAD)
 _TEMPLATES.filters.update(
     colour=colour,
     ink_on=ink_on,
     percent=percent,
+    probability=probability,
     thousands="{:,}".format,
     handles_upright=handles_upright,
 )
@@ -59,4 +66,5 @@ def compile_templates() -> None:
 
 def notice(t: Translator, text: str, kind: str = "info") -> Markup:
     """One sentence in a box; `kind` is info, warning or empty."""
-    return render("notice.html", t, text=text, kind=kind)
+    box = Markup('<p class="notice notice-{}" role="status" dir="auto">{}</p>')
+    return box.format(kind, text)

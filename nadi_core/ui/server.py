@@ -1,7 +1,6 @@
 """Starting and stopping the web server."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,24 +9,27 @@ from pathlib import Path
 from threading import Event, Thread
 
 import gradio as gr
+from anyio import to_thread
 from starlette.middleware import Middleware
-from starlette.responses import RedirectResponse
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.ui.access import Audience
-from nadi_core.ui.context import Site
+from nadi_core.ui.api import ROUTE, Batcher
+from nadi_core.ui.blocks import build_blocks, head
+from nadi_core.ui.explanation import neighbour_search
+from nadi_core.ui.gradio_internals import adjust_server, keep_no_event_log
 from nadi_core.ui.guard import Guard
 from nadi_core.ui.i18n import LANGUAGES, Translator
 from nadi_core.ui.markup import STATIC, compile_templates
-from nadi_core.ui.shell import build_app
+from nadi_core.ui.tab import Site, Visit
 from nadi_core.ui.visitors import Visitors
 
 _SWEEP_SECONDS = 60
-# uvicorn's 5 s is also httpx's, so a client could reuse a connection just as the server closes it.
-_KEEP_ALIVE_SECONDS = 75
 # Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
 _SESSIONS_KEPT = 200
 _PAPER, _DARK_PAPER = "#f7f6f2", "#101416"
@@ -46,24 +48,22 @@ def serving(
 ) -> Iterator[str]:
     """Serve the app, and yield its address. Uploads and exports are deleted at the end."""
     with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
-        # Gradio takes these from the environment alone. By default it would tabulate its last
-        # 10,000 events with pandas after every keystroke, for a monitoring page that is off.
         os.environ["GRADIO_TEMP_DIR"] = uploads
-        os.environ["GRADIO_ANALYTICS_MAX_EVENTS"] = "1"
-        os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
-        site = Site(model, audience, Path(uploads), unfetched)
-        site.search()
-        app = build_app(site)
-        guard = Middleware(Guard, audience, site.visitors)
-        _, address, shared_address = app.launch(
+        keep_no_event_log()
+        site, batcher = Site(model, audience, Path(uploads), unfetched), Batcher(model)
+        # The first page will want the reference's index, so start on it now.
+        neighbour_search(Visit(site, site.visitors.of(""), Translator()))
+        blocks = build_blocks(site, batcher)
+        guard = Middleware(Guard, audience, site.visitors, auth)
+        _, address, shared_address = blocks.launch(
             server_name=host,
             server_port=port,
             auth=auth,
             auth_message="nadi: " + " · ".join(Translator(code)("tagline") for code in LANGUAGES),
             share=share,
             max_file_size=UPLOAD.bytes,
-            app_kwargs={"routes": _static_routes(), "middleware": [guard]},
-            head=_head(),
+            app_kwargs={"routes": _routes(site.visitors, batcher), "middleware": [guard]},
+            head=head(),
             theme=_theme(),
             state_session_capacity=_SESSIONS_KEPT,
             favicon_path=STATIC / "icon.svg",
@@ -77,17 +77,15 @@ def serving(
             quiet=True,
             prevent_thread_lock=True,
         )
-        # A shared page would otherwise load Gradio's scripts from its CDN.
-        app.share = False
-        app.server.config.timeout_keep_alive = _KEEP_ALIVE_SECONDS
-        Thread(target=compile_templates, daemon=True).start()
+        adjust_server(blocks)
         stopped = Event()
-        Thread(target=_sweep, args=(site.visitors, stopped), daemon=True).start()
+        Thread(target=_keep_house, args=(site.visitors, stopped), daemon=True).start()
         try:
             yield shared_address or address
         finally:
             stopped.set()
-            app.close(verbose=False)
+            site.jobs.forget(lambda _: True)
+            blocks.close(verbose=False)
 
 
 def _theme() -> gr.themes.Base:
@@ -105,23 +103,25 @@ def _theme() -> gr.themes.Base:
     )
 
 
-def _static_routes() -> list[BaseRoute]:
+def _routes(visitors: Visitors, batcher: Batcher) -> list[BaseRoute]:
+    async def leave(request: Request) -> Response:
+        """A page that closes sends its secret here."""
+        await to_thread.run_sync(visitors.leave, request.headers.get("x-nadi-secret", ""))
+        return Response(status_code=204)
+
+    async def to_arabic(request: Request) -> Response:
+        return RedirectResponse(f"../ar?{request.url.query}".rstrip("?"))
+
     return [
-        Route("/ar/", RedirectResponse("../ar")),
+        Route(ROUTE, batcher.respond, methods=["POST"]),
+        Route("/nadi-leave", leave, methods=["POST"]),
+        Route("/ar/", to_arabic),
         Mount("/nadi-fonts", StaticFiles(directory=STATIC / "fonts")),
         Mount("/nadi-plotly", StaticFiles(directory=str(files("plotly") / "package_data"))),
     ]
 
 
-def _head() -> str:
-    """The styles go here because Gradio rewrites the selectors of its `css` option."""
-    shared = [STATIC / "css" / f"{name}.css" for name in ("tokens", "gradio", "page", "parts")]
-    sheets = dict.fromkeys([*shared, *sorted((STATIC / "css").glob("*.css"))])
-    style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
-    scripts = [(STATIC / "js" / f"{name}.js").read_text("utf-8") for name in ("page", "figure")]
-    return f"<style>{style}</style><script>{''.join(scripts)}</script>"
-
-
-def _sweep(visitors: Visitors, stopped: Event) -> None:
+def _keep_house(visitors: Visitors, stopped: Event) -> None:
+    compile_templates()
     while not stopped.wait(_SWEEP_SECONDS):
         visitors.sweep()

@@ -1,45 +1,34 @@
 """The app in this process, so that a test can hand it any model."""
 
 import os
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack
 from unittest.mock import patch
 
-import numpy as np
 import pytest
 
-from benchmarks.served import free_port
-from nadi_core.analysis.projection import TweetMap
 from nadi_core.ui.access import Audience
 from nadi_core.ui.server import serving
-
-
-def first_two_dimensions(vectors, method, among):
-    return TweetMap(np.asarray(among), vectors[among, :2])
+from tests.served import free_port, jobs_in_threads
 
 
 @pytest.fixture(scope="module")
 def serve(model, tmp_path_factory):
-    """Serve until the module ends, and give the address. Maps skip the slow projection."""
-
-    @contextmanager
-    def running(audience, home, model, options):
-        port = free_port()
-        settings = {"NADI_HOME": str(home), "NADI_MIRROR": f"http://127.0.0.1:{port}"}
-        with ExitStack() as stack:
-            stack.enter_context(
-                patch("nadi_core.workspace.workspace.draw_map", first_two_dimensions)
-            )
-            with patch.dict(os.environ, settings):
-                address = stack.enter_context(serving(model, audience, port=port, **options))
-            yield address
-
+    """Serve until the module ends, and give the address."""
     with ExitStack() as servers:
 
         def start(audience, home=None, model=model, **options):
             home = home or tmp_path_factory.mktemp("home")
-            return servers.enter_context(running(audience, home, model, options))
+            with patch.dict(os.environ, {"NADI_HOME": str(home)}):
+                return servers.enter_context(serving(model, audience, port=free_port(), **options))
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def quick_jobs():
+    with jobs_in_threads():
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +40,14 @@ def no_real_downloads(monkeypatch):
 def public(serve):
     """An app that others can reach, on the sample."""
     return serve(Audience(visitors=True))
+
+
+@pytest.fixture
+def eventually():
+    def holds(condition):
+        deadline = time.monotonic() + 60
+        while not condition() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return condition()
+
+    return holds

@@ -8,11 +8,11 @@ from string import Formatter
 import numpy as np
 import pytest
 
-from nadi_core import gate
 from nadi_core.labels import COUNTRIES_21, COUNTRIES_AND_MSA, MSA
+from nadi_core.text import MAX_TEXT_LENGTH
 from nadi_core.ui.explanation import TILES, reason_in
 from nadi_core.ui.i18n import LANGUAGES, STRINGS, Translator
-from nadi_core.ui.markup import STATIC, handles_upright, percent
+from nadi_core.ui.markup import STATIC, handles_upright, percent, probability
 from nadi_core.ui.palette import RIGHT, WRONG, colour, ink_on
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -77,13 +77,15 @@ def test_every_string_is_in_both_languages_with_the_same_fields(path):
         assert english == arabic, key
 
 
-def test_every_reason_of_the_gate_is_worded_in_arabic():
-    reasons = [v for name, v in vars(gate).items() if name.isupper() and str(v).startswith("the ")]
-    assert (
-        len({reason_in(Translator("ar", "classify"), reason) for reason in reasons})
-        == len(reasons)
-        > 3
+def test_whatever_is_declined_is_told_why_in_either_language(model):
+    texts = ["", "و" * (MAX_TEXT_LENGTH + 1), "🙂", "hello", "این یک جمله به زبان فارسی است"]
+    reasons = {answer.reason for answer in model.predict(texts)}
+    assert len(reasons - {None}) == len(texts)
+    english, arabic = (
+        {reason_in(Translator(c, "classify"), r) for r in reasons} for c in LANGUAGES
     )
+    assert len(english) == len(arabic) == len(texts)
+    assert not re.search("[a-z]", "".join(arabic))
 
 
 def test_every_country_has_a_tile_and_a_city_its_countrys_colour():
@@ -98,3 +100,4 @@ def test_a_handle_is_isolated_and_the_rest_stays_text():
 def test_a_percentage_is_never_rounded_to_certainty():
     shown = [percent(share) for share in (0, 0.004, 0.5, 0.996, 1)]
     assert shown == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert probability(1.0) == ">99%"

@@ -1,41 +1,28 @@
-"""The endpoints, the Batch tab and visitors' files, through a running app."""
+"""The API and the guard, through a running app."""
 
-import csv
-import io
-import time
+import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
 from multiprocessing import active_children
-from pathlib import Path
-from urllib.parse import unquote
+from types import SimpleNamespace
 
+import httpx
 import pytest
 from gradio_client import Client
 
-from benchmarks.served import Page, RefusedError
-from nadi_core.ui import guard, visitors
+from nadi_core.ui import api, guard, visitors
 from nadi_core.ui.access import Audience
-from nadi_core.ui.api import MAX_BATCH_TEXTS
+from nadi_core.ui.api import MAX_BATCH_TEXTS, ROUTE
+from tests.served import Page, RefusedError
 from tests.workspace.mirror import running
 
 TWEET = "إنت عامل إيه النهارده يا باشا"
-ERRORS = 'data-workbench="errors"'
 
 
 @pytest.fixture
 def page(public):
     return Page(public)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
-
-
-def link_in(html):
-    return html.split('href="')[1].split('"')[0]
 
 
 def test_gradio_client_finds_two_endpoints_that_answer_as_the_library_does(public, model):
@@ -49,6 +36,78 @@ def test_gradio_client_finds_two_endpoints_that_answer_as_the_library_does(publi
     answers = client.predict(texts, api_name="/classify_batch")
     assert answers == [answer.to_dict() for answer in model.predict(texts)]
     client.close()
+
+
+def test_one_request_gives_one_prediction_or_a_list(page, model):
+    texts = [TWEET, "hello", ""]
+    expected = [answer.to_dict() for answer in model.predict(texts)]
+    assert page.http.post(ROUTE, json={"texts": texts}).json() == expected
+    assert page.http.post(ROUTE, json={"text": TWEET}).json() == model.predict(TWEET)[0].to_dict()
+    assert page.http.post(ROUTE, json={"texts": []}).json() == []
+    assert page.http.post(ROUTE, content=b'{"text": "\\ud83d"}').json()["dialect"] == "und"
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        (b"", 400, "not JSON"),
+        (b"\xff\xfe\xfd", 400, "not JSON"),
+        (b"[" * 100_000, 400, "not JSON"),
+        (b'["a"]', 400, '"text"'),
+        (b'{"text": 7}', 400, '"text"'),
+        (b'{"texts": "a"}', 400, '"texts"'),
+        (b'{"texts": ["a", null]}', 400, '"texts"'),
+        (b'{"text": "a", "texts": ["b"]}', 400, '"texts"'),
+        (b'{"text": "a", "labels": "KW"}', 400, "labels"),
+        (b'{"texts": [' + b'"a",' * MAX_BATCH_TEXTS + b'"a"]}', 400, "limit is 1,000"),
+        (b" " * (guard.MAX_REQUEST_BYTES + 1), 413, "limit for a request"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_bad_request_gets_a_status_and_a_reason(page, body, status, message):
+    response = page.http.post(ROUTE, content=body)
+    assert response.status_code == status
+    assert message in response.json()["error"]
+
+
+def test_overload_is_a_429(page, monkeypatch):
+    monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 0)
+    response = page.http.post(ROUTE, json={"text": TWEET})
+    assert (response.status_code, response.headers["Retry-After"]) == (429, "1")
+    with pytest.raises(RefusedError, match="busy"):
+        page.api("classify", TWEET)
+
+
+def test_calls_that_come_together_share_a_run_and_get_their_own_answers(model, monkeypatch):
+    runs, calls = [], [[TWEET], ["hello", "واش كاين شي جديد دابا"], [], ["شكو ماكو"], [TWEET]]
+    monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 4)
+
+    def predict(texts, ids):
+        runs.append(len(texts))
+        return model.predict(texts, ids)
+
+    async def ask():
+        batcher = api.Batcher(SimpleNamespace(predict=predict))
+        return await asyncio.gather(*map(batcher.many, calls), return_exceptions=True)
+
+    *answered, refused = asyncio.run(ask())
+    assert runs == [4]
+    assert isinstance(refused, api.OverloadError)
+    for texts, answers in zip(calls, answered, strict=False):
+        alone = [(answer.id, answer.dialect) for answer in model.predict(texts)]
+        assert [(answer["id"], answer["dialect"]) for answer in answers] == alone
+
+
+def test_the_api_takes_the_password_or_the_sign_in_cookie(serve):
+    password = ("host", "كلمة السر")
+    url = serve(Audience(visitors=True, signed_in=True), auth=password)
+    with httpx.Client(base_url=url, trust_env=False) as http:
+        statuses = [
+            http.post(ROUTE, json={"text": TWEET}, auth=auth).status_code
+            for auth in (None, ("host", "wrong"), password)
+        ]
+    assert statuses == [401, 401, 200]
+    assert Page(url, password).http.post(ROUTE, json={"text": TWEET}).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -73,12 +132,6 @@ def test_no_argument_is_dropped_or_made_up(page, data):
     assert "one argument" in response.text
 
 
-def test_other_listeners_cannot_be_called_by_name(page):
-    name = page.listener("change", "tweet")["api_name"]
-    for route in (f"call/{name}", f"call/v2/{name}", f"run/{name}", "api/classify"):
-        assert page.http.post(f"/gradio_api/{route}", json={"data": []}).status_code == 404
-
-
 def test_the_server_fetches_no_address_for_a_visitor(page):
     asked = []
 
@@ -93,84 +146,30 @@ def test_the_server_fetches_no_address_for_a_visitor(page):
         for route in ("file", "proxy"):
             assert page.http.get(f"/gradio_api/{route}={other.url}/x").is_client_error
     assert not asked
-
-
-def test_a_tweet_is_shown_as_text(page):
-    html = page.type(f"{TWEET} <img src=x onerror=alert(1)>")
-    assert "<img" not in html
-    assert "&lt;img" in html
-
-
-def test_pooling_gives_one_uncalibrated_answer_and_each_tweets_own(page):
-    html = page.type(f"{TWEET}\n\nhello\nأنا مش عايز حاجة دلوقتي", pooled=True)
-    assert 'data-dialect="EG"' in html
-    assert "Pooled confidence is not calibrated" in html
-    assert "Undetermined" in html
-    assert "The limit here is 200 tweets" in page.type("شلونك\n" * 201, pooled=True)
-
-
-def test_a_file_comes_back_classified_and_is_deleted_with_the_page(page, model, tmp_path):
-    texts = [TWEET, "hello", "واش كاين شي جديد دابا"]
-    source = tmp_path / "تغريدات.csv"
-    source.write_text("\n".join(["body,note", *(f"{text},1" for text in texts)]), "utf-8")
-    with page.open():
-        (summary,) = page.call(page.drop_on_batch(source), ".csv", "body")
-        link = link_in(summary)
-        rows = list(csv.DictReader(io.StringIO(page.http.get(link).content.decode("utf-8-sig"))))
-        assert [row["body"] for row in rows] == texts
-        assert [row["nadi_dialect"] for row in rows] == [a.dialect for a in model.predict(texts)]
-        folder = Path(unquote(link.partition("=")[2])).parent.parent
-        assert {path.name for path in folder.glob("*/*")} >= {source.name, "تغريدات-nadi.csv"}
-    assert eventually(lambda: not list(folder.glob("*/تغريدات*")))
-
-
-def test_a_bad_file_is_explained_without_the_servers_paths(page, tmp_path):
-    (tmp_path / "broken.xlsx").write_bytes(b"PK\x03\x04 not a workbook")
-    (said,) = page.call(page.drop_on_batch(tmp_path / "broken.xlsx"))
-    assert "notice-warning" in said
-    assert "broken.xlsx" in said
-    assert "visitors/" not in said
+    assert page.http.post("/gradio_api/run/classify", json={"data": [TWEET]}).status_code == 404
 
 
 @pytest.mark.parametrize("ending", ["stopped", "closed"])
-def test_typing_goes_on_beside_a_run_which_ends_with_its_page(public, tmp_path, ending):
-    (tmp_path / "long.txt").write_text(f"{TWEET}\n" * 400_000, "utf-8")
-    page = Page(public)
-    messages = page.stream(page.drop_on_batch(tmp_path / "long.txt"))
-    while not active_children():
-        next(messages)
-    assert 'data-dialect="EG"' in Page(public).type(TWEET)
-    assert active_children()
+def test_typing_goes_on_beside_a_run_which_only_its_page_can_end(
+    public, tmp_path, ending, eventually
+):
+    (tmp_path / "long.txt").write_text(f"{TWEET}\n" * 590_000, "utf-8")
+    page, other = Page(public), Page(public)
+    other.type(TWEET)
+    page.drop("batch", "batch", tmp_path / "long.txt")
+    job = re.search(r'data-job="(\w+)', page.act("batch", "classify_file")["html"])[1]
+    assert eventually(active_children)
+    assert 'data-dialect="EG"' in other.type(TWEET)
+    other.act("batch", "stop_job", job=job)
+    assert job in page.call("batch", "show")["html"]
+    assert "Stopped" not in page.call("batch", "show")["html"]
 
     if ending == "stopped":
-        stop = {"fn_index": page.listener("click", "batch-result")["id"], "data": []}
-        page.http.post("/gradio_api/queue/join", json=stop | {"session_hash": page.session})
-        assert "Stopped before the end" in str(list(messages))
+        assert "Stopped before the end" in page.act("batch", "stop_job", job=job)["html"]
     else:
-        messages.close()
+        page.close()
     assert eventually(lambda: not active_children())
-
-
-def test_a_visitors_upload_and_verdicts_are_theirs_alone(public, tmp_path):
-    source = tmp_path / "mine.tsv"
-    source.write_text(f"text\tlabel\n{TWEET} زمبرقطوش\tKW\nشلونك اليوم\tBH\n", "utf-8")
-    mine, theirs = Page(public), Page(public)
-    show, url = mine.listener("select", ERRORS), {"set": "_upload", "row": "0"}
-    mine.call(mine.listener("upload", ERRORS), url={}, kind="corpus", file=mine.upload(source))
-    assert "زمبرقطوش" in str(mine.settled(show, url=url))
-    assert "زمبرقطوش" not in str(theirs.settled(show, url=url))
-
-    def verdicts(page):
-        (link,) = page.call(page.listener("download", ERRORS), url={}, export="verdicts")
-        return page.http.get(link).text
-
-    mine.settled(show, url={})
-    mine.call(
-        mine.listener("submit", ERRORS), url={"row": "0"}, verdict="wrong_label", note="my note"
-    )
-    assert "my note" in verdicts(mine)
-    with pytest.raises(RefusedError):
-        verdicts(theirs)
+    assert "batch-summary" not in page.show("batch")
 
 
 def test_uploads_are_refused_when_too_large_or_the_disk_is_spent(page, tmp_path, monkeypatch):
@@ -194,19 +193,11 @@ def test_many_visitors_at_once_each_get_their_own_answer(public):
 def test_the_owners_app_refuses_a_proxy_and_another_site(serve):
     page = Page(serve(Audience(visitors=False)))
     for header in ("X-Forwarded-For", "Host", "Origin"):
-        value = "https://example.test" if header == "Origin" else "example.test"
-        response = page.http.get("/config", headers={header: value})
-        assert response.status_code == 403
-        assert "--public" in response.text
-    assert page.listener("click", "corpora-list")
-
-
-def test_a_shared_page_loads_nothing_from_elsewhere(serve, monkeypatch):
-    monkeypatch.setattr(
-        "gradio.networking.setup_tunnel", lambda local_port, **_: f"//127.0.0.1:{local_port}"
-    )
-    shared = serve(Audience(visitors=True), share=True)
-    response = Page(shared.replace("https:", "http:")).http.get("/")
-    assert 'src="./assets/' in response.text
-    assert 'src="http' not in response.text
-    assert response.headers["Content-Security-Policy"].startswith("default-src 'self'")
+        headers = {header: "https://example.test" if header == "Origin" else "example.test"}
+        for response in (
+            page.http.get("/config", headers=headers),
+            page.http.post(ROUTE, json={"text": TWEET}, headers=headers),
+        ):
+            assert response.status_code == 403
+            assert "--public" in response.text
+    assert "Download QADI" in page.show("corpora")

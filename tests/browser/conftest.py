@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.served import served
+from tests.served import served
 
 TIMEOUT_MS = 60_000
 OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1[:/]|data:|blob:|file:)")
@@ -44,6 +44,7 @@ def browser():
             executable_path=executable,
             args=[
                 "--enable-unsafe-swiftshader",
+                "--disable-background-networking",
                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             ],
         )

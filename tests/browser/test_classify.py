@@ -47,10 +47,58 @@ def test_examples_and_pooling_work_by_keyboard_alone(page):
     tab_to(".example:nth-of-type(2)")
     page.keyboard.press("Enter")
     expect(page.locator(".explanation")).to_have_attribute("data-dialect", "EG")
-    tab_to("[data-action=several]")
+    tab_to(".example:last-of-type")
     page.keyboard.press("Enter")
     expect(page.locator(".pooled li")).to_have_count(4)
     expect(page.locator(".verdict")).to_contain_text("not calibrated")
     tab_to("#together input")
     page.keyboard.press("Space")
     expect(page.locator(".verdict")).to_contain_text("calibrated confidence")
+
+
+def test_offline_the_old_answer_fades_and_the_text_survives(page):
+    page.goto("/")
+    expect(page.locator(".tally")).to_be_visible()
+    box, panels = page.locator("#tweet textarea"), page.locator("#explanation")
+    page.context.set_offline(True)
+    box.fill(TWEET)
+    expect(page.locator("#offline")).to_be_visible()
+    expect(panels).to_have_css("opacity", "0.3")
+
+    page.context.set_offline(False)
+    expect(panels.locator(".weighed span")).to_have_text(TWEET.split())
+    expect(panels).to_have_css("opacity", "1")
+    expect(page.locator("#offline")).to_be_hidden()
+    expect(box).to_have_value(TWEET)
+
+
+def test_a_slow_answer_never_overwrites_what_was_typed_after_an_example(page):
+    page.goto("/")
+    expect(page.locator(".tally")).to_be_visible()
+    box, panels, held = page.locator("#tweet textarea"), page.locator("#explanation"), []
+    page.route("**/component_server/", lambda route: held.append(route), times=1)
+    page.locator(".example").nth(1).click()
+    box.fill(TWEET)
+    expect(panels).to_have_css("opacity", "0.3")
+
+    held.pop().continue_()
+    expect(panels.locator(".weighed span")).to_have_text(TWEET.split())
+    expect(box).to_have_value(TWEET)
+
+
+def test_nothing_is_squeezed_or_out_of_sight_on_an_arabic_phone(open_page):
+    page = open_page(viewport={"width": 360, "height": 740})
+    page.goto("/ar")
+    page.locator("#tweet textarea").fill("أنا مش عايز الذي سوف يحدث حيث لقد دلوقتي")
+    expect(page.locator(".weighed")).to_contain_text("دلوقتي")
+    for selector in (".pulls .word", ".example", ".ensembles > div", ".tile", ".voter"):
+        assert page.locator(selector).count(), selector
+        spoilt = page.locator(selector).evaluate_all(
+            """parts => parts.filter(part => {
+                const { left, right } = part.getBoundingClientRect();
+                return part.scrollWidth > part.clientWidth + 1 || left < 0 || right > 360;
+            }).map(part => part.innerText)"""
+        )
+        assert spoilt == [], selector
+    assert "الكويت" in page.locator(".tile[data-code=KW]").inner_text()
+    assert all(hint.strip() for hint in page.locator(".voter .hint").all_inner_texts())

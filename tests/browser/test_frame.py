@@ -1,5 +1,6 @@
 """Tabs, languages, themes and the Corpora tab."""
 
+import re
 import shutil
 
 import pytest
@@ -37,6 +38,56 @@ def test_the_address_keeps_the_tab_and_theme_across_languages_and_back(page):
     page.locator("#language").click()
     expect(page.locator("#tab-batch .title")).to_have_text("تصنيف ملف كامل")
     expect(page.locator("body.dark")).to_be_visible()
+
+
+def test_links_history_and_the_title_follow_the_view(page):
+    page.goto("/ar/?tab=corpora")
+    expect(page).to_have_title("المدوّنات · nadi")
+    page.locator("[data-tab=batch]").click()
+    page.locator("#theme").click()
+    page.locator("#language").click()
+    expect(page).to_have_title("Batch · nadi")
+    for link in ("#language", "[data-tab=errors]", ".brand"):
+        expect(page.locator(link)).to_have_attribute("href", re.compile("__theme=dark"))
+
+    page.go_back()
+    expect(page).to_have_url("/?tab=corpora&__theme=dark")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator(".masthead [data-copy-link]").click()
+    expect(page.locator("[data-copied]")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+
+
+def test_a_switch_of_language_keeps_what_was_typed_and_uploaded(page):
+    page.goto("/")
+    page.locator("#tweet textarea").fill("واش كاين شي جديد دابا")
+    page.locator("[data-tab=batch]").click()
+    file = {"name": "mine.txt", "mimeType": "text/plain", "buffer": "شلونك اليوم".encode()}
+    page.locator("#batch-file input").set_input_files(file)
+    expect(page.locator(".batch-summary")).to_be_visible()
+
+    page.locator("#language").click()
+    expect(page.locator(".batch-summary .primary")).to_have_text("تنزيل mine-nadi.csv")
+    page.locator("[data-tab=classify]").click()
+    expect(page.locator("#explanation .dialect")).to_have_text("المغرب")
+    expect(page.locator("#tweet textarea")).to_have_value("واش كاين شي جديد دابا")
+
+
+def test_a_framed_sign_in_leads_out_of_the_frame_and_one_can_sign_out(start_server, open_page):
+    page = open_page(start_server("--public", "--auth", "me:open sesame").url)
+    page.goto("/robots.txt")
+    page.set_content('<iframe src="/?tab=batch" width="900" height="400"></iframe>')
+    with page.context.expect_page() as opened:
+        page.frame_locator("iframe").get_by_role("link", name="Sign in").click()
+    direct = opened.value
+    direct.get_by_label("username").fill("me")
+    direct.get_by_label("password").fill("open sesame")
+    direct.get_by_role("button", name="Login").click()
+    expect(direct.locator("#batch-file")).to_be_visible()
+
+    direct.get_by_role("link", name="Sign out").click()
+    expect(direct.get_by_label("password")).to_be_visible()
+    assert direct.request.get("/config").status == 401
 
 
 def test_the_button_downloads_real_tweets_and_says_what_failed(

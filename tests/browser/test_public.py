@@ -36,7 +36,7 @@ def test_a_visitor_sees_nothing_private_and_leaves_nothing_behind(
         expect(page.locator(f"#tab-{tab} .card").first).to_be_visible()
         expect(page.locator(f"#tab-{tab} [data-pending]")).to_have_count(0)
         assert not re.search(f"{PLANTED}|secret", page.inner_html("body"))
-    expect(page.locator("[data-action=download]:has-text('QADI')")).to_have_count(0)
+    expect(page.locator("[data-action=download_qadi]")).to_have_count(0)
 
     page.locator("#batch-file input").set_input_files(mine)
     expect(page.locator(".batch-summary")).to_contain_text(UPLOADED)

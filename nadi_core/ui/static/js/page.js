@@ -1,48 +1,113 @@
-// The address bar holds the page's state: its language, theme, tab, and whatever a tab puts there.
-window.nadi = {
-  query: () => Object.fromEntries(new URLSearchParams(location.search)),
+// What the tabs share. The address holds the language, the theme, the tab and its view.
+{
+  const html = document.documentElement;
+  const asObject = (search) => Object.fromEntries(new URLSearchParams(search));
+  const asSearch = (query) => {
+    const filled = new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? "") !== ""));
+    return filled.size ? `?${filled}`.replaceAll("%2C", ",") : "";
+  };
+  const folder = location.pathname.replace(/ar$/, "");
+  const pathFor = (language) => folder + (language === "ar" ? "ar" : "");
+  // The language and the theme are settings: Back does not undo them.
+  let theme = asObject(location.search).__theme;
+  html.lang = location.pathname === folder ? "en" : "ar";
+  html.classList.toggle("framed", window.parent !== window);
 
-  // Merge `changes` into the query string. An empty value removes its key.
-  remember(changes, method = "replaceState") {
-    const entries = Object.entries({ ...nadi.query(), ...changes });
-    const query = new URLSearchParams(entries.filter(([, value]) => (value ?? "") !== ""));
-    const search = query.size ? `?${query}`.replaceAll("%2C", ",") : "";
-    history[method](null, "", location.pathname + search);
-  },
+  Object.assign(nadi, {
+    // Names this page to the server. Like what is typed, it is in no address and no storage.
+    secret: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    typed: {},
+    hasFiles: false,
 
-  // What the box of the Classify tab holds. It is never put in the address or in storage.
-  typed: "",
+    query: () => asObject(location.search),
+    tab: () => (nadi.tabs.includes(nadi.query().tab) ? nadi.query().tab : nadi.tabs[0]),
 
-  go(changes) {
-    nadi.remember(changes, "pushState");
+    // Merge `changes` into the query string. An empty value removes its key.
+    remember(changes, method = "replaceState") {
+      const search = asSearch({ ...nadi.query(), ...changes, __theme: theme });
+      if (pathFor(html.lang) + search !== location.pathname + location.search) {
+        history[method](null, "", pathFor(html.lang) + search);
+        // A Space shows this in the address of the page around the app.
+        if (window.parent !== window && location.hostname.endsWith(".hf.space")) {
+          window.parent.postMessage({ queryString: search }, "https://huggingface.co");
+        }
+      }
+      nadi.relink();
+    },
+
+    // Links carry the theme, and the masthead's the view too, so that a copied one is whole.
+    relink() {
+      for (const link of document.querySelectorAll('a[href^="?"]')) {
+        const { tab } = link.dataset;
+        const query = tab ? { ...nadi.query(), tab } : asObject(link.getAttribute("href"));
+        link.setAttribute("href", asSearch({ ...query, __theme: theme }));
+        if (tab) link.ariaCurrent = tab === nadi.tab() ? "page" : null;
+      }
+      const other = pathFor(html.lang === "ar" ? "en" : "ar");
+      document.querySelector("#language")?.setAttribute("href", other + location.search);
+    },
+
+    // Have the tab that the address names show what the address says.
+    open() {
+      html.dir = html.lang === "ar" ? "rtl" : "ltr";
+      html.dataset.open = nadi.tab();
+      window.dispatchEvent(new Event("nadi:open"));
+      nadi.remember({});
+    },
+
+    // Fill `holder` with the version for the page's language, now and whenever that changes.
+    translated(holder, versions) {
+      const fill = () => {
+        if (holder.lang !== html.lang) Object.assign(holder, { lang: html.lang, innerHTML: versions[html.lang] });
+      };
+      window.addEventListener("nadi:open", fill);
+      fill();
+      nadi.relink();
+    },
+
+    // Raise or lower one of the masthead's notices, "offline" or "lost".
+    flag: (name, raised) => html.toggleAttribute(`data-${name}`, raised),
+    words: (key) => document.querySelector("[data-words]").dataset[key],
+  });
+
+  async function copyLink(button) {
+    try {
+      await navigator.clipboard.writeText(location.href);
+      button.dataset.copied = nadi.words("copiedLink");
+      setTimeout(() => delete button.dataset.copied, 2000);
+    } catch {
+      // A frame may be denied the clipboard, and a page without TLS has none.
+      prompt(nadi.words("linkPrompt"), location.href);
+    }
+  }
+
+  document.addEventListener("click", (event) => {
+    const control = event.target.closest?.('a[href^="?"], #language, #theme, [data-copy-link], [data-lowers]');
+    if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    if (control.matches("[data-copy-link]")) return copyLink(control);
+    if (control.dataset.lowers) return nadi.flag(control.dataset.lowers, false);
+    if (control.id === "theme") {
+      theme = document.body.classList.toggle("dark") ? "dark" : "light";
+      return nadi.remember({});
+    }
+    if (control.id === "language") {
+      // The page is not loaded again, so what was typed and uploaded stays.
+      html.lang = control.lang;
+      nadi.open();
+      return document.querySelector("#language").focus();
+    }
+    const cleared = Object.fromEntries(Object.keys(nadi.query()).map((key) => [key, ""]));
+    nadi.remember({ ...cleared, ...asObject(control.getAttribute("href")) }, "pushState");
     nadi.open();
-  },
-
-  // Tell the tab that the address names to show what the address says.
-  open: () => window.dispatchEvent(new Event("nadi:open")),
-
-  tab() {
-    const names = [...document.querySelectorAll("[data-tab]")].map((link) => link.dataset.tab);
-    return names.includes(nadi.query().tab) ? nadi.query().tab : names[0];
-  },
-};
-
-document.documentElement.lang = /\/ar\/?$/.test(location.pathname) ? "ar" : "en";
-document.documentElement.dir = document.documentElement.lang === "ar" ? "rtl" : "ltr";
-window.addEventListener("popstate", nadi.open);
-
-// A link to "?tab=..." opens that view without loading the page again. A tab's own link keeps
-// the rest of the address, and any other replaces it.
-document.addEventListener("click", (event) => {
-  const link = event.target.closest?.('a[href^="?"]');
-  if (!link) return;
-  const { __theme, ...view } = nadi.query();
-  const wanted = Object.fromEntries(new URLSearchParams(link.getAttribute("href")));
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  const cleared = Object.fromEntries(Object.keys(view).map((key) => [key, null]));
-  nadi.go(link.dataset.tab ? wanted : { ...cleared, ...wanted });
-  window.scrollTo(0, 0);
-});
-// Gradio's <base> would send such a link, opened in a new window, to the English page.
-document.querySelector("base")?.remove();
+    window.scrollTo(0, 0);
+  });
+  window.addEventListener("popstate", nadi.open);
+  window.addEventListener("pagehide", ({ persisted }) => {
+    const headers = { "X-Nadi-Secret": nadi.secret };
+    if (!persisted) fetch(`${folder}nadi-leave`, { method: "POST", headers, keepalive: true }).catch(() => {});
+  });
+  // Gradio's <base> would send a link to "?tab=...", opened in a new window, to the English page.
+  document.querySelector("base")?.remove();
+  nadi.open();
+}

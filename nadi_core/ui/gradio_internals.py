@@ -1,11 +1,18 @@
-"""Importing Gradio, which is most of the app's start, in about half the time."""
+"""All that the app needs of Gradio beyond its documented API. Each has a test of its own."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
+
+from starlette.requests import Request
+
+# uvicorn's 5 s is also httpx's, so a client could reuse a connection just as the server closes it.
+KEEP_ALIVE_SECONDS = 75
 
 
 class _WithoutStubs(SourceFileLoader):
@@ -27,7 +34,7 @@ class _WithoutStubs(SourceFileLoader):
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """What is imported inside lives for good, so the garbage collector need never walk it."""
+    """Import Gradio in half the time. It lives for good, so the collector need never walk it."""
     gc.disable()
     sys.meta_path.insert(0, _WithoutStubs)
     try:
@@ -36,3 +43,20 @@ def quick_imports() -> Iterator[None]:
         sys.meta_path.remove(_WithoutStubs)
         gc.freeze()
         gc.enable()
+
+
+def keep_no_event_log() -> None:
+    """Gradio would tabulate its last 10,000 calls after each one, for a page that is off."""
+    os.environ["GRADIO_ANALYTICS_MAX_EVENTS"] = "1"
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
+
+
+def adjust_server(blocks: Any) -> None:
+    """After `launch`. A shared page would otherwise load Gradio's scripts from its CDN."""
+    blocks.share = False
+    blocks.server.config.timeout_keep_alive = KEEP_ALIVE_SECONDS
+
+
+async def is_signed_in(request: Request) -> bool:
+    """Whether the request has the cookie of Gradio's sign-in page, or the app has no password."""
+    return bool(await request.app.is_authenticated(request))

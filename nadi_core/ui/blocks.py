@@ -1,0 +1,110 @@
+"""The Gradio app: the masthead, the tabs and the endpoints."""
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import gradio as gr
+from anyio import CapacityLimiter, to_thread
+from markupsafe import Markup
+
+from nadi_core.limits import MAX_TEXT_LENGTH
+from nadi_core.ui import batch, classify, corpora, dialects
+from nadi_core.ui.api import Batcher, add_endpoints
+from nadi_core.ui.context import old_tab
+from nadi_core.ui.errors import tab as errors
+from nadi_core.ui.i18n import LANGUAGES, Translator
+from nadi_core.ui.markup import STATIC, render
+from nadi_core.ui.tab import Site, Tab
+
+# Each is a `Tab`, or a function that makes ordinary Gradio components.
+TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
+    "classify": classify.TAB,
+    "errors": old_tab("errors", errors.build),
+    "map": old_tab("map", errors.build_map),
+    "dialects": old_tab("dialects", dialects.build),
+    "batch": batch.TAB,
+    "corpora": corpora.TAB,
+}
+
+MAX_WAITING_CALLS = 200
+# Threads for each tab's views, and as many for its actions, so that no tab holds up another.
+_THREADS = 2
+
+
+def build_blocks(site: Site, batcher: Batcher) -> gr.Blocks:
+    """The English page at `/`, the Arabic one at `/ar`, and the API."""
+    blocks = gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True)
+    functions = {
+        name: _server_functions(site, tab) for name, tab in TABS.items() if isinstance(tab, Tab)
+    }
+
+    def page(t: Translator) -> None:
+        gr.Navbar(visible=False)
+        icon = Markup((STATIC / "icon.svg").read_text("utf-8"))
+        _in_both_languages("masthead.html", icon=icon, tabs=TABS, site=site)
+        for name, tab in TABS.items():
+            with gr.Column(elem_id=f"tab-{name}", elem_classes="tab"):
+                if isinstance(tab, Tab):
+                    gr.HTML(
+                        html_template=f'<div class="tab-root" data-name="{name}"></div>',
+                        elem_id=f"root-{name}",
+                        js_on_load=_scripts("tab", tab.script),
+                        server_functions=functions[name],
+                        apply_default_css=False,
+                    )
+                else:
+                    tab(site, t)
+        _in_both_languages("footer.html", model=site.model)
+
+    with blocks:
+        page(Translator("en"))
+        add_endpoints(batcher)
+    with blocks.route("nadi", "ar", show_in_navbar=False):
+        page(Translator("ar"))
+    return blocks.queue(max_size=MAX_WAITING_CALLS, api_open=False)
+
+
+def _server_functions(site: Site, tab: Tab) -> list[Callable[..., Any]]:
+    """A function for each of the tab's events. They bypass the queue, and so need no stream."""
+    views, actions = CapacityLimiter(_THREADS), CapacityLimiter(_THREADS)
+
+    def function(event: str) -> Callable[[Any], Awaitable[Any]]:
+        lane = views if event == "show" or tab.events[event] in tab.queries else actions
+
+        async def call(sent: Any) -> Any:
+            # The page takes no answer to mean that it should try again.
+            if not isinstance(sent, dict) or lane.statistics().tasks_waiting >= MAX_WAITING_CALLS:
+                return None
+            return await to_thread.run_sync(tab.answer, site, event, sent, limiter=lane)
+
+        call.__name__ = event
+        return call
+
+    return [function(event) for event in tab.events]
+
+
+def _in_both_languages(template: str, **values: object) -> None:
+    versions = {code: str(render(template, Translator(code), **values)) for code in LANGUAGES}
+    script = "nadi.translated(element.firstChild, JSON.parse(props.value));"
+    gr.HTML(
+        json.dumps(versions),
+        html_template="<div></div>",
+        js_on_load=script,
+        apply_default_css=False,
+    )
+
+
+def _scripts(*names: str) -> str:
+    return "\n".join((STATIC / "js" / f"{name}.js").read_text("utf-8") for name in names if name)
+
+
+def head() -> str:
+    """The styles go here because Gradio rewrites the selectors of its `css` option."""
+    shared = [STATIC / "css" / f"{name}.css" for name in ("tokens", "gradio", "page", "parts")]
+    sheets = dict.fromkeys([*shared, *sorted((STATIC / "css").glob("*.css"))])
+    style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
+    style += "".join(f'html:not([data-open="{n}"]) #tab-{n} {{ display: none; }}' for n in TABS)
+    settings = json.dumps({"tabs": list(TABS), "longestText": MAX_TEXT_LENGTH})
+    script = f"window.nadi = {settings};\n{_scripts('page', 'figure')}"
+    return f"<style>{style}</style><script>{script}</script>"

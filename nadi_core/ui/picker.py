@@ -1,0 +1,38 @@
+"""What every tab shows of an upload: its first rows, how it was read, and why it was refused."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from markupsafe import Markup
+
+from nadi_core.data.columns import NO_COLUMN
+from nadi_core.errors import NadiError
+from nadi_core.ui.markup import render
+from nadi_core.ui.tab import Visit
+from nadi_core.ui.visitors import Upload
+
+
+def file_picker(
+    visit: Visit,
+    upload: Upload,
+    roles: Sequence[str] = ("text", "label", "id"),
+    refusal: NadiError | None = None,
+    taken: Mapping[str, str | None] | None = None,
+) -> Markup:
+    """A card with a list of columns for each of `roles`, and of the sheets if there are several.
+
+    `refusal` is why the tab could not use the file. `taken` has the column that the tab read for
+    a role of its own, such as "prediction".
+    """
+    reason = visit.t.error(refusal) if refusal else ""
+    return render(
+        "picker.html",
+        visit.t,
+        upload=upload,
+        slot=next((slot for slot, held in visit.visitor.uploads.items() if held is upload), ""),
+        first=None,
+        lists={},
+        no_column=NO_COLUMN,
+        reason=reason.replace(f"{upload.path.parent}{os.sep}", ""),
+        unclear=None,
+    )

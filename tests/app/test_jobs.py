@@ -1,0 +1,154 @@
+"""Background jobs, and what becomes of a visitor's files."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from multiprocessing import active_children
+from pathlib import Path
+
+import pytest
+
+from nadi_core.errors import InputError
+from nadi_core.ui.jobs import MAX_UNFINISHED, AppError, Jobs
+from nadi_core.ui.visitors import GRACE_SECONDS, IDLE_SECONDS, MAX_UPLOADS, Visitors
+from tests.served import jobs_in_threads
+
+
+def linger(note, progress):
+    """Leave a temporary file, say where, and never end."""
+    note.write_text(f"{os.getpid()} {tempfile.mkstemp()[1]}")
+    progress(0.5, "")
+    time.sleep(600)
+
+
+def refuse():
+    raise InputError("No room.")
+
+
+def finished(job):
+    assert job.done.wait(60)
+    return job.outcome()
+
+
+def test_a_job_reports_takes_its_turn_and_leaves_nothing_when_stopped(tmp_path, eventually):
+    jobs, note = Jobs(), tmp_path / "note"
+    slow = jobs.get("slow", "job_map", partial(linger, note))
+    assert eventually(lambda: slow.share == 0.5)
+    behind = jobs.get("behind", "job_map", os.getpid)
+    assert finished(jobs.get("beside", "job_index", os.getpid)) != os.getpid()
+    assert behind.share is None
+
+    jobs.stop(slow)
+    with pytest.raises(AppError, match="stopped"):
+        jobs.get("slow", "job_map", os.getpid).outcome()
+    assert finished(behind)
+    pid, left = note.read_text().split()
+    assert int(pid) not in [child.pid for child in active_children()]
+    assert not Path(left).exists()
+
+
+def test_a_refusal_is_final_and_a_dead_worker_may_be_tried_again():
+    jobs = Jobs()
+    refused, died = jobs.get(1, "a", refuse), jobs.get(2, "b", partial(os._exit, 1))
+    with pytest.raises(InputError, match="No room"):
+        finished(refused)
+    with pytest.raises(AppError, match="crashed"):
+        finished(died)
+    assert (refused.worth_retrying, died.worth_retrying) == (False, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_worker_does_not_outlive_a_killed_server(tmp_path, eventually):
+    note = tmp_path / "note"
+    program = (
+        "import functools, pathlib, sys; from tests.app.test_jobs import Jobs, linger;"
+        "Jobs().get(1, 'a', functools.partial(linger, pathlib.Path(sys.argv[1]))).done.wait()"
+    )
+    root, env = Path(__file__).parents[2], os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", program, note], cwd=root, env=env) as server:
+        started = eventually(lambda: note.exists() and note.read_text())
+        server.kill()
+    status = Path("/proc", started.split()[0], "status")
+    assert eventually(lambda: not status.exists() or "zombie" in status.read_text())
+
+
+def test_results_about_uploads_stay_within_their_bytes_and_the_stalest_goes():
+    jobs = Jobs(upload_bytes=2_500)
+
+    def ask(key, upload):
+        job = jobs.get(key, "a", partial(bytes, 1_000), upload)
+        finished(job)
+        return job
+
+    with jobs_in_threads():
+        shared, first, second = ask("shared", None), ask(1, "file"), ask(2, "file")
+        ask(1, "file")
+        third = ask(3, "file")
+    kept = [jobs.find(job.id) for job in (shared, first, second, third)]
+    assert kept == [shared, first, None, third]
+
+
+def test_unfinished_jobs_are_bounded():
+    jobs = Jobs()
+    for key in range(MAX_UNFINISHED):
+        jobs.get(key, "a", partial(time.sleep, 600))
+    with pytest.raises(AppError, match="busy"):
+        jobs.get("one more", "b", os.getpid)
+    jobs.forget(lambda _: True)
+
+
+def received(visitors, visitor, slot="slot"):
+    file = Path(tempfile.mkdtemp(dir=visitors.root), "file.csv")
+    file.touch()
+    visitor.receive(slot, str(file))
+    return visitor.uploads[slot]
+
+
+def test_results_go_with_their_file_and_with_the_choice_they_were_made_under(tmp_path):
+    jobs = Jobs()
+    visitors = Visitors(tmp_path, jobs)
+    visitor = visitors.of("a")
+    received(visitors, visitor)
+    changes = (
+        lambda: visitor.choose("slot", {"text": "body"}),
+        lambda: received(visitors, visitor),
+        lambda: visitors.leave("a"),
+    )
+    with jobs_in_threads():
+        for number, change in enumerate(changes):
+            job = jobs.get(number, "a", os.getpid, visitor.uploads["slot"])
+            finished(job)
+            change()
+            assert jobs.find(job.id) is None
+    assert not list(tmp_path.rglob("*.csv"))
+
+
+def test_a_page_holds_only_so_many_files(tmp_path):
+    visitors = Visitors(tmp_path, Jobs())
+    for slot in range(MAX_UPLOADS):
+        received(visitors, visitors.of("a"), slot)
+    with pytest.raises(AppError, match="too_many_files"):
+        received(visitors, visitors.of("a"))
+    assert len(list(tmp_path.rglob("*.csv"))) == MAX_UPLOADS
+
+
+def test_the_sweep_deletes_what_was_abandoned_and_nothing_else(tmp_path):
+    visitors = Visitors(tmp_path, Jobs())
+    cut_off, idle, briefly_cut = (visitors.of(secret) for secret in "abc")
+    cut_off.heard -= GRACE_SECONDS + 1
+    briefly_cut.heard -= GRACE_SECONDS / 2
+    idle.used -= IDLE_SECONDS + 1
+    visitors.of("b", idle=True)
+    gone = [tmp_path / "unclaimed", tmp_path / "broken-off", cut_off.folder("x"), idle.folder("x")]
+    kept = [tmp_path / "arriving", briefly_cut.folder("x")]
+    gone[0].mkdir()
+    for file in (gone[0] / "file.csv", gone[1], kept[0]):
+        file.touch()
+    for old in gone[:2]:
+        os.utime(old, (0, 0))
+
+    visitors.sweep()
+    assert [path for path in gone + kept if path.exists()] == kept

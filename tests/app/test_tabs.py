@@ -1,0 +1,125 @@
+"""The shape that tabs share, and Classify and Batch, with no server."""
+
+import csv
+import gzip
+import io
+import re
+
+import pytest
+
+from nadi_core.errors import InputError
+from nadi_core.ui.access import Audience
+from nadi_core.ui.markup import notice
+from nadi_core.ui.tab import Done, Drawing, Site, Tab
+from tests.served import Page
+
+pytestmark = pytest.mark.usefixtures("quick_jobs")
+
+TWEET = "إنت عامل إيه النهارده يا باشا"
+
+
+@pytest.fixture
+def site(model, tmp_path_factory):
+    return Site(model, Audience(visitors=True), tmp_path_factory.mktemp("uploads"))
+
+
+@pytest.fixture
+def page(site):
+    return Page(site=site)
+
+
+def classified(page, source, **typed):
+    page.drop("batch", "batch", source)
+    page.act("batch", "classify_file", typed=typed)
+    return page.show("batch")
+
+
+def test_an_action_gets_its_fields_and_the_view_follows_where_it_leads(site, caplog):
+    def move(visit, to, why="no reason"):
+        if not to:
+            raise InputError("Nowhere to go.")
+        return Done(f"Moved for {why}: {1 / int(to)}", {"at": to})
+
+    tab = Tab("toy", lambda visit: Drawing(notice(visit.t, str(visit.address))), [move])
+
+    def answer(**fields):
+        return tab.answer(site, "move", {"secret": "s" * 16, "fields": fields})
+
+    moved = answer(to=2, unknown="ignored")
+    assert (moved["message"], moved["failed"]) == ("Moved for no reason: 0.5", False)
+    assert "&#39;at&#39;: &#39;2&#39;" in moved["html"]
+    assert (answer()["message"], answer()["failed"]) == ("Nowhere to go.", True)
+    assert "Something went wrong" in answer(to=0)["message"]
+    assert "ZeroDivisionError" in caplog.text
+    assert "html" not in tab.answer(site, "show", {"secret": "short"})
+
+
+def test_a_tweet_is_shown_as_text_even_with_half_an_emoji(page):
+    html = page.type(f"{TWEET} <img src=x onerror=alert(1)> \ud83d")
+    assert "<img" not in html
+    assert b"&lt;img" in html.encode()
+
+
+def test_pooling_gives_one_uncalibrated_answer_and_each_tweets_own(page):
+    html = page.type(f"{TWEET}\n\nhello\nأنا مش عايز حاجة دلوقتي", pooled=True)
+    assert 'data-dialect="EG"' in html
+    assert "Pooled confidence is not calibrated" in html
+    assert "Undetermined" in html
+    assert "The limit here is 200 tweets" in page.type("شلونك\n" * 201, pooled=True)
+
+
+def test_no_answer_claims_certainty(page):
+    assert not re.search(
+        r"(?<![: ] )\b100(\.0)?%", page.type("واش كاين شي جديد دابا بزاف ديال " * 4)
+    )
+
+
+def test_restricted_answers_say_so_and_promise_nothing_for_an_outsider(model, tmp_path):
+    page = Page(site=Site(model.select(labels="KW,BH"), Audience(visitors=False), tmp_path))
+    outsider, insider = page.type(TWEET), page.type("شلونكم؟ الجو اليوم وايد حلو، أروح البحر باجر")
+    for html in (outsider, insider):
+        assert re.search("restricted to: (Kuwait, Bahrain|Bahrain, Kuwait)", html)
+        assert "9 times in 10" not in html
+    assert "elsewhere: Egypt" in outsider
+    assert "calibrated confidence" not in outsider
+    assert "elsewhere" not in insider
+
+
+def test_a_file_comes_back_classified_and_is_deleted_with_the_page(page, site, model, tmp_path):
+    texts = [TWEET, "hello", "واش كاين شي جديد دابا"]
+    source = tmp_path / "تغريدات.csv"
+    source.write_text("\n".join(["body,note", *(f"{text},1" for text in texts)]), "utf-8")
+    (link,) = re.findall('href="([^"]+)', classified(page, source))
+    rows = list(csv.DictReader(io.StringIO(page.fetch(link).decode("utf-8-sig"))))
+    assert [row["body"] for row in rows] == texts
+    assert [row["nadi_dialect"] for row in rows] == [a.dialect for a in model.predict(texts)]
+    assert source.name not in Page(site=site).show("batch")
+
+    assert len(list(site.visitors.root.rglob("تغريدات*"))) == 2
+    page.close()
+    assert not list(site.visitors.root.rglob("تغريدات*"))
+    assert page.call("batch", "show")["lost"]
+    assert not page.call("batch", "show")["lost"]
+
+
+@pytest.mark.parametrize(
+    ("name", "chosen", "expected"),
+    [
+        ("2024.01.15 export.TSV", "", "2024.01.15 export-nadi.tsv"),
+        ("2024.01.15", "", "2024.01.15-nadi.csv"),
+        ("v1.2.tsv.gz", "", "v1.2-nadi.tsv"),
+        ("lines.txt", ".parquet", "lines-nadi.parquet"),
+        ("lines.txt", "/../x", "lines-nadi.csv"),
+    ],
+)
+def test_the_result_has_the_files_name_and_format(page, tmp_path, name, chosen, expected):
+    content = f"text\n{TWEET}\n".encode()
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    assert f'download="{expected}"' in classified(page, tmp_path / name, **{"batch-format": chosen})
+
+
+def test_a_bad_file_is_explained_without_the_servers_paths(page, site, tmp_path):
+    (tmp_path / "broken.xlsx").write_bytes(b"PK\x03\x04 not a workbook")
+    html = classified(page, tmp_path / "broken.xlsx")
+    assert re.search(r"broken\.xlsx[^<]* is damaged", html)
+    assert site.visitors.root.name not in html

@@ -1,0 +1,207 @@
+"""A running app, and a client that does what its page does. The benchmarks use them too."""
+
+import json
+import os
+import pickle
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from secrets import token_hex
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import unquote
+
+import httpx
+
+from nadi_core.ui import jobs
+from nadi_core.ui.tab import Site, Tab
+
+Reply = dict[str, Any]
+Texts = Mapping[str, str] | None
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    home: Path
+    # The server's temporary folder, and all that it has printed.
+    temporary: Path
+    log: Path
+    pid: int
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def served(home: Path, *arguments: object, **environment: object) -> Iterator[Server]:
+    """`nadi serve` on loopback, with `home` as its workspace."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    command = ["serve", "--host", "127.0.0.1", "--port", port, *arguments]
+    with TemporaryDirectory() as scratch:
+        temporary, log = Path(scratch, "temporary"), Path(scratch, "server.log")
+        temporary.mkdir()
+        # The mirror keeps any download away from the real addresses.
+        settings = {"NADI_HOME": home, "TMPDIR": temporary, "NADI_MIRROR": url, **environment}
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "nadi_core", *map(str, command)],
+                env=os.environ | {name: str(value) for name, value in settings.items()},
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            while "Serving" not in log.read_text("utf-8"):
+                if process.poll() is not None:
+                    raise RuntimeError(log.read_text("utf-8"))
+                time.sleep(0.05)
+            yield Server(url, home, temporary, log, process.pid)
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextmanager
+def jobs_in_threads() -> Iterator[None]:
+    """Spare jobs their worker's start, and let a monkeypatch reach them. They are still pickled."""
+
+    def here(work: jobs.Work, job: jobs.BackgroundJob) -> bytes:
+        copy = pickle.loads(pickle.dumps(work))
+        return jobs.pickled_outcome(copy, lambda share, _stage: setattr(job, "share", share))
+
+    with patch.object(jobs, "in_worker", here):
+        yield
+
+
+class RefusedError(Exception):
+    """What the app said in place of an answer."""
+
+
+class Page:
+    """One visitor's open page: of the server at `url`, or of a `site` that has no server."""
+
+    def __init__(
+        self,
+        url: str = "",
+        sign_in: tuple[str, str] | None = None,
+        *,
+        site: Site | None = None,
+        language: str = "en",
+    ) -> None:
+        self.site, self.language, self.secret = site, language, token_hex(16)
+        self.has_files = False
+        if site is not None:
+            return
+        self.http = httpx.Client(base_url=url, timeout=300, trust_env=False, verify=False)
+        if sign_in:
+            self.http.post("/login", data={"username": sign_in[0], "password": sign_in[1]})
+        config = self.http.get("/config").raise_for_status().json()
+        self._tabs = {
+            part["props"]["elem_id"].removeprefix("root-"): part["id"]
+            for part in config["components"]
+            if part["props"].get("server_fns")
+        }
+
+    def call(
+        self, tab: str, event: str, address: Texts = None, typed: Texts = None, **more: object
+    ) -> Reply:
+        """One call, as static/js/tab.js makes it."""
+        sent = {"secret": self.secret, "language": self.language, "has_files": self.has_files}
+        sent |= {"address": dict(address or {}), "typed": dict(typed or {}), **more}
+        reply: Reply | None
+        if self.site is not None:
+            reply = tab_named(tab).answer(self.site, event, sent)
+        else:
+            call = {"component_id": self._tabs[tab], "fn_name": event, "session_hash": self.secret}
+            response = self.http.post("/gradio_api/component_server/", json=call | {"data": sent})
+            reply = _require_success(response).json()
+        if reply is None:
+            raise RefusedError("The server is busy.")
+        self.has_files = reply.get("has_files", self.has_files)
+        return reply
+
+    def settled(self, tab: str, address: Texts = None, typed: Texts = None, **more: Any) -> Reply:
+        """A view's reply, once it waits for no job."""
+        deadline = time.monotonic() + 600
+        while (reply := self.call(tab, "show", address, typed, **more))["waiting"]:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"The {tab} tab is still waiting.")
+            time.sleep(0.05 if self.site else 0.2)
+        return reply
+
+    def show(self, tab: str, /, typed: Texts = None, **address: str) -> str:
+        """The settled HTML of a view."""
+        return str(self.settled(tab, address, typed)["html"])
+
+    def act(
+        self, tab: str, action: str, /, address: Texts = None, typed: Texts = None, **fields: object
+    ) -> Reply:
+        """An action's reply: html, figures, message, failed, address and download."""
+        return self.call(tab, action, address, typed, fields=fields)
+
+    def ask(self, tab: str, query: str, /, address: Texts = None, **fields: object) -> Any:
+        return self.act(tab, query, address, None, **fields)["value"]
+
+    def type(self, text: str, *, pooled: bool = False) -> str:
+        """The Classify tab's panels for `text`."""
+        html = self.show("classify", {"tweet": text, "pool": "1" if pooled else ""})
+        return html.partition('id="explanation"')[2]
+
+    def upload(self, path: Path) -> str:
+        """Send a file, and give its path on the server."""
+        if self.site is not None:
+            (folder := self.site.visitors.root / token_hex(8)).mkdir()
+            return str(shutil.copy(path, folder))
+        with path.open("rb") as file:
+            response = self.http.post("/gradio_api/upload", files={"files": file})
+        return str(_require_success(response).json()[0])
+
+    def drop(self, tab: str, slot: str, path: Path) -> Reply:
+        """Put a file in a slot, as a dropzone does before its `go` and its `action`."""
+        return self.act(tab, "receive_file", slot=slot, file=self.upload(path))
+
+    def fetch(self, link: str) -> bytes:
+        """The file behind a download's link."""
+        if self.site is not None:
+            return Path(unquote(link.partition("=")[2])).read_bytes()
+        return _require_success(self.http.get(link)).content
+
+    def api(self, endpoint: str, argument: object) -> Any:
+        """A public endpoint, called as Gradio documents it for curl."""
+        route = f"/gradio_api/call/{endpoint}"
+        event = _require_success(self.http.post(route, json={"data": [argument]})).json()
+        *_, kind, data = self.http.get(f"{route}/{event['event_id']}").text.strip().split("\n")
+        answer = json.loads(data.removeprefix("data:"))
+        if kind != "event: complete":
+            raise RefusedError(answer["error"])
+        return answer[0]
+
+    def close(self) -> None:
+        if self.site is not None:
+            self.site.visitors.leave(self.secret)
+        else:
+            self.http.post("/nadi-leave", headers={"X-Nadi-Secret": self.secret})
+
+
+def tab_named(name: str) -> Tab:
+    from nadi_core.ui.blocks import TABS
+
+    tab = TABS[name]
+    assert isinstance(tab, Tab)
+    return tab
+
+
+def _require_success(response: httpx.Response) -> httpx.Response:
+    if not response.is_success:
+        raise RefusedError(response.text)
+    return response
