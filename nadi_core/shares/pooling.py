@@ -14,7 +14,7 @@ from nadi_core.scores import Scores, rescaled
 _FLOOR = 0.002
 # These two make the confidence match the accuracy (train/pooled_accuracy.py). The second, over the
 # root of a group's size, is the disagreement that is put down to chance.
-_CORRELATION, _CHANCE = 0.05, 0.15
+_CORRELATION, _CHANCE = 0.05, 0.3
 
 
 class GroupEvidence:
@@ -28,7 +28,7 @@ class GroupEvidence:
         self._labels = labels
         self._prior = np.full(len(labels), 1 / len(labels)) if dev is None else assumed_prior(dev)
         self._positions: dict[str, int] = {}
-        # For each group: log-likelihoods by label, probabilities by label, and all their squares.
+        # For each group: its log-likelihood and its support for each label, then its answered rows.
         self._sums = np.zeros((0, 2 * len(labels) + 1))
 
     def __len__(self) -> int:
@@ -42,21 +42,21 @@ class GroupEvidence:
         if len(self) > len(self._sums):
             self._sums = np.pad(self._sums, ((0, len(self)), (0, 0)))
         p = scores.probabilities
-        rows = np.column_stack([np.log(p / self._prior + _FLOOR), p, (p**2).sum(axis=1)])
+        # If the scores are calibrated, a row's support for its true label is 1 on average.
+        support = p / np.maximum((p**2).sum(axis=1, keepdims=True), 1e-9)
+        rows = np.column_stack([np.log(p / self._prior + _FLOOR), support, np.ones(len(p))])
         np.add.at(self._sums, np.array(positions, np.intp), rows * scores.answered[:, None])
 
     def scores(self, groups: Sequence[str], ids: Sequence[str] | None = None) -> Scores:
         """The pooled scores of each of `groups`; `und` for a group with no answered row."""
         sums = self._sums[[self._positions[group] for group in groups]]
-        evidence, mass, squares = np.split(sums, [len(self._labels), -1], axis=1)
-        sizes = mass.sum(axis=1)
-        as_one = pooled(evidence, sizes, self._prior, _CORRELATION)
+        evidence, support, sizes = np.split(sums, [len(self._labels), -1], axis=1)
+        rows = np.maximum(sizes, 1)
+        as_one = pooled(evidence, rows[:, 0], self._prior, _CORRELATION)
         best = as_one.argmax(axis=1)[:, None] == np.arange(len(self._labels))
-        # A calibrated row expects to give its true label the sum of its squared probabilities.
-        # Where the best label gets less than that, the rest of the group is something else.
-        support = mass[best] + _CHANCE * np.sqrt(sizes)
-        agreement = np.minimum(support[:, None] / np.maximum(squares, 1e-9), 1)
-        mixed = agreement * as_one + (1 - agreement) * rescaled(mass * ~best)
+        # As far as the best label's support falls short of 1, the group is something else.
+        agreement = np.minimum(support[best][:, None] / rows + _CHANCE / np.sqrt(rows), 1)
+        mixed = (agreement * as_one + (1 - agreement) * rescaled(support * ~best)) * (sizes > 0)
         row_ids = row_numbers(len(groups)) if ids is None else tuple(ids)
         return Scores(row_ids, self._labels, mixed.astype(np.float32))
 
