@@ -23,24 +23,30 @@ def atomic_path(target: Path, *, replace_folder: bool = False) -> Iterator[Path]
     disk, so that the move is a rename. A file or an empty folder at `target` is replaced; a folder
     that holds anything only if `replace_folder`.
     """
-    with _naming_a_full_disk(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        clear_abandoned_drafts(target.parent)
-        scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=target.parent))
-        try:
-            with FileLock(scratch / _LOCK):
-                (scratch / _OLD).mkdir()
-                (scratch / _NEW).mkdir()
-                draft = scratch / _NEW / target.name
-                yield draft
-                if draft.is_dir() and target.is_dir():
-                    if replace_folder:
-                        target.rename(scratch / _OLD / target.name)
-                    else:
-                        target.rmdir()
-                draft.replace(target)
-        finally:
-            _clear(scratch)
+    with _naming_a_full_disk(target), scratch_folder(target.parent) as scratch:
+        draft = scratch / target.name
+        yield draft
+        if draft.is_dir() and target.is_dir():
+            if replace_folder:
+                target.rename(scratch.with_name(_OLD) / target.name)
+            else:
+                target.rmdir()
+        draft.replace(target)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that goes at the end, or after a kill with the next write in `parent`."""
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_abandoned_drafts(parent)
+    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    try:
+        with FileLock(scratch / _LOCK):
+            (scratch / _OLD).mkdir()
+            (scratch / _NEW).mkdir()
+            yield scratch / _NEW
+    finally:
+        _clear(scratch)
 
 
 def clear_abandoned_drafts(folder: Path) -> None:

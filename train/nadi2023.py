@@ -62,6 +62,7 @@ class Ablation:
     store: MemberStore
     repeats: int = 1
     overrides: Sequence[str] = ()
+    early_without: Sequence[str] = ()
 
     def overridden(self, members: Sequence[MemberRecipe]) -> Sequence[MemberRecipe]:
         """The members with the user's changes. Each change has to apply to one of them at least."""
@@ -69,7 +70,7 @@ class Ablation:
 
     def scores(self, members: Sequence[MemberRecipe]) -> Iterator[DevLogits]:
         """For each repeat, the members' dev scores in order. No two repeats share a seed."""
-        data = TrainingData(self.corpora, self.dev)
+        data = TrainingData(self.corpora, self.dev, self.early_without)
         stride = 1 + max(seed for member in members for seed in member.seeds)
         for shift in range(0, self.repeats * stride, stride):
             shifted = (replace(m, seeds=tuple(s + shift for s in m.seeds)) for m in members)
@@ -189,7 +190,10 @@ def main(
     try:
         corpora, dev_corpus = open_data(system, files, dev, Columns())
         repeats = seeds or (3 if table < 5 else 1)
-        run = Ablation(corpora, dev_corpus, MemberStore(work), repeats, overrides or ())
+        changes = overrides or []
+        system = with_overrides(system, [c for c in changes if c.startswith("early_without")])
+        store = MemberStore(work)
+        run = Ablation(corpora, dev_corpus, store, repeats, changes, system.early_without)
         rows = list(rows_of(run))
     except NadiError as error:
         sys.exit(str(error))

@@ -11,7 +11,6 @@ import typer
 from nadi_core.cli.options import (
     DEV_HELP,
     LabelColumn,
-    OutOption,
     OverwriteOption,
     Sheet,
     TextColumn,
@@ -19,7 +18,7 @@ from nadi_core.cli.options import (
 )
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
-from nadi_core.errors import InputError
+from nadi_core.errors import InputError, ModelError
 from nadi_core.labels import LabelSpace
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def _list_recipes(asked: bool) -> None:
 @app.command("train")
 def train(
     recipe: Annotated[str, typer.Argument(help="A YAML file, or a name that --list shows.")],
-    out: OutOption,
+    out: Annotated[Path | None, typer.Option("--out", help="The new model's folder.")] = None,
     files: TrainOption = None,
     dev: DevOption = None,
     overrides: SetOption = None,
@@ -68,6 +67,12 @@ def train(
     ] = None,
     own_labels: Annotated[
         bool, typer.Option("--own-labels", help="Learn labels that nadi does not know.")
+    ] = False,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check", help="Only try each member for a few steps, and estimate the whole run."
+        ),
     ] = False,
     overwrite: OverwriteOption = False,
     text_column: TextColumn = None,
@@ -84,12 +89,18 @@ def train(
     from nadi_core.training.recipes import load_recipe
     from nadi_core.training.runner import run_recipe
 
-    require_free(out, overwrite=overwrite)
+    if out is not None:
+        require_free(out, overwrite=overwrite)
+    elif not check:
+        raise typer.BadParameter("Name the new model's folder with --out.")
     chosen = load_recipe(recipe, overrides or ())
     columns = Columns(text=text_column, label=label_column, sheet=sheet)
     corpora, dev_corpus = open_data(chosen, files, dev, columns, own_labels=own_labels)
     if without is not None:
         corpora = _without(corpora, without)
+    if check or out is None:
+        _check(chosen, corpora, dev_corpus, (work or out or Path("model")).resolve().parent)
+        return
     try:
         run_recipe(chosen, corpora, dev_corpus, out, work=work, overwrite=overwrite)
     except KeyboardInterrupt:
@@ -98,6 +109,18 @@ def train(
     if is_main():
         print(f"Saved {out}. Open it with `nadi serve --model {shlex.quote(str(out))}`.")
         _advise_on_corpora(out.resolve().name, files[-1] if files else None, dev)
+
+
+def _check(recipe: "Recipe", corpora: Sequence[Corpus], dev: Corpus, place: Path) -> None:
+    from nadi_core.training.check import check_recipe, check_report
+    from nadi_core.training.processes import is_main
+    from nadi_core.training.stages import TrainingData
+
+    outcomes = check_recipe(recipe, TrainingData(corpora, dev, recipe.early_without), place)
+    if is_main():
+        print(check_report(outcomes))
+    if failed := [outcome.name for outcome in outcomes if outcome.failure]:
+        raise ModelError(f"The run would fail at {', '.join(failed)}.")
 
 
 def open_data(

@@ -21,8 +21,8 @@ from nadi_core.deploy.spacefile import (
     read_spacefile,
 )
 from nadi_core.errors import InputError
-from nadi_core.members.kinds import known_kind
-from nadi_core.model.storage import CARD, MANIFEST, SHIPPED_MODEL, load_model, stored_kinds
+from nadi_core.members.kinds import KINDS, known_kind
+from nadi_core.model.storage import CARD, MANIFEST, SHIPPED_MODEL, load_model
 from nadi_core.workspace.corpora import CorpusStore, file_source, read_entry
 from nadi_core.workspace.sample import SAMPLE
 from nadi_core.workspace.sources import SOURCES
@@ -84,7 +84,7 @@ def _requirements(root: Path, model: Path, hardware: str) -> str:
         raise InputError(f"There is no pyproject.toml in {root}; deploy from a clone of nadi.")
     project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
     lines = list(project["dependencies"])
-    needed = {package for kind in stored_kinds(model) for package in known_kind(kind).to_serve}
+    needed = {package for kind in _kinds(model) for package in known_kind(kind).to_serve}
     ranges = {line.partition(">")[0]: line for line in project["optional-dependencies"]["train"]}
     if hardware == SpaceHardware.ZERO_A10G:
         # ZeroGPU accepts only certain versions of torch, and picks one if no range is given.
@@ -92,6 +92,16 @@ def _requirements(root: Path, model: Path, hardware: str) -> str:
         lines.append("spaces")
     lines += [ranges.get(package, package) for package in sorted(needed)]
     return "".join(f"{line}\n" for line in lines)
+
+
+def _kinds(model: Path) -> set[str]:
+    """The kinds of a model's members, and of the members that those wrap."""
+    manifest = json.loads((model / MANIFEST).read_bytes())
+    entries = list(manifest["members"].values())
+    for name in manifest["files"]:
+        if Path(name).name in {kind.index for kind in KINDS.values()}:
+            json.loads((model / name).read_bytes(), object_hook=entries.append)
+    return {entry["kind"] for entry in entries if isinstance(entry.get("kind"), str)}
 
 
 def _contents(spacefile: Spacefile, root: Path, workspace: CorpusStore) -> dict[str, Path]:

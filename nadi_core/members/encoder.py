@@ -17,14 +17,23 @@ _HEAD_FILE = "head.safetensors"
 
 
 class EncoderNetwork(nn.Module):
-    """With a `head_size`, the head has two layers and a ReLU. Without, it is one linear layer."""
+    """With a `head_size`, the head has two layers and a ReLU. Without, it is one linear layer.
+
+    If `pooled`, the head reads the encoder's own pooler, as BERT's standard classifier does.
+    """
 
     def __init__(
-        self, encoder: Any, label_count: int, head_size: int | None, dropout: float = 0.0
+        self,
+        encoder: Any,
+        label_count: int,
+        head_size: int | None,
+        pooled: bool,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.head_size = head_size
+        self.pooled = pooled
         width = encoder.config.hidden_size
         hidden = [nn.Dropout(dropout), nn.Linear(width, head_size), nn.ReLU()] if head_size else []
         self.head = nn.Sequential(
@@ -36,8 +45,14 @@ class EncoderNetwork(nn.Module):
         # A view would keep every token's state alive.
         return states[:, 0].clone()
 
+    def head_inputs(self, ids: Tensor, mask: Tensor) -> Tensor:
+        if not self.pooled:
+            return self.vectors(ids, mask)
+        pooled: Tensor = self.encoder(input_ids=ids, attention_mask=mask).pooler_output
+        return pooled
+
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.vectors(ids, mask))
+        logits: Tensor = self.head(self.head_inputs(ids, mask))
         return logits
 
 
@@ -55,12 +70,14 @@ class EncoderMember:
         return self.tokeniser.run(self.network, self.tokeniser(batch.raw), "vectors")
 
     def save(self, folder: Path) -> None:
-        self.tokeniser.save(folder, self.network.encoder, head_size=self.network.head_size)
+        head = {"head_size": self.network.head_size, "pooled": self.network.pooled}
+        self.tokeniser.save(folder, self.network.encoder, **head)
         save_file(self.network.head.state_dict(), folder / _HEAD_FILE)
 
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         encoder = open_network(AutoModel, folder, complete=True)
-        network = EncoderNetwork(encoder, len(labels), read_member_file(folder)["head_size"])
+        head = read_member_file(folder)
+        network = EncoderNetwork(encoder, len(labels), head["head_size"], head.get("pooled", False))
         network.head.load_state_dict(load_file(folder / _HEAD_FILE))
         return cls(labels, Tokeniser.load(folder, encoder.config), network.eval())

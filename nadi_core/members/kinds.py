@@ -21,7 +21,7 @@ _ONNX = (*_LOOP, "onnx", "onnxscript")
 class Kind:
     """Code is named as `module:name` and imported on demand, so that serving can do without torch.
 
-    `member` is a class in `members/`. `fit` is a function in `training/` that takes a `Job` and
+    `member` is the class that serves. `fit` is the function that trains, from a `Job` and
     `settings`, whose annotation is the dataclass of what a recipe may set.
     """
 
@@ -30,28 +30,43 @@ class Kind:
     # Packages of the `train` extra that serving needs, and those that only training does.
     to_serve: tuple[str, ...] = ()
     to_train: tuple[str, ...] = ()
+    # For a kind that wraps other members: its JSON file, which gives the `kind` of each.
+    index: str | None = None
 
 
 KINDS = {
-    "linear": Kind("linear:LinearMember", "fit_linear:fit"),
-    "bayes": Kind("bayes:BayesMember", "fit_bayes:fit", to_train=_ONNX),
-    "cnn": Kind("cnn:CnnMember", "fit_cnn:fit", to_train=_ONNX),
-    "encoder": Kind("encoder:EncoderMember", "fine_tuning:fit_encoder", _TRANSFORMERS, _LOOP),
+    "linear": Kind("members.linear:LinearMember", "training.fit_linear:fit"),
+    "bayes": Kind("members.bayes:BayesMember", "training.fit_bayes:fit", to_train=_ONNX),
+    "cnn": Kind("members.cnn:CnnMember", "training.fit_cnn:fit", to_train=_ONNX),
+    "encoder": Kind(
+        "members.encoder:EncoderMember", "training.fine_tuning:fit_encoder", _TRANSFORMERS, _LOOP
+    ),
     "generative": Kind(
-        "generative:GenerativeMember", "fine_tuning:fit_generative", _TRANSFORMERS, _LOOP
+        "members.generative:GenerativeMember",
+        "training.fine_tuning:fit_generative",
+        _TRANSFORMERS,
+        _LOOP,
     ),
     "context": Kind(
-        "retrieved_context:ContextMember", "fine_tuning:fit_context", _TRANSFORMERS, _LOOP
+        "members.retrieved_context:ContextMember",
+        "training.fine_tuning:fit_context",
+        _TRANSFORMERS,
+        _LOOP,
     ),
-    "imported": Kind("imported:ImportedMember", to_serve=_TRANSFORMERS),
-    "one-vs-rest": Kind("one_vs_rest:OneVsRestMember", "fit_one_vs_rest:fit"),
+    "imported": Kind("members.imported:ImportedMember", to_serve=_TRANSFORMERS),
+    "one-vs-rest": Kind(
+        "members.one_vs_rest:OneVsRestMember",
+        "training.fit_one_vs_rest:fit",
+        index="classifiers.json",
+    ),
+    "tuned": Kind("model.tuned:TunedMember", index="tuned.json"),
 }
 
 
 def member_class(kind: str) -> type[Member]:
     entry = known_kind(kind)
     _require(entry.to_serve, f"A member of kind {kind!r}")
-    return cast(type[Member], resolve_name(f"nadi_core.members.{entry.member}"))
+    return cast(type[Member], resolve_name(f"nadi_core.{entry.member}"))
 
 
 def fit_function(kind: str) -> Callable[[Any, Any], Member]:
@@ -60,7 +75,7 @@ def fit_function(kind: str) -> Callable[[Any, Any], Member]:
     if entry.fit is None:
         raise ModelError(f"A recipe cannot train a member of kind {kind!r}.")
     _require((*entry.to_serve, *entry.to_train), f"Training a member of kind {kind!r}")
-    return cast(Callable[[Any, Any], Member], resolve_name(f"nadi_core.training.{entry.fit}"))
+    return cast(Callable[[Any, Any], Member], resolve_name(f"nadi_core.{entry.fit}"))
 
 
 def known_kind(kind: str) -> Kind:

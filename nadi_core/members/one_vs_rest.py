@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 YES, NO = "yes", "no"
 ANSWERS = LabelSpace((NO, YES))
 
-INDEX_FILE = "classifiers.json"
+_INDEX = "classifiers.json"
 
 
 @dataclass(eq=False)
@@ -42,13 +42,11 @@ class OneVsRestMember:
             (folder / str(number)).mkdir()
             classifier.save(folder / str(number))
         entries = [{"kind": c.kind, "labels": c.labels.codes} for c in self.classifiers]
-        (folder / INDEX_FILE).write_text(
-            json.dumps({"format": FORMAT_VERSION, "classifiers": entries})
-        )
+        (folder / _INDEX).write_text(json.dumps({"format": FORMAT_VERSION, "classifiers": entries}))
 
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
-        index = json.loads((folder / INDEX_FILE).read_bytes())
+        index = json.loads((folder / _INDEX).read_bytes())
         if index["format"] > FORMAT_VERSION:
             raise ModelError(f"{folder} was written by a newer nadi; upgrade to open it.")
         classifiers = [

@@ -5,15 +5,17 @@ A model comes from the hub or a folder, and none of its own code is run.
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
+from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 from transformers import AutoTokenizer
 from transformers.utils import logging
@@ -21,10 +23,11 @@ from transformers.utils import logging
 from nadi_core.arrays import Floats, Ints
 from nadi_core.errors import ModelError
 from nadi_core.members.device import chosen_device
-from nadi_core.members.preprocessing import Preprocessing, preprocess
+from nadi_core.members.preprocessing import OF_FORMAT_1, Style, preprocess
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SETTINGS_FILE = "member.json"
+_PIECES_FILE = "spiece.model"
 _TOKENS_A_BATCH = 4096
 
 TokenIds = list[list[int]]
@@ -90,29 +93,53 @@ class Tokeniser:
     """Raw tweets to token ids."""
 
     pretrained: Any
-    preprocessing: Preprocessing
+    preprocessing: Style
     max_length: int
+    # The model's own SentencePiece, if it has one. Transformers would read a BPE one as Unigram.
+    pieces: SentencePieceProcessor | None = None
 
     @classmethod
-    def open(
-        cls, source: str | Path, config: Any, preprocessing: Preprocessing, max_length: int
-    ) -> Self:
+    def open(cls, source: str | Path, config: Any, preprocessing: Style, max_length: int) -> Self:
         pretrained = open_part(AutoTokenizer, source)
         if len(pretrained) <= len(pretrained.all_special_ids) + 1:
             raise ModelError(f"The model {source} has no tokeniser files.")
-        return cls(pretrained, preprocessing, longest_input(config, max_length))
+        return cls(
+            pretrained, preprocessing, longest_input(config, max_length), _own_pieces(pretrained)
+        )
 
     def __call__(self, texts: Sequence[str], *, bare: bool = False) -> TokenIds:
         """Each text's ids, cut to `max_length`; if `bare`, without special tokens round them."""
         if not texts:
             return []
+        prepared = self._defused(preprocess(texts, self.preprocessing))
+        if self.pieces is not None:
+            return self._by_sentencepiece(self.pieces, prepared, bare)
         encoded = self.pretrained(
-            self._defused(preprocess(texts, self.preprocessing)),
-            truncation=True,
-            max_length=self.max_length,
-            add_special_tokens=not bare,
+            prepared, truncation=True, max_length=self.max_length, add_special_tokens=not bare
         )
         return list(encoded["input_ids"])
+
+    def _by_sentencepiece(
+        self, pieces: SentencePieceProcessor, texts: list[str], bare: bool
+    ) -> TokenIds:
+        unknown = self.pretrained.unk_token
+        frame = self.pretrained(unknown, add_special_tokens=not bare)["input_ids"]
+        place = frame.index(self.pretrained.unk_token_id)
+        before, after = frame[:place], frame[place + 1 :]
+        # Words that were added to the vocabulary later, which SentencePiece does not have.
+        added = {
+            word: id_
+            for word, id_ in self.pretrained.get_added_vocab().items()
+            if id_ >= len(pieces) and word not in self.pretrained.all_special_tokens
+        }
+        words = "|".join(map(re.escape, sorted(added, key=len, reverse=True)))
+        rows = []
+        for text in texts:
+            ids: list[int] = []
+            for part in re.split(f"({words})", text) if added else [text]:
+                ids += [added[part]] if part in added else pieces.encode(part)
+            rows.append([*before, *ids[: self.max_length - len(before) - len(after)], *after])
+        return rows
 
     def _defused(self, texts: list[str]) -> list[str]:
         """Texts in which `[SEP]` and its kin are only text.
@@ -152,14 +179,30 @@ class Tokeniser:
         with _quietly():
             self.pretrained.save_pretrained(folder)
             network.save_pretrained(folder)
-        write_member_file(
-            folder, preprocessing=self.preprocessing, max_length=self.max_length, **settings
-        )
+        if self.pieces is not None:
+            (folder / _PIECES_FILE).write_bytes(self.pieces.serialized_model_proto())
+        own = {"preprocessing": self.preprocessing, "max_length": self.max_length}
+        write_member_file(folder, **own, **settings)
 
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:
         settings = read_member_file(folder)
-        return cls.open(folder, config, settings["preprocessing"], settings["max_length"])
+        style = settings["preprocessing"]
+        opened = cls.open(folder, config, style, settings["max_length"])
+        if settings["format"] > 1:
+            return opened
+        # A member reads tweets as it did in training.
+        return replace(opened, preprocessing=OF_FORMAT_1.get(style, style), pieces=None)
+
+
+def _own_pieces(pretrained: Any) -> SentencePieceProcessor | None:
+    """The SentencePiece model, unless the tokeniser renumbers it or folds case before it."""
+    path = Path(pretrained.init_kwargs.get("vocab_file") or "")
+    if path.name != _PIECES_FILE or getattr(pretrained, "do_lower_case", False):
+        return None
+    pieces = SentencePieceProcessor(model_proto=path.read_bytes())
+    ids = list(range(len(pieces)))
+    return pieces if pretrained.convert_tokens_to_ids(pieces.id_to_piece(ids)) == ids else None
 
 
 def longest_input(config: Any, wanted: int) -> int:

@@ -24,7 +24,6 @@ from nadi_core.errors import InputError, ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import member_class
-from nadi_core.members.one_vs_rest import INDEX_FILE
 from nadi_core.model.card import render_card
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
@@ -59,16 +58,6 @@ def files_written(folder: Path) -> set[str]:
         return {MANIFEST, CARD, *manifest["files"], *map(_log_path, manifest["members"])}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-
-
-def stored_kinds(folder: Path) -> set[str]:
-    """The kinds of a model's members, and of the classifiers in its one-vs-rest members."""
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    entries = list(manifest["members"].values())
-    for name in manifest["files"]:
-        if Path(name).name == INDEX_FILE:
-            entries += json.loads((folder / name).read_bytes())["classifiers"]
-    return {entry["kind"] for entry in entries}
 
 
 def save_model(

@@ -25,6 +25,9 @@ from nadi_core.training.job import Job
 from nadi_core.training.loop import Examples, LoopSettings, Loss, to_device, train
 from nadi_core.training.member_store import MemberStore
 
+# In tokens. A name is not cut where tweets are.
+_LONGEST_NAME = 64
+
 
 @dataclass(frozen=True)
 class FineTuning(LoopSettings):
@@ -80,7 +83,8 @@ def _fit_head(member: EncoderMember, job: Job, settings: EncoderSettings) -> Non
         return
 
     def examples(corpus: Corpus) -> Examples:
-        vectors = torch.from_numpy(member.embed(Batch(corpus.texts)))
+        tokens = member.tokeniser(corpus.texts)
+        vectors = torch.from_numpy(member.tokeniser.run(member.network, tokens, "head_inputs"))
         gold = job.labels.columns(corpus.require_gold())
         return Examples(gold, np.zeros_like(gold), lambda rows: [vectors[rows]])
 
@@ -101,7 +105,8 @@ def untrained_encoder(job: Job, settings: EncoderSettings) -> EncoderMember:
         settings.model, encoder.config, settings.preprocessing, settings.max_length
     )
     head_size = settings.head_size if settings.head == "two-layer" else None
-    network = EncoderNetwork(encoder, len(job.labels), head_size, settings.dropout)
+    pooled = settings.head == "plain" and getattr(encoder, "pooler", None) is not None
+    network = EncoderNetwork(encoder, len(job.labels), head_size, pooled, settings.dropout)
     return EncoderMember(job.labels, tokeniser, network)
 
 
@@ -163,7 +168,7 @@ def _answers(tokeniser: Tokeniser, labels: LabelSpace, model: str) -> TokenIds:
     """Each label's English name as tokens; the Arabic one, if the model cannot write English."""
     for language in ("english", "arabic"):
         names = [getattr(describe(code), language) for code in labels]
-        answers: TokenIds = tokeniser.pretrained(text_target=names)["input_ids"]
+        answers = replace(tokeniser, preprocessing="none", max_length=_LONGEST_NAME)(names)
         if len(set(map(tuple, answers))) == len(labels):
             return answers
     raise ModelError(f"The vocabulary of {model} cannot tell the labels' names apart.")

@@ -20,6 +20,7 @@ from nadi_core.analysis.metrics import macro_f1
 from nadi_core.arrays import Ints
 from nadi_core.errors import ModelError
 from nadi_core.members.device import chosen_device
+from nadi_core.training.check import TRIAL, TRIAL_EPOCHS
 from nadi_core.training.checkpoints import Checkpoints
 from nadi_core.training.processes import accelerator, process_count, wait_for_all
 from nadi_core.training.progress import Meter
@@ -100,18 +101,22 @@ def train(
     `schedule` maps the share of the run that is done to a factor on every learning rate.
     The defaults are AdamW and cross-entropy with the settings' label smoothing.
     """
+    trial = TRIAL.get()
+    epochs = TRIAL_EPOCHS if trial else settings.epochs
     with _memory_advice(settings):
         run = _Run(module, settings, optimisers, loss)
         checkpoints = Checkpoints(folder, module, run.optimisers)
         place = checkpoints.resume()
         wait_for_all()
         with Meter(title) as meter:
-            while place.epoch < settings.epochs:
+            while place.epoch < epochs:
                 generator = np.random.default_rng([seed, place.epoch])
                 rows = examples(generator) if callable(examples) else examples
                 batches = batches_by_length(rows.lengths, settings.batch_size, generator)
-                done = (place.epoch + np.arange(len(batches)) / len(batches)) / settings.epochs
-                middles = (done + 0.5 / len(batches) / settings.epochs).tolist()
+                if trial:
+                    batches = trial.batches(place.epoch, batches, rows.lengths)
+                done = (place.epoch + np.arange(len(batches)) / len(batches)) / epochs
+                middles = (done + 0.5 / len(batches) / epochs).tolist()
                 for start in range(place.step, len(batches), _BLOCK_STEPS):
                     meter.update(done[start])
                     block = slice(start, start + _BLOCK_STEPS)
@@ -120,9 +125,13 @@ def train(
                     loss_sum = run.learn(rows, batches[block], map(schedule, middles[block]))
                     place.advance(_BLOCK_STEPS, loss_sum, time.perf_counter() - started)
                     checkpoints.save_if_due(place)
+                learning, started = place.seconds, time.perf_counter()
                 place = place.next_epoch(len(batches), len(rows.gold), run.dev_macro_f1(dev))
-                checkpoints.save(place, finished=place.epoch == settings.epochs)
-                meter.report(place.history[-1], settings.epochs)
+                seconds = learning, time.perf_counter() - started
+                checkpoints.save(place, finished=place.epoch == epochs)
+                meter.report(place.history[-1], epochs)
+                if trial:
+                    trial.epoch_ended(place.epoch, folder, title, settings.epochs, *seconds)
         wait_for_all()
         checkpoints.load_best(place)
     module.cpu().eval()
@@ -234,6 +243,7 @@ def _memory_advice(settings: LoopSettings) -> Iterator[None]:
         if not exhausted and not isinstance(error, MemoryError | torch.OutOfMemoryError):
             raise
         raise ModelError(
-            "Training ran out of memory. Its checkpoints are kept: run the same command with "
-            f"`--set accumulation={2 * settings.accumulation}` to go on in smaller pieces."
+            "Training ran out of memory. Run the same command with "
+            f"`--set accumulation={2 * settings.accumulation}`: it takes each batch in smaller "
+            "pieces, and goes on from any checkpoint."
         ) from error

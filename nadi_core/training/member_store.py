@@ -34,7 +34,8 @@ _BYSTANDERS = tuple(
     f"nadi_core.{name}"
     for name in (
         *("analysis", "arrays", "atomic", "corpus", "errors", "labels", "members.kinds"),
-        *("training.job", "training.member_store", "training.processes"),
+        *("training.check", "training.job", "training.member_store"),
+        *("training.processes", "training.progress"),
     )
 )
 
@@ -86,7 +87,7 @@ class MemberStore:
         """The finished member, after training or resuming it if need be."""
         read = read_settings(kind, settings)
         data = [corpus.fingerprint for corpus in (*plan.stages, plan.dev)]
-        asked = f"{kind}-{_digest([deciding_settings(read), data, plan.labels.codes, seed])}"
+        asked = f"{kind}-{_digest([_deciding(read), data, plan.labels.codes, seed])}"
         home = self.folder / f"{asked}-{_digest(_sources(kind, read))}"
         if not home.exists() and any(self.folder.glob(f"{asked}-*")):
             console().print("  nadi's code or the base model has changed, so this starts afresh.")
@@ -111,7 +112,7 @@ class MemberStore:
             self.folder.rmdir()
 
 
-def deciding_settings(settings: Any) -> dict[str, Any]:
+def _deciding(settings: Any) -> dict[str, Any]:
     """All settings but those that only change how the work is done, such as `accumulation`."""
     return {f.name: getattr(settings, f.name) for f in fields(settings) if f.compare}
 

@@ -3,12 +3,14 @@
 import os
 from datetime import timedelta
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
+
+Value = TypeVar("Value")
 
 
 def is_main() -> bool:
@@ -46,6 +48,16 @@ def wait_for_all() -> None:
         from torch import distributed
 
         distributed.barrier(_patient_group())
+
+
+def from_main(value: Value) -> Value:
+    """The main process's `value`, in every process."""
+    values = [value]
+    if process_count() > 1:
+        from torch import distributed
+
+        distributed.broadcast_object_list(values, group=_patient_group())
+    return values[0]
 
 
 @cache

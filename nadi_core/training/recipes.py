@@ -16,7 +16,7 @@ from nadi_core.training.search import Search
 from nadi_core.training.stages import Use
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
-_RECIPE_OPTIONS = ("rule", "search")
+_RECIPE_OPTIONS = ("rule", "search", "early_without")
 _MEMBER_OPTIONS = ("seeds", "data")
 
 
@@ -52,6 +52,8 @@ class Recipe:
     # The data to use where none is given: each stage's files or workspace corpora, in order.
     stages: dict[str, tuple[str, ...]] = field(default_factory=dict)
     dev: str | None = None
+    # Labels whose rows are left out of every corpus but the last.
+    early_without: tuple[str, ...] = ()
     # Sections of the model's card.
     notes: dict[str, str] = field(default_factory=dict)
 

@@ -53,7 +53,7 @@ def run_recipe(
     if work is not None and work.resolve().is_relative_to(out):
         raise InputError(f"The work folder {work} cannot lie inside the model's folder.")
     store = MemberStore(work or out.with_name(f"{out.name}.work"))
-    data = TrainingData(corpora, dev)
+    data = TrainingData(corpora, dev, recipe.early_without)
     with _sole_run_for(out):
         finished = train_members(recipe, data, store)
         if is_main():

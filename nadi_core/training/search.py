@@ -7,14 +7,19 @@ from itertools import combinations
 
 import numpy as np
 
-from nadi_core.analysis.metrics import macro_f1
+from nadi_core.analysis.metrics import confusion_counts, macro_f1, mean_f1
 from nadi_core.arrays import Floats
-from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
+from nadi_core.ensemble.calibration import (
+    FOLDS,
+    DevLogits,
+    cross_validate,
+    fit_combiner,
+    fit_scaling,
+)
 from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError
 from nadi_core.model.assembly import Chooser
 
-FOLDS = 5
 # How many pooled scores are held at once.
 _CELLS = 4_000_000
 
@@ -50,6 +55,7 @@ def chooser(rule: Rule, search: Search | None) -> Chooser:
 def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
     """The scores of the members whose equally weighted ensemble has the highest macro-F1."""
     names = list(dev.logits)
+    labels = dev.logits[names[0]].shape[1]
     calibrated = np.stack([fit_scaling(scores, dev.gold)(scores) for scores in dev.logits.values()])
     terms = _terms(calibrated, rule).reshape(len(names), -1)
     subsets = search.subsets(len(names))
@@ -60,7 +66,8 @@ def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
         membership, min(len(subsets), 1 + len(subsets) * terms[0].size // _CELLS)
     )
     predicted = ((part @ terms).reshape(len(part), len(dev.gold), -1).argmax(2) for part in parts)
-    best = np.argmax([macro_f1(dev.gold, each) for stack in predicted for each in stack])
+    counts = (confusion_counts(dev.gold, row, labels) for stack in predicted for row in stack)
+    best = np.argmax([mean_f1(each) for each in counts])
     return DevLogits(
         {names[member]: dev.logits[names[member]] for member in subsets[best]}, dev.gold
     )
@@ -79,13 +86,7 @@ def _terms(log_probabilities: Floats, rule: Rule) -> Floats:
 
 def cross_validated_f1(dev: DevLogits, fit: Chooser) -> float:
     """Macro-F1 when each row is judged by an ensemble chosen and calibrated without it."""
-    fold_of_row = np.random.default_rng(0).permutation(len(dev.gold)) % FOLDS
-    predicted = np.empty_like(dev.gold)
-    for fold in np.unique(fold_of_row):
-        combiner = fit(dev.take(np.flatnonzero(fold_of_row != fold)))
-        rows = np.flatnonzero(fold_of_row == fold)
-        predicted[rows] = combiner(dev.take(rows).logits).argmax(axis=1)
-    return macro_f1(dev.gold, predicted)
+    return macro_f1(dev.gold, cross_validate(dev, fit).argmax(axis=1))
 
 
 def dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:

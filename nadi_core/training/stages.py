@@ -9,7 +9,7 @@ import numpy as np
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace, describe
+from nadi_core.labels import EVERY_LABEL, LabelSpace, describe
 from nadi_core.text import row_hashes, same_as_any
 from nadi_core.training.job import Plan
 
@@ -21,7 +21,9 @@ Use = Literal["joined", "mixed", "staged", "last"]
 class TrainingData:
     """Corpora without their dev rows. `notes` counts every row that is left out."""
 
-    def __init__(self, corpora: Sequence[Corpus], dev: Corpus) -> None:
+    def __init__(
+        self, corpora: Sequence[Corpus], dev: Corpus, early_without: Sequence[str] = ()
+    ) -> None:
         if not corpora:
             raise InputError("There is no training data: pass --train FILE.")
         self.dev = dev
@@ -30,7 +32,7 @@ class TrainingData:
         self._hashes: list[Ints] = []
         self._plans: dict[Use, Plan] = {}
         dev_hashes = row_hashes(dev.texts)
-        for corpus in corpora:
+        for corpus in [*(self._without(c, early_without) for c in corpora[:-1]), corpora[-1]]:
             hashes = row_hashes(corpus.texts)
             leaked = same_as_any(hashes, dev_hashes)
             if leaked.all():
@@ -83,6 +85,20 @@ class TrainingData:
         self._note(
             f"Left out {len(corpus) - len(kept):,} rows of {corpus.name} whose labels the model "
             f"does not learn: {', '.join(others)}."
+        )
+        return kept
+
+    def _without(self, corpus: Corpus, spellings: Sequence[str]) -> Corpus:
+        known = LabelSpace.of([*EVERY_LABEL, *corpus.labels])
+        codes = [code for code in map(known.resolve, spellings) if code in corpus.labels]
+        if not codes:
+            return corpus
+        kept = corpus.take(~np.isin(corpus.gold_array, codes))
+        if not len(kept):
+            raise InputError(f"The recipe's early_without leaves no rows of {corpus.name}.")
+        self._note(
+            f"Left out {len(corpus) - len(kept):,} rows of {corpus.name}, as the recipe's "
+            f"early_without asks: {', '.join(codes)}."
         )
         return kept
 

@@ -7,7 +7,7 @@ import yaml
 
 import nadi_core
 from nadi_core.corpus import Corpus
-from nadi_core.model.storage import MANIFEST, SHIPPED_MODEL
+from nadi_core.model.storage import MANIFEST, SHIPPED_MODEL, sha256_of
 from nadi_core.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent.parent
@@ -146,3 +146,15 @@ def test_a_folder_in_use_is_left_alone(nadi, project):
     before = files_in(project)
     assert "choose a new or empty folder" in nadi("deploy", "--dry-run", project)[2]
     assert files_in(project) == before
+
+
+def test_a_transformer_inside_another_member_is_installed(nadi, project, configure, space):
+    model = shutil.copytree(ROOT / "nadi_core/resources/binary", project / "binary")
+    index = "members/binary/classifiers.json"
+    (model / index).write_text((model / index).read_text().replace("linear", "encoder"))
+    manifest = json.loads((model / MANIFEST).read_bytes())
+    manifest["files"][index] = sha256_of(model / index)
+    (model / MANIFEST).write_text(json.dumps(manifest))
+    configure(model="binary")
+    assert nadi("deploy", "--dry-run", space)[0] == 0
+    assert "transformers" in (space / "requirements.txt").read_text()

@@ -94,7 +94,9 @@ def bert(torch, tmp_path_factory):
     )
     config.save_pretrained(folder)
     torch.manual_seed(0)
-    torch.save(BertModel(config).state_dict(), folder / "pytorch_model.bin")
+    # The conversion from TensorFlow leaves each matrix transposed in memory.
+    weights = {name: w.t().contiguous().t() for name, w in BertModel(config).state_dict().items()}
+    torch.save(weights, folder / "pytorch_model.bin")
     return folder
 
 

@@ -9,12 +9,14 @@ import pytest
 torch = pytest.importorskip("torch", reason="needs the train extra")
 pytest.importorskip("accelerate", reason="needs the train extra")
 
-from nadi_core.errors import ModelError  # noqa: E402
+from nadi_core.errors import InputError, ModelError  # noqa: E402
+from nadi_core.members.device import chosen_device  # noqa: E402
 from nadi_core.training import checkpoints  # noqa: E402
 from nadi_core.training.loop import (  # noqa: E402
     Examples,
     LoopSettings,
     batches_by_length,
+    to_device,
     train,
 )
 
@@ -123,3 +125,25 @@ def test_progress_gives_the_time_left(tmp_path, capsys):
     assert "epoch 1 of 3" in first
     assert first.endswith(" left")
     assert "dev macro-F1" in last
+
+
+def test_nadi_device_governs_training(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("mps"))
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 1)
+    assert chosen_device().type == "mps"
+    monkeypatch.setenv("NADI_DEVICE", "cuda:1")
+    with pytest.raises(InputError, match="has cpu, mps, mps:0"):
+        run(tmp_path)
+    monkeypatch.setenv("NADI_DEVICE", "cpu")
+    assert len(run(tmp_path)[1]) == 3
+
+
+@pytest.mark.parametrize(("device", "waits"), [("cuda", False), ("mps", True), ("cpu", True)])
+def test_only_a_copy_to_cuda_does_not_wait(device, waits):
+    class Copies(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            return kwargs if function is torch.Tensor.to else function(*args, **kwargs or {})
+
+    with Copies():
+        options = to_device(POINTS, torch.device(device))
+    assert options == {"non_blocking": not waits}

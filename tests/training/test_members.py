@@ -64,6 +64,21 @@ def test_a_plain_head_learns_with_smoothed_labels(nadi, recipe, arguments, accur
     assert last["loss"] >= -(smoothed_target * np.log(smoothed_target)).sum()
 
 
+def test_a_plain_head_is_berts_standard_classifier(
+    nadi, recipe, arguments, tweets, torch, tmp_path
+):
+    from transformers import AutoModelForSequenceClassification
+
+    plain = recipe({"settings": {"head": "plain", "epochs": 1, "head_epochs": 1}})
+    assert nadi(*arguments(plain, tmp_path / "m"))[0] == 0
+    member, text = nadi_core.load(tmp_path / "m").members["bert"], tweets.unseen.texts[0]
+    folder = tmp_path / "m/members/bert"
+    standard = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=4)
+    standard.classifier = member.network.head[-1]
+    expected = standard(torch.tensor(member.tokeniser([text]))).logits.detach()
+    np.testing.assert_allclose(member.logits(Batch([text])), expected, atol=1e-5)
+
+
 def test_the_head_can_learn_before_the_encoder(nadi, recipe, arguments, trained, tmp_path):
     knowing = {"model": str(trained / "members/bert"), "learning_rate": 1e-12, "epochs": 1}
     pair = recipe(
@@ -145,8 +160,74 @@ def test_a_tweet_cannot_forge_a_separator_but_keeps_the_models_placeholders(bert
         ("arabert-twitter", "[مستخدم] حلوو جدا 😀 [رابط]"),
     ],
 )
-def test_each_model_has_its_own_preprocessing(style, expected):
+def test_each_model_has_its_own_preprocessing(torch, style, expected):
     assert preprocess(["@sam حـلوووو جدًا 😀 https://t.co/x"], style) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "twitter", "others"),
+    [
+        ("حلو😂😂😂وايد❤️", "حلو 😂 😂 وايد ❤", "حلو وايد"),
+        ("عندي٣كتب و20دينار", "عندي 3 كتب و 20 دينار", None),
+        ("چذي♡ café 你好", "ذي caf", None),
+        ("#يوم_الجمعة 1/2؟؟؟", "# يوم _ الجمعة 1 - 2 ؟ ؟", None),
+        ("<b>شوف</b> example.org/a &amp; بس", "شوف [رابط] بس", None),
+    ],
+)
+def test_araberts_preprocessing_is_its_authors(torch, text, twitter, others):
+    """The expected texts are what version 1.0.1 of their package gives."""
+    assert preprocess([text], "arabert-twitter") == [twitter]
+    assert preprocess([text], "arabert") == [others or twitter]
+
+
+def test_a_member_of_format_1_reads_as_it_was_trained(trained, tmp_path):
+    from nadi_core.members.encoder import EncoderMember
+
+    member, glued = nadi_core.load(trained).members["bert"], "واش😂"
+
+    def opened(name, version):
+        folder = shutil.copytree(trained / "members/bert", tmp_path / name)
+        stored = {"preprocessing": "arabert-twitter", "max_length": 64, "head_size": 768}
+        (folder / "member.json").write_text(json.dumps({"format": version, **stored}))
+        return EncoderMember.load(folder, member.labels)
+
+    old, new = opened("old", 1), opened("new", 2)
+    (tmp_path / "joined").mkdir()
+    old.save(tmp_path / "joined")
+    saved_again = EncoderMember.load(tmp_path / "joined", member.labels)
+    words = [len(each.tokeniser([glued], bare=True)[0]) for each in (old, saved_again, new)]
+    assert words == [1, 1, 2]
+
+
+@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
+def test_ids_are_sentencepieces_own(t5, tweets, tmp_path, algorithm):
+    from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+    from transformers import AutoModelForSeq2SeqLM
+
+    from nadi_core.members.transformer import Tokeniser
+
+    base, saved = shutil.copytree(t5, tmp_path / "base"), tmp_path / "saved"
+    special = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(tweets.made_up(200, 0).texts),
+        model_prefix=base / "spiece",
+        model_type=algorithm,
+        vocab_size=90,
+        hard_vocab_limit=False,
+        minloglevel=2,
+        **special,
+    )
+    texts = [*tweets.unseen.texts, "الناسالبيت  دلوقتيﻻ 😀x"]
+    expected = SentencePieceProcessor(str(base / "spiece.model")).encode(texts)
+    network = AutoModelForSeq2SeqLM.from_pretrained(base)
+    tokeniser = Tokeniser.open(base, network.config, "none", 24)
+    tokeniser.save(saved, network)
+    for each in (tokeniser, Tokeniser.load(saved, network.config)):
+        assert each(texts) == [[*ids[:23], 1] for ids in expected]
+        assert each(texts, bare=True) == [ids[:24] for ids in expected]
+
+    tokeniser.pretrained.add_tokens(["[رابط]"])
+    assert tokeniser(["[رابط]"]) == [[len(tokeniser.pretrained) - 1, 1]]
 
 
 def test_masked_copies_of_a_tweet_read_like_the_original():

@@ -3,6 +3,7 @@
 import pytest
 
 from nadi_core.errors import NadiError
+from nadi_core.training.job import read_settings
 from nadi_core.training.recipes import built_in_names, load_recipe, read_recipe
 
 
@@ -21,6 +22,13 @@ def test_the_submitted_system_is_table_6():
     ]
     assert {member.kind for member in recipe.members} == {"encoder"}
     assert list(recipe.stages) == ["2020", "2021", "2023"]
+
+
+@pytest.mark.parametrize("name", ["unigram-cnn", "bpe-cnn"])
+def test_the_papers_cnns_do_not_balance_the_labels(torch, name):
+    (member,) = load_recipe(name).members
+    settings = read_settings(member.kind, member.settings)
+    assert (settings.label_cap, settings.remove_prior) == (None, False)
 
 
 def test_a_change_reaches_one_member_or_all_that_have_the_setting(torch):

@@ -10,6 +10,7 @@ import nadi_core
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
+from nadi_core.training.recipes import read_recipe
 from nadi_core.training.stages import TrainingData
 
 
@@ -33,6 +34,20 @@ def test_each_use_of_corpora_whose_labels_differ(data, use, sizes, labels):
 def test_rows_of_other_labels_are_counted(data):
     data.plan("staged")
     assert data.notes == ["Left out 10 rows of 2020.tsv whose labels the model does not learn: SO."]
+
+
+def test_the_submitted_system_has_no_uae_rows_before_2023(tweets):
+    corpora = [read_corpus(path) for path in (tweets.oldest, tweets.older, tweets.train)]
+    data = TrainingData(corpora, read_corpus(tweets.dev), read_recipe("nadi2023").early_without)
+    assert "AE" in corpora[0].labels
+    assert ["AE" in stage.labels for stage in data.plan("staged").stages] == [False, False, True]
+    assert data.notes[0] == "Left out 10 rows of 2020.tsv, as the recipe's early_without asks: AE."
+
+
+def test_early_without_can_be_set(nadi, arguments, tweets, tmp_path):
+    words = arguments("linear", tmp_path / "m", train=[tweets.oldest, tweets.train])
+    assert "Unknown label 'Egipt'" in nadi(*words, "--set", "early_without=[Egipt]")[2]
+    assert "linear: 286 rows" in nadi(*words, "--set", "early_without=[Egypt]")[2]
 
 
 def test_dev_rows_are_dropped_from_training_and_counted(tweets):

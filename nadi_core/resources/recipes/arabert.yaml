@@ -1,5 +1,5 @@
 format: 1
-description: AraBERT under a plain head, as in the NLP_DI paper.
+description: AraBERT with BERT's own classifier, as in the NLP_DI paper.
 members:
   - name: arabert
     kind: encoder

@@ -18,3 +18,6 @@ members:
       batch_size: 128
       learning_rate: 4.0e-3
       weight_decay: 0.01
+      # The paper trains on the rows as they are. nadi's own defaults balance the labels.
+      label_cap: null
+      remove_prior: false

@@ -1,5 +1,5 @@
 format: 1
-description: Multi-dialect-Arabic-BERT under a plain head, as in the NLP_DI paper.
+description: Multi-dialect-Arabic-BERT with BERT's own classifier, as in the NLP_DI paper.
 members:
   - name: multi-dialect-bert
     kind: encoder

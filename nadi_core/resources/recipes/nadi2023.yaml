@@ -6,6 +6,8 @@ stages:
   2021: nadi2021
   2023: nadi2023-train
 dev: nadi2023-dev
+# The paper's 2020 and 2021 data had no UAE rows. `--set early_without=[]` uses them.
+early_without: [AE]
 members:
   - name: arabert
     kind: encoder
