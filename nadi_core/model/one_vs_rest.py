@@ -1,1 +1,0 @@
-from nadi_core.members.one_vs_rest import OneVsRestMember as OneVsRestMember

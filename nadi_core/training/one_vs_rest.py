@@ -1,1 +1,0 @@
-from nadi_core.training.fit_one_vs_rest import balanced_sample as balanced_sample
