@@ -8,6 +8,7 @@ import pickle
 import tempfile
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from secrets import token_hex
@@ -52,7 +53,8 @@ class BackgroundJob:
     def outcome(self) -> Any:
         """The result, or None if there is none yet. A failed job raises its error."""
         if self.error is not None:
-            raise self.error.with_traceback(None)
+            # A copy, since a traceback would keep the caller's text alive for as long as the job.
+            raise copy(self.error)
         return self.result
 
 

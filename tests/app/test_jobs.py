@@ -79,7 +79,7 @@ def test_results_about_uploads_stay_within_their_bytes_and_the_stalest_goes():
     jobs = Jobs(upload_bytes=2_500)
 
     def ask(key, upload):
-        job = jobs.get(key, "a", partial(bytes, 1_000), upload)
+        job = jobs.get(key, "a", partial(os.urandom, 1_000), upload)
         finished(job)
         return job
 
