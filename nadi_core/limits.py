@@ -1,4 +1,4 @@
-"""How much nadi takes in. docs/files.md states each of these."""
+"""How much nadi takes in. docs/command.md states each of these."""
 
 from dataclasses import dataclass
 
@@ -29,6 +29,8 @@ class Limits:
     rows: int
     unpacked_bytes: int
     columns: int = 1_000
+    # The characters of one JSON document, which is held in memory whole.
+    json_length: int = 50_000_000
 
 
 # Above the largest public corpus: QADI's 540,590 tweets, some 60 MB as Parquet.

@@ -6,9 +6,9 @@ from typing import IO
 
 import pyarrow as pa
 
+from nadi_core.analysis.submissions import Submission
 from nadi_core.data.arrow import json_objects
 from nadi_core.data.columns import unused_prefix
-from nadi_core.data.submissions import Submission
 from nadi_core.data.table import Table
 from nadi_core.data.writing import json_rows, table_writer, write_json_lines
 from nadi_core.model.answers import Answers

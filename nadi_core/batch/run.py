@@ -6,18 +6,19 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TextIO, get_args
 
 import numpy as np
 
+from nadi_core.analysis.submissions import Submission, Task, check_submission_name, task_labels
 from nadi_core.batch.outputs import Output, json_output, submission_output, table_output
 from nadi_core.batch.scoring import Scored, Scorer, pieces, score
 from nadi_core.data.arrow import cell_texts, strings
-from nadi_core.data.columns import Columns, usual_role
+from nadi_core.data.columns import Columns
+from nadi_core.data.messages import Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
-from nadi_core.data.submissions import Submission, Task, check_submission_name, task_labels
 from nadi_core.data.table import Table, open_table, table_of_texts
 from nadi_core.data.writing import output_file, output_suffix
 from nadi_core.errors import InputError
@@ -96,7 +97,8 @@ def predict_file(
         with open_table(source, options.columns, options.limits) as table:
             for _ in table:
                 pass
-    with open_table(source, options.columns, options.limits) as table:
+    columns = replace(options.columns, group=options.group_by)
+    with open_table(source, columns, options.limits) as table:
         return _run(model, table, target, options, progress, with_input=True)
 
 
@@ -131,14 +133,12 @@ def _run(
     *,
     with_input: bool,
 ) -> Summary:
-    text = table.header.require("text", options.columns.text)
+    text = table.text_column
     id_column = table.header.find("id", options.columns.id)
     group_by = None if options.group_by is None else table.header.column(options.group_by)
     wanted, scorer = _wanted_codes(model, options.keep), Scorer(model, text)
     countries = task_labels(model.labels) if options.submission else None
     summary, counts, excluded = Summary(), Counter[str](), 0
-    if options.columns.text is None and usual_role(text) is None and table.header.named:
-        table.notes.append(f"Took the column {text!r} as the text.")
     unscored = pieces(table, id_column, start_small=progress is not None or options.jobs > 1)
     with (
         _output(table, target, options, scorer(strings([]), ())[0], with_input) as output,
@@ -166,7 +166,7 @@ def _run(
     if countries is not None:
         summary.forced = sum(rows for code, rows in counts.items() if code not in countries)
     if not summary.rows:
-        table.notes.append(f"There are no rows in {table.name}.")
+        table.notes.append(Message("no_rows", file=table.name))
     elif excluded >= _MANY_EXCLUDED * summary.rows and not options.submission:
         summary.notes.append(_excluded_note(model, excluded, summary.rows))
     summary.notes[:0] = table.notes
@@ -209,7 +209,7 @@ def _output(
         check_submission_name(target)
     suffix = ".jsonl" if piped or options.submission else output_suffix(target)
     if suffix == ".xlsx" and not options.filters:
-        from nadi_core.data.workbook_writer import check_fits_sheet
+        from nadi_core.data.xlsx import check_fits_sheet
 
         check_fits_sheet(table.row_count or 0)
     with output_file(target) as file:

@@ -15,6 +15,7 @@ _MODULES = {
     "predict": "predict",
     "evaluate": "evaluate",
     "dialects": "dialects",
+    "tune": "tune",
     "serve": "serve",
     "data": "data",
     "train": "train",

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import nadi_core
+from nadi_core.analysis.submissions import Task
 from nadi_core.batch import Options, Summary, predict_file, predict_texts
 from nadi_core.cli.options import (
     IdColumn,
@@ -21,7 +22,6 @@ from nadi_core.cli.options import (
 )
 from nadi_core.data.columns import Columns
 from nadi_core.data.stream import STANDARD_STREAM
-from nadi_core.data.submissions import Task
 from nadi_core.errors import InputError
 
 app = typer.Typer()

@@ -1,1 +1,4 @@
-"""Reading and writing users' files, and the known public sources."""
+"""A user's file to rows, and rows to a file. `reading` and `writing` are the ways in.
+
+stream (bytes, text) -> a format's reader (chunks) -> table (columns, ids, texts) -> reading
+"""

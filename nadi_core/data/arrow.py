@@ -96,6 +96,14 @@ def is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
+def utf8(column: pa.Array) -> tuple[bytes, Ints]:
+    """The bytes of a column of strings, and where each string starts in them and the last ends."""
+    _, offsets, data = column.buffers()
+    dtype = np.int64 if pa.types.is_large_string(column.type) else np.int32
+    ends = np.frombuffer(offsets, dtype)[column.offset : column.offset + len(column) + 1]
+    return bytes(memoryview(data or b"")[ends[0] : ends[-1]]), ends - ends[0]
+
+
 def cell_texts(column: pa.Array) -> list[str]:
     """`cell_text` of each value."""
     values = python_values(column)
@@ -148,9 +156,3 @@ def json_objects(values: Mapping[str, pa.Array]) -> pa.Array:
     """An object a row, from columns of JSON text."""
     keys = (f"{', ' * bool(at)}{to_json(name)}: " for at, name in enumerate(values))
     return joined("{", *chain.from_iterable(zip(keys, values.values(), strict=True)), "}")
-
-
-def line_bytes(column: pa.Array) -> bytes:
-    """A column of strings as lines of UTF-8."""
-    whole = items_joined(lists(joined(column, "\n"), np.array([len(column)])), "")
-    return bytes(whole[0].as_buffer().to_pybytes())

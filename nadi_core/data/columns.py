@@ -7,32 +7,41 @@ from functools import lru_cache
 from itertools import count
 from typing import Literal
 
-from nadi_core.errors import InputError
+from nadi_core.data.messages import FileError, Message
+from nadi_core.data.texts import WHOLE_TEXT, mended
 from nadi_core.labels import known_code
 
 Role = Literal["text", "id", "label"]
 NO_COLUMN = "none"
+MARKS = dict.fromkeys(["y", "yes", "1", "true"], True) | dict.fromkeys(
+    ["n", "no", "0", "false"], False
+)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A user's choices. A column is a name, a position from 1, or (but for the text) `none`."""
+    """A user's choices. A column is a name, a dotted path, a position from 1, or `none`."""
 
     text: str | None = None
     id: str | None = None
     label: str | None = None
+    # A sheet of a workbook, a file of an archive, or the path of a list of records in JSON.
     sheet: str | None = None
     # Take each line as one text, however much the file looks like a table.
     lines: bool = False
+    # The column that rows are grouped by.
+    group: str | None = None
 
 
 # An earlier group wins: Twitter's `text` is cut short, and its `id` is rounded by JavaScript.
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "text": (
-        "full_text rawContent",
+        WHOLE_TEXT,
+        "full_text rawContent textOriginal",
         "text texts tweet tweets tweet_text tweet_content content sentence sentences sent "
         "نص تغريدة تغريدات نص_التغريدة محتوى جملة",
-        "post post_text message body comment review utterance منشور تعليق رسالة",
+        "post post_text message body comment comment_text textDisplay review "
+        "utterance منشور تعليق رسالة",
     ),
     "id": (
         "id_str",
@@ -49,7 +58,7 @@ _ARABIC = re.compile("[\u0621-\u064a\ufb50-\ufefc]")
 
 
 def _key(name: str) -> str:
-    words = re.split(r"[\s_-]+", re.sub(r"^\s*#\d*", "", name).casefold().translate(_FOLD))
+    words = re.split(r"[\s_-]+", re.sub(r"^\s*#\d*", "", mended(name)).casefold().translate(_FOLD))
     return "".join(filter(str.isalnum, "".join(word.removeprefix("ال") for word in words)))
 
 
@@ -115,36 +124,62 @@ class Header:
     named: bool = True
     # Columns of objects, lists or bytes, which may have a text inside but are not one.
     nested: Collection[str] = ()
+    # The dotted paths of the plain values inside those.
+    inner: Sequence[str] = ()
+    # The path of the records in their file, with which a dotted path may start.
+    under: str | None = None
 
     def find(self, role: Role, asked: str | None) -> str | None:
         """The column that was asked for, or the one with a usual name, or with fitting cells."""
         if asked is not None:
-            return None if asked == NO_COLUMN and asked not in self.sample else self.column(asked)
+            return (
+                None
+                if asked == NO_COLUMN and asked not in self.sample
+                else self.column(asked, role)
+            )
         found = self._by_name(role) or self._by_cells(role)
         if len(found) > 1:
             fitting = [name for name in found if _HOLDS[role](self.sample[name])]
             if role == "id" or len({tuple(self.sample[name]) for name in found}) == 1:
                 return found[0]
             if len(fitting) != 1:
-                raise self._unclear(f"The {role} of {self.file} may be {' or '.join(found)}", role)
+                raise self._refusal("which_column", role, candidates=" or ".join(found))
             found = fitting
         return found[0] if found else None
 
     def require(self, role: Role, asked: str | None) -> str:
         found = self.find(role, asked)
         if found is None:
-            raise self._unclear(f"{self.file} has no {role} column", role)
+            raise self._refusal("no_column", role)
         return found
 
-    def column(self, asked: str) -> str:
+    def column(self, asked: str, role: Role | None = None) -> str:
         """The column of this name, in any case, or at this position."""
-        names = list(self.sample)
+        names, asked = list(self.sample), asked if asked in self.sample else self.relative(asked)
         found = [name for name in names if name == asked]
         found += [name for name in names if _key(name) == _key(asked) != ""]
         found += [name for position, name in enumerate(names, 1) if str(position) == asked]
         if not found:
-            raise InputError(f"{self.file} has no column {asked!r}; {self._listing()}.")
+            raise self._refusal("unknown_column", role, asked=asked)
         return found[0]
+
+    def relative(self, path: str) -> str:
+        return path.removeprefix(f"{self.under}.") if self.under else path
+
+    @property
+    def choices(self) -> list[str]:
+        """Every column and dotted path that holds plain values."""
+        return list(dict.fromkeys([*self._flat, *self.inner]))
+
+    @property
+    def country_columns(self) -> dict[str, str]:
+        """Each country's column of yes or no, in NADI 2024's layout; none in any other."""
+        found = {
+            code: name
+            for name, cells in self.sample.items()
+            if (code := known_code(name)) and mostly(lambda c: c.strip().lower() in MARKS, cells)
+        }
+        return found if len(found) > 1 else {}
 
     @property
     def _flat(self) -> list[str]:
@@ -169,11 +204,6 @@ class Header:
             return [] if _holds_text(last) or mostly(is_id, last) else names[-1:]
         return [name for name in found if role != "id" or name == names[0]]
 
-    def _listing(self) -> str:
-        names = (
-            f"{name} (not plain text)" if name in self.nested else name for name in self.sample
-        )
-        return f"its columns are {', '.join(names)}"
-
-    def _unclear(self, problem: str, role: Role) -> InputError:
-        return InputError(f"{problem}; {self._listing()}. Name one with --{role}-column.")
+    def _refusal(self, kind: str, role: Role | None, **values: str) -> FileError:
+        name = role and Message(role)
+        return FileError(kind, role, self.choices, file=self.file, role=name, **values)

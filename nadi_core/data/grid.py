@@ -2,20 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 
-import pyarrow as pa
-
-from nadi_core.data.arrow import strings
-from nadi_core.data.chunks import Chunk, Contents, distinct_names, runs
+from nadi_core.data.chunks import SAMPLE_ROWS, distinct_names
 from nadi_core.data.columns import Columns, has_arabic, is_id, is_label, mostly, usual_role
-from nadi_core.errors import InputError
+from nadi_core.data.messages import FileError, Message
 
 # A line number and the cells of the row that starts there. An empty row has no cells.
 Row = tuple[int, list[str]]
 
-SAMPLE_ROWS = 200
-_TITLE_ROWS = 20
+_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`rows` have a cell for each name. Without a header row, `named` is false."""
+
+    names: list[str]
+    named: bool
+    rows: Iterator[Row]
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -25,6 +31,10 @@ def _filled(cells: Sequence[str]) -> int:
 def is_key(cell: str) -> bool:
     """True of an id or a label, which no header and no tweet is."""
     return is_id(cell) or is_label(cell)
+
+
+def _is_sentence(cell: str) -> bool:
+    return has_arabic(cell) and len(cell.split()) > 3
 
 
 def named_header(grid: Sequence[list[str]], columns: Columns) -> int | None:
@@ -52,41 +62,50 @@ def _heads(cells: list[str], below: Sequence[list[str]]) -> bool:
     return len(cells) == 1 or 2 * sum(split) >= len(split)
 
 
-def _unusual_header(grid: Sequence[list[str]]) -> int | None:
-    """The position of a header of unknown names: the first full row, if unlike those below it."""
-    first = next((at for at, cells in enumerate(grid[:_TITLE_ROWS]) if _filled(cells) > 1), None)
-    if first is None or _filled(grid[first]) < max(map(_filled, grid)) - 1:
-        return None
-    cells = grid[first]
-    below = list(zip(*(row for row in grid[first + 1 :] if len(row) == len(cells)), strict=True))
-    if sum(map(is_label, cells)) > 1 and not any(map(is_label, chain(*below))):
-        return first
-    recurs = any(cell and cell in column for cell, column in zip(cells, below, strict=False))
-    if recurs or any(is_key(c) or (has_arabic(c) and len(c.split()) > 3) for c in cells):
-        return None
-    keyed = any(mostly(is_key, column) for column in below)
-    return first if keyed or not any(map(has_arabic, cells)) else None
+def unusual_header(grid: Sequence[list[str]]) -> int | None:
+    """The position of a header of unknown names: a full row that is unlike those below it.
+
+    Each row above it is narrower, or else an empty row sets them apart and none holds a tweet.
+    """
+    found, widths = None, list(map(_filled, grid))
+    for at, cells in enumerate(grid[:_TITLE_ROWS]):
+        if widths[at] < max(2, max(widths) - 1):
+            continue
+        below = list(zip(*(row for row in grid[at + 1 :] if len(row) == len(cells)), strict=True))
+        keyed = any(mostly(is_key, column) for column in below)
+        widest = widths[at] > max(widths[:at], default=0)
+        if not widest and not (keyed and not grid[at - 1]):
+            continue
+        if sum(map(is_label, cells)) > 1 and not any(map(is_label, chain(*below))):
+            return at
+        recurs = any(cell and cell in column for cell, column in zip(cells, below, strict=False))
+        if not recurs and not any(is_key(cell) or _is_sentence(cell) for cell in cells):
+            found = at if keyed or not any(map(has_arabic, cells)) else found
+        elif any(map(_is_sentence, cells)) and widths[at] == max(widths):
+            break
+    return found
 
 
-def read_grid(rows: Iterator[Row], columns: Columns, file: str, *, sheet: bool = False) -> Contents:
-    """The table in `rows`, with every cell a string. A sheet's rows end at their last value."""
+def read_grid(
+    rows: Iterator[Row], columns: Columns, file: str, notes: list[str], *, sheet: bool = False
+) -> Grid:
+    """The table in `rows`. A sheet's rows end at their last value."""
     unit = "row" if sheet else "line"
     sample = list(islice(rows, SAMPLE_ROWS))
     grid = [cells for _, cells in sample]
     named = None if columns.lines else named_header(grid, columns)
-    at = _unusual_header(grid) if named is None else named
+    at = unusual_header(grid)
+    # A title block may have a line such as "Content: posts" above a wider header.
+    if named is not None and not (at and at > named and _filled(grid[at]) > _filled(grid[named])):
+        at = named
     header, start = ([], 0) if at is None else (grid[at], at + 1)
     names = _names(header, grid[start:], sheet=sheet)
-    notes = []
     if at is not None and (named is None or len(names) == 1 or any(grid[:at])):
-        title = ", and skipped the title above it" if any(grid[:at]) else ""
-        notes.append(f"Took {unit} {sample[at][0]} as the header{title}.")
+        kind = "header_under_title" if any(grid[:at]) else "header"
+        notes.append(Message(kind, place=Message(unit, number=sample[at][0])))
     body = chain(sample[start:], rows)
-    kept = _without_gaps(body, header, notes) if len(names) > 1 else _up_to_last_text(body, notes)
-    even = _evened(kept, len(names), f"{file}, {unit}", pad=sheet)
-    schema = pa.schema([(name, pa.string()) for name in names])
-    chunks = (_chunk(run, schema) for run in runs(even, len(names)))
-    return Contents(schema, chunks, named=at is not None, unit=unit, notes=notes)
+    kept = body if len(names) > 1 else _up_to_last_text(body, notes)
+    return Grid(names, at is not None, _evened(kept, header, len(names), file, unit, notes))
 
 
 def _names(header: list[str], body: Sequence[list[str]], *, sheet: bool) -> list[str]:
@@ -97,16 +116,6 @@ def _names(header: list[str], body: Sequence[list[str]], *, sheet: bool) -> list
     while len(names) > 1 and not names[-1] and not any(_filled(c[len(names) - 1 :]) for c in body):
         names.pop()
     return ["text"] if names == [""] else distinct_names(names)
-
-
-def _without_gaps(rows: Iterable[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
-    skipped: Counter[str] = Counter()
-    for row in rows:
-        if row[1] and row[1] != header:
-            yield row
-        else:
-            skipped["Repeated headers" if row[1] else "Empty rows"] += 1
-    notes += [f"{what} skipped: {count:,}." for what, count in skipped.items()]
 
 
 def _up_to_last_text(rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
@@ -120,25 +129,26 @@ def _up_to_last_text(rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
         yield line, cells or [""]
         blanks, started = 0, started or bool(cells)
     if blanks:
-        notes.append(f"Empty lines skipped at the end: {blanks:,}.")
+        notes.append(Message("empty_lines", count=blanks))
 
 
-def _evened(rows: Iterable[Row], width: int, place: str, *, pad: bool) -> Iterator[tuple[Row, int]]:
-    """Rows of `width` cells, and their lengths."""
-    for line, cells in rows:
-        if len(cells) != width:
+def _evened(
+    rows: Iterable[Row], header: list[str], width: int, file: str, unit: str, notes: list[str]
+) -> Iterator[Row]:
+    """Rows of `width` cells, without empty rows and repeats of the header."""
+    skipped: Counter[str] = Counter()
+    for row in rows:
+        line, cells = row
+        if not cells or (cells == header and width > 1):
+            skipped["repeated_headers" if cells else "empty_rows"] += 1
+        elif len(cells) == width:
+            yield row
+        else:
             # An editor may trim empty last cells, but no piece of a broken row starts with an id.
-            trimmed = pad or (is_id(cells[0]) and has_arabic("".join(cells)))
+            trimmed = unit == "row" or (is_id(cells[0]) and has_arabic("".join(cells)))
             if _filled(cells[width:]) or (len(cells) < width and not trimmed):
-                raise InputError(
-                    f"{place} {line}: expected {width} cells and found {len(cells)}. "
-                    "A text that holds the separator or a line break must be in double quotes."
-                )
-            cells = (cells + [""] * width)[:width]
-        yield (line, cells), sum(map(len, cells))
-
-
-def _chunk(run: list[Row], schema: pa.Schema) -> Chunk:
-    lines, rows = zip(*run, strict=True)
-    arrays = [strings(column) for column in zip(*rows, strict=True)]
-    return Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), lines)
+                kind = "backslash_quoting" if '\\"' in "".join(cells) else "ragged"
+                place = Message(unit, number=line)
+                raise FileError(kind, file=file, place=place, width=width, found=len(cells))
+            yield line, (cells + [""] * width)[:width]
+    notes += [Message(kind, count=count) for kind, count in skipped.items()]

@@ -1,18 +1,18 @@
-"""Parquet files."""
+"""Reading and writing Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nadi_core.data.chunks import CHUNK_BYTES, CHUNK_ROWS, Chunk, Contents, distinct_names
 from nadi_core.data.stream import Stream
-from nadi_core.errors import InputError
 
 
 def read_parquet(stream: Stream) -> Contents:
-    with _damage_named(stream):
+    with stream.damage_named("Parquet", pa.ArrowException):
         # Buffering keeps a huge row group from being read whole.
         file = pq.ParquetFile(stream.seekable(), buffer_size=1 << 20, pre_buffer=False)
     count = file.metadata.num_rows
@@ -26,7 +26,7 @@ def read_parquet(stream: Stream) -> Contents:
         start, unpacked = 1, 0
         run: list[pa.RecordBatch] = []
         held_rows = held_bytes = 0
-        with _damage_named(stream):
+        with stream.damage_named("Parquet", pa.ArrowException):
             for batch in file.iter_batches(rows_at_once, use_threads=False):
                 run.append(_plain(batch, names))
                 held_rows, held_bytes = held_rows + len(batch), held_bytes + run[-1].nbytes
@@ -56,8 +56,9 @@ def _plain(batch: pa.RecordBatch, names: list[str]) -> pa.RecordBatch:
 
 
 @contextmanager
-def _damage_named(stream: Stream) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{stream.name} is a damaged Parquet file: {error}") from error
+def parquet_writer(
+    file: IO[bytes], schema: pa.Schema
+) -> Iterator[Callable[[pa.RecordBatch], None]]:
+    # Texts and probabilities do not repeat: dictionaries would take time and save no space.
+    with pq.ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as writer:
+        yield writer.write_batch

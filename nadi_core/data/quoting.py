@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 
 from nadi_core.data.columns import is_id, is_label
 from nadi_core.data.grid import Row
-from nadi_core.data.stream import BYTE_ORDER_MARK
 from nadi_core.limits import MAX_LINE_LENGTH
 
 _INSIDE = r'(?:[^"]++|"")*+'
@@ -33,11 +32,10 @@ class Splitter:
         self._cells = re.compile(f"(?:^|{mark}){cell}").finditer
 
     def rows(self, lines: Iterable[str]) -> Iterator[Row]:
-        source = iter(lines)
+        source = iter(lines) if self._separator == "\t" else self._with_quotes_doubled(lines)
         ahead: deque[str] = deque()
         number, quotes_all = 1, None
         while line := (ahead.popleft() if ahead else next(source, "")):
-            line = line.removeprefix(BYTE_ORDER_MARK)
             record, length = line.rstrip("\r\n"), 1
             if '"' not in line:
                 cells = record.split(self._separator)
@@ -52,6 +50,16 @@ class Splitter:
                     quotes_all = sum(c.startswith('"') for c in record.split(self._separator)) > 1
                 yield number, self._split(record, quotes_all)
             number += length
+
+    def _with_quotes_doubled(self, lines: Iterable[str]) -> Iterator[str]:
+        """Spark writes a quote as `\\"`. From the first line that shows this, each is undone."""
+        mark = re.escape(self._separator)
+        shows_it = re.compile(rf'(?:^|{mark})"[^"]*\\"[^"{mark}\r\n]').search
+        escaped = False
+        for line in lines:
+            if "\\" in line and '"' in line and (escaped := escaped or bool(shows_it(line))):
+                line = re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else m[1], line)
+            yield line
 
     def _continued(
         self, first: str, ahead: deque[str], source: Iterator[str]

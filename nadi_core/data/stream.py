@@ -1,24 +1,26 @@
-"""A user's file as bytes and as lines of text, whether it is gzipped or on standard input."""
+"""A user's file as bytes and as lines of text, whether it is packed or on standard input."""
 
+import bz2
 import gzip
 import io
-import math
+import lzma
 import re
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from os import PathLike
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
-from nadi_core.errors import InputError
+import pyarrow as pa
+
+from nadi_core.data.messages import FileError, Message
 from nadi_core.limits import MAX_LINE_LENGTH, Limits
-
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
 
 FilePath = str | PathLike[str]
 STANDARD_STREAM = "-"
@@ -29,43 +31,62 @@ _HEAD_BYTES = 1 << 18
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 # Ends between two characters, in UTF-8 and in UTF-16 alike.
 _WHOLE_CHARACTERS = re.compile(rb"(?:..)*(?=[\x00-\x7f][^\xdc-\xdf])|", re.DOTALL)
-# Tweets look messier than prose, but damaged UTF-8 read as cp1256 looks messier still.
-_MOST_DOUBT = 0.5
-_RESAVE = "save it again as UTF-8"
+# Tweets look messier than the prose that charset-normalizer expects.
+_MOST_CHAOS = 0.5
+
+# Each compression's first bytes, and its opener.
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bz2": (rb"BZh\d(?:1AY|\x17rE)", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "zstd": (rb"\x28\xb5\x2f\xfd", lambda file: pa.CompressedInputStream(file, "zstd")),
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def format_suffix(path: FilePath) -> str:
-    """The suffix that names a file's format, which a `.gz` may follow."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+def format_suffix(name: str) -> str:
+    """The suffix that names a file's format, which that of a compression may follow."""
+    return Path(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name.lower())).suffix
+
+
+def _opened(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise FileError("unreadable", file=str(path), cause=error.strerror) from error
 
 
 class Stream:
-    """An open input. `head` is its first bytes, unpacked, and can be read without using them up."""
+    """An open input, unpacked. `head` is its first bytes, which reading it does not use up."""
 
     def __init__(self, path: FilePath, limits: Limits | None, closing: ExitStack) -> None:
         piped = str(path) == STANDARD_STREAM
         self.name = "standard input" if piped else Path(path).name
-        self.suffix = format_suffix(path)
-        self.limits = limits
-        self.closing = closing
-        self._origin = sys.stdin.buffer if piped else self._open(Path(path))
+        self.suffix, self.limits, self.closing = format_suffix(self.name), limits, closing
+        self._origin = sys.stdin.buffer if piped else closing.enter_context(_opened(Path(path)))
         self._size = Path(path).stat().st_size if not piped and self._origin.seekable() else None
         if limits and (self._size or 0) > limits.bytes:
-            raise InputError(f"{self.name} is over the limit of {limits.bytes / 1e6:g} MB a file.")
-        self._bytes = self._buffered(self._origin)
-        self._packed = self._bytes.peek().startswith(b"\x1f\x8b")
-        if self._packed:
-            self._bytes = self._buffered(gzip.GzipFile(fileobj=self._bytes))
+            raise self.error("too_large", megabytes=limits.bytes / 1e6)
+        self._read_from(self._origin)
+        for compression, (magic, unpack) in _COMPRESSIONS.items():
+            if re.match(magic, self.head):
+                self._read_from(unpack(self._bytes), compression)
+
+    def _read_from(self, file: IO[bytes], compression: str | None = None) -> None:
+        self._packed = compression is not None
+        self._bytes = io.BufferedReader(_Metered(file, self, compression or "input"), _HEAD_BYTES)
         self.head = self._bytes.peek()
 
-    def _open(self, path: Path) -> IO[bytes]:
-        try:
-            return self.closing.enter_context(path.open("rb"))
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    def error(self, kind: str, line: int | None = None, **values: Any) -> FileError:
+        place = {} if line is None else {"place": Message("line", number=line)}
+        return FileError(kind, file=self.name, **place, **values)
 
-    def _buffered(self, file: IO[bytes] | gzip.GzipFile) -> io.BufferedReader:
-        return io.BufferedReader(_Metered(file, self), _HEAD_BYTES)
+    @contextmanager
+    def damage_named(self, format_: str, *kinds: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except (*_DAMAGE, *kinds) as error:
+            raise self.error("damaged", format=format_, cause=str(error).rstrip(".")) from error
 
     def share_read(self) -> float | None:
         """How far into the file reading has come; None for a pipe."""
@@ -73,76 +94,94 @@ class Stream:
 
     def check_unpacked(self, size: int) -> None:
         if self.limits and size > self.limits.unpacked_bytes:
-            limit = self.limits.unpacked_bytes / 1e6
-            raise InputError(f"{self.name} is over the limit of {limit:g} MB once unpacked.")
+            raise self.error("too_large_unpacked", megabytes=self.limits.unpacked_bytes / 1e6)
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        if self.limits and rows > self.limits.rows:
+            raise self.error("too_many_rows", limit=self.limits.rows)
+        if self.limits and columns > self.limits.columns:
+            raise self.error("too_many_columns", limit=self.limits.columns)
 
     def seekable(self) -> IO[bytes]:
-        """The bytes, for a format that is not read from start to end just once."""
+        """The bytes, for a format that is not read from start to end."""
         if self._packed or self._size is None:
             copy = self.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(self._bytes, copy)
             self._origin, self._size, self._packed = copy, copy.tell(), False
         self._origin.seek(0)
-        self._bytes = self._buffered(self._origin)
         return self._origin
 
-    def decoded_head(self) -> tuple[str, str]:
-        """The encoding, and the start of the text."""
+    def unzip(self, choice: str | None) -> list[str]:
+        """Go on with a zip archive's only file, or the chosen one, and give the names of all.
+
+        An office document is a zip archive too. It is left as it is, and has no names.
+        """
+        with self.damage_named("zip", RuntimeError):
+            archive = zipfile.ZipFile(self.seekable())
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                self.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
+                return []
+            # Folders, and the hidden files that macOS adds, hold no table.
+            names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", n)]
+            found = names if len(names) == 1 else [name for name in names if name == choice]
+            if not found:
+                raise self.error("which_file", option="sheet", choices=names)
+            self.suffix = format_suffix(PurePosixPath(found[0]).name)
+            self._read_from(archive.open(found[0]), "zip")
+        return names
+
+    @cached_property
+    def _decoded_head(self) -> tuple[str, str]:
         from charset_normalizer import from_bytes
 
         sample = self.head
         if len(sample) == _HEAD_BYTES:
             sample = next(_WHOLE_CHARACTERS.finditer(sample))[0]
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-        match = min(matches, key=_doubt, default=None)
-        if match is None or _doubt(match) > _MOST_DOUBT:
-            raise InputError(
-                f"{self.name} is damaged, or is not text in UTF-8, UTF-16 or cp1256; {_RESAVE}."
-            )
+        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=_MOST_CHAOS).best()
+        if match is None:
+            raise self.error("not_text")
         return match.encoding, str(match)
 
-    def lines(self, encoding: str, start: str) -> Iterator[str]:
-        """Lines with their endings, given the text's `start`."""
+    @property
+    def encoding(self) -> str:
+        return self._decoded_head[0]
+
+    @property
+    def start(self) -> str:
+        """The first of the text."""
+        return self._decoded_head[1]
+
+    def lines(self, longest: int = MAX_LINE_LENGTH) -> Iterator[str]:
+        """Lines with their endings."""
         # A lone CR ends a line on an old Mac, and anywhere else is part of a tweet.
+        start = self.start
         old_mac = start.count("\r") > 2 * start.count("\n") and not start.endswith("\n")
         newline = "\r" if old_mac else "\n"
-        text = io.TextIOWrapper(self._bytes, encoding, newline=newline)
+        text = io.TextIOWrapper(self._bytes, self.encoding, newline=newline)
         number = 1
         try:
-            while line := text.readline(MAX_LINE_LENGTH + 1):
-                if len(line) > MAX_LINE_LENGTH:
-                    limit = f"{MAX_LINE_LENGTH:,} characters"
-                    raise InputError(f"{self.name}, line {number}: over the limit of {limit}.")
-                yield line
+            while line := text.readline(longest + 1):
+                if len(line) > longest:
+                    raise self.error("long_line", number, limit=longest)
+                yield line.removeprefix(BYTE_ORDER_MARK) or "\n"
                 number += 1
         except UnicodeDecodeError as error:
             number += error.object[: error.start].count(newline.encode())
-            raise InputError(
-                f"{self.name}, line {number}: the bytes are not {error.encoding}, "
-                f"as the lines before them are; mend the line or {_RESAVE}."
-            ) from error
-
-
-def _doubt(match: "CharsetMatch") -> float:
-    """However messy the text, a byte-order mark is no accident, and nor is valid UTF-8."""
-    certain = match.bom or (match.encoding == "utf_8" and b"\0" not in match.raw)
-    return -1 if certain else match.chaos
+            raise self.error("two_encodings", number, encoding=error.encoding) from error
 
 
 class _Metered(io.RawIOBase):
     """Fills each read, so that a peek sees a whole head, and holds the total to the limit."""
 
-    def __init__(self, file: IO[bytes] | gzip.GzipFile, stream: Stream) -> None:
-        self._file, self._stream, self._total = file, stream, 0
+    def __init__(self, file: IO[bytes], stream: Stream, format_: str) -> None:
+        self._file, self._stream, self._format, self._total = file, stream, format_, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        try:
+        with self._stream.damage_named(self._format):
             data = self._file.read(len(buffer))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{self._stream.name} is a damaged gzip file: {error}.") from error
         self._total += len(data)
         self._stream.check_unpacked(self._total)
         buffer[: len(data)] = data

@@ -1,149 +1,221 @@
-"""Opening a table in any format, which is told from the file's first bytes."""
+"""An open table in any format, which is told from the file's first bytes."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 import pyarrow as pa
 
 from nadi_core.corpus import row_numbers
 from nadi_core.data.arrow import cell_text, cell_texts, python_values, strings
-from nadi_core.data.chunks import Chunk, Contents
-from nadi_core.data.columns import Columns, Header
+from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents
+from nadi_core.data.columns import Columns, Header, usual_role
 from nadi_core.data.delimited import read_delimited
-from nadi_core.data.grid import SAMPLE_ROWS
-from nadi_core.data.json_lines import read_json_lines
+from nadi_core.data.json_records import is_json, read_json
+from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import FilePath, Stream
-from nadi_core.errors import InputError
+from nadi_core.data.texts import WHOLE_TEXT, mended, mended_column, whole_text_paths
 from nadi_core.limits import Limits
 
-_FORMATS = "nadi reads CSV, TSV, XLSX, JSON Lines, Parquet and plain lines"
-_ROUNDED_ID = re.compile(r"^\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)$", re.MULTILINE)
+_ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)")
+_MARKUP = re.compile(
+    r"\s*(<(!doctype|!--|\?xml|html|head|body|meta|style|table|div)|MIME-Version:)", re.IGNORECASE
+)
+_OTHER_FORMATS = {
+    "PDF": rb"%PDF-",
+    "RTF": rb"\{\\rtf",
+    "tar": rb"(?s).{257}ustar",
+    "RAR": rb"Rar!\x1a",
+    "7z": rb"7z\xbc\xaf",
+    "SQLite": rb"SQLite format",
+    "Arrow": rb"ARROW1",
+    "OpenDocument": rb"(?s)PK\x03\x04.{26}mimetype",
+}
 
 
 class Table:
-    """An open table, whose chunks can be gone through once."""
+    """A table whose chunks can be gone through once. Its texts come whole, and mended."""
 
-    def __init__(self, name: str, contents: Contents, limits: Limits | None = None) -> None:
-        self.name, self.schema, self.notes = name, contents.schema, contents.notes
+    def __init__(self, contents: Contents, columns: Columns, stream: Stream | None = None) -> None:
+        self.name = stream.name if stream else "the text"
+        self.notes, self.sheets, self.sheet = contents.notes, contents.sheets, contents.sheet
         self.row_count, self.rows_read = contents.row_count, 0
-        self._contents, self._limits = contents, limits
-        self._check_rows(self.row_count or 0)
-        if limits and len(self.schema) > limits.columns:
-            raise InputError(f"{name} is over the limit of {limits.columns:,} columns.")
+        self._columns, self._stream, self._unit = columns, stream, contents.unit
+        self._rounded = False
+        self._check_shape(self.row_count or 0, contents.schema)
         first = list(islice(contents.chunks, 1))
         self._chunks = chain(first, contents.chunks)
-        values = {
-            column: python_values(first[0].rows[column][:SAMPLE_ROWS]) if first else []
-            for column in self.schema.names
+        rows = first[0].rows[:SAMPLE_ROWS] if first else None
+        names = contents.schema.names
+        values = {name: python_values(rows[name]) if rows else [] for name in names}
+        nested = [n for n in names if any(isinstance(v, list | dict | bytes) for v in values[n])]
+        inner = dict.fromkeys(p for n in nested for v in values[n] for p in _paths(v, n))
+        self.header = Header(self.name, {}, contents.named, nested, list(inner), self.sheet)
+        self._added = self._columns_to_add(names)
+        values |= {name: _first_filled(rows, paths) for name, paths in self._added.items()}
+        sample = {name: [mended(cell_text(v)) for v in cells] for name, cells in values.items()}
+        self.header = replace(self.header, sample=sample)
+        added = [pa.field(name, pa.string()) for name in self._added]
+        self.schema = pa.schema([*contents.schema, *added], contents.schema.metadata)
+
+    def _columns_to_add(self, names: list[str]) -> dict[str, list[str]]:
+        """Each dotted path that was asked for, and the whole text, with the paths that fill it."""
+        columns = self._columns
+        asked = filter(None, (columns.text, columns.id, columns.label, columns.group))
+        added = {
+            path: [path]
+            for path in map(self.header.relative, asked)
+            if path not in names and path in self.header.inner
         }
-        sample = {column: list(map(cell_text, cells)) for column, cells in values.items()}
-        nested = [
-            column
-            for column, cells in values.items()
-            if any(isinstance(cell, list | dict | bytes) for cell in cells)
-        ]
-        self.header = Header(name, sample, contents.named, nested)
+        if columns.text in (None, WHOLE_TEXT) and (paths := whole_text_paths(names)):
+            added[WHOLE_TEXT] = paths
+        return added
+
+    @cached_property
+    def text_column(self) -> str:
+        """The column of texts. If its name does not make that plain, a note says which it is."""
+        name = self.header.require("text", self._columns.text)
+        if name == WHOLE_TEXT and name in self._added:
+            self.notes.append(Message("whole_text", column=name))
+        elif self._columns.text is None and usual_role(name) is None and self.header.named:
+            self.notes.append(Message("text_column", column=name))
+        return name
 
     def __iter__(self) -> Iterator[Chunk]:
+        text, total = None, 0
+        with suppress(FileError):
+            text = self.header.find("text", self._columns.text)
         for chunk in self._chunks:
             self.rows_read += len(chunk.rows)
-            self._check_rows(self.rows_read)
-            yield chunk
+            self._check_shape(self.rows_read, chunk.rows.schema)
+            arrays = dict(zip(chunk.rows.schema.names, chunk.rows.columns, strict=True))
+            arrays |= {n: strings(_first_filled(chunk.rows, p)) for n, p in self._added.items()}
+            if text is not None:
+                arrays[text], count = mended_column(arrays[text])
+                total += count
+            rows = pa.RecordBatch.from_arrays(list(arrays.values()), schema=self.schema)
+            yield Chunk(rows, chunk.lines)
+        if total:
+            self.notes.append(Message("mended", count=total))
 
-    def _check_rows(self, count: int) -> None:
-        if self._limits and count > self._limits.rows:
-            raise InputError(f"{self.name} is over the limit of {self._limits.rows:,} rows.")
+    def _check_shape(self, rows: int, schema: pa.Schema) -> None:
+        if self._stream:
+            self._stream.check_shape(rows, len(schema))
 
     def share_read(self) -> float | None:
         """How much of the table has been gone through; None for a pipe."""
-        return self.rows_read / self.row_count if self.row_count else self._contents.share_read()
+        if self.row_count:
+            return self.rows_read / self.row_count
+        return self._stream.share_read() if self._stream else None
 
-    def error_at(self, line: int, problem: str) -> InputError:
-        return InputError(f"{self.name}, {self._contents.unit} {line}: {problem}")
+    def error_at(self, line: int, problem: str, kind: str = "bad_row", **values: Any) -> FileError:
+        place = Message(self._unit, number=line)
+        return FileError(kind, file=self.name, place=place, problem=problem, **values)
 
     def ids(self, chunk: Chunk, column: str | None) -> tuple[str, ...]:
-        """The ids of the latest chunk. A row without one goes by its number."""
+        """The ids of the latest chunk. A row whose id is absent or rounded goes by its number."""
         count = len(chunk.rows)
         start = self.rows_read - count + 1
         if column is None:
             return row_numbers(count, start)
         ids = tuple(map(str.strip, cell_texts(chunk.rows[column])))
-        joined = "\n".join(ids)
+        joined = "".join(ids)
         if ".0" in joined:
             # One blank id makes pandas write all the others as floats.
             ids = tuple(re.sub(r"^(\d+)\.0$", r"\1", id_) for id_ in ids)
-        if "+" in joined and (rounded := _ROUNDED_ID.search(joined)) and rounded[0] in ids:
-            raise self.error_at(
-                chunk.lines[ids.index(rounded[0])],
-                f"the id {rounded[0]} was rounded when it was stored as a number. Export the ids "
-                "as text, or number the rows with --id-column none.",
-            )
+        if "+" in joined and (rounded := list(filter(_ROUNDED_ID.fullmatch, ids))):
+            if not self._rounded:
+                self.notes.append(Message("rounded_ids", value=rounded[0]))
+            ids, self._rounded = tuple("" if _ROUNDED_ID.fullmatch(i) else i for i in ids), True
         return ids if all(ids) else tuple(id_ or str(at) for at, id_ in enumerate(ids, start))
 
 
+def _paths(value: Any, path: str) -> Iterator[str]:
+    """The dotted path of each plain value inside an object."""
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        if isinstance(inner, dict):
+            yield from _paths(inner, f"{path}.{key}")
+        elif not isinstance(inner, list):
+            yield f"{path}.{key}"
+
+
+def _first_filled(rows: pa.RecordBatch | None, paths: Sequence[str]) -> list[str]:
+    """For each row, the value at the first of the dotted `paths` that has one."""
+    if rows is None:
+        return []
+    found, columns = [""] * len(rows), {}
+    for path in paths:
+        name, *keys = [path] if path in rows.schema.names else path.split(".")
+        if name not in columns:
+            columns[name] = python_values(rows[name])
+        values = columns[name]
+        for key in keys:
+            values = [value.get(key) if isinstance(value, dict) else None for value in values]
+        found = [text or cell_text(value) for text, value in zip(found, values, strict=True)]
+    return found
+
+
 @contextmanager
-def open_table(path: FilePath, columns: Columns, limits: Limits | None = None) -> Iterator[Table]:
+def open_table(
+    path: FilePath, columns: Columns, limits: Limits | None = None, *, sample_only: bool = False
+) -> Iterator[Table]:
+    """With `sample_only`, a format that is read through on opening gives just its first rows."""
     with ExitStack() as closing:
         stream = Stream(path, limits, closing)
-        yield table_in(stream, columns)
-
-
-def table_in(stream: Stream, columns: Columns) -> Table:
-    contents = replace(_contents(stream, columns), share_read=stream.share_read)
-    return Table(stream.name, contents, stream.limits)
+        files = stream.unzip(columns.sheet) if stream.head.startswith(b"PK\3\4") else []
+        within = replace(columns, sheet=None) if len(files) > 1 else columns
+        contents = _contents(stream, within, SAMPLE_ROWS if sample_only else None)
+        if len(files) > 1:
+            contents = replace(contents, sheets=files, sheet=columns.sheet)
+        yield Table(contents, columns, stream)
 
 
 def table_of_texts(texts: Sequence[str]) -> Table:
     rows = pa.RecordBatch.from_arrays([strings(texts)], ["text"])
-    chunks = iter([Chunk(rows, range(1, len(texts) + 1))])
-    return Table("the text", Contents(rows.schema, chunks))
+    return Table(Contents(rows.schema, iter([Chunk(rows, range(1, len(texts) + 1))])), Columns())
 
 
-def _contents(stream: Stream, columns: Columns) -> Contents:
+def _contents(stream: Stream, columns: Columns, most_rows: int | None) -> Contents:
+    for name, magic in _OTHER_FORMATS.items():
+        if re.match(magic, stream.head):
+            raise stream.error("other_format", format=name, formats=Message("formats"))
     # Each of these two is imported on demand, as the other formats start faster without it.
     if stream.head.startswith(b"PAR1"):
         from nadi_core.data.parquet import read_parquet
 
         return read_parquet(stream)
     if stream.head.startswith(b"PK\3\4"):
-        from nadi_core.data.spreadsheet import read_spreadsheet
+        from nadi_core.data.xlsx import read_xlsx
 
-        if not any(name.startswith("xl/") for name in open_archive(stream).namelist()):
-            raise InputError(f"{stream.name} is a zip archive, not XLSX; {_FORMATS}.")
-        return read_spreadsheet(stream, stream.seekable(), columns)
+        return read_xlsx(stream, columns, most_rows)
     if stream.head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{stream.name} is an old or encrypted workbook; save it as XLSX or CSV.")
+        raise stream.error("old_workbook")
+    if not columns.lines and _MARKUP.match(stream.start):
+        raise stream.error("markup")
     if stream.suffix in (".parquet", ".xlsx"):
-        raise InputError(f"{stream.name} is damaged, or is not a {stream.suffix} file.")
-    encoding, start = stream.decoded_head()
-    contents = _text_contents(stream, columns, encoding, start)
-    if encoding == "cp1256":
+        raise stream.error("not_as_named", suffix=stream.suffix)
+    if not columns.lines and is_json(stream):
+        contents = read_json(stream, columns, most_rows)
+    else:
+        contents = read_delimited(stream, columns)
+    if stream.encoding == "cp1256":
         # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
-        contents.notes.insert(0, f"Read {stream.name} as Arabic Windows text (cp1256).")
+        contents.notes.insert(0, Message("cp1256", file=stream.name))
     return contents
 
 
-def _text_contents(stream: Stream, columns: Columns, encoding: str, start: str) -> Contents:
-    is_json = stream.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'[\s[]*\{\s*"', start)
-    if columns.lines or not is_json:
-        return read_delimited(stream, stream.lines(encoding, start), columns)
-
-    def lines() -> Iterator[str]:
-        stream.seekable()
-        return stream.lines(encoding, start)
-
-    return read_json_lines(lines, stream.name)
+def table_in(stream: Stream, columns: Columns) -> Table:
+    return Table(_contents(stream, columns, None), columns, stream)
 
 
-def open_archive(stream: Stream) -> zipfile.ZipFile:
-    """A zip archive whose unpacked size is within the limit."""
-    try:
+def open_archive(stream: Stream) -> Any:
+    import zipfile
+
+    with stream.damage_named("zip"):
         archive = zipfile.ZipFile(stream.seekable())
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{stream.name} is damaged: it is cut short or altered.") from error
     stream.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
     return archive

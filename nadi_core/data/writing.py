@@ -3,16 +3,17 @@
 import gzip
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import IO, Any, cast
 
 import pyarrow as pa
 
 from nadi_core.atomic import atomic_path
-from nadi_core.data.arrow import json_objects, json_values, line_bytes
+from nadi_core.data.arrow import joined, json_objects, json_values, utf8
 from nadi_core.data.chunks import CHUNK_ROWS
-from nadi_core.data.stream import STANDARD_STREAM, FilePath, format_suffix
+from nadi_core.data.delimited import delimited_writer
+from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.errors import InputError
 
 Write = Callable[[pa.RecordBatch], None]
@@ -29,7 +30,7 @@ def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -
 
 
 def output_suffix(path: FilePath) -> str:
-    suffix = format_suffix(path)
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     if suffix not in OUTPUT_SUFFIXES:
         choices = ", ".join(OUTPUT_SUFFIXES)
         raise InputError(
@@ -77,28 +78,16 @@ def table_writer(
     """A context in which to write batches of rows. `notes` is told what the format cannot hold."""
     # Only the chosen format's library is imported.
     if suffix == ".xlsx":
-        from nadi_core.data.workbook_writer import workbook_writer
+        from nadi_core.data.xlsx import xlsx_writer
 
-        return workbook_writer(file, schema, notes)
+        return xlsx_writer(file, schema, notes)
     if suffix in (".csv", ".tsv"):
-        from nadi_core.data.delimited_writer import delimited_writer
-
         return delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
-    return _parquet_writer(file, schema) if suffix == ".parquet" else _json_writer(file)
+    if suffix == ".parquet":
+        from nadi_core.data.parquet import parquet_writer
 
-
-@contextmanager
-def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Iterator[Write]:
-    import pyarrow.parquet as pq
-
-    # Texts and probabilities do not repeat: dictionaries would take time and save no space.
-    with pq.ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as writer:
-        yield writer.write_batch
-
-
-@contextmanager
-def _json_writer(file: IO[bytes]) -> Iterator[Write]:
-    yield lambda batch: write_json_lines(file, json_rows(batch))
+        return parquet_writer(file, schema)
+    return nullcontext(lambda batch: write_json_lines(file, json_rows(batch)))
 
 
 def json_rows(batch: pa.RecordBatch) -> pa.Array:
@@ -107,7 +96,7 @@ def json_rows(batch: pa.RecordBatch) -> pa.Array:
 
 
 def write_json_lines(file: IO[bytes], objects: pa.Array) -> None:
-    lines = line_bytes(objects)
+    lines, _ = utf8(joined(objects, "\n"))
     # Many readers split lines at these too.
     for separator in "\x85\u2028\u2029":
         lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))

@@ -3,7 +3,7 @@
 import pytest
 from openpyxl import load_workbook
 
-from nadi_core.data.reading import read_corpus
+from nadi_core.data.reading import read_corpus, read_table
 from tests.files.samples import CLEAN, GOLD, IDS, INPUTS, TEXTS, csv_rows
 
 
@@ -18,6 +18,12 @@ from tests.files.samples import CLEAN, GOLD, IDS, INPUTS, TEXTS, csv_rows
         "title_and_gaps.csv",
         "label_spellings.tsv",
         "decorated_text.tsv",
+        "array.json",
+        "pandas_default.json",
+        "one_table.zip",
+        "backslash_quotes.csv",
+        "mojibake.csv",
+        "escaped.csv",
     ],
 )
 def test_gives_the_rows_and_answers_of_the_clean_file(name, model, predict):
@@ -63,3 +69,47 @@ def test_a_mistyped_label_stops_evaluate_but_not_predict(predict, refusal):
 def test_reading_a_corpus_says_what_it_skipped(caplog):
     read_corpus(INPUTS / "title_and_gaps.csv")
     assert "Empty rows skipped" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name", ["api_pages.jsonl", "api_truncated.jsonl", "tweets.js", "video_comments.json"]
+)
+def test_an_export_gives_its_posts_whole(name):
+    corpus = read_corpus(INPUTS / name)
+    assert (corpus.ids, corpus.texts) == (IDS, TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("chat.txt", ["time", "sender", "text"]),
+        ("title_block.csv", ["No", "Post URL", "Snippet"]),
+        ("rounded_ids.csv", ["id", "text"]),
+    ],
+)
+def test_rows_without_ids_go_by_number(name, columns):
+    corpus = read_corpus(INPUTS / name)
+    assert (corpus.ids, corpus.texts) == (("1", "2", "3", "4"), TEXTS)
+    assert read_table(INPUTS / name).column_names == columns
+
+
+def test_a_web_page_is_called_one(refusal):
+    assert "holds HTML" in refusal("predict", INPUTS / "web_table.xls")
+
+
+def test_leading_signs_stay_text_and_are_read_back(predict, nadi, tmp_path):
+    source, target = INPUTS / "leading_signs.csv", tmp_path / "out.csv"
+    predict(source, "-o", target)
+    assert [row["nadi_id"] for row in csv_rows(target)] == ["'-Ab3x", "'+77", "'=5", "k9"]
+    assert read_corpus(target).fingerprint == read_corpus(source).fingerprint
+    assert nadi("evaluate", source, "--predictions", target)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "gold"),
+    [("mojibake.csv", GOLD), ("region_gold.csv", ("Gulf", "EG", "Maghreb", "Levant"))],
+)
+def test_the_workspace_stores_sound_texts_and_takes_regions(name, gold, nadi, predict):
+    assert nadi("data", "add", "mine", INPUTS / name, "--role", "evaluation")[0] == 0
+    rows = [row["input"] for row in predict("mine")]
+    assert [(row["text"], row["label"]) for row in rows] == list(zip(TEXTS, gold, strict=True))

@@ -1,11 +1,16 @@
 """Finding the text, the id and the label."""
 
 import json
+import pickle
+import string
+import tomllib
+from importlib.resources import files
 
 import pytest
 
 from nadi_core.data.columns import Columns
-from nadi_core.data.reading import read_corpus
+from nadi_core.data.messages import translated
+from nadi_core.data.reading import preview, read_corpus
 from nadi_core.errors import InputError
 from tests.files.samples import CLEAN, GOLD, HEADER, IDS, ROWS, TEXTS, quoted, workbook
 
@@ -39,11 +44,6 @@ def test_the_only_arabic_column_is_the_text_and_the_user_is_told(save, nadi):
     assert "Took the column 'said' as the text." in errors
 
 
-def test_an_object_is_not_taken_for_the_text_inside_it(save, refusal):
-    path = save("a.jsonl", json.dumps({"tweet": {"full_text": TEXTS[0], "name": TEXTS[1]}}))
-    assert "no text column; its columns are tweet (not plain text)" in refusal("predict", path)
-
-
 def test_a_sheet_is_chosen_where_several_hold_texts(save, refusal, predict):
     path = save("a.xlsx", workbook(train=[HEADER, *ROWS[:3]], dev=[HEADER, ROWS[3]]))
     assert "sheets train, dev. Name one with --sheet" in refusal("predict", path)
@@ -58,10 +58,11 @@ def test_a_sheet_is_chosen_where_several_hold_texts(save, refusal, predict):
     ],
     ids=["csv", "xlsx"],
 )
-def test_an_id_that_a_spreadsheet_rounded_is_refused(name, content, save, refusal, predict):
-    path = save(name, content)
-    assert " 2: the id 1.29403" in refusal("predict", path)
-    assert predict(path, "--id-column", "none")[0]["id"] == "1"
+def test_a_row_whose_id_was_rounded_goes_by_its_number(name, content, save, nadi):
+    _, output, errors = nadi("predict", save(name, content))
+    row = json.loads(output)
+    assert (row["id"], float(row["input"]["id"])) == ("1", pytest.approx(1.29403e18, rel=1e-5))
+    assert "were rounded when they were stored as numbers" in errors
 
 
 def test_ids_keep_their_zeros(save):
@@ -79,3 +80,45 @@ def test_a_users_own_labels_are_allowed_but_not_a_mistyped_country(save):
         read_corpus(labelled("Najdi", "Egpyt"), own_labels=True)
     with pytest.raises(InputError, match="line 3: The label is empty"):
         read_corpus(labelled("EG", ""))
+
+
+def test_a_sentiment_column_is_called_that_and_stops_only_what_needs_gold(save, caplog):
+    moods = ["positive", "NEG", "neutral", "NEG"]
+    path = save("a.csv", quoted([["text", "label"], *zip(TEXTS, moods, strict=True)]))
+    assert read_corpus(path).gold is None
+    assert "'label' holds no dialects" in caplog.text
+    with pytest.raises(InputError, match="holds sentiments such as 'positive'"):
+        read_corpus(path, gold="required")
+    both = [["text", "label", "dialect"], *zip(TEXTS, moods, GOLD, strict=True)]
+    assert read_corpus(save("b.csv", quoted(both))).gold == GOLD
+
+
+def test_a_preview_shows_what_was_taken_or_what_must_be_chosen(two_texts, save):
+    shown = preview(CLEAN, rows=2)
+    assert (shown.names, shown.rows, shown.refusal) == (HEADER, ROWS[:2], None)
+    assert shown.taken == {"text": "text", "id": "id", "label": "label"}
+
+    unclear = preview(two_texts)
+    assert (unclear.taken["text"], unclear.refusal.option, len(unclear.rows)) == (None, "text", 4)
+    assert preview(two_texts, Columns("answer")).taken["text"] == "answer"
+
+    book = save("a.xlsx", workbook(train=[HEADER, *ROWS[:3]], dev=[HEADER, ROWS[3]]))
+    assert (preview(book).sheets, preview(book).sheet) == (["train", "dev"], None)
+    assert preview(book, Columns(sheet="dev")).rows == ROWS[3:]
+
+
+def test_a_refusal_crosses_processes_and_has_a_form_for_pages(two_texts):
+    error = pickle.loads(pickle.dumps(preview(two_texts).refusal))
+    assert (error.kind, error.choices) == ("which_column", ["key", "question", "answer", "place"])
+    assert str(error) == f"{error.reason()} Name one with --text-column."
+    assert "عمود النص" in translated(error, "ar")
+
+
+def test_no_message_names_a_flag_or_lacks_a_value_in_arabic():
+    def fields(template):
+        return {name for _, name, _, _ in string.Formatter().parse(template) if name}
+
+    messages = (files("nadi_core") / "resources/file_messages.toml").read_text("utf-8")
+    assert " --" not in messages
+    for kind, message in tomllib.loads(messages).items():
+        assert fields(message["ar"]) <= fields(message["en"]) | {"value"}, kind

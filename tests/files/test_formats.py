@@ -1,10 +1,13 @@
 """One reader takes every format, however it was saved."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import sys
 import zipfile
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +17,7 @@ from nadi_core.data.columns import Columns
 from nadi_core.data.reading import read_corpus, read_table
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES_AND_MSA
+from nadi_core.limits import UPLOAD
 from tests.files.samples import (
     COUNTRY_NAMES,
     GOLD,
@@ -80,9 +84,9 @@ def contents(corpus):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_every_format_plain_gzipped_and_on_standard_input(name, save, monkeypatch):
+def test_every_format_plain_and_on_standard_input(name, save, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMATS[name])))
-    for path in (save(name, FORMATS[name]), save(f"{name}.gz", gzip.compress(FORMATS[name])), "-"):
+    for path in (save(name, FORMATS[name]), "-"):
         assert contents(read_corpus(path)) == (IDS, TEXTS, GOLD)
 
 
@@ -169,11 +173,40 @@ def test_what_is_guessed_or_passed_over_is_reported(nadi, save):
     ]
 
 
-def archive():
+def zipped(files):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as zipped:
-        zipped.writestr("a.csv", FORMATS["a.csv"])
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
     return file.getvalue()
+
+
+PACKERS = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+    ".zip": lambda data: zipped({"May/": "", "May/a": data, "__MACOSX/May/._a": b"\0\5"}),
+}
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_every_format_in_every_compression_within_the_limit(suffix, save):
+    for name, content in FORMATS.items():
+        path = save(name + suffix, PACKERS[suffix](content))
+        assert contents(read_corpus(path)) == (IDS, TEXTS, GOLD)
+    large = save(f"b.csv{suffix}", PACKERS[suffix](quoted(ROWS * 9000).encode()))
+    with pytest.raises(InputError, match="limit of 1 MB once unpacked"):
+        read_corpus(large, limits=replace(UPLOAD, unpacked_bytes=1_000_000))
+    with pytest.raises(InputError, match="damaged"):
+        read_corpus(save("c.csv", large.read_bytes()[:-30]))
+
+
+def test_a_file_of_an_archive_is_chosen_as_a_sheet_is(save):
+    path = save("a.zip", zipped({"README": "Hello", "data/a.xlsx": FORMATS["a.xlsx"]}))
+    with pytest.raises(InputError, match=r"README, data/a\.xlsx\. Name one with --sheet"):
+        read_corpus(path)
+    assert read_corpus(path, columns=Columns(sheet="data/a.xlsx")).texts == TEXTS
 
 
 BROKEN = {
@@ -182,10 +215,11 @@ BROKEN = {
     "cut.csv.gz": (gzip.compress(FORMATS["a.csv"])[:-20], "damaged gzip"),
     "cut.parquet": (FORMATS["a.parquet"][:-20], "damaged Parquet"),
     "cut.xlsx": (FORMATS["a.xlsx"][:-200], "damaged"),
-    "cut.jsonl": (FORMATS["a.jsonl"][:-20], "line 4: not a JSON object"),
-    "array.json": (json.dumps([{"text": TEXTS[0]}]), "line 1: not a JSON object"),
+    "cut.jsonl": (FORMATS["a.jsonl"][:-20], "line 4: not valid JSON"),
+    "cut.json": (json.dumps([{"text": TEXTS[0]}] * 2, indent=1)[:-9], "line 6: not valid JSON"),
+    "page.xlsx": ("<!DOCTYPE html>\n<table>", "HTML"),
+    "a.pdf": (b"%PDF-1.7\n1 0 obj", "format PDF"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(500), "save it as XLSX"),
-    "a.zip": (archive(), "zip archive"),
     "a.png": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not text"),
     "half_a_letter.tsv": (FORMATS["a.tsv"][:-5], "is damaged"),
     "two_encodings.csv": (

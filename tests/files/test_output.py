@@ -15,7 +15,7 @@ from openpyxl import load_workbook
 
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import OUTPUT_SUFFIXES
-from tests.files.samples import CLEAN, HEADER, IDS, ROWS, TEXTS, csv_rows, many, quoted
+from tests.files.samples import CLEAN, HEADER, IDS, ROWS, TEXTS, csv_rows, many, quoted, workbook
 
 
 def test_json_lines_have_the_librarys_fields_and_the_input(model, predict):
@@ -122,7 +122,7 @@ def test_a_file_without_rows_gives_a_table_without_rows(save, nadi, tmp_path):
     status, _, errors = nadi("predict", save("a.csv", "id,text\n"), "-o", tmp_path / "out.parquet")
     table = pq.read_table(tmp_path / "out.parquet")
     assert (status, len(table), table.column_names[:3]) == (0, 0, ["id", "text", "nadi_id"])
-    assert "no rows in a.csv" in errors
+    assert "a.csv has no rows" in errors
 
 
 @pytest.mark.parametrize(
@@ -173,3 +173,21 @@ def test_rows_that_belong_outside_the_labels_are_counted(nadi):
     assert "of 4 rows" in errors
     assert "use --keep EG,YE in place of --labels" in errors
     assert nadi("predict", CLEAN, "--labels", "countries")[2] == ""
+
+
+def test_a_workbooks_numbers_and_dates_keep_their_types(save, predict, tmp_path):
+    day, noon = datetime.datetime(2024, 1, 15), datetime.datetime(2024, 1, 15, 12, 30)
+    names = ["id", "text", "likes", "score", "day", "at", "reply", "code", "mixed"]
+    rows = [
+        [IDS[0], TEXTS[0], 3, 0.25, day, noon, True, "007", day],
+        [IDS[1], TEXTS[1], None, 2, day, day, False, "12", "unknown"],
+        [IDS[2], TEXTS[2], 10, 1e20, None, noon, None, None, 5],
+    ]
+    path = save("a.xlsx", workbook(data=[names, *rows]))
+    predict(path, "-o", tmp_path / "out.xlsx")
+    written = list(load_workbook(tmp_path / "out.xlsx").active.values)[1:]
+    assert [list(row[: len(names)]) for row in written] == rows
+    predict(path, "-o", tmp_path / "out.parquet")
+    types = ["int64", "double", "date32[day]", "timestamp[us]", "bool", "string"]
+    assert list(map(str, pq.read_schema(tmp_path / "out.parquet").types[2:8])) == types
+    assert predict(path)[0]["input"]["likes"] == 3

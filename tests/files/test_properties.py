@@ -1,7 +1,6 @@
 """What holds for any table and any text."""
 
 import math
-import re
 
 import pytest
 from hypothesis import given
@@ -11,11 +10,15 @@ from nadi_core.data.columns import usual_role
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import write_table
 from nadi_core.text import normalise
+from tests.files.samples import TEXTS
 
 AWKWARD = ["\n", "\r", "\r\n", "\t", '"', ",", ";", "|", " ", "=", "-", "\ufeff", "1", "EG", "شو"]
+AWKWARD += ["'", "\\"]
 ARABIC = st.characters(min_codepoint=0x600, max_codepoint=0x6FF)
 FORMS = st.characters(min_codepoint=0xFB50, max_codepoint=0xFEFF)
-CELLS = st.text() | st.lists(st.sampled_from(AWKWARD) | ARABIC, max_size=8).map("".join)
+# In a file of a few bytes, a control character leaves its encoding in doubt.
+PRINTED = st.text(st.characters(exclude_categories=["C"]))
+CELLS = PRINTED | st.lists(st.sampled_from(AWKWARD) | ARABIC, max_size=8).map("".join)
 NOISE = ["@", "www.", "://", "[رابط]", "حساب", "شخصي", "رابط", "ويب", "ـ", "\ud83d", "ااا"]
 ANY_TEXT = st.lists(st.characters() | ARABIC | FORMS | st.sampled_from(AWKWARD + NOISE)).map(
     "".join
@@ -45,18 +48,14 @@ def written_and_read(table, path):
 @given(table=tables(typed=True))
 def test_a_typed_table_is_read_back_the_same(suffix, tmp_path_factory, table):
     path = tmp_path_factory.getbasetemp() / f"table{suffix}"
+    table = table | {"said": [" ".join(TEXTS)] * len(table["text"])}
     assert written_and_read(table, path) == list(table.items())
 
 
-def guarded(cell):
-    formula = re.match(r"[\t\r]|[ \n\f\t\r]*[=+@-]", cell)
-    return f"'{cell}" if formula and not re.fullmatch(r"[+-][0-9]+(\.[0-9]+)?", cell) else cell
-
-
 @given(table=tables(typed=False))
-def test_a_csv_table_is_read_back_the_same_but_for_the_formula_guard(tmp_path_factory, table):
-    expected = [(name, list(map(guarded, cells))) for name, cells in table.items()]
-    assert written_and_read(table, tmp_path_factory.getbasetemp() / "table.csv") == expected
+def test_a_csv_table_is_read_back_the_same(tmp_path_factory, table):
+    path = tmp_path_factory.getbasetemp() / "table.csv"
+    assert written_and_read(table, path) == list(table.items())
 
 
 @given(text=ANY_TEXT)

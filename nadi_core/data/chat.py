@@ -1,0 +1,54 @@
+"""A chat export, where a time and a sender stand before each message, as in WhatsApp's."""
+
+import re
+from collections.abc import Iterator
+
+from nadi_core.data.grid import Row
+from nadi_core.data.messages import Message
+
+HEADER = ["time", "sender", "text"]
+
+_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
+_CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:[AaPp]\.?\s?[Mm]\.?|[صم]|صباحًا|مساءً))?"
+_TIME = rf"{_DATE}(?:[,،]| à| at)?\s{_CLOCK}|{_CLOCK}(?:[,،]?\s{_DATE})?"
+# The sender is absent from the chat's own notices.
+_MESSAGE = re.compile(rf"(?:\[({_TIME})\]|({_TIME}) -) (?:([^:\n]{{1,60}}):(?: |$))?(.*)", re.S)
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
+# What stands for a picture or a recording.
+_OMITTED = re.compile(r"<[^<>]*>|\w+ omitted")
+
+
+def _parsed(line: str) -> re.Match[str] | None:
+    return _MESSAGE.match(_DIRECTION_MARKS.sub("", line).rstrip("\r\n"))
+
+
+def is_chat(sample: list[str]) -> bool:
+    matches = [_parsed(line) for line in sample if line.strip()]
+    return any(matches[:1]) and any(match and match[3] for match in matches)
+
+
+def chat_rows(lines: Iterator[str], notes: list[str]) -> Iterator[Row]:
+    """The header, then a row for each message, which may run over several lines."""
+    yield 0, HEADER
+    skipped = 0
+    for number, match, more in _messages(lines):
+        text = "\n".join([match[4], *more]).rstrip()
+        if match[3] and not _OMITTED.fullmatch(text):
+            yield number, [match[1] or match[2], match[3].strip(), text]
+        else:
+            skipped += 1
+    if skipped:
+        notes.append(Message("notices_skipped", count=skipped))
+
+
+def _messages(lines: Iterator[str]) -> Iterator[tuple[int, re.Match[str], list[str]]]:
+    message: tuple[int, re.Match[str], list[str]] | None = None
+    for number, line in enumerate(lines, 1):
+        if match := _parsed(line):
+            if message:
+                yield message
+            message = number, match, []
+        elif message:
+            message[2].append(line.rstrip("\r\n"))
+    if message:
+        yield message
