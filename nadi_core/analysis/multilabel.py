@@ -21,7 +21,6 @@ from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns
-from nadi_core.data.multilabel import country_columns
 from nadi_core.data.reading import corpus_of
 from nadi_core.data.table import Table, open_table
 from nadi_core.errors import InputError
@@ -66,7 +65,7 @@ def read_gold(
     """A file with one label a row, as `read_corpus` reads it, or with a column for each country."""
     columns = columns or Columns()
     with open_table(path, columns, limits) as table:
-        if country_columns(table.header) and not table.header.find("label", columns.label):
+        if table.header.country_columns and not table.header.find("label", columns.label):
             return _read_marks(table, columns, name or table.name)
         return corpus_of(table, gold="required", labels=labels, columns=columns, name=name)
 
@@ -74,10 +73,10 @@ def read_gold(
 def _read_marks(table: Table, columns: Columns, name: str) -> MultiLabelCorpus:
     header = table.header
     text, id_ = header.require("text", columns.text), header.find("id", columns.id)
-    labels = LabelSpace.of(country_columns(header))
+    labels = LabelSpace.of(header.country_columns)
     ids: list[str] = []
     texts: list[str] = []
-    marks: dict[str, list[str]] = {country_columns(header)[code]: [] for code in labels}
+    marks: dict[str, list[str]] = {header.country_columns[code]: [] for code in labels}
     for chunk in table:
         ids += table.ids(chunk, id_)
         texts += cell_texts(chunk.rows[text])

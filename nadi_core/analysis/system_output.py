@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,7 @@ from nadi_core.corpus import Corpus, row_numbers
 from nadi_core.data.arrow import cell_text, python_values
 from nadi_core.data.columns import Columns, mostly, usual_role
 from nadi_core.data.reading import label_codes
-from nadi_core.data.stream import Stream
-from nadi_core.data.system_output import _unzipped
-from nadi_core.data.table import Table, table_in
+from nadi_core.data.table import Table, open_table
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, UNDETERMINED, LabelReader, LabelSpace
 from nadi_core.limits import Limits
@@ -60,8 +58,7 @@ def read_system_output(
     Rows are matched by id where the file has ids, and otherwise by position. `labels` is as in
     `read_corpus`. Without a `column`, the one column of labels that is not the gold is taken.
     """
-    with ExitStack() as closing:
-        table = table_in(_unzipped(Stream(path, limits, closing)), Columns())
+    with open_table(path, Columns(), limits) as table:
         file = _PredictionFile(table, LabelReader(LabelSpace.of([*labels, *corpus.labels])))
     rows = _aligned(file.ids, len(file.lines), corpus, table.name)
     weights = {} if column else file.numbers_by_label()

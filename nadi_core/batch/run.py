@@ -1,6 +1,7 @@
 """One run: read, score, filter and write."""
 
 import os
+import re
 import stat
 import sys
 from collections import Counter
@@ -24,7 +25,7 @@ from nadi_core.data.writing import output_file, output_suffix
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED
 from nadi_core.limits import Limits
-from nadi_core.model.answers import Answers, Prediction
+from nadi_core.model.answers import Prediction
 from nadi_core.model.model import Model
 
 # Takes the rows scored so far, and their share of the input where that is known.
@@ -43,7 +44,9 @@ class Options:
     keep: str | Sequence[str] | None = None
     adapt: bool = False
     group_by: str | None = None
+    spans: bool = False
     submission: Task | None = None
+    thresholds: FilePath | None = None
     jobs: int = 1
     limits: Limits | None = None
 
@@ -58,6 +61,10 @@ class Options:
             raise InputError(f"--submission is {' or '.join(get_args(Task))}.")
         if self.submission and self.filters:
             raise InputError("A submission needs every row: leave out --keep and --min-confidence.")
+        if self.submission and self.spans:
+            raise InputError("A submission has no place for spans: leave out --spans.")
+        if self.thresholds and self.submission != "nadi2024":
+            raise InputError("--thresholds is for --submission nadi2024.")
 
     @property
     def filters(self) -> bool:
@@ -136,12 +143,12 @@ def _run(
     text = table.text_column
     id_column = table.header.find("id", options.columns.id)
     group_by = None if options.group_by is None else table.header.column(options.group_by)
-    wanted, scorer = _wanted_codes(model, options.keep), Scorer(model, text)
+    wanted, scorer = _wanted_codes(model, options.keep), Scorer(model, text, options.spans)
     countries = task_labels(model.labels) if options.submission else None
     summary, counts, excluded = Summary(), Counter[str](), 0
     unscored = pieces(table, id_column, start_small=progress is not None or options.jobs > 1)
     with (
-        _output(table, target, options, scorer(strings([]), ())[0], with_input) as output,
+        _output(scorer, table, target, options, with_input) as output,
         closing(score(scorer, unscored, options.jobs)) as scored,
     ):
         parts = _reported(scored, progress)
@@ -202,7 +209,7 @@ def _excluded_note(model: Model, excluded: int, rows: int) -> str:
 
 @contextmanager
 def _output(
-    table: Table, target: FilePath, options: Options, empty: Answers, with_input: bool
+    scorer: Scorer, table: Table, target: FilePath, options: Options, with_input: bool
 ) -> Iterator[Output]:
     piped = str(target) == STANDARD_STREAM
     if options.submission and not piped:
@@ -214,10 +221,32 @@ def _output(
         check_fits_sheet(table.row_count or 0)
     with output_file(target) as file:
         if options.submission:
-            writer = submission_output(file, Submission(options.submission), Path(target).name)
+            submission = _submission(
+                scorer.model, options.submission, options.thresholds, table.notes
+            )
+            writer = submission_output(file, submission, Path(target).name)
         elif suffix == ".jsonl":
             writer = json_output(file, with_input=with_input)
         else:
-            writer = table_output(file, suffix, table, empty)
+            writer = table_output(file, suffix, table, scorer(strings([]), ())[0])
         with writer as output:
             yield output
+
+
+def _submission(model: Model, task: Task, dev: FilePath | None, notes: list[str]) -> Submission:
+    trained_on = [data["name"] for data in model.provenance.data if data["role"] == "train"]
+    # A corpus's name is all that tells the tasks' own data from any other.
+    other = [name for name in trained_on if not re.search("nadi|madar", name, re.IGNORECASE)]
+    if other or not trained_on:
+        notes.append(
+            f"NADI {task[-4:]} is a closed track, which only a model trained on the task's own "
+            f"data may enter. This one was trained on {', '.join(other) or 'unknown data'}."
+        )
+    if dev is None:
+        return Submission(task)
+    from nadi_core.analysis.multilabel import thresholds_for
+
+    fitted = thresholds_for(model, Path(dev))
+    score = f"macro-F1 {100 * fitted.cross_validated:.1f} there, cross-validated"
+    notes.append(f"Fitted thresholds on {fitted.dev}: {score}.")
+    return Submission(task, fitted.values)

@@ -1,10 +1,7 @@
 """A table's rows through a model, a piece at a time, in one process or several."""
 
-import os
-import signal
-import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -53,12 +50,14 @@ class Scorer:
 
     model: Model
     text_column: str
+    spans: bool
 
-    def __call__(self, texts: pa.Array, ids: tuple[str, ...]) -> tuple[Answers, int]:
-        votes = self.model.votes(cell_texts(texts), ids)
+    def __call__(self, column: pa.Array, ids: tuple[str, ...]) -> tuple[Answers, int]:
+        texts = cell_texts(column)
+        votes = self.model.votes(texts, ids)
         excluded = 0.0 if votes.excluded is None else votes.excluded
         count = (votes.ensemble.answered & (excluded > _PLAINLY_EXCLUDED)).sum()
-        return self.model.answers(votes), int(count)
+        return self.model.answers(votes, texts if self.spans else None), int(count)
 
 
 def pieces(table: Table, id_column: str | None, *, start_small: bool) -> Iterator[Piece]:
@@ -92,10 +91,10 @@ def _scored(piece: Piece, answers: Answers, excluded: int) -> Scored:
 
 def _in_processes(scorer: Scorer, parts: Iterable[Piece], jobs: int) -> Iterator[Scored]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
 
-    # Forking is unsafe once Arrow or ONNX Runtime has started threads.
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (scorer,))
+    from nadi_core.processes import SPAWN
+
+    pool = ProcessPoolExecutor(jobs, SPAWN, _start_worker, (scorer,))
     pending: deque[tuple[Piece, Future[tuple[Answers, int]]]] = deque()
     try:
         for piece in parts:
@@ -114,24 +113,15 @@ def _in_processes(scorer: Scorer, parts: Iterable[Piece], jobs: int) -> Iterator
         pool.shutdown(cancel_futures=True)
 
 
-_worker_scorer: Callable[[pa.Array, tuple[str, ...]], tuple[Answers, int]]
+_worker_scorer: Scorer
 
 
 def _start_worker(scorer: Scorer) -> None:
-    from multiprocessing import parent_process
+    from nadi_core.processes import follow_parent
 
     global _worker_scorer
     _worker_scorer = scorer
-    # Ctrl-C is for the parent to handle, and no worker may outlive it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = parent_process()
-    assert parent is not None
-
-    def leave_with_parent() -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    follow_parent()
 
 
 def _work(texts: pa.Array, ids: tuple[str, ...]) -> tuple[Answers, int]:

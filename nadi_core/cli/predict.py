@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,7 +32,7 @@ app = typer.Typer()
 def predict(
     file: Annotated[
         str | None,
-        typer.Argument(help="CSV, TSV, XLSX, JSON Lines, Parquet or lines; `-` is standard input."),
+        typer.Argument(help="A file, a corpus of `nadi data list`, or `-` for standard input."),
     ] = None,
     text: Annotated[
         list[str] | None, typer.Option("--text", help="A text to judge, in place of a file.")
@@ -61,8 +62,17 @@ def predict(
     keep: Annotated[
         str | None, typer.Option(help="Write only rows of these dialects: `EG,SD`.")
     ] = None,
+    spans: Annotated[
+        bool, typer.Option("--spans", help="Add the parts of each text, and their dialects.")
+    ] = False,
     submission: Annotated[
         Task | None, typer.Option(help="Write a shared task's submission, as .zip or .txt.")
+    ] = None,
+    thresholds: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DEV", help="For nadi2024: fit each country's threshold on this file."
+        ),
     ] = None,
     jobs: Annotated[int, typer.Option(help="How many processes score the rows.")] = 1,
     text_column: TextColumn = None,
@@ -79,7 +89,9 @@ def predict(
         keep=keep,
         adapt=adapt,
         group_by=group_by,
+        spans=spans,
         submission=submission,
+        thresholds=thresholds,
         jobs=jobs,
     )
     chosen = nadi_core.load(model, members=members, labels=labels)

@@ -76,8 +76,7 @@ def usual_role(name: str) -> Role | None:
 def unused_prefix(names: Collection[str]) -> str:
     """What nadi's columns start with: `nadi_`, or `nadi_2_` and so on if that would clash."""
     prefixes = ("nadi_" if run == 1 else f"nadi_{run}_" for run in count(1))
-    ours = "(id|dialect|confidence|region|plausible|reason|p_.+)"
-    return next(p for p in prefixes if not any(re.fullmatch(p + ours, name) for name in names))
+    return next(p for p in prefixes if not any(re.match(rf"{p}\D", name) for name in names))
 
 
 def has_arabic(cell: str) -> bool:

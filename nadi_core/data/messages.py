@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from nadi_core.errors import InputError
 
-Option = Literal["sheet", "text", "id", "label"]
+Option = Literal["sheet", "text", "id", "label", "prediction"]
 _MOST_LISTED = 30
 
 

@@ -12,7 +12,6 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns, Role
 from nadi_core.data.messages import FileError, Message
-from nadi_core.data.multilabel import MultiLabelError, multilabel_of
 from nadi_core.data.stream import FilePath
 from nadi_core.data.table import Table, open_table
 from nadi_core.data.texts import mended
@@ -61,7 +60,7 @@ def corpus_of(
     text, id_ = table.text_column, header.find("id", columns.id)
     read = LabelReader(labels, own_labels=own_labels)
     if gold == "required" and header.country_columns and not header.find("label", columns.label):
-        raise MultiLabelError(multilabel_of(table, columns))
+        raise FileError("several_labels", file=table.name)
     label = None if gold == "ignored" else _label_column(table, columns, gold == "required", read)
     ids: list[str] = []
     texts: list[str] = []

@@ -206,16 +206,3 @@ def _contents(stream: Stream, columns: Columns, most_rows: int | None) -> Conten
         # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
         contents.notes.insert(0, Message("cp1256", file=stream.name))
     return contents
-
-
-def table_in(stream: Stream, columns: Columns) -> Table:
-    return Table(_contents(stream, columns, None), columns, stream)
-
-
-def open_archive(stream: Stream) -> Any:
-    import zipfile
-
-    with stream.damage_named("zip"):
-        archive = zipfile.ZipFile(stream.seekable())
-    stream.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
-    return archive

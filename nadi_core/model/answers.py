@@ -25,6 +25,7 @@ from nadi_core.data.arrow import (
 )
 from nadi_core.data.columns import unused_prefix
 from nadi_core.labels import UNDETERMINED, describe
+from nadi_core.model.spans import Span
 from nadi_core.scores import Scores
 
 
@@ -39,9 +40,11 @@ class Prediction:
     plausible: list[str]
     probabilities: dict[str, float]
     reason: str | None
+    # Only where they were asked for.
+    spans: list[Span] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: v for name, v in asdict(self).items() if (name, v) != ("spans", None)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ class Answers:
     scores: Scores
     plausible: Mask
     reasons: Sequence[str | None]
+    spans: Sequence[list[Span]] | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -70,7 +74,8 @@ class Answers:
         """The rows at these positions, or under this mask."""
         chosen = positions(rows)
         reasons = [self.reasons[row] for row in chosen.tolist()]
-        return Answers(self.scores.take(chosen), self.plausible[chosen], reasons)
+        spans = self.spans and [self.spans[row] for row in chosen.tolist()]
+        return Answers(self.scores.take(chosen), self.plausible[chosen], reasons, spans)
 
     def counts(self) -> dict[str, int]:
         """The number of rows of each label, and of `und`."""
@@ -91,6 +96,7 @@ class Answers:
             "region": lookup([*(describe(code).region for code in codes), None], self._best),
             "plausible": lists(lookup(codes, likely), self.plausible.sum(axis=1)),
             "reason": strings(self.reasons),
+            **({} if self.spans is None else {"spans": _span_column(self.spans)}),
         }
 
     def predictions(self) -> list[Prediction]:
@@ -102,6 +108,7 @@ class Answers:
         rows = zip(np.flatnonzero(self.scores.answered), codes, ranked.tolist(), strict=True)
         for row, labels, probabilities in rows:
             values["probabilities"][row] = dict(zip(labels, probabilities, strict=True))
+        values["spans"] = self.spans or [None] * len(self)
         return list(map(Prediction, *(values[field.name] for field in fields(Prediction))))
 
     def json_columns(self) -> dict[str, pa.Array]:
@@ -112,7 +119,9 @@ class Answers:
         by_row = lists(pairs, self.scores.answered * len(self.scores.labels))
         values = {name: json_values(column) for name, column in self.columns.items()}
         values["probabilities"] = joined("{", items_joined(by_row, ", "), "}")
-        return {field.name: values[field.name] for field in fields(Prediction)}
+        return {
+            field.name: values[field.name] for field in fields(Prediction) if field.name in values
+        }
 
     def table_columns(self, *, nested: bool) -> dict[str, pa.Array]:
         """With a column `p_CODE` for each label. Unless `nested`, a list of codes is `KW,BH`."""
@@ -150,3 +159,15 @@ class Answers:
         probabilities = self.scores.probabilities[self.scores.answered]
         ranking = np.argsort(-probabilities, axis=1, kind="stable")
         return ranking, np.take_along_axis(probabilities, ranking, axis=1)
+
+
+def _span_column(by_row: Sequence[list[Span]]) -> pa.Array:
+    spans = [span for row in by_row for span in row]
+    parts = {
+        "start": numbers(np.array([span.start for span in spans], np.int32)),
+        "end": numbers(np.array([span.end for span in spans], np.int32)),
+        "dialect": strings([span.dialect for span in spans]),
+        "confidence": numbers(np.array([span.confidence for span in spans], np.float64)),
+    }
+    items = pa.StructArray.from_arrays(list(parts.values()), list(parts))
+    return lists(items, np.array(list(map(len, by_row)), np.intp))

@@ -112,14 +112,17 @@ class Model:
         return fit_combiner(DevLogits(logits, self.dev.gold), self.combiner.rule)
 
     def predict(
-        self, texts: str | Iterable[str], ids: Iterable[str] | None = None
+        self, texts: str | Iterable[str], ids: Iterable[str] | None = None, *, spans: bool = False
     ) -> list[Prediction]:
         """One prediction a text, in order. A single string counts as one text."""
-        return self.answers(self.votes(texts, ids)).predictions()
+        rows = _as_strings(texts)
+        return self.answers(self.votes(rows, ids), rows if spans else None).predictions()
 
-    def answers(self, votes: Votes) -> Answers:
-        """The answers that this model's `votes` amount to, as columns."""
-        return Answers(votes.ensemble, self.plausible(votes.ensemble), votes.reasons)
+    def answers(self, votes: Votes, spans_of: Sequence[str] | None = None) -> Answers:
+        """What this model's `votes` amount to, as columns. Given their texts, with spans."""
+        scores = votes.ensemble
+        spans = None if spans_of is None else self.spans(spans_of, scores)
+        return Answers(scores, self.plausible(scores), votes.reasons, spans)
 
     def __call__(self, batch: Mapping[str, Any], text_column: str = "text") -> dict[str, Any]:
         """A batch of named columns with `nadi_` columns added, for Ray Data and `datasets.map`."""

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from nadi_core.analysis.projection import Method, TweetMap, draw_map
-from nadi_core.arrays import Floats, Ints
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
 from nadi_core.model.answers import Votes
@@ -109,12 +108,8 @@ class Workspace(CorpusStore):
         method: Method = "umap",
         labels: Iterable[str] = (),
         progress: Progress = no_progress,
-        draw: Callable[[Floats, Method, Ints], TweetMap] = draw_map,
     ) -> TweetMap:
-        """Coordinates for the rows that have Arabic letters, or those of some gold `labels`.
-
-        A server passes a `draw` that runs `draw_map` in another process.
-        """
+        """Coordinates for the rows that have Arabic letters, or those of some gold `labels`."""
         chosen = LabelSpace.of(labels)
 
         def build() -> Arrays:
@@ -124,7 +119,7 @@ class Workspace(CorpusStore):
             if chosen:
                 mapped &= chosen.columns(corpus.require_gold()) >= 0
             progress(0.0, MAPPING)
-            drawn = draw(index.vectors, method, np.flatnonzero(mapped))
+            drawn = draw_map(index.vectors, method, np.flatnonzero(mapped))
             progress(1.0, MAPPING)
             return {"rows": drawn.rows, "points": drawn.points}
 

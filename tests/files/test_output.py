@@ -5,14 +5,17 @@ import datetime
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
+from nadi_core.batch import Options, predict_file
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import OUTPUT_SUFFIXES
 from tests.files.samples import CLEAN, HEADER, IDS, ROWS, TEXTS, csv_rows, many, quoted, workbook
@@ -191,3 +194,28 @@ def test_a_workbooks_numbers_and_dates_keep_their_types(save, predict, tmp_path)
     types = ["int64", "double", "date32[day]", "timestamp[us]", "bool", "string"]
     assert list(map(str, pq.read_schema(tmp_path / "out.parquet").types[2:8])) == types
     assert predict(path)[0]["input"]["likes"] == 3
+
+
+def test_spans_are_the_librarys_in_every_format(model, save, predict, tmp_path):
+    texts = [f"{TEXTS[1]}. " * 6 + f"{TEXTS[2]}. " * 6, TEXTS[0], "hello"]
+    expected = [answer.to_dict()["spans"] for answer in model.predict(texts, spans=True)]
+    assert list(map(len, expected)) == [2, 1, 0]
+    path = save("a.txt", "\n".join(texts))
+    assert [row["spans"] for row in predict(path, "--spans")] == expected
+    assert "spans" not in predict(path)[0]
+    for name in ("out.parquet", "out.csv"):
+        predict(path, "--spans", "--min-confidence", 0, "-o", tmp_path / name)
+    assert pq.read_table(tmp_path / "out.parquet")["nadi_spans"].to_pylist() == expected
+    assert [json.loads(row["nadi_spans"]) for row in csv_rows(tmp_path / "out.csv")] == expected
+
+
+@pytest.mark.parametrize("year", [2023, 2024])
+def test_a_submission_says_when_the_model_may_not_enter(year, model, tmp_path):
+    def notes(*names):
+        data = [{"name": name, "role": "train"} for name in names]
+        trained = replace(model, provenance=replace(model.provenance, data=data))
+        options = Options(submission=f"nadi{year}")
+        return " ".join(predict_file(trained, CLEAN, tmp_path / "out.txt", options).notes)
+
+    assert notes("NADI2023_Subtask1_TRAIN.tsv") == ""
+    assert re.match(f"NADI {year} is a closed track.* on qadi-train", notes("nadi", "qadi-train"))

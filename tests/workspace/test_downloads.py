@@ -2,6 +2,7 @@ import shutil
 import socket
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 
 import pyarrow.parquet as pq
 import pytest
@@ -88,7 +89,10 @@ def test_msa_keeps_only_msa_rows_outside_the_test_set(nadi, workspace, mirror):
 def test_progress_rises_through_each_stage(workspace):
     steps = []
     fetching.fetch(workspace, "qadi", lambda done, stage: steps.append((stage, done)))
-    assert steps == sorted(steps)
+    stages = [stage for stage, _ in groupby(stage for stage, _ in steps)]
+    assert stages == [fetching.DOWNLOADING, fetching.MASKING, fetching.PREPARING]
+    shares = [done for stage, done in steps if stage == fetching.DOWNLOADING]
+    assert shares == sorted(shares) and {0.0, 0.25, 0.5, 0.75} < set(shares)
     assert {(fetching.DOWNLOADING, 1.0), (fetching.PREPARING, 1.0)} <= set(steps)
 
 

@@ -1,1 +1,0 @@
-from nadi_core.labels import LabelReader as LabelReader
