@@ -36,8 +36,9 @@ class Evaluation:
     # The rows that the model was trained on, and those that it was calibrated on.
     seen: Mask | None = None
     tuned_on: Mask | None = None
-    # For a file of predictions, the part of it that was read.
+    # For a file of predictions, the part of it that was read, and its one column if it is one.
     source: str | None = None
+    column: str | None = None
 
     def __post_init__(self) -> None:
         if len(self.corpus.require_gold()) != len(self.scores):

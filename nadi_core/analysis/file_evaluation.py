@@ -39,6 +39,8 @@ class PredictionColumn:
 
     path: Path
     column: str | None = None
+    # Where the file is the gold file too, the choices that it was read with.
+    gold_columns: Columns | None = None
 
     @property
     def name(self) -> str:
@@ -82,8 +84,9 @@ def evaluate_file(
     With `labels`, answers are among those, and rows with any other gold label are left out.
     `probes` has the user's own pairs, or none, to run beside the usual probes.
     """
-    systems = _named(system if isinstance(system, Sequence) else [system])
-    baseline = _named([] if against is None else [against])
+    columns = columns or Columns()
+    systems = _named(system if isinstance(system, Sequence) else [system], path, columns)
+    baseline = _named([] if against is None else [against], path, columns)
     models = {name: each for name, each in systems.items() if isinstance(each, Model)}
     if probes is not None and not models:
         raise InputError("--probes changes the texts, so it needs a model, not predictions.")
@@ -92,13 +95,14 @@ def evaluate_file(
         gold = read_gold(path, labels=known, columns=columns)
     else:
         gold = _relabelled(path, known)
+    chosen = None if labels is None else LabelSpace.of([*known, *gold.labels]).select(labels)
     if isinstance(gold, MultiLabelCorpus):
         if (against, reference, judgements) != (None, None, None):
             raise InputError(
                 "--against, --reference and --verdicts need one gold label a row. To compare "
                 "systems on this file, repeat --model or --predictions."
             )
-        outcome, corpus = _score_marks(gold, systems, labels, thresholds), gold.corpus
+        outcome, corpus = _score_marks(gold, systems, chosen, thresholds), gold.corpus
     else:
         if thresholds is not None:
             raise InputError(
@@ -108,7 +112,7 @@ def evaluate_file(
             reference = read_corpus(reference, labels=known)
         elif reference is not None:
             reference = _relabelled(reference, known)
-        outcome = _score_labels(gold, systems, baseline, labels, known, reference, judgements)
+        outcome = _score_labels(gold, systems, baseline, chosen, known, reference, judgements)
         corpus = gold if outcome.evaluation is None else outcome.evaluation.corpus
     summary = {"format": SUMMARY_FORMAT, "system": next(iter(systems)), "corpus": corpus.name}
     summary |= outcome.summary
@@ -117,7 +121,7 @@ def evaluate_file(
     if probes is None:
         return replace(outcome, summary=summary)
     results = {
-        name: run_probes(_among(model, labels), corpus, probes) for name, model in models.items()
+        name: run_probes(_among(model, chosen), corpus, probes) for name, model in models.items()
     }
     shares = {name: {p.name: p.share() for p in each} for name, each in results.items()}
     first = next(iter(models))
@@ -133,18 +137,21 @@ def read_predictions(
     labels: LabelSpace = EVERY_LABEL,
     limits: Limits | None = None,
     column: str | None = None,
+    columns: Columns | None = None,
 ) -> Evaluation:
     """A system's predictions for the rows of `corpus`, as `read_system_output` finds them."""
-    output = read_system_output(path, corpus, labels=labels, limits=limits, column=column)
+    output = read_system_output(
+        path, corpus, labels=labels, limits=limits, column=column, columns=columns
+    )
     if not output.has_probabilities and (output.scores.probabilities % 1).any():
         raise InputError(
             f"{path.name} marks several countries a row, as NADI 2024 does, "
             f"but {corpus.name} has one gold label a row."
         )
-    return Evaluation(corpus, output.scores, path.name, source=output.source)
+    return Evaluation(corpus, output.scores, path.name, source=output.source, column=output.column)
 
 
-def _named(given: Sequence[System]) -> _Named:
+def _named(given: Sequence[System], gold: Path | Corpus, columns: Columns) -> _Named:
     """Each system under a name of its own: files of one name go by their paths."""
     systems = [PredictionColumn(each) if isinstance(each, Path) else each for each in given]
     counts = Counter(system.name for system in systems)
@@ -153,6 +160,8 @@ def _named(given: Sequence[System]) -> _Named:
         name = system.name
         if counts[name] > 1 and isinstance(system, PredictionColumn):
             name = f"{system.path} {system.column or ''}".strip()
+        if isinstance(system, PredictionColumn) and system.path == gold:
+            system = replace(system, gold_columns=columns)
         named[f"{name} ({position})" if name in named else name] = system
     return named
 
@@ -172,16 +181,13 @@ def _relabelled(corpus: Corpus, labels: LabelSpace) -> Corpus:
     return replace(corpus, gold=tuple(map(read, corpus.require_gold())))
 
 
-def _among(model: Model, labels: str | None) -> Model:
-    """The model with those of `labels` that it has."""
-    if labels is None:
+def _among(model: Model, chosen: LabelSpace | None) -> Model:
+    """The model with those of the `chosen` labels that it has."""
+    if chosen is None:
         return model
-    asked = LabelSpace.of([*EVERY_LABEL, *model.all_labels]).select(labels)
-    kept = [code for code in shared_labels([asked, model.all_labels]) if code in model.all_labels]
+    kept = [code for code in shared_labels([chosen, model.all_labels]) if code in model.all_labels]
     if not kept:
-        raise InputError(
-            f"{model.name} has none of {labels}: it has {', '.join(model.all_labels)}."
-        )
+        raise InputError(f"{model.name} has none of the labels {', '.join(chosen)}.")
     return model.select(labels=kept)
 
 
@@ -189,28 +195,28 @@ def _score_labels(
     gold: Corpus,
     systems: _Named,
     baseline: _Named,
-    labels: str | None,
+    chosen: LabelSpace | None,
     known: LabelSpace,
     reference: Corpus | None,
     judgements: Judgements | None,
 ) -> FileEvaluation:
-    chosen = None if labels is None else LabelSpace.of([*known, *gold.labels]).select(labels)
     rows = np.flatnonzero((chosen or gold.labels).columns(gold.gold_array) >= 0)
     if not len(rows):
-        raise InputError(f"No row of {gold.name} is labelled {labels}.")
+        raise InputError(f"No row of {gold.name} is labelled {', '.join(chosen or ())}.")
     asked = gold.take(rows)
 
     def scored(name: str, system: Model | PredictionColumn) -> Evaluation:
         if isinstance(system, Model):
-            return replace(Evaluation.of(_among(system, labels), asked), name=name)
-        whole = read_predictions(system.path, gold, known, column=system.column)
+            return replace(Evaluation.of(_among(system, chosen), asked), name=name)
+        whole = read_predictions(system.path, gold, known, None, system.column, system.gold_columns)
         evaluation = replace(whole.take(rows), name=name)
         return evaluation if chosen is None else evaluation.among(chosen)
 
     own = [scored(*named) for named in systems.items()]
     evaluations = on_shared_labels(own)
     first = evaluations[0]
-    if labels is not None and first.plausible is not None and len(own) == 1:
+    # --labels leaves out what is not among the answers, so also what one model cannot answer.
+    if chosen is not None and len(own) == 1 and isinstance(systems[first.name], Model):
         if not first.right.any():
             raise InputError(
                 f"{first.name} has none of the labels of {gold.name} that were chosen."
@@ -253,14 +259,13 @@ def _ranking(systems: Sequence[Scored]) -> Ranking[Scored] | None:
 
 
 def _score_marks(
-    gold: MultiLabelCorpus, systems: _Named, labels: str | None, dev: Path | None
+    gold: MultiLabelCorpus, systems: _Named, chosen: LabelSpace | None, dev: Path | None
 ) -> FileEvaluation:
-    if labels is not None:
-        gold = gold.only(EVERY_LABEL.select(labels))
+    gold = gold.only(chosen or gold.labels)
     evaluations, fitted = [], []
     for name, system in systems.items():
         if isinstance(system, Model):
-            model = _among(system, labels)
+            model = _among(system, chosen)
             scores = model.scores(gold.corpus.texts, gold.corpus.ids)
             fitted.append(None if dev is None else thresholds_for(model, dev))
             values = fitted[-1] and fitted[-1].values
@@ -269,6 +274,8 @@ def _score_marks(
             )
         elif dev is not None:
             raise InputError("--thresholds needs a model, to score the dev file with.")
+        elif system.gold_columns is not None and system.column is None:
+            raise InputError(f"The marks of {name} are the gold ones: give the system's own file.")
         else:
             output = read_system_output(system.path, gold.corpus, column=system.column)
             evaluations.append(MultiLabelEvaluation.of_output(gold, output, name))

@@ -1,5 +1,6 @@
 """Sentences that may each be valid in several dialects, as in NADI 2024 and MLADI."""
 
+import logging
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -64,15 +65,21 @@ def read_gold(
 ) -> Corpus | MultiLabelCorpus:
     """A file with one label a row, as `read_corpus` reads it, or with a column for each country."""
     columns = columns or Columns()
+    gold: Corpus | MultiLabelCorpus
     with open_table(path, columns, limits) as table:
         if table.header.country_columns and not table.header.find("label", columns.label):
-            return _read_marks(table, columns, name or table.name)
-        return corpus_of(table, gold="required", labels=labels, columns=columns, name=name)
+            gold = _read_marks(table, columns, name or table.name)
+        else:
+            gold = corpus_of(table, gold="required", labels=labels, columns=columns, name=name)
+    # Only an upload has limits, and nothing of an upload goes into the server's log.
+    for note in [] if limits else table.notes:
+        logging.getLogger("nadi_core").warning(note)
+    return gold
 
 
 def _read_marks(table: Table, columns: Columns, name: str) -> MultiLabelCorpus:
     header = table.header
-    text, id_ = header.require("text", columns.text), header.find("id", columns.id)
+    text, id_ = table.text_column, header.find("id", columns.id)
     labels = LabelSpace.of(header.country_columns)
     ids: list[str] = []
     texts: list[str] = []
@@ -106,7 +113,9 @@ class MultiLabelEvaluation:
     scores: Scores
     marked: Mask
     name: str = "predictions"
+    # As in `SystemOutput`, for a file of predictions.
     source: str | None = None
+    column: str | None = None
 
     @classmethod
     def of(
@@ -132,7 +141,7 @@ class MultiLabelEvaluation:
     ) -> "MultiLabelEvaluation":
         """A file's own marks."""
         marked = output.chosen @ output.scores.labels.right_for(gold.labels).T
-        return cls(gold, output.scores, marked, name, output.source)
+        return cls(gold, output.scores, marked, name, output.source, output.column)
 
     def __len__(self) -> int:
         return len(self.marked)

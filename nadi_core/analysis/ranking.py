@@ -130,7 +130,11 @@ def _vote(systems: Sequence[Scored]) -> Scored:
     if isinstance(first, MultiLabelEvaluation):
         ayes = np.sum([system.marked for system in systems], axis=0)
         return replace(
-            first, marked=2 * ayes + first.marked > len(systems), name="vote", source=None
+            first,
+            marked=2 * ayes + first.marked > len(systems),
+            name="vote",
+            source=None,
+            column=None,
         )
     labels, answers = encode(*(system.predicted for system in systems))
     ballots = np.zeros((len(first), len(labels)))

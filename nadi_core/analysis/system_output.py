@@ -16,6 +16,7 @@ from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus, row_numbers
 from nadi_core.data.arrow import cell_text, python_values
 from nadi_core.data.columns import Columns, mostly, usual_role
+from nadi_core.data.messages import FileError
 from nadi_core.data.reading import label_codes
 from nadi_core.data.table import Table, open_table
 from nadi_core.errors import InputError
@@ -35,14 +36,9 @@ class SystemOutput:
     scores: Scores
     has_probabilities: bool
     chosen: Mask
-    # The part of the file that was read, such as "the column model_output".
+    # The part of the file that was read, such as "the column model_output", and that column.
     source: str
-
-
-class UnclearColumn(InputError):  # noqa: N818
-    """The predictions may be in any of the columns `choices`."""
-
-    choices: Sequence[str] = ()
+    column: str | None = None
 
 
 def read_system_output(
@@ -52,21 +48,26 @@ def read_system_output(
     labels: LabelSpace = EVERY_LABEL,
     limits: Limits | None = None,
     column: str | None = None,
+    columns: Columns | None = None,
 ) -> SystemOutput:
     """Read a submission, a table of labels or of probabilities, or nadi's own output.
 
     Rows are matched by id where the file has ids, and otherwise by position. `labels` is as in
     `read_corpus`. Without a `column`, the one column of labels that is not the gold is taken.
+    `columns` may name the sheet and the ids.
     """
-    with open_table(path, Columns(), limits) as table:
-        file = _PredictionFile(table, LabelReader(LabelSpace.of([*labels, *corpus.labels])))
+    columns = columns or Columns()
+    with open_table(path, columns, limits) as table:
+        read_label = LabelReader(LabelSpace.of([*labels, *corpus.labels]))
+        file = _PredictionFile(table, read_label, columns.id)
     rows = _aligned(file.ids, len(file.lines), corpus, table.name)
     weights = {} if column else file.numbers_by_label()
     if weights:
         source = f"a column of numbers for each of {len(weights)} labels"
     else:
         name = table.header.column(column) if column else file.find_predictions(corpus, rows)
-        source = "a label a line" if len(file.cells) == 1 else f"the column {name}"
+        column = name if len(file.cells) > 1 else None
+        source = f"the column {column}" if column else "a label a line"
         codes = np.array(file.codes(name))
         weights = {str(code): (codes == code) * 1.0 for code in set(codes) - {UNDETERMINED}}
     has_probabilities = not np.isin(list(weights.values()), (0, 1)).all()
@@ -80,20 +81,22 @@ def read_system_output(
     if chosen is None:
         chosen = (matrix == matrix.max(axis=1, keepdims=True)) & (matrix > 0)
     scores = Scores(corpus.ids, space, rescaled(matrix)[rows])
-    return SystemOutput(scores, has_probabilities, chosen[rows], source)
+    return SystemOutput(scores, has_probabilities, chosen[rows], source, column)
 
 
 class _PredictionFile:
     """A table of predictions, read whole. `ids` is None where it has none."""
 
-    def __init__(self, table: Table, read_label: LabelReader) -> None:
+    def __init__(self, table: Table, read_label: LabelReader, id_column: str | None) -> None:
         self._table, self._read_label = table, read_label
         names = list(table.header.sample)
         # In nadi's own output, the latest run's columns count and the input's do not.
         runs = [name for name in names if re.fullmatch(r"nadi_(\d+_)?dialect", name)]
         self._prefix = runs[-1].removesuffix("dialect") if runs else ""
         own_id = f"{self._prefix}id"
-        self._id_column = own_id if own_id in names else table.header.find("id", None)
+        self._id_column = (
+            own_id if own_id in names and not id_column else table.header.find("id", id_column)
+        )
         if len(names) == 1 or (not table.header.named and len(names) > 3):
             self._id_column = None
         ids: list[str] = []
@@ -137,18 +140,9 @@ class _PredictionFile:
         if len(found) == 1:
             return found[0]
         if not labelled:
-            raise InputError(
-                f"{self._table.name} has no predictions: its columns are {', '.join(self.cells)}. "
-                "Give a label a line, a column of labels, or a column of probabilities a label."
-            )
-        problem = (
-            f"The predictions of {self._table.name} may be {' or '.join(found)}"
-            if found
-            else f"{self._table.name} has no labels but the gold ones, in {', '.join(labelled)}"
-        )
-        error = UnclearColumn(f"{problem}. Name the column to score with --prediction-column.")
-        error.choices = found or labelled
-        raise error
+            raise FileError("no_predictions", None, list(self.cells), file=self._table.name)
+        kind = "predictions_unclear" if found else "predictions_are_gold"
+        raise FileError(kind, "prediction", found or labelled, file=self._table.name)
 
     def _is_answer(self, cell: str) -> bool:
         return cell.strip().lower() == UNDETERMINED or self._code(cell) is not None
@@ -229,20 +223,24 @@ def _aligned(ids: tuple[str, ...] | None, count: int, corpus: Corpus, file: str)
         ids = None
     if ids == corpus.ids or (ids is None and count == len(corpus)):
         return np.arange(count)
-    counts = f"{file} has {count:,} rows and {corpus.name} has {len(corpus):,}"
+    counts: dict[str, Any] = {
+        "file": file,
+        "rows": count,
+        "corpus": corpus.name,
+        "wanted": len(corpus),
+    }
     if ids is None:
-        raise InputError(f"{counts}; without ids, they must match line for line.")
+        raise FileError("prediction_rows", **counts)
     positions = {id_: position for position, id_ in enumerate(ids)}
     known = set(corpus.ids)
     problems = {
-        "no prediction for": [id_ for id_ in corpus.ids if id_ not in positions],
-        "no text for": [id_ for id_ in ids if id_ not in known],
-        "more than one row for": [
+        "prediction_missing": [id_ for id_ in corpus.ids if id_ not in positions],
+        "prediction_extra": [id_ for id_ in ids if id_ not in known],
+        "prediction_repeated": [
             id_ for side in (ids, corpus.ids) for id_, times in Counter(side).items() if times > 1
         ],
     }
     for problem, found in problems.items():
         if found:
-            more = f" and {len(found) - 3:,} more" if len(found) > 3 else ""
-            raise InputError(f"{counts}; there is {problem} id {', '.join(found[:3])}{more}.")
+            raise FileError(problem, None, found[:3] + ["…"] * (len(found) > 3), **counts)
     return np.array([positions[id_] for id_ in corpus.ids])

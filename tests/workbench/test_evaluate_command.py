@@ -248,6 +248,11 @@ def test_a_model_on_nadi_2024_scores_as_its_submission_does(nadi, evaluate, writ
     assert "Morocco" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_gold_marks_are_not_scored_as_predictions(nadi, write):
+    dev = write("dev.tsv", GOLD_2024.replace("\ty", "\t1").replace("\tn", "\t0"))
+    assert "are the gold ones" in nadi("evaluate", dev, "--predictions", dev)[2]
+
+
 def test_thresholds_are_fitted_on_a_dev_file(nadi, evaluate, write):
     header, *rows = GOLD_2024.splitlines()
     dev = write("dev.tsv", "\n".join([header, *rows * 4]))
@@ -276,7 +281,7 @@ def test_the_report_quotes_errors_as_text(evaluate, gold, submission, tmp_path):
         (submission_2024([{"KW", "BH"}] * 4), [], "marks several countries a row"),
         ("KW\n" * 4, ["--members", "fast"], "add --model, or drop it"),
         (beside_gold(), [], "no labels but the gold ones"),
-        (beside_gold(MARBERT, ARABERT), [], "may be marbert or arabert"),
+        (beside_gold(MARBERT, ARABERT), [], "marbert, arabert. Name one with --prediction-column"),
         ("KW\n" * 4, ["--probes"], "needs a model"),
         ("KW\n" * 4, ["--table", "t.docx"], "A table is .tex"),
         ("KW\n" * 4, ["second.txt"], "Put one before it"),
