@@ -31,6 +31,7 @@ class OverloadError(NadiError):
 @dataclass
 class _Call:
     texts: list[str]
+    spans: bool
     answers: asyncio.Future[list[Answer]]
 
 
@@ -43,12 +44,12 @@ class Batcher:
         self._texts = self._characters = 0
         self._draining: asyncio.Task[None] | None = None
 
-    async def one(self, text: object) -> Answer:
+    async def one(self, text: object, spans: bool = False) -> Answer:
         if not isinstance(text, str):
             raise InputError("/classify takes one string.")
-        return (await self.many([text]))[0]
+        return (await self.many([text], spans))[0]
 
-    async def many(self, texts: object) -> list[Answer]:
+    async def many(self, texts: object, spans: bool = False) -> list[Answer]:
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise InputError("/classify_batch takes a list of strings.")
         if len(texts) > MAX_BATCH_TEXTS:
@@ -57,7 +58,7 @@ class Batcher:
             )
         if self._texts >= MAX_WAITING_TEXTS or self._characters >= MAX_WAITING_CHARACTERS:
             raise OverloadError("The server is busy. Try again in a moment.")
-        call = _Call(texts, asyncio.get_running_loop().create_future())
+        call = _Call(texts, spans, asyncio.get_running_loop().create_future())
         self._waiting.append(call)
         self._texts += len(texts)
         self._characters += sum(map(len, texts))
@@ -67,8 +68,13 @@ class Batcher:
         return await asyncio.shield(call.answers)
 
     async def _drain(self) -> None:
-        while calls := self._waiting:
-            self._waiting, self._texts, self._characters = [], 0, 0
+        while self._waiting:
+            # Spans take a second reading, which those who did not ask for them are spared.
+            spans = self._waiting[0].spans
+            calls = [call for call in self._waiting if call.spans == spans]
+            self._waiting = [call for call in self._waiting if call.spans != spans]
+            self._texts -= sum(len(call.texts) for call in calls)
+            self._characters -= sum(len(text) for call in calls for text in call.texts)
             try:
                 answers = iter(await to_thread.run_sync(self._predict, calls))
             except Exception as error:
@@ -81,17 +87,21 @@ class Batcher:
     def _predict(self, calls: list[_Call]) -> list[Answer]:
         texts = [text for call in calls for text in call.texts]
         ids = [str(number) for call in calls for number in range(1, len(call.texts) + 1)]
-        return [prediction.to_dict() for prediction in self._model.predict(texts, ids)]
+        return [one.to_dict() for one in self._model.predict(texts, ids, spans=calls[0].spans)]
 
     async def respond(self, request: Request) -> JSONResponse:
         """`POST /v1/classify`. The guard has checked the sign-in, and that the body is JSON."""
         try:
-            match await request.json():
+            body = await request.json()
+            spans = body.pop("spans", False) if isinstance(body, dict) else False
+            match body:
+                case _ if not isinstance(spans, bool):
+                    raise InputError('"spans" is true or false.')
                 case {"text": str(text), **rest} if not rest:
-                    return JSONResponse(await self.one(text))
+                    return JSONResponse(await self.one(text, spans))
                 case {"texts": [*texts], **rest} if not rest and set(map(type, texts)) <= {str}:
-                    return JSONResponse(await self.many(texts))
-                case dict(fields) if unknown := sorted(fields.keys() - {"text", "texts"}):
+                    return JSONResponse(await self.many(texts, spans))
+                case dict() if unknown := sorted(body.keys() - {"text", "texts"}):
                     raise InputError(f"There is no field {unknown[0]!a}.")
             raise InputError('Send {"text": "…"} or {"texts": ["…", "…"]}.')
         except OverloadError as error:

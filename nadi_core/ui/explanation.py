@@ -1,5 +1,6 @@
 """The panels that explain one answer, for a typed tweet or a clicked one."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from markupsafe import Markup
@@ -10,6 +11,7 @@ from nadi_core.analysis.explanation import Explanation, explain, explain_togethe
 from nadi_core.errors import NadiError
 from nadi_core.labels import MSA, describe
 from nadi_core.model.model import Model
+from nadi_core.model.spans import Span
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
 from nadi_core.text import MAX_TEXT_LENGTH
@@ -85,6 +87,8 @@ def _panels(visit: Visit, explanation: Explanation, texts: Sequence[str], **more
         reason=answer.reason and reason_in(t, answer.reason),
         names=describe(answer.dialect),
         model=model,
+        text=texts[0],
+        span_shares=_span_shares(texts[0], answer.spans or []),
         restricted=restricted,
         outsider=_outsider(model, texts) if restricted else None,
         tiles={code: place for code, place in TILES.items() if code in countries},
@@ -98,6 +102,12 @@ def _panels(visit: Visit, explanation: Explanation, texts: Sequence[str], **more
         context_hidden=not visit.site.shows_context,
         **more,
     )
+
+
+def _span_shares(text: str, spans: Sequence[Span]) -> dict[str, float]:
+    """Each dialect's share of the words, largest first, for a text that has more than one."""
+    words = Counter(span.dialect for span in spans for _ in text[span.start : span.end].split())
+    return {code: count / words.total() for code, count in words.most_common() if len(words) > 1}
 
 
 def _outsider(model: Model, texts: Sequence[str]) -> str | None:

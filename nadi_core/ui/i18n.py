@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
+from nadi_core.data.messages import translated
 from nadi_core.errors import NadiError
 from nadi_core.labels import REGIONS_IN_ARABIC, describe
 from nadi_core.ui.jobs import AppError
@@ -42,13 +43,11 @@ class Translator:
 
     def error(self, error: NadiError) -> str:
         """Why something was refused, for someone who has no command line."""
-        if isinstance(error, AppError):
-            return self(str(error))
-        return str(error)
+        return self(str(error)) if isinstance(error, AppError) else translated(error, self.language)
 
     def note(self, note: str) -> str:
         """A note of the reader's about a file."""
-        return note
+        return translated(note, self.language)
 
     @property
     def rtl(self) -> bool:

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from markupsafe import Markup
 
 from nadi_core.data.columns import NO_COLUMN
+from nadi_core.data.messages import FileError
+from nadi_core.data.reading import Preview, preview
 from nadi_core.errors import NadiError
+from nadi_core.limits import UPLOAD
 from nadi_core.ui.markup import render
 from nadi_core.ui.tab import Visit
 from nadi_core.ui.visitors import Upload
@@ -24,15 +28,28 @@ def file_picker(
     `refusal` is why the tab could not use the file. `taken` has the column that the tab read for
     a role of its own, such as "prediction".
     """
+    first: Preview | None = None
+    try:
+        first = visit.result("job_preview", preview, upload.path, upload.columns, UPLOAD, of=upload)
+    except NadiError as error:
+        refusal = refusal or error
+    unclear = refusal.option if isinstance(refusal, FileError) else None
+    lists: dict[str, tuple[Sequence[str], str | None]] = {}
+    if first and len(first.sheets) > 1:
+        lists["sheet"] = first.sheets, first.sheet
+    if first and (columns := first.names + first.paths):
+        chosen: dict[Any, str | None] = {**first.taken, **(taken or {}), **upload.choices}
+        wanted = [*roles, *filter(None, {unclear} - {"sheet"})]
+        lists |= {role: (columns, chosen.get(role)) for role in wanted}
     reason = visit.t.error(refusal) if refusal else ""
     return render(
         "picker.html",
         visit.t,
         upload=upload,
         slot=next((slot for slot, held in visit.visitor.uploads.items() if held is upload), ""),
-        first=None,
-        lists={},
+        first=first,
+        lists=lists,
         no_column=NO_COLUMN,
         reason=reason.replace(f"{upload.path.parent}{os.sep}", ""),
-        unclear=None,
+        unclear=unclear,
     )

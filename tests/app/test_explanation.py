@@ -68,7 +68,6 @@ def test_pooling_strengthens_what_the_tweets_agree_on(model):
     together = explain_together(model, [*FROM_ONE_SOURCE, "hello"])
     answer = together.prediction
     alone = [own.probabilities[answer.dialect] for _, own in together.pooled[:-1]]
-    assert not together.calibrated
     assert answer.region == "Levant"
     assert answer.confidence > np.mean(alone)
     assert explain_together(model, ["hello", "🙂"]).prediction.dialect == "und"

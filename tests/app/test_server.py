@@ -14,6 +14,7 @@ from gradio_client import Client
 from nadi_core.ui import api, guard, visitors
 from nadi_core.ui.access import Audience
 from nadi_core.ui.api import MAX_BATCH_TEXTS, ROUTE
+from nadi_core.ui.classify import EXAMPLES
 from tests.served import Page, RefusedError
 from tests.workspace.mirror import running
 
@@ -47,6 +48,19 @@ def test_one_request_gives_one_prediction_or_a_list(page, model):
     assert page.http.post(ROUTE, content=b'{"text": "\\ud83d"}').json()["dialect"] == "und"
 
 
+def test_spans_go_only_to_the_calls_that_ask_for_them(page, model):
+    mixed = f"{EXAMPLES['EG']}. " * 2 + f"{EXAMPLES['MA']}. " * 2
+
+    async def ask():
+        batcher = api.Batcher(model)
+        return await asyncio.gather(*(batcher.one(mixed, spans) for spans in (False, True, False)))
+
+    assert ["spans" in answer for answer in asyncio.run(ask())] == [False, True, False]
+    spans = page.http.post(ROUTE, json={"text": mixed, "spans": True}).json()["spans"]
+    assert [span["dialect"] for span in spans] == ["EG", "MA"]
+    assert mixed[spans[1]["start"] :].startswith(EXAMPLES["MA"])
+
+
 @pytest.mark.parametrize(
     ("body", "status", "message"),
     [
@@ -54,6 +68,7 @@ def test_one_request_gives_one_prediction_or_a_list(page, model):
         (b"\xff\xfe\xfd", 400, "not JSON"),
         (b"[" * 100_000, 400, "not JSON"),
         (b'["a"]', 400, '"text"'),
+        (b'{"text": "a", "spans": "yes"}', 400, "true or false"),
         (b'{"text": 7}', 400, '"text"'),
         (b'{"texts": "a"}', 400, '"texts"'),
         (b'{"texts": ["a", null]}', 400, '"texts"'),
@@ -82,7 +97,7 @@ def test_calls_that_come_together_share_a_run_and_get_their_own_answers(model, m
     runs, calls = [], [[TWEET], ["hello", "واش كاين شي جديد دابا"], [], ["شكو ماكو"], [TWEET]]
     monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 4)
 
-    def predict(texts, ids):
+    def predict(texts, ids, spans):
         runs.append(len(texts))
         return model.predict(texts, ids)
 

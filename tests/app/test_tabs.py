@@ -3,12 +3,14 @@
 import csv
 import gzip
 import io
+import json
 import re
 
 import pytest
 
 from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience
+from nadi_core.ui.classify import EXAMPLES
 from nadi_core.ui.markup import notice
 from nadi_core.ui.tab import Done, Drawing, Site, Tab
 from tests.served import Page
@@ -60,12 +62,19 @@ def test_a_tweet_is_shown_as_text_even_with_half_an_emoji(page):
     assert b"&lt;img" in html.encode()
 
 
-def test_pooling_gives_one_uncalibrated_answer_and_each_tweets_own(page):
+def test_pooling_gives_one_answer_and_each_tweets_own(page):
     html = page.type(f"{TWEET}\n\nhello\nأنا مش عايز حاجة دلوقتي", pooled=True)
     assert 'data-dialect="EG"' in html
-    assert "Pooled confidence is not calibrated" in html
     assert "Undetermined" in html
     assert "The limit here is 200 tweets" in page.type("شلونك\n" * 201, pooled=True)
+
+
+def test_a_mixed_text_is_shown_in_its_parts_and_no_other_is(page):
+    html = page.type(f"{EXAMPLES['EG']} <b>. " * 2 + f"{EXAMPLES['MA']}. " * 2)
+    egyptian, moroccan = re.findall('class="part"[^>]+>([^<]+)', html)
+    assert egyptian.count("&lt;b&gt;") == moroccan.count(EXAMPLES["MA"]) == 2
+    assert len(re.findall("flex-grow", html)) == 2
+    assert "is mixed" not in page.type(f"{EXAMPLES['EG']}. " * 4)
 
 
 def test_no_answer_claims_certainty(page):
@@ -123,3 +132,17 @@ def test_a_bad_file_is_explained_without_the_servers_paths(page, site, tmp_path)
     html = classified(page, tmp_path / "broken.xlsx")
     assert re.search(r"broken\.xlsx[^<]* is damaged", html)
     assert site.visitors.root.name not in html
+
+
+def test_a_nested_text_can_be_chosen_and_a_refusal_names_no_flag(page, tmp_path):
+    records = [{"asked": {"words": TWEET}, "replied": {"words": "واش كاين شي جديد دابا"}}] * 2
+    (tmp_path / "threads.json").write_text(json.dumps(records), "utf-8")
+    html = classified(page, tmp_path / "threads.json")
+    assert 'aria-invalid="true"' in html
+    assert '<option value="replied.words"' in html
+    assert "--text-column" not in html
+
+    page.act("batch", "choose_for_file", slot="batch", role="text", value="replied.words")
+    html = page.show("batch")
+    assert "Morocco" in html
+    assert "threads-nadi.jsonl" in html

@@ -50,10 +50,10 @@ def test_examples_and_pooling_work_by_keyboard_alone(page):
     tab_to(".example:last-of-type")
     page.keyboard.press("Enter")
     expect(page.locator(".pooled li")).to_have_count(4)
-    expect(page.locator(".verdict")).to_contain_text("not calibrated")
     tab_to("#together input")
+    expect(page.locator("#together input")).to_have_css("outline-style", "solid")
     page.keyboard.press("Space")
-    expect(page.locator(".verdict")).to_contain_text("calibrated confidence")
+    expect(page.locator(".pooled")).to_have_count(0)
 
 
 def test_offline_the_old_answer_fades_and_the_text_survives(page):
