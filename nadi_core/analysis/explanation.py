@@ -65,7 +65,8 @@ def explain(
     trial = LeaveOneOut(text)
     votes = model.votes(trial.texts)
     members = {name: scores.take([0]) for name, scores in votes.members.items()}
-    explanation = _of_votes(model, Votes(votes.ensemble.take([0]), members, votes.reasons[:1]))
+    whole = Votes(votes.ensemble.take([0]), members, votes.reasons[:1])
+    explanation = _of_votes(model, whole, spans_of=[text])
     if explanation.prediction.reason is not None:
         return explanation
     return replace(
@@ -77,7 +78,7 @@ def explain(
 
 
 def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
-    """One answer for several tweets from one source. Its confidence is not calibrated."""
+    """One answer for several tweets from one source."""
     if not texts:
         return explain(model, "")
     votes = model.votes(texts)
@@ -90,13 +91,12 @@ def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
     each = model.answers(votes).predictions()
     return replace(
         _of_votes(model, Votes(pooled(votes.ensemble), members, [reason])),
-        calibrated=False,
         pooled=list(zip(texts, each, strict=True)),
     )
 
 
-def _of_votes(model: Model, votes: Votes) -> Explanation:
-    (prediction,) = model.answers(votes).predictions()
+def _of_votes(model: Model, votes: Votes, spans_of: Sequence[str] | None = None) -> Explanation:
+    (prediction,) = model.answers(votes, spans_of).predictions()
     scores = list(votes.members.values())
     members = {name: Vote.of(member) for name, member in votes.members.items()}
     winner = Vote.of(combine(scores, "majority")).dialect
