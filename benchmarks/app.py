@@ -12,11 +12,11 @@ import numpy as np
 import psutil
 
 import nadi_core
-from benchmarks.served import Page, served
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.workspace import Workspace
+from tests.served import Page, served
 
 TYPED = 300
 
@@ -62,9 +62,8 @@ def measure(home: Path, data: Path, rows: int | None) -> dict[str, str]:
         typed = (sum(process.cpu_times()[:2]) - started) / len(tweets) * 1e3
         longest = milliseconds(page, " ".join(tweets)[:MAX_EVIDENCE_LENGTH])
         typing_memory = process.memory_info().rss
-        errors = page.listener("select", 'data-workbench="errors"')
         for view in ("matrix", "why", "trust"):
-            page.settled(errors, url={"view": view})
+            page.show("errors", view=view)
         memory = process.memory_info().rss
     return {
         "Reference tweets": f"{len(train):,}",

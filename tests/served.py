@@ -100,6 +100,7 @@ class Page:
     ) -> None:
         self.site, self.language, self.secret = site, language, token_hex(16)
         self.has_files = False
+        self._tabs: dict[str, int] = {}
         if site is not None:
             return
         self.http = httpx.Client(base_url=url, timeout=300, trust_env=False, verify=False)
@@ -112,18 +113,27 @@ class Page:
             if part["props"].get("server_fns")
         }
 
+    def request(
+        self, tab: str, event: str, address: Texts = None, typed: Texts = None, **more: object
+    ) -> dict[str, Any]:
+        """The body of one call, as static/js/tab.js makes it."""
+        sent = {"secret": self.secret, "language": self.language, "has_files": self.has_files}
+        return {
+            "component_id": self._tabs.get(tab),
+            "fn_name": event,
+            "session_hash": self.secret,
+            "data": sent | {"address": dict(address or {}), "typed": dict(typed or {}), **more},
+        }
+
     def call(
         self, tab: str, event: str, address: Texts = None, typed: Texts = None, **more: object
     ) -> Reply:
-        """One call, as static/js/tab.js makes it."""
-        sent = {"secret": self.secret, "language": self.language, "has_files": self.has_files}
-        sent |= {"address": dict(address or {}), "typed": dict(typed or {}), **more}
+        body = self.request(tab, event, address, typed, **more)
         reply: Reply | None
         if self.site is not None:
-            reply = tab_named(tab).answer(self.site, event, sent)
+            reply = tab_named(tab).answer(self.site, event, body["data"])
         else:
-            call = {"component_id": self._tabs[tab], "fn_name": event, "session_hash": self.secret}
-            response = self.http.post("/gradio_api/component_server/", json=call | {"data": sent})
+            response = self.http.post("/gradio_api/component_server/", json=body)
             reply = _require_success(response).json()
         if reply is None:
             raise RefusedError("The server is busy.")

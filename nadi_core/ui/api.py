@@ -1,18 +1,18 @@
-"""The HTTP API: `POST /v1/classify`, and Gradio's two endpoints. One batcher answers them all."""
+"""The HTTP API: `POST /v1/classify`, and Gradio's two endpoints."""
 
 import asyncio
 import html
-from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import gradio as gr
-from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from nadi_core.corpus import row_numbers
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.model import Model
+from nadi_core.ui.batcher import Batcher
 
 ROUTE = "/v1/classify"
 ENDPOINTS = ("classify", "classify_batch")
@@ -28,21 +28,11 @@ class OverloadError(NadiError):
     """Too many texts are waiting already."""
 
 
-@dataclass
-class _Call:
-    texts: list[str]
-    spans: bool
-    answers: asyncio.Future[list[Answer]]
-
-
-class Batcher:
-    """Calls that come while the model is at work go through it together, for a run's fixed cost."""
-
+class Api:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._waiting: list[_Call] = []
+        self._batcher: Batcher[list[str], list[Answer]] = Batcher(self._predict)
         self._texts = self._characters = 0
-        self._draining: asyncio.Task[None] | None = None
 
     async def one(self, text: object, spans: bool = False) -> Answer:
         if not isinstance(text, str):
@@ -58,36 +48,17 @@ class Batcher:
             )
         if self._texts >= MAX_WAITING_TEXTS or self._characters >= MAX_WAITING_CHARACTERS:
             raise OverloadError("The server is busy. Try again in a moment.")
-        call = _Call(texts, spans, asyncio.get_running_loop().create_future())
-        self._waiting.append(call)
-        self._texts += len(texts)
-        self._characters += sum(map(len, texts))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
-        # The future must outlive a caller who hangs up, as the others of its batch do.
-        return await asyncio.shield(call.answers)
+        characters = sum(map(len, texts))
+        self._texts, self._characters = self._texts + len(texts), self._characters + characters
+        try:
+            return await asyncio.wrap_future(self._batcher.submit(texts, spans))
+        finally:
+            self._texts, self._characters = self._texts - len(texts), self._characters - characters
 
-    async def _drain(self) -> None:
-        while self._waiting:
-            # Spans take a second reading, which those who did not ask for them are spared.
-            spans = self._waiting[0].spans
-            calls = [call for call in self._waiting if call.spans == spans]
-            self._waiting = [call for call in self._waiting if call.spans != spans]
-            self._texts -= sum(len(call.texts) for call in calls)
-            self._characters -= sum(len(text) for call in calls for text in call.texts)
-            try:
-                answers = iter(await to_thread.run_sync(self._predict, calls))
-            except Exception as error:
-                for call in calls:
-                    call.answers.set_exception(error)
-            else:
-                for call in calls:
-                    call.answers.set_result(list(islice(answers, len(call.texts))))
-
-    def _predict(self, calls: list[_Call]) -> list[Answer]:
-        texts = [text for call in calls for text in call.texts]
-        ids = [str(number) for call in calls for number in range(1, len(call.texts) + 1)]
-        return [one.to_dict() for one in self._model.predict(texts, ids, spans=calls[0].spans)]
+    def _predict(self, calls: list[list[str]], spans: bool) -> list[list[Answer]]:
+        ids = [id_ for texts in calls for id_ in row_numbers(len(texts))]
+        answers = iter(self._model.predict(chain.from_iterable(calls), ids, spans=spans))
+        return [[answer.to_dict() for answer in islice(answers, len(texts))] for texts in calls]
 
     async def respond(self, request: Request) -> JSONResponse:
         """`POST /v1/classify`. The guard has checked the sign-in, and that the body is JSON."""
@@ -110,18 +81,18 @@ class Batcher:
             return JSONResponse({"error": str(error)}, 400)
 
 
-def add_endpoints(batcher: Batcher) -> None:
+def add_endpoints(api: Api) -> None:
     async def classify(text: str) -> dict[str, Any]:
         """Tell which country's Arabic one text is written in."""
         try:
-            return await batcher.one(text)
+            return await api.one(text)
         except NadiError as error:
             raise _for_gradio(error) from None
 
     async def classify_batch(texts: list[str]) -> list[dict[str, Any]]:
         """One prediction for each of a list of texts, in order."""
         try:
-            return await batcher.many(texts)
+            return await api.many(texts)
         except NadiError as error:
             raise _for_gradio(error) from None
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.ui import batch, classify, corpora, dialects
-from nadi_core.ui.api import Batcher, add_endpoints
+from nadi_core.ui.api import Api, add_endpoints
 from nadi_core.ui.context import old_tab
 from nadi_core.ui.errors import tab as errors
 from nadi_core.ui.i18n import LANGUAGES, Translator
@@ -32,7 +32,7 @@ MAX_WAITING_CALLS = 200
 _THREADS = 2
 
 
-def build_blocks(site: Site, batcher: Batcher) -> gr.Blocks:
+def build_blocks(site: Site, api: Api) -> gr.Blocks:
     """The English page at `/`, the Arabic one at `/ar`, and the API."""
     blocks = gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True)
     functions = {
@@ -59,7 +59,7 @@ def build_blocks(site: Site, batcher: Batcher) -> gr.Blocks:
 
     with blocks:
         page(Translator("en"))
-        add_endpoints(batcher)
+        add_endpoints(api)
     with blocks.route("nadi", "ar", show_in_navbar=False):
         page(Translator("ar"))
     return blocks.queue(max_size=MAX_WAITING_CALLS, api_open=False)

@@ -6,6 +6,7 @@ Nineteen colours are still too many to tell apart at a glance, so a name goes wi
 """
 
 import zlib
+from functools import cache, lru_cache
 
 from nadi_core.labels import MSA, UNDETERMINED, describe
 
@@ -48,12 +49,14 @@ RIGHT = "#2f86d6"
 WRONG = "#e0701a"
 
 
+@lru_cache(maxsize=1024)
 def colour(code: str) -> str:
     """The colour of a label or a region. A city has its country's; a user's label borrows one."""
     known = _COUNTRIES.get(_REGIONS.get(code) or describe(code).country or code)
     return known or list(_COUNTRIES.values())[zlib.crc32(code.encode()) % (len(_COUNTRIES) - 2)]
 
 
+@cache
 def ink_on(background: str) -> str:
     """Black or white, whichever has more contrast with a `#rrggbb` colour."""
     channels = (int(background[start : start + 2], 16) / 255 for start in (1, 3, 5))

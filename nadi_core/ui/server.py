@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.ui.access import Audience
-from nadi_core.ui.api import ROUTE, Batcher
+from nadi_core.ui.api import ROUTE, Api
 from nadi_core.ui.blocks import build_blocks, head
 from nadi_core.ui.explanation import neighbour_search
 from nadi_core.ui.gradio_internals import adjust_server, keep_no_event_log
@@ -50,10 +50,10 @@ def serving(
     with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
         os.environ["GRADIO_TEMP_DIR"] = uploads
         keep_no_event_log()
-        site, batcher = Site(model, audience, Path(uploads), unfetched), Batcher(model)
+        site, api = Site(model, audience, Path(uploads), unfetched), Api(model)
         # The first page will want the reference's index, so start on it now.
         neighbour_search(Visit(site, site.visitors.of(""), Translator()))
-        blocks = build_blocks(site, batcher)
+        blocks = build_blocks(site, api)
         guard = Middleware(Guard, audience, site.visitors, auth)
         _, address, shared_address = blocks.launch(
             server_name=host,
@@ -62,7 +62,7 @@ def serving(
             auth_message="nadi: " + " · ".join(Translator(code)("tagline") for code in LANGUAGES),
             share=share,
             max_file_size=UPLOAD.bytes,
-            app_kwargs={"routes": _routes(site.visitors, batcher), "middleware": [guard]},
+            app_kwargs={"routes": _routes(site.visitors, api), "middleware": [guard]},
             head=head(),
             theme=_theme(),
             state_session_capacity=_SESSIONS_KEPT,
@@ -103,17 +103,18 @@ def _theme() -> gr.themes.Base:
     )
 
 
-def _routes(visitors: Visitors, batcher: Batcher) -> list[BaseRoute]:
+def _routes(visitors: Visitors, api: Api) -> list[BaseRoute]:
     async def leave(request: Request) -> Response:
         """A page that closes sends its secret here."""
-        await to_thread.run_sync(visitors.leave, request.headers.get("x-nadi-secret", ""))
+        if (secret := request.headers.get("x-nadi-secret")) and secret in visitors:
+            await to_thread.run_sync(visitors.leave, secret)
         return Response(status_code=204)
 
     async def to_arabic(request: Request) -> Response:
         return RedirectResponse(f"../ar?{request.url.query}".rstrip("?"))
 
     return [
-        Route(ROUTE, batcher.respond, methods=["POST"]),
+        Route(ROUTE, api.respond, methods=["POST"]),
         Route("/nadi-leave", leave, methods=["POST"]),
         Route("/ar/", to_arabic),
         Mount("/nadi-fonts", StaticFiles(directory=STATIC / "fonts")),

@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
 from multiprocessing import active_children
+from threading import Event
 from types import SimpleNamespace
 
 import httpx
@@ -52,8 +53,8 @@ def test_spans_go_only_to_the_calls_that_ask_for_them(page, model):
     mixed = f"{EXAMPLES['EG']}. " * 2 + f"{EXAMPLES['MA']}. " * 2
 
     async def ask():
-        batcher = api.Batcher(model)
-        return await asyncio.gather(*(batcher.one(mixed, spans) for spans in (False, True, False)))
+        endpoint = api.Api(model)
+        return await asyncio.gather(*(endpoint.one(mixed, spans) for spans in (False, True, False)))
 
     assert ["spans" in answer for answer in asyncio.run(ask())] == [False, True, False]
     spans = page.http.post(ROUTE, json={"text": mixed, "spans": True}).json()["spans"]
@@ -94,19 +95,27 @@ def test_overload_is_a_429(page, monkeypatch):
 
 
 def test_calls_that_come_together_share_a_run_and_get_their_own_answers(model, monkeypatch):
-    runs, calls = [], [[TWEET], ["hello", "واش كاين شي جديد دابا"], [], ["شكو ماكو"], [TWEET]]
+    calls = [[TWEET], ["hello", "واش كاين شي جديد دابا"], [], ["شكو ماكو"], [TWEET]]
+    runs, running, all_sent = [], Event(), Event()
     monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 4)
 
     def predict(texts, ids, spans):
-        runs.append(len(texts))
+        running.set()
+        all_sent.wait()
+        runs.append(len(ids))
         return model.predict(texts, ids)
 
     async def ask():
-        batcher = api.Batcher(SimpleNamespace(predict=predict))
-        return await asyncio.gather(*map(batcher.many, calls), return_exceptions=True)
+        endpoint, tasks = api.Api(SimpleNamespace(predict=predict)), []
+        for texts in calls:
+            tasks.append(asyncio.create_task(endpoint.many(texts)))
+            await asyncio.to_thread(running.wait)
+        await asyncio.wait(tasks[-1:])
+        all_sent.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
 
     *answered, refused = asyncio.run(ask())
-    assert runs == [4]
+    assert runs == [1, 3]
     assert isinstance(refused, api.OverloadError)
     for texts, answers in zip(calls, answered, strict=False):
         alone = [(answer.id, answer.dialect) for answer in model.predict(texts)]

@@ -130,19 +130,19 @@ def test_the_result_has_the_files_name_and_format(page, tmp_path, name, chosen, 
 def test_a_bad_file_is_explained_without_the_servers_paths(page, site, tmp_path):
     (tmp_path / "broken.xlsx").write_bytes(b"PK\x03\x04 not a workbook")
     html = classified(page, tmp_path / "broken.xlsx")
-    assert re.search(r"broken\.xlsx[^<]* is damaged", html)
+    assert re.search(r"broken\.xlsx is [^<]*damaged", html)
     assert site.visitors.root.name not in html
 
 
-def test_a_nested_text_can_be_chosen_and_a_refusal_names_no_flag(page, tmp_path):
-    records = [{"asked": {"words": TWEET}, "replied": {"words": "واش كاين شي جديد دابا"}}] * 2
-    (tmp_path / "threads.json").write_text(json.dumps(records), "utf-8")
+def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path):
+    records = [{"asked": TWEET, "replied": "شكو ماكو هواية", "quoted": {"words": EXAMPLES["MA"]}}]
+    (tmp_path / "threads.json").write_text(json.dumps(records * 2), "utf-8")
     html = classified(page, tmp_path / "threads.json")
-    assert 'aria-invalid="true"' in html
-    assert '<option value="replied.words"' in html
+    assert 'data-role="text" aria-invalid="true"' in html
+    assert '<option value="quoted.words"' in html
     assert "--text-column" not in html
 
-    page.act("batch", "choose_for_file", slot="batch", role="text", value="replied.words")
+    page.act("batch", "choose_for_file", slot="batch", role="text", value="quoted.words")
     html = page.show("batch")
     assert "Morocco" in html
     assert "threads-nadi.jsonl" in html
