@@ -1,8 +1,9 @@
 """All that can be said of one answer: the votes, the words, and the nearest labelled tweets."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
 from nadi_core.ensemble.combining import combine
@@ -20,8 +21,8 @@ class Vote:
     confidence: float
 
     @classmethod
-    def of(cls, scores: Scores) -> "Vote":
-        return cls(str(scores.predicted[0]), float(scores.confidence[0]))
+    def of(cls, scores: Scores, row: int) -> "Vote":
+        return cls(str(scores.predicted[row]), float(scores.confidence[row]))
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,34 @@ def explain(
     model: Model, text: str, search: NeighbourSearch | None = None, *, context: bool = True
 ) -> Explanation:
     """Explain one text. Neighbours need a `search`; `context=False` leaves out a model's tweets."""
-    # One run of the model serves the answer and the words, as a run's cost is mostly fixed.
-    trial = LeaveOneOut(text)
-    votes = model.votes(trial.texts)
-    members = {name: scores.take([0]) for name, scores in votes.members.items()}
-    whole = Votes(votes.ensemble.take([0]), members, votes.reasons[:1])
-    explanation = _of_votes(model, whole, spans_of=[text])
-    if explanation.prediction.reason is not None:
-        return explanation
-    return replace(
-        explanation,
-        words=trial.effects(votes.ensemble),
-        neighbours=search.nearest(text) if search else (),
-        context=model.context(text) if context else {},
-    )
+    return explain_each(model, [text], search, context=context)[0]
+
+
+def explain_each(
+    model: Model,
+    texts: Sequence[str],
+    search: NeighbourSearch | None = None,
+    *,
+    context: bool = True,
+) -> list[Explanation]:
+    """`explain` for many texts. One run serves all their words, as a run's cost is mostly fixed."""
+    trials = [LeaveOneOut(text) for text in texts]
+    bounds = np.cumsum([0, *(len(trial.texts) for trial in trials)])
+    variants = [text for trial in trials for text in trial.texts]
+    votes = model.votes(variants, ["1"] * len(variants))
+    firsts = bounds[:-1]
+    members = {name: scores.take(firsts) for name, scores in votes.members.items()}
+    whole = Votes(votes.ensemble.take(firsts), members, [votes.reasons[row] for row in firsts])
+    neighbours = search.table(texts) if search and whole.ensemble.answered.any() else None
+    explanations = _of_votes(model, whole, spans_of=texts)
+    for row in np.flatnonzero(whole.ensemble.answered).tolist():
+        explanations[row] = replace(
+            explanations[row],
+            words=trials[row].effects(votes.ensemble.take(range(*bounds[row : row + 2]))),
+            neighbours=neighbours.of(row) if neighbours else (),
+            context=model.context(texts[row]) if context else {},
+        )
+    return explanations
 
 
 def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
@@ -90,21 +105,23 @@ def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
     members = {name: pooled(scores) for name, scores in votes.members.items()}
     each = model.answers(votes).predictions()
     return replace(
-        _of_votes(model, Votes(pooled(votes.ensemble), members, [reason])),
+        _of_votes(model, Votes(pooled(votes.ensemble), members, [reason]))[0],
         pooled=list(zip(texts, each, strict=True)),
     )
 
 
-def _of_votes(model: Model, votes: Votes, spans_of: Sequence[str] | None = None) -> Explanation:
-    (prediction,) = model.answers(votes, spans_of).predictions()
+def _of_votes(
+    model: Model, votes: Votes, spans_of: Sequence[str] | None = None
+) -> list[Explanation]:
     scores = list(votes.members.values())
-    members = {name: Vote.of(member) for name, member in votes.members.items()}
-    winner = Vote.of(combine(scores, "majority")).dialect
-    ballots = Counter(vote.dialect for vote in members.values())
-    return Explanation(
-        prediction,
-        model.calibrated,
-        members,
-        by_score=Vote.of(combine(scores) if model.combiner.rule == "majority" else votes.ensemble),
-        by_majority=Vote(winner, ballots[winner] / len(members)),
-    )
+    winners = combine(scores, "majority").predicted.tolist()
+    by_score = combine(scores) if model.combiner.rule == "majority" else votes.ensemble
+    explanations = []
+    for row, prediction in enumerate(model.answers(votes, spans_of).predictions()):
+        members = {name: Vote.of(member, row) for name, member in votes.members.items()}
+        ballots = sum(vote.dialect == winners[row] for vote in members.values())
+        by_majority = Vote(winners[row], ballots / len(members))
+        explanations.append(
+            Explanation(prediction, model.calibrated, members, Vote.of(by_score, row), by_majority)
+        )
+    return explanations
