@@ -28,8 +28,7 @@ TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
 }
 
 MAX_WAITING_CALLS = 200
-# Threads for each tab's views, and as many for its actions, so that no tab holds up another.
-_THREADS = 2
+_ACTIONS_AT_ONCE = 4
 
 
 def build_blocks(site: Site, api: Api) -> gr.Blocks:
@@ -67,7 +66,8 @@ def build_blocks(site: Site, api: Api) -> gr.Blocks:
 
 def _server_functions(site: Site, tab: Tab) -> list[Callable[..., Any]]:
     """A function for each of the tab's events. They bypass the queue, and so need no stream."""
-    views, actions = CapacityLimiter(_THREADS), CapacityLimiter(_THREADS)
+    # Each tab has threads of its own, so that none holds up another.
+    views, actions = CapacityLimiter(tab.threads), CapacityLimiter(_ACTIONS_AT_ONCE)
 
     def function(event: str) -> Callable[[Any], Awaitable[Any]]:
         lane = views if event == "show" or tab.events[event] in tab.queries else actions

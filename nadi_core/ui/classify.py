@@ -52,4 +52,4 @@ def _answer(visit: Visit) -> Markup:
     return pooled_panel(visit, lines)
 
 
-TAB = Tab("classify", view, script="classify")
+TAB = Tab("classify", view, script="classify", threads=32)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from nadi_core import gate
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH, NEUTRAL_EFFECT, strongest
-from nadi_core.analysis.explanation import Explanation, explain, explain_together
+from nadi_core.analysis.explanation import Explanation, explain_together
 from nadi_core.errors import NadiError
 from nadi_core.labels import MSA, describe
 from nadi_core.model.model import Model
@@ -64,7 +64,7 @@ def explanation_panel(visit: Visit, text: str, gold: str | None = None) -> Marku
     except NadiError as error:
         # The answer does not depend on the reference, so it is still given.
         search, fault = None, visit.t.error(error)
-    explanation = explain(visit.site.model, text, search, context=visit.site.shows_context)
+    explanation = visit.site.explainer.submit(text, search).result()
     reference = search.reference if search else None
     return _panels(visit, explanation, [text], gold=gold, reference=reference, fault=fault)
 

@@ -15,10 +15,12 @@ from typing import Any, TypeVar
 
 from markupsafe import Markup
 
+from nadi_core.analysis.explanation import Explanation, explain_each
 from nadi_core.errors import NadiError
 from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.model.model import Model
 from nadi_core.ui.access import Audience
+from nadi_core.ui.batcher import Batcher
 from nadi_core.ui.figures import as_json
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.jobs import AppError, BackgroundJob, Jobs
@@ -45,6 +47,10 @@ class Site:
         self.unfetched = unfetched
         self.workspace = Workspace(public_only=not audience.sees_private)
         self.shows_context = audience.sees_private or not model.provenance.private
+        # Takes a text and a `NeighbourSearch`, so that a crowd of typists shares the model's runs.
+        self.explainer: Batcher[str, Explanation] = Batcher(
+            partial(explain_each, model, context=self.shows_context)
+        )
         self.jobs = Jobs(math.inf if audience.owner else MAX_UPLOAD_RESULT_BYTES)
         self.visitors = Visitors(
             uploads, self.jobs, IDLE_SECONDS if audience.owner else GRACE_SECONDS
@@ -139,6 +145,8 @@ class Tab:
     # A file of strings/, by default the tab's name, and one of static/js/ to run after tab.js.
     strings: str = ""
     script: str = ""
+    # Views that may be under way at once. More only slow each other, unless they share a batch.
+    threads: int = 2
 
     @cached_property
     def events(self) -> dict[str, Callable[..., Any]]:
