@@ -1,9 +1,11 @@
 """Time and peak memory of the whole `nadi predict` command as a file grows.
 
 python benchmarks/scale.py [DATA] [--rows 100000 1000000] [--cases parquet csv jobs ...]
+python benchmarks/scale.py --rows 100000 1000000 10000000 --cases parquet
 
 The rows are real tweets with their words shuffled, so that hardly any two are alike. Memory is the
-resident size of the command and its workers together, sampled 50 times a second.
+resident size of the command and its workers together, sampled 50 times a second. Ten million
+rows take about 3 GB of TMPDIR as Parquet, and 7 GB as CSV.
 """
 
 import argparse
@@ -11,6 +13,7 @@ import random
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -19,8 +22,9 @@ from tempfile import TemporaryDirectory
 import psutil
 import pyarrow as pa
 
+from nadi_core.data.chunks import CHUNK_ROWS
 from nadi_core.data.reading import read_corpus
-from nadi_core.data.writing import write_table
+from nadi_core.data.writing import table_writer
 
 SOURCES = ("qadi_train.parquet", "qadi_extra5.parquet", "other_dialect_corpora.parquet")
 # The format of the input and the output, and the command's options.
@@ -33,15 +37,19 @@ CASES = {
     "ensemble": (".parquet", ""),
 }
 FIRST_ID = 1_294_030_472_427_835_393
+SCHEMA = pa.schema({"id": pa.int64(), "text": pa.string()})
 
 
-def tweets(data: Path, rows: int) -> pa.Table:
+def tweets(data: Path, rows: int) -> Iterator[pa.RecordBatch]:
+    """A chunk at a time, so that ten million rows need no more memory than a few."""
     shuffler = random.Random(0)
     real = [text for name in SOURCES for text in read_corpus(data / name, gold="ignored").texts]
     shuffler.shuffle(real)
-    words = map(str.split, islice(cycle(real), rows))
-    texts = [" ".join(shuffler.sample(row, len(row))) for row in words]
-    return pa.table({"id": range(FIRST_ID, FIRST_ID + rows), "text": texts})
+    words = map(str.split, cycle(real))
+    for start in range(0, rows, CHUNK_ROWS):
+        ids = range(FIRST_ID + start, FIRST_ID + min(start + CHUNK_ROWS, rows))
+        texts = [" ".join(shuffler.sample(row, len(row))) for row in islice(words, len(ids))]
+        yield pa.record_batch({"id": ids, "text": texts}, SCHEMA)
 
 
 def measure(source: Path, options: str) -> tuple[float, int]:
@@ -66,14 +74,15 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["parquet", "csv", "jobs"])
     arguments = parser.parse_args()
-    table = tweets(arguments.data, max(arguments.rows))
     print("| Format | Options | Rows | Seconds | Rows a second | Peak memory |")
     print("|---|---|--:|--:|--:|--:|")
     for suffix, options in (CASES[name] for name in arguments.cases):
         for rows in arguments.rows:
             with TemporaryDirectory() as folder:
                 source = Path(folder, f"tweets{suffix}")
-                write_table(table[:rows], source)
+                with source.open("wb") as file, table_writer(file, suffix, SCHEMA, []) as write:
+                    for batch in tweets(arguments.data, rows):
+                        write(batch)
                 seconds, peak = measure(source, options)
             print(
                 f"| {suffix[1:]} | {f'`{options}`' if options else 'none'} | {rows:,} "

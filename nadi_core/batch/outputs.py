@@ -7,7 +7,7 @@ from typing import IO
 import pyarrow as pa
 
 from nadi_core.analysis.submissions import Submission
-from nadi_core.data.arrow import json_objects
+from nadi_core.data.arrow import PROBABILITY, json_objects
 from nadi_core.data.columns import unused_prefix
 from nadi_core.data.table import Table
 from nadi_core.data.writing import json_rows, table_writer, write_json_lines
@@ -22,7 +22,8 @@ def table_output(file: IO[bytes], suffix: str, table: Table, empty: Answers) -> 
     """The input's columns, then the `nadi_` ones, whose types the `empty` answers give."""
     schema, prefix, nested = table.schema, unused_prefix(table.schema.names), suffix == ".parquet"
     for name, column in empty.table_columns(nested=nested).items():
-        schema = schema.append(pa.field(prefix + name, column.type))
+        metadata = PROBABILITY if name == "confidence" or name.startswith("p_") else None
+        schema = schema.append(pa.field(prefix + name, column.type, metadata=metadata))
 
     def output(rows: pa.RecordBatch, answers: Answers) -> None:
         arrays = [*rows.columns, *answers.table_columns(nested=nested).values()]

@@ -46,7 +46,7 @@ def second_pass(
             for _ in first_pass():
                 pass
         if group_by is not None:
-            notes.append(f"Groups pooled: {len(evidence):,}. Their confidence is not calibrated.")
+            notes.append(f"Groups pooled: {len(evidence):,}.")
         end = waiting.tell()
         waiting.seek(0)
         while waiting.tell() < end:

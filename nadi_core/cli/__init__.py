@@ -58,6 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> None:
     """The entry point. A kill unwinds like Ctrl-C, so that no half-written file stays behind."""
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    # A row makes many small objects and no cycles, so the usual collections only take time.
+    gc.set_threshold(100_000)
     status = main()
     # Collecting garbage on the way out only makes the user wait.
     gc.freeze()

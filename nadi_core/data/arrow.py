@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date, time
+from functools import cache, reduce
 from itertools import chain
 from typing import Any, cast
 
@@ -17,6 +18,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from nadi_core.arrays import Ints, Mask
+
+# The metadata of a field whose values are float32, and lie from 0 to 1.
+PROBABILITY = {b"nadi": b"probability"}
 
 
 def _validity(present: Mask | None) -> pa.Buffer | None:
@@ -36,11 +40,13 @@ def numbers(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
 def strings(values: Sequence[str | None]) -> pa.Array:
     """A column of strings. Half of a surrogate pair, as left by a cut emoji, becomes `?`."""
     present, texts = None, cast(Sequence[str], values)
+    if not any(values) and "" not in values:
+        return pa.nulls(len(values), pa.string())
     if not all(values):
         present = np.array([value is not None for value in values])
         texts = [value or "" for value in values]
-    if all(map(str.isascii, texts)):
-        data, lengths = "".join(texts).encode(), list(map(len, texts))
+    if (whole := "".join(texts)).isascii():
+        data, lengths = whole.encode(), list(map(len, texts))
     else:
         encoded = [text.encode("utf-8", "replace") for text in texts]
         data, lengths = b"".join(encoded), list(map(len, encoded))
@@ -96,18 +102,50 @@ def is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
-def utf8(column: pa.Array) -> tuple[bytes, Ints]:
+def utf8(column: pa.Array) -> tuple[memoryview, Ints]:
     """The bytes of a column of strings, and where each string starts in them and the last ends."""
     _, offsets, data = column.buffers()
     dtype = np.int64 if pa.types.is_large_string(column.type) else np.int32
     ends = np.frombuffer(offsets, dtype)[column.offset : column.offset + len(column) + 1]
-    return bytes(memoryview(data or b"")[ends[0] : ends[-1]]), ends - ends[0]
+    return memoryview(data or b"")[ends[0] : ends[-1]], ends - ends[0]
+
+
+def has_any(column: pa.Array, wanted: bytes) -> Mask:
+    """Which strings hold one of the `wanted` bytes."""
+    data, offsets = utf8(column)
+    marks = reduce(np.logical_or, (np.frombuffer(data, np.uint8) == byte for byte in wanted))
+    found = np.zeros(len(column), bool)
+    found[np.searchsorted(offsets, np.flatnonzero(marks), "right") - 1] = True
+    return found
+
+
+@cache
+def _four_digits() -> Ints:
+    return np.frombuffer(b"".join(b"%04d" % number for number in range(10_000)), np.uint32)
+
+
+def decimals(column: pa.Array) -> pa.Array:
+    """Probabilities as text with 12 decimals, several times faster than Arrow's own cast."""
+    validity, data = column.buffers()
+    values = np.frombuffer(data, np.float32)[: column.offset + len(column)]
+    rest = np.rint(values.astype(np.float64) * 1e12).astype(np.int64)
+    cells = np.empty(len(values), [("unit", "u1"), ("point", "u1"), ("digits", "u4", 3)])
+    for group in (2, 1, 0):
+        higher = rest // 10_000
+        cells["digits"][:, group], rest = _four_digits()[rest - higher * 10_000], higher
+    cells["unit"], cells["point"] = rest + ord("0"), ord(".")
+    offsets = np.arange(len(values) + 1, dtype=np.int32) * cells.itemsize
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(cells.view(np.uint8))]
+    return pa.Array.from_buffers(pa.string(), len(column), buffers, offset=column.offset)
 
 
 def cell_texts(column: pa.Array) -> list[str]:
     """`cell_text` of each value."""
     values = python_values(column)
-    return values if is_text(column) and not column.null_count else list(map(cell_text, values))
+    if is_text(column) and not column.null_count:
+        return values
+    plain = pa.types.is_integer(column.type) and not column.null_count
+    return list(map(str, values) if plain else map(cell_text, values))
 
 
 def scalar(text: str) -> pa.Scalar:

@@ -76,6 +76,20 @@ def runs(sized_rows: Iterable[tuple[_Row, int]]) -> Iterator[list[_Row]]:
         yield run
 
 
+def full_chunks(parts: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Small chunks joined, until each is at least half full."""
+    remaining = iter(parts)
+    for first in remaining:
+        held, lines, size = [first.rows], list(first.lines), first.rows.nbytes
+        while 2 * len(lines) < CHUNK_ROWS and 2 * size < CHUNK_BYTES:
+            if (part := next(remaining, None)) is None:
+                break
+            held.append(part.rows)
+            lines += part.lines
+            size += part.rows.nbytes
+        yield Chunk(pa.concat_batches(held), lines) if len(held) > 1 else first
+
+
 def typed_contents(
     stream: Stream, records: Iterable[tuple[int, Mapping[str, Any]]], names: Sequence[str] = ()
 ) -> Contents:

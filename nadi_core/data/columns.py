@@ -103,6 +103,10 @@ def mostly(test: Callable[[str], bool], cells: Sequence[str]) -> bool:
     return 2 * sum(map(test, filled)) > len(filled)
 
 
+def _is_mark(cell: str) -> bool:
+    return cell.strip().lower() in MARKS
+
+
 def _holds_text(cells: Sequence[str]) -> bool:
     return any(map(has_arabic, cells)) and not mostly(is_label, cells)
 
@@ -173,12 +177,13 @@ class Header:
     @property
     def country_columns(self) -> dict[str, str]:
         """Each country's column of yes or no, in NADI 2024's layout; none in any other."""
-        found = {
-            code: name
-            for name, cells in self.sample.items()
-            if (code := known_code(name)) and mostly(lambda c: c.strip().lower() in MARKS, cells)
-        }
-        return found if len(found) > 1 else {}
+        marked = {n for n, cells in self.sample.items() if mostly(_is_mark, cells)}
+        # A country may be left unjudged in all the first rows.
+        usable = [
+            n for n, cells in self.sample.items() if n in marked or not "".join(cells).strip()
+        ]
+        found = {code: name for name in usable if (code := known_code(name))}
+        return found if len(found) > 1 and marked & set(found.values()) else {}
 
     @property
     def _flat(self) -> list[str]:

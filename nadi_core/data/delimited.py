@@ -3,16 +3,28 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 
-from nadi_core.data.arrow import cell_texts, is_text, joined, strings, utf8
+from nadi_core.arrays import Ints
+from nadi_core.data.arrow import (
+    PROBABILITY,
+    cell_texts,
+    decimals,
+    has_any,
+    is_text,
+    joined,
+    numbers,
+    strings,
+    utf8,
+)
 from nadi_core.data.chat import chat_rows, is_chat
-from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, runs
+from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, distinct_names, full_chunks, runs
 from nadi_core.data.columns import Columns, mostly
 from nadi_core.data.grid import Row, is_key, named_header, read_grid, unusual_header
 from nadi_core.data.messages import Message
@@ -25,7 +37,9 @@ _SEPARATORS_OF_SUFFIX = {".tsv": "\t", ".csv": "\t,;"}
 # A cell that a spreadsheet would run gets a `'` before it, which reading takes off again. So that
 # nothing is lost, a cell that only looks guarded is guarded too. A negative number is not.
 _FORMULA = r"^'*(?:[\t\r]|[ \t\n\f\r]*[=+\-@])"
-_NEGATIVE = r"^-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+_NEGATIVE = r"^-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
+# An empty cell, or one that starts with a digit or in Latin or Arabic script, is no formula.
+_PLAIN_START = np.array([bytes([b]).isalnum() or b in b"\0\xd8\xd9" for b in range(256)])
 
 
 def read_delimited(stream: Stream, columns: Columns) -> Contents:
@@ -33,7 +47,7 @@ def read_delimited(stream: Stream, columns: Columns) -> Contents:
     sample = list(islice(lines, SAMPLE_ROWS))
     lines = chain(sample, lines)
     notes: list[str] = []
-    quoted = False
+    splitter = None
     if columns.lines:
         rows = _plain(lines)
     elif is_chat(sample):
@@ -41,29 +55,53 @@ def read_delimited(stream: Stream, columns: Columns) -> Contents:
         rows = chat_rows(lines, notes)
     else:
         separator = _separator(sample, stream.suffix, columns)
-        quoted = separator is not None or stream.suffix in _SEPARATORS_OF_SUFFIX
-        rows = Splitter(separator).rows(lines) if quoted else _plain(lines)
+        if separator is not None or stream.suffix in _SEPARATORS_OF_SUFFIX:
+            splitter = Splitter(lines, separator)
+        rows = splitter.rows() if splitter else _plain(lines)
     grid = read_grid(rows, columns, stream.name, notes)
-    schema = pa.schema([(_unguarded(name), pa.string()) for name in grid.names])
+    names = _unguarded(strings(grid.names)).to_pylist() if splitter else grid.names
+    schema = pa.schema([(name, pa.string()) for name in distinct_names(names)])
 
-    def chunk(run: list[Row]) -> Chunk:
-        numbers, cells = zip(*run, strict=True)
-        arrays = [_column(column, quoted) for column in zip(*cells, strict=True)]
-        return Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), numbers)
+    def from_rows(rows: Iterable[Row]) -> Iterator[Chunk]:
+        for run in runs((row, sum(map(len, row[1])) + 8 * len(names)) for row in rows):
+            starts, cells = zip(*run, strict=True)
+            arrays = [strings(column) for column in zip(*cells, strict=True)]
+            yield Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), starts)
 
-    sized = ((row, sum(map(len, row[1])) + 8 * len(grid.names)) for row in grid.rows)
-    return Contents(schema, map(chunk, runs(sized)), grid.named, notes=notes)
+    def from_splitter(splitter: Splitter) -> Iterator[Chunk]:
+        # The grid has read its sample ahead, and those rows come first.
+        first = from_rows(islice(grid.rows, SAMPLE_ROWS))
+        tidy = splitter.tidy_chunks(schema.names, grid.header)
+        for chunk in chain(first, tidy, from_rows(grid.rows)):
+            arrays = list(map(_unguarded, chunk.rows.columns))
+            yield Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), chunk.lines)
+
+    chunks = full_chunks(from_splitter(splitter)) if splitter else from_rows(grid.rows)
+    return Contents(schema, chunks, bool(grid.header), notes=notes)
 
 
-def _column(cells: Sequence[str], guarded: bool) -> pa.Array:
-    if guarded and "\n'" in "\n".join(["", *cells]):
-        cells = [_unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
-    return strings(cells)
+def _unguarded(cells: pa.Array) -> pa.Array:
+    if ord("'") not in _initials(cells):
+        return cells
+    import pyarrow.compute as pc
+
+    rest = pc.utf8_slice_codeunits(cells, 1)
+    return pc.if_else(pc.and_(pc.starts_with(cells, "'"), _needs_guard(rest)), rest, cells)
 
 
-def _unguarded(cell: str) -> str:
-    rest = cell.removeprefix("'")
-    return rest if re.match(_FORMULA, rest) and not re.fullmatch(_NEGATIVE, rest) else cell
+def _needs_guard(cells: pa.Array) -> pa.Array:
+    import pyarrow.compute as pc
+
+    matches = pc.match_substring_regex
+    return pc.and_not(matches(cells, _FORMULA), matches(cells, _NEGATIVE))
+
+
+def _initials(cells: pa.Array) -> Ints:
+    """The first byte of each cell, or 0 for an empty one."""
+    data, offsets = utf8(cells)
+    initials, filled = np.zeros(len(cells), np.uint8), np.diff(offsets) > 0
+    initials[filled] = np.frombuffer(data, np.uint8)[offsets[:-1][filled]]
+    return initials
 
 
 def _plain(lines: Iterator[str]) -> Iterator[Row]:
@@ -74,7 +112,7 @@ def _plain(lines: Iterator[str]) -> Iterator[Row]:
 
 def _separator(sample: list[str], suffix: str, columns: Columns) -> str | None:
     """The separator that makes a table of the sample; None for a single column."""
-    grids = {mark: [c for _, c in Splitter(mark).rows(sample) if c] for mark in _SEPARATORS}
+    grids = {mark: [c for _, c in Splitter(sample, mark).rows() if c] for mark in _SEPARATORS}
     headers = {mark: named_header(grid, columns) for mark, grid in grids.items()}
     widths = {mark: len(grids[mark][at]) for mark, at in headers.items() if at is not None}
     if widths and max(widths.values()) > 1:
@@ -117,29 +155,44 @@ def delimited_writer(
     """Rows that a spreadsheet opens rightly and safely."""
     import pyarrow.compute as pc
 
-    def write(columns: Sequence[pa.Array]) -> None:
-        lines = joined(*(_written(column, separator) for column in columns), separator=separator)
-        # A row of empty cells would be read back as a gap.
-        lines = pc.replace_substring_regex(lines, f"^({separator}*)$", r'""\1')
-        file.write(utf8(joined(lines, "\n"))[0])
+    def write(cells: Iterable[pa.Array]) -> None:
+        *others, last = cells
+        lines = joined(*others, joined(last, "\n"), separator=separator)
+        if pc.min(pc.binary_length(lines)).as_py() == len(schema):
+            # A row of empty cells would be read back as a gap.
+            lines = pc.replace_substring_regex(lines, f"^({separator}*\n)$", r'""\1')
+        file.write(utf8(lines)[0])
+
+    def written(field: pa.Field, column: pa.Array) -> pa.Array:
+        if field.metadata == PROBABILITY:
+            return decimals(column)
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            return column.cast(pa.string())
+        texts = column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
+        return _as_cells(texts, separator)
 
     if separator == ",":
         # Without it, Excel reads the file in the system's legacy code page.
         file.write(codecs.BOM_UTF8)
-    write([strings([name]) for name in schema.names])
-    yield lambda batch: write(batch.columns)
+    write(_as_cells(strings([name]), separator) for name in schema.names)
+    yield lambda batch: write(map(written, schema, batch.columns)) if len(batch) else None
 
 
-def _written(column: pa.Array, separator: str) -> pa.Array:
+def _as_cells(texts: pa.Array, separator: str) -> pa.Array:
+    """Texts guarded and quoted where they need it. A look at the bytes spares most of them both."""
     import pyarrow.compute as pc
 
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return column.cast(pa.string())
-    cells = column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
-    matches = pc.match_substring_regex
-    formulas = pc.and_not(matches(cells, _FORMULA), matches(cells, f"{_NEGATIVE}$"))
-    cells = pc.if_else(formulas, joined("'", cells), cells)
-    # Excel splits at semicolons in much of the world, and a reader drops a line's leading BOM.
-    special = '["\r\n\t]' if separator == "\t" else '["\r\n\t,;]|^[\\s\\pZ\\pC]'
-    quoted = joined('"', pc.replace_substring(cells, '"', '""'), '"')
-    return pc.if_else(matches(cells, special), quoted, cells)
+    # Excel splits at semicolons in much of the world.
+    quoting = has_any(texts, b'"\r\n\t' if separator == "\t" else b'"\r\n\t,;')
+    odd = quoting | ~_PLAIN_START[_initials(texts)]
+    if not odd.any():
+        return texts
+    mask = numbers(odd.view(np.uint8)).cast(pa.bool_())
+    cells = texts.filter(mask)
+    cells = pc.if_else(_needs_guard(cells), joined("'", cells), cells)
+    quoted = numbers(quoting[odd].view(np.uint8)).cast(pa.bool_())
+    if separator != "\t":
+        # A reader may drop a leading space or byte-order mark.
+        quoted = pc.or_(quoted, pc.match_substring_regex(cells, r"^[\s\pZ\pC]"))
+    cells = pc.if_else(quoted, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
+    return pc.replace_with_mask(texts, mask, cells)

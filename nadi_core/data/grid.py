@@ -17,10 +17,10 @@ _TITLE_ROWS = 30
 
 @dataclass(frozen=True)
 class Grid:
-    """`rows` have a cell for each name. Without a header row, `named` is false."""
+    """`rows` have a cell for each name. `header` is empty if the file has none."""
 
     names: list[str]
-    named: bool
+    header: list[str]
     rows: Iterator[Row]
 
 
@@ -105,7 +105,7 @@ def read_grid(
         notes.append(Message(kind, place=Message(unit, number=sample[at][0])))
     body = chain(sample[start:], rows)
     kept = body if len(names) > 1 else _up_to_last_text(body, notes)
-    return Grid(names, at is not None, _evened(kept, header, len(names), file, unit, notes))
+    return Grid(names, header, _evened(kept, header, len(names), file, unit, notes))
 
 
 def _names(header: list[str], body: Sequence[list[str]], *, sheet: bool) -> list[str]:

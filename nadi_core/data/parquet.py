@@ -7,7 +7,14 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nadi_core.data.chunks import CHUNK_BYTES, CHUNK_ROWS, Chunk, Contents, distinct_names
+from nadi_core.data.chunks import (
+    CHUNK_BYTES,
+    CHUNK_ROWS,
+    Chunk,
+    Contents,
+    distinct_names,
+    full_chunks,
+)
 from nadi_core.data.stream import Stream
 
 
@@ -24,23 +31,19 @@ def read_parquet(stream: Stream) -> Contents:
 
     def chunks() -> Iterator[Chunk]:
         start, unpacked = 1, 0
-        run: list[pa.RecordBatch] = []
-        held_rows = held_bytes = 0
         with stream.damage_named("Parquet", pa.ArrowException):
             for batch in file.iter_batches(rows_at_once, use_threads=False):
-                run.append(_plain(batch, names))
-                held_rows, held_bytes = held_rows + len(batch), held_bytes + run[-1].nbytes
-                stream.check_unpacked(unpacked + held_bytes)
-                if held_rows >= CHUNK_ROWS or held_bytes > CHUNK_BYTES or start + held_rows > count:
-                    yield Chunk(pa.concat_batches(run), range(start, start + held_rows))
-                    start, unpacked = start + held_rows, unpacked + held_bytes
-                    run, held_rows, held_bytes = [], 0, 0
+                rows = _plain(batch, names)
+                unpacked += rows.nbytes
+                stream.check_unpacked(unpacked)
+                yield Chunk(rows, range(start, start + len(rows)))
+                start += len(rows)
 
     fields = zip(names, file.schema_arrow.types, strict=True)
     schema = pa.schema([(name, _plain_type(type_)) for name, type_ in fields])
     # The metadata holds the class names of a Hugging Face data set, and pandas's index.
     schema = schema.with_metadata(file.schema_arrow.metadata or {})
-    return Contents(schema, chunks(), unit="row", row_count=count)
+    return Contents(schema, full_chunks(chunks()), unit="row", row_count=count)
 
 
 def _plain_type(type_: pa.DataType) -> pa.DataType:

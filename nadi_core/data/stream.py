@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -158,15 +158,14 @@ class Stream:
         old_mac = start.count("\r") > 2 * start.count("\n") and not start.endswith("\n")
         newline = "\r" if old_mac else "\n"
         text = io.TextIOWrapper(self._bytes, self.encoding, newline=newline)
-        number = 1
+        number = 0
         try:
-            while line := text.readline(longest + 1):
+            for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
                 if len(line) > longest:
                     raise self.error("long_line", number, limit=longest)
                 yield line.removeprefix(BYTE_ORDER_MARK) or "\n"
-                number += 1
         except UnicodeDecodeError as error:
-            number += error.object[: error.start].count(newline.encode())
+            number += 1 + error.object[: error.start].count(newline.encode())
             raise self.error("two_encodings", number, encoding=error.encoding) from error
 
 

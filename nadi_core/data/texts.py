@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.data.arrow import is_text, strings, utf8
+from nadi_core.data.arrow import has_any, is_text, strings, utf8
 
 WHOLE_TEXT = "whole_text"
 
@@ -70,7 +70,7 @@ _DAMAGE: list[tuple[str, Callable[[str], str]]] = [
 ]
 _MENDS = [(re.compile(pattern).search, mend) for pattern, mend in _DAMAGE]
 # Each of those has one of these bytes, which few sound texts have.
-_SUSPECT_BYTES = bytes(byte in b"\\&<\xc2\xc3" for byte in range(256))
+_SUSPECT_BYTES = b"\\&<\xc2\xc3"
 
 
 def mended(text: str) -> str:
@@ -88,9 +88,8 @@ def mended_column(column: pa.Array) -> tuple[pa.Array, int]:
     if not is_text(column):
         return column, 0
     data, offsets = utf8(column)
-    suspects = np.flatnonzero(np.frombuffer(data.translate(_SUSPECT_BYTES), bool))
-    rows = np.unique(np.searchsorted(offsets, suspects, "right") - 1).tolist()
-    texts = {row: data[offsets[row] : offsets[row + 1]].decode(errors="replace") for row in rows}
+    rows = np.flatnonzero(has_any(column, _SUSPECT_BYTES)).tolist()
+    texts = {row: str(data[offsets[row] : offsets[row + 1]], "utf-8") for row in rows}
     changed = {row: new for row, text in texts.items() if (new := mended(text)) != text}
     if changed:
         whole = [changed.get(row, text) for row, text in enumerate(column.to_pylist())]

@@ -96,7 +96,7 @@ def json_rows(batch: pa.RecordBatch) -> pa.Array:
 
 
 def write_json_lines(file: IO[bytes], objects: pa.Array) -> None:
-    lines, _ = utf8(joined(objects, "\n"))
+    lines = bytes(utf8(joined(objects, "\n"))[0])
     # Many readers split lines at these too.
     for separator in "\x85\u2028\u2029":
         lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))

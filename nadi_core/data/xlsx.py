@@ -81,7 +81,9 @@ def read_xlsx(stream: Stream, columns: Columns, most_rows: int | None) -> Conten
         for line, cells in islice(grid.rows, most_rows)
     )
     contents = typed_contents(stream, records, grid.names)
-    return replace(contents, named=grid.named, unit="row", notes=notes, sheets=titles, sheet=chosen)
+    return replace(
+        contents, named=bool(grid.header), unit="row", notes=notes, sheets=titles, sheet=chosen
+    )
 
 
 def _is_formula(value: object) -> bool:

@@ -1,12 +1,16 @@
 """What holds for any table and any text."""
 
 import math
+import re
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nadi_core.data.arrow import decimals, numbers
 from nadi_core.data.columns import usual_role
+from nadi_core.data.quoting import Splitter
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import write_table
 from nadi_core.text import normalise
@@ -70,3 +74,38 @@ def test_any_string_gets_an_answer_or_a_reason(model, texts):
     for answer in answers:
         assert (answer.dialect == "und") == (answer.reason is not None)
         assert answer.reason or math.isclose(sum(answer.probabilities.values()), 1, abs_tol=1e-4)
+
+
+PIECES = st.lists(
+    st.sampled_from(["a", "7", "EG", "شو", " ", ",", '"', "\n", "\r", "\r\n"]), max_size=4
+)
+RAW_CELLS = PIECES.map("".join)
+QUOTED_CELLS = RAW_CELLS.map(lambda cell: '"{}"'.format(cell.replace('"', '""')))
+CSV_CELLS = st.one_of(QUOTED_CELLS, QUOTED_CELLS, st.sampled_from(["", "7", "a"]), RAW_CELLS)
+
+
+@settings(max_examples=400)
+@given(rows=st.lists(st.tuples(CSV_CELLS, CSV_CELLS).map(",".join), min_size=1, max_size=3))
+def test_the_quick_csv_parser_equals_the_plain_one(rows):
+    lines = re.findall(r"[^\n]*\n|[^\n]+", "\n".join(rows))
+    splitter = Splitter(lines, ",")
+    quick = [
+        (line, list(row.values()))
+        for chunk in splitter.tidy_chunks(["a", "b"], [])
+        for line, row in zip(chunk.lines, chunk.rows.to_pylist(), strict=True)
+    ]
+    assert quick + list(splitter.rows()) == list(Splitter(lines, ",").rows())
+
+
+def test_the_quick_csv_parser_takes_a_tidy_file_but_no_repeated_header():
+    lines = ['1,"a,""b""\r\n', "\n", 'c"\r\n', ",d"]
+    (chunk,) = Splitter(lines, ",").tidy_chunks(["id", "text"], ["id", "text"])
+    assert (chunk.lines, chunk.rows["text"].to_pylist()) == ([1, 4], ['a,"b"\r\n\nc', "d"])
+    assert not list(Splitter(["id,text\n"], ",").tidy_chunks(["id", "text"], ["id", "text"]))
+
+
+@given(values=st.lists(st.floats(0, 1, width=32), min_size=2))
+def test_quick_decimals_equal_pythons(values):
+    present = np.arange(len(values)) != 1
+    written = decimals(numbers(np.array(values, np.float32), present)[1:]).to_pylist()
+    assert written == [None, *(f"{value:.12f}" for value in values[2:])]
