@@ -1,5 +1,6 @@
 """Which words pull a model towards its answer, measured by leaving each one out."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,5 +81,5 @@ def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], 
 
 def _log_odds(probabilities: Floats, column: int) -> Floats:
     # The others are summed, since 1 - p rounds to zero for a confident answer.
-    others = np.delete(probabilities, column, axis=1).sum(axis=1)
+    others = np.array([math.fsum(row) for row in np.delete(probabilities, column, axis=1).tolist()])
     return np.asarray(np.log(probabilities[:, column] + _TINY) - np.log(others + _TINY))
