@@ -1,0 +1,232 @@
+"""Arabizi, which is Arabic in Latin letters: recognising it, and naming its country.
+
+Both are sums over words. A word is read as spelled, and as its consonants, on which writers agree
+far more than on its vowels.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+from safetensors.numpy import load_file, save
+from scipy.sparse import csr_array
+from scipy.special import logsumexp
+
+from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.labels import COUNTRIES, LabelSpace
+from nadi_core.members.features import incidence
+from nadi_core.members.linear import Weights, length_factors
+from nadi_core.ngrams import KeyIndex, Runs, gram_keys, word_keys
+from nadi_core.scores import log_softmax, softmax
+from nadi_core.text import MAX_TEXT_LENGTH, code_points
+
+# The groups of languages that a word may be from. Arabizi is often mixed with the second. The next
+# three share many words with Arabic, and would be lost among all the rest.
+GROUPS = ("Arabic", "English and French", "Maltese", "Indo-Iranian", "African", "other")
+# A row for a text of each group: the share of its words that are from each group.
+_MIXES = np.array(
+    [
+        [0.62, 0.30, 0.02, 0.02, 0.02, 0.02],
+        [0.01, 0.91, 0.01, 0.01, 0.01, 0.05],
+        [0.05, 0.15, 0.72, 0.02, 0.02, 0.04],
+        [0.05, 0.15, 0.02, 0.65, 0.05, 0.08],
+        [0.05, 0.10, 0.02, 0.05, 0.65, 0.13],
+        [0.02, 0.10, 0.02, 0.06, 0.10, 0.70],
+    ]
+)
+# The log-odds of Arabizi that a text needs. The need grows with its words, or else a long text in
+# an unknown language would pass on many slight resemblances.
+_LEAST_ODDS, _LEAST_ODDS_A_WORD = 1.0, 0.15
+# A word that is less likely than this to be Arabic says nothing of the country.
+_LEAST_ARABIC = 0.05
+
+# No real Arabizi from these was at hand, so a share of their probability is spread among them all.
+UNMEASURED = ("LY", "SD", "IQ", "KW", "BH", "QA", "AE", "SA", "OM", "YE")
+_SPREAD = 0.3
+
+_FILE = "arabizi.safetensors"
+_TABLES = ("groups", "carried", "attested")
+
+# Links, addresses, mentions, hashtags, HTML entities and placeholders.
+_NOISE = re.compile(
+    r"(?<![!-~])[!-~]*?(?:://|www\.|\.[a-z]{2,4}/|\.(?:com|net|org)\b)\S*"
+    r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+|@[\w.]+|#\w+|&\w+;"
+    r"|USER|URL|NUM|EMOJI|NEWLINE|HASHTAG|EMAIL|\b(?:RT|https?)\b"
+)
+# In the Gulf an apostrophe stands for a letter's dot.
+_DOTTED = re.compile(r"['’][3679]|[3679]['’](?=[a-z])", re.IGNORECASE)
+_DOTTED_LETTERS = {"3": "gh", "7": "kh", "6": "th", "9": "dh"}
+_REPEATS = re.compile(r"(.)\1\1+")
+_WORD = re.compile(r"[0-9A-Za-zÀ-ÖØ-öø-ʯ\u1e00-\u1eff]+")
+# Numbers, codes (no letter is written 0 or 1), laughter, and what is too long for a word.
+_NO_WORD = re.compile(r".{25,}|\d+|.*(?:[01]|\d{3}).*|[aeio]*(?:h[aeio]*){2,}|lo+l")
+
+# Applied in order. Consonants come out in capitals, so their keys differ from a spelling's.
+_TO_CONSONANTS = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"[éèêë]", "e"),
+        (r"[àâ]", "a"),
+        (r"[îï]", "i"),
+        (r"[sc]h|4", "$"),
+        (r"kh|5", "X"),
+        (r"gh|8", "%"),
+        (r"dj", "j"),
+        (r"[dt]h", "d"),
+        (r"7", "h"),
+        (r"6", "t"),
+        (r"9", "q"),
+        (r"c", "k"),
+        (r"^ou(?=[aei])|(?<=[aei])ou(?=[aei])", "w"),
+        (r"^2?[aeiou]+", "A"),
+        (r"[aeiou]*[iy]$", "I"),
+        (r"[aeiou]*[ou]$", "U"),
+        (r"[aeiou]*[ae]$", "A"),
+        (r"[aeiou]", ""),
+        (r"(.)\1+", r"\1"),
+    )
+]
+
+
+def latin_words(text: str) -> list[str]:
+    """A text's distinct words in Latin letters, with repeats cut to two.
+
+    They are in lower case, but for the capital that opens what may be a name.
+    """
+    plain = _NOISE.sub(" ", unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]))
+    plain = _DOTTED.sub(lambda found: _DOTTED_LETTERS[found[0].strip("'’")], plain)
+    words: dict[str, str] = {}
+    for typed in _WORD.findall(plain):
+        word = _REPEATS.sub(r"\1\1", typed.replace("İ", "i").lower())
+        if not _NO_WORD.fullmatch(word):
+            may_be_name = typed.istitle() and typed.isalpha() and words.get(word) != word
+            words[word] = word.capitalize() if may_be_name else word
+    return list(words.values())
+
+
+def consonants(words: Sequence[str]) -> list[str]:
+    """Each word's consonants, with a mark for a vowel at either end: `bezzaf` and `bzaf` agree."""
+    joined = "\n".join([*words, ""])
+    for pattern, replacement in _TO_CONSONANTS:
+        joined = pattern.sub(replacement, joined)
+    return joined.upper().split("\n")[:-1]
+
+
+class LatinWords:
+    """Texts as runs of word ids. An id is a position in `distinct`."""
+
+    def __init__(self, texts: Iterable[Sequence[str]]) -> None:
+        ids: dict[str, int] = {}
+        rows = [[ids.setdefault(word, len(ids)) for word in text] for text in texts]
+        self.distinct = [word.lower() for word in ids]
+        self.capitalised = np.array([word.isalpha() and word.istitle() for word in ids], bool)
+        self.texts = Runs.of(
+            np.fromiter(chain.from_iterable(rows), np.intp), [len(row) for row in rows]
+        )
+
+    @cached_property
+    def keys(self) -> list[Runs]:
+        """For each word: its n-grams, itself, its consonants' n-grams, and its consonants."""
+        spelled, bare = code_points(self.distinct), code_points(consonants(self.distinct))
+        each = np.arange(len(self.distinct) + 1)
+        return [
+            gram_keys(spelled, (2, 3, 4, 5)),
+            Runs(word_keys(spelled), each),
+            gram_keys(bare, (3, 4, 5)),
+            Runs(word_keys(bare), each),
+        ]
+
+    def features(self, index: KeyIndex) -> Iterator[csr_array]:
+        """For each kind of key, words by the keys of `index`. A last column has unknown keys."""
+        for keys in self.keys:
+            yield incidence(Runs(index.find(keys.values), keys.starts), len(index) + 1)
+
+    def sums(self, weights: Weights) -> Floats:
+        """Words by the columns of `weights`."""
+        return np.asarray(sum(part @ weights.table for part in self.features(weights.index)))
+
+    def bag(self, wanted: Mask) -> csr_array:
+        """Texts by words: 1 where the text holds the word, and it is wanted."""
+        kept = wanted[self.texts.values]
+        lengths = np.bincount(self.texts.owners[kept], minlength=len(self.texts))
+        return incidence(Runs.of(self.texts.values[kept], lengths), len(self.distinct))
+
+
+@dataclass(frozen=True, eq=False)
+class Arabizi:
+    """A reader of Arabizi, with three tables of weights.
+
+    `groups` has a column for each of `GROUPS`. `carried` has one for each of `labels`, and is
+    learnt from Arabic script written out in Latin letters. `attested` is learnt from real Arabizi,
+    which few countries have. So it only moves probability among those, the `attested_columns`.
+    """
+
+    labels: ClassVar[LabelSpace] = COUNTRIES
+    # A word is no evidence if it is one of `names`, or has a capital and is not `common`.
+    names: KeyIndex
+    common: KeyIndex
+    groups: Weights
+    carried: Weights
+    attested: Weights
+    attested_columns: Ints
+    # For `Scores.plausible`.
+    threshold: float
+
+    def read(self, texts: Sequence[str]) -> tuple[Mask, Floats]:
+        """Which texts are Arabizi, and log-probabilities (rows by `labels`) under equal shares."""
+        words = LatinWords(map(latin_words, texts))
+        recognised, arabic_words = self.recognise(words)
+        factors = length_factors(arabic_words)
+        log_p = log_softmax((arabic_words @ words.sums(self.carried) * factors).astype(np.float64))
+
+        among = log_p[:, self.attested_columns]
+        within = log_softmax(among + arabic_words @ words.sums(self.attested) * factors)
+        log_p[:, self.attested_columns] = logsumexp(among, axis=1, keepdims=True) + within
+
+        columns = self.labels.columns(UNMEASURED)
+        among = log_p[:, columns]
+        evenly = logsumexp(among, axis=1, keepdims=True) + np.log(_SPREAD / len(columns))
+        log_p[:, columns] = np.logaddexp(among + np.log(1 - _SPREAD), evenly)
+        return recognised, log_p
+
+    def recognise(self, words: LatinWords) -> tuple[Mask, csr_array]:
+        """Which texts are Arabizi, and (texts by words) the words that may tell their country."""
+        keys = words.keys[1].values
+        no_name = self.names.find(keys) == len(self.names)
+        no_name &= ~words.capitalised | (self.common.find(keys) < len(self.common))
+        groups = softmax(words.sums(self.groups).astype(np.float64))
+        bag = words.bag(no_name)
+        likelihoods = bag @ np.log((groups[:, None] * _MIXES).sum(axis=2))
+        odds = likelihoods[:, 0] - likelihoods[:, 1:].max(axis=1)
+        recognised = odds > _LEAST_ODDS + _LEAST_ODDS_A_WORD * np.diff(bag.indptr)
+        return recognised, words.bag(no_name & (groups[:, 0] >= _LEAST_ARABIC))
+
+    def save(self, folder: Path) -> None:
+        arrays = {
+            "names": self.names.keys,
+            "common": self.common.keys,
+            "attested_columns": self.attested_columns,
+            "threshold": np.array([self.threshold]),
+        }
+        for name in _TABLES:
+            table: Weights = getattr(self, name)
+            parts = {"keys": table.index.keys, "levels": table.levels, "steps": table.steps}
+            arrays |= {f"{name}.{part}": array for part, array in parts.items()}
+        (folder / _FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = load_file(folder / _FILE)
+        groups, carried, attested = (
+            Weights(KeyIndex(stored[f"{n}.keys"]), stored[f"{n}.levels"], stored[f"{n}.steps"])
+            for n in _TABLES
+        )
+        names, common = KeyIndex(stored["names"]), KeyIndex(stored["common"])
+        columns, threshold = stored["attested_columns"], stored["threshold"].item()
+        return cls(names, common, groups, carried, attested, columns, threshold)
