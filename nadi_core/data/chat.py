@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from nadi_core.data.grid import Row
 from nadi_core.data.messages import Message
 
-HEADER = ["time", "sender", "text"]
-
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:[AaPp]\.?\s?[Mm]\.?|[صم]|صباحًا|مساءً))?"
-_TIME = rf"{_DATE}(?:[,،]| à| at)?\s{_CLOCK}|{_CLOCK}(?:[,،]?\s{_DATE})?"
+_DATED = rf"{_DATE}(?:[,،]| à| at)?\s+{_CLOCK}"
+_TIME = rf"{_DATED}|{_CLOCK}(?:[,،]?\s{_DATE})?"
 # The sender is absent from the chat's own notices.
-_MESSAGE = re.compile(rf"(?:\[({_TIME})\]|({_TIME}) -) (?:([^:\n]{{1,60}}):(?: |$))?(.*)", re.S)
+_MESSAGE = re.compile(
+    rf"(?:\[(?={_TIME})|(?=(?:{_TIME})\s[-–]\s|{_DATED} ))(?P<time>{_TIME})(?:\]|\s[-–])?\s"
+    r"(?:(?P<sender>[^:\t]{1,60}):(?:\s|$))?(?P<text>.*)"
+)
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
 # What stands for a picture or a recording.
 _OMITTED = re.compile(r"<[^<>]*>|\w+ omitted")
@@ -24,17 +26,19 @@ def _parsed(line: str) -> re.Match[str] | None:
 
 def is_chat(sample: list[str]) -> bool:
     matches = [_parsed(line) for line in sample if line.strip()]
-    return any(matches[:1]) and any(match and match[3] for match in matches)
+    senders = [match["sender"] for match in matches if match]
+    starts_one = any(matches[:1]) or 2 * len(senders) > len(matches)
+    return starts_one and 2 * sum(map(bool, senders)) >= len(senders)
 
 
 def chat_rows(lines: Iterator[str], notes: list[str]) -> Iterator[Row]:
     """The header, then a row for each message, which may run over several lines."""
-    yield 0, HEADER
+    yield 0, ["time", "sender", "text"]
     skipped = 0
     for number, match, more in _messages(lines):
-        text = "\n".join([match[4], *more]).rstrip()
-        if match[3] and not _OMITTED.fullmatch(text):
-            yield number, [match[1] or match[2], match[3].strip(), text]
+        text = "\n".join([match["text"], *more]).rstrip()
+        if match["sender"] and not _OMITTED.fullmatch(text):
+            yield number, [match["time"], match["sender"].strip(), text]
         else:
             skipped += 1
     if skipped:

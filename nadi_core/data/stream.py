@@ -78,14 +78,15 @@ class Stream:
         self.head = self._bytes.peek()
 
     def error(self, kind: str, line: int | None = None, **values: Any) -> FileError:
-        place = {} if line is None else {"place": Message("line", number=line)}
-        return FileError(kind, file=self.name, **place, **values)
+        place = line and Message("line", number=line)
+        return FileError(kind, file=self.name, place=place, **values)
 
     @contextmanager
     def damage_named(self, format_: str, *kinds: type[Exception]) -> Iterator[None]:
+        damage = (*_DAMAGE, *kinds)
         try:
             yield
-        except (*_DAMAGE, *kinds) as error:
+        except damage as error:
             raise self.error("damaged", format=format_, cause=str(error).rstrip(".")) from error
 
     def share_read(self) -> float | None:

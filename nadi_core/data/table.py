@@ -23,7 +23,9 @@ from nadi_core.limits import Limits
 
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)")
 _MARKUP = re.compile(
-    r"\s*(<(!doctype|!--|\?xml|html|head|body|meta|style|table|div)|MIME-Version:)", re.IGNORECASE
+    r"\s*(<(!doctype|!--|\?xml|html|head|body|meta|style|table|div)|MIME-Version:"
+    r"|<[\w:]+( [^<>]*)?>\s*<.*</)",
+    re.IGNORECASE | re.DOTALL,
 )
 _OTHER_FORMATS = {
     "PDF": rb"%PDF-",

@@ -44,7 +44,8 @@ def _unescaped(text: str) -> str:
 def _from_latin(text: str) -> str:
     import ftfy
 
-    return ftfy.fix_encoding(text)
+    # cp1252 has no character for the second byte of ف, the one Arabic letter that is lost so.
+    return ftfy.fix_encoding(re.sub(r"Ù(?:[?\ufffd]|(?=[ØÙ\0-\x7f]|$))", "Ù\x81", text))
 
 
 def _misread(as_: str, written_in: str) -> Callable[[str], str]:

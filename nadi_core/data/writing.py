@@ -63,8 +63,8 @@ def checked_standard_output() -> Iterator[None]:
 
     Under PYTHONUNBUFFERED, Python drops the bytes that a full disk does not take.
     """
-    stream = sys.stdout
-    if stream is not sys.__stdout__:
+    stream = sys.__stdout__
+    if stream is None or stream is not sys.stdout:
         yield
         return
     stream.flush()

@@ -119,6 +119,8 @@ def test_a_dotted_path_names_any_column(save, tmp_path, predict):
         "3/14/26, 9:00\u202fPM -",
         "\u200e[14/03/2026, 21:00:05]",
         "[21:00, 14.3.2026]",
+        "14.03.26, 21:00 –",
+        "2026-03-14 21:00:05",
         "١٤\u200f/٣\u200f/٢٠٢٦، ٩:٠٠ م -",
     ],
 )
@@ -132,6 +134,7 @@ def test_a_chat_gives_its_messages_without_its_notices(time, save):
 GARBLED = {
     "latin-1": lambda text: text.encode().decode("latin-1"),
     "twice": lambda text: text.encode().decode("latin-1").encode().decode("latin-1"),
+    "cp1252": lambda text: text.encode().decode("cp1252", "ignore"),
     "mac": lambda text: text.encode().decode("mac_roman"),
     "utf-8 as cp1256": lambda text: text.encode().decode("cp1256"),
     "cp1256 as latin-1": lambda text: text.encode("cp1256").decode("latin-1"),

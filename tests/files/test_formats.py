@@ -218,6 +218,7 @@ BROKEN = {
     "cut.jsonl": (FORMATS["a.jsonl"][:-20], "line 4: not valid JSON"),
     "cut.json": (json.dumps([{"text": TEXTS[0]}] * 2, indent=1)[:-9], "line 6: not valid JSON"),
     "page.xlsx": ("<!DOCTYPE html>\n<table>", "HTML"),
+    "a.xml": ("<tweets>\n <tweet>a</tweet>\n</tweets>", "HTML or XML"),
     "a.pdf": (b"%PDF-1.7\n1 0 obj", "format PDF"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(500), "save it as XLSX"),
     "a.png": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not text"),
