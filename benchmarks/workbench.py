@@ -5,7 +5,7 @@ python -m benchmarks.workbench [DATA] [--rows 36000] [--reference-rows 5000]
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -18,18 +18,17 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import f1_score
 
 import nadi_core
-from benchmarks.served import Page, served
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import RESAMPLES, Confusion, encode
 from nadi_core.analysis.projection import TweetMap
 from nadi_core.arrays import Floats, Ints
 from nadi_core.data.reading import read_corpus
 from nadi_core.workspace import Workspace
+from tests.served import Page, served
 
-Address = dict[str, str]
+Query = dict[str, str]
 
 CELLS = [{"gold": g, "pred": p} for g, p in permutations(("KW", "BH", "QA", "EG"), 2)]
-ROWS = [{"row": str(row)} for row in range(12)]
 CIRCLE = np.exp(2j * np.pi * np.arange(40) / 40)
 
 
@@ -53,7 +52,7 @@ def prepare(home: Path, data: Path, rows: int, reference_rows: int | None) -> Ev
     return Evaluation.of(model, corpus, workspace.votes(model, corpus))
 
 
-def clicks(members: list[str]) -> dict[str, tuple[str, list[Address]]]:
+def clicks(members: list[str], keys: Sequence[str]) -> dict[str, tuple[str, list[Query]]]:
     """For each kind of click, its tab and the addresses that a run of them leads to."""
     words = ["وايد", "شلون", "الحين", "اللي", "من", "في"]
     lassos = [",".join(f"{z.real:.2f},{z.imag:.2f}" for z in CIRCLE * r) for r in (0.3, 0.6, 1, 2)]
@@ -64,12 +63,15 @@ def clicks(members: list[str]) -> dict[str, tuple[str, list[Address]]]:
         "A member's matrix": [{"system": f"member.{name}"} for name in members],
         "A page of the list": [{"page": str(page)} for page in range(2, 12)],
         "A text search": [{"q": word} for word in words],
-        "Opening a tweet": ROWS,
+        "Opening a tweet": [{"tweet": key} for key in keys],
         "A tag": [{"view": "why", "tags": tag} for tag in tags],
         "The threshold": [{"view": "trust", "conf": f"0.{step},1"} for step in range(10)],
         "A page of the pair view": [pair | {"page": str(page)} for page in range(1, 7)],
         "A word": [pair | {"word": word} for word in words],
         "A comparison": [{"view": "compare", "against": f"member.{name}"} for name in members],
+        "A probe": [
+            {"view": "probes", "probe": name} for name in ("hamza", "greeting", "stretched")
+        ],
         "A leak": [{"view": "leaks", "tags": tag} for tag in ("seen", "in_reference", "repeated")],
     }
     on_map = {"A cell, on the map": CELLS, "A lasso": [{"lasso": lasso} for lasso in lassos]}
@@ -84,17 +86,23 @@ def milliseconds(work: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
-def time_clicks(page: Page, members: list[str]) -> dict[str, list[float]]:
-    """Each click is timed the first time it is made. What it starts is awaited before the next."""
+def time_clicks(page: Page, evaluation: Evaluation) -> dict[str, list[float]]:
+    """Each click is timed the first time it is made, once its view's jobs are done."""
     times: dict[str, list[float]] = {}
-    page.settled(page.listener("select", 'data-workbench="errors"'), url={"row": "20"})
-    for name, (tab, addresses) in clicks(members).items():
-        show = page.listener("select", f'data-workbench="{tab}"')
-        for url in addresses:
-            times.setdefault(name, []).append(milliseconds(partial(page.call, show, url=url)))
-            page.settled(show, url=url)
-    judge = partial(page.call, page.listener("submit", 'data-workbench="errors"'), verdict="real")
-    return times | {"A verdict": [milliseconds(partial(judge, url=url)) for url in ROWS]}
+    opening, *keys = evaluation.corpus.keys[:13]
+    page.settled("errors", {"tweet": opening})
+    for name, (tab, addresses) in clicks(list(evaluation.members), keys).items():
+        page.settled(tab, {"view": addresses[0].get("view", "")})
+        for address in addresses:
+            times.setdefault(name, []).append(
+                milliseconds(partial(page.call, tab, "show", address))
+            )
+            page.settled(tab, address)
+    judge = partial(
+        page.act, "errors", "judge", corpus="evaluation", predicted="MSA", verdict="real"
+    )
+    verdicts = [partial(judge, {"tweet": key}, tweet=key) for key in keys]
+    return times | {"A verdict": list(map(milliseconds, verdicts))}
 
 
 def time_intervals(evaluation: Evaluation) -> dict[str, float]:
@@ -119,7 +127,7 @@ def main() -> None:
     with TemporaryDirectory() as home:
         evaluation = prepare(Path(home), options.data, options.rows, options.reference_rows)
         with served(Path(home)) as server:
-            times = time_clicks(Page(server.url), list(evaluation.members))
+            times = time_clicks(Page(server.url), evaluation)
     print(f"| Click on {len(evaluation):,} rows, with the round trip | Median | Slowest |")
     print("|---|---|---|")
     for name, run in times.items():

@@ -1,27 +1,19 @@
 """Tweets as points on a plane, with similar tweets close together."""
 
-import io
-import subprocess
-import sys
+import warnings
 from dataclasses import dataclass
-from pathlib import Path
-from threading import Lock
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from nadi_core.arrays import Floats, Ints
-from nadi_core.errors import InputError, NadiError
+from nadi_core.errors import InputError
 from nadi_core.retrieval.index import VectorIndex
 
-Method = Literal["umap", "tsne"]
+Method = Literal["umap", "tsne", "pca"]
 # A larger set is mapped by a random sample of this many rows.
 MAP_ROWS: dict[Method, int] = {"umap": 40_000, "tsne": 10_000}
 FEWEST_MAP_ROWS = 5
-
-_PROJECTOR = Path(__file__).with_name("projector.py")
-# Each projection takes a core and hundreds of megabytes, however many people ask for one.
-_ONE_AT_A_TIME = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +42,49 @@ class TweetMap:
 def draw_map(vectors: Floats, method: Method = "umap", among: Ints | None = None) -> TweetMap:
     """Project unit vectors, or those at the positions `among`. The result is repeatable.
 
-    It runs in a child process, so the caller never imports umap and its threads keep running.
+    PCA takes a moment. The others take seconds to minutes, and UMAP is compiled at its first use.
     """
-    if method not in MAP_ROWS:
-        raise InputError(f"Unknown kind of map {method!r}; the kinds are {', '.join(MAP_ROWS)}.")
+    kinds = {"umap": _umap, "tsne": _tsne, "pca": _pca}
+    if method not in kinds:
+        raise InputError(f"Unknown kind of map {method!r}; the kinds are {', '.join(kinds)}.")
     rows = np.arange(len(vectors)) if among is None else among
     if len(rows) < FEWEST_MAP_ROWS:
         raise InputError(f"A map needs at least {FEWEST_MAP_ROWS} tweets, not {len(rows)}.")
-    if len(rows) > MAP_ROWS[method]:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MAP_ROWS[method], replace=False))
-    with _ONE_AT_A_TIME:
-        sent = io.BytesIO()
-        np.save(sent, vectors[rows])
-        # -P keeps this package's modules from shadowing the libraries' own.
-        command = [sys.executable, "-P", str(_PROJECTOR), method]
-        child = subprocess.run(command, input=sent.getvalue(), capture_output=True, check=False)
-    if child.returncode:
-        said = child.stderr.decode(errors="replace").strip().splitlines()
-        cause = said[-1] if said else f"its process ended with status {child.returncode}"
-        raise NadiError(f"The map could not be drawn: {cause}.")
-    return TweetMap(rows, np.load(io.BytesIO(child.stdout)))
+    if len(rows) > (most := MAP_ROWS.get(method, MAP_ROWS["umap"])):
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    return TweetMap(rows, np.asarray(kinds[method](vectors[rows]), np.float32))
+
+
+def _pca(vectors: Floats) -> Any:
+    # Importing scikit-learn would take longer than this does.
+    centred = vectors - vectors.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, :-3:-1]
+    # The address rounds a lasso's corners to hundredths.
+    return 100 * centred @ (axes * np.where(axes.sum(axis=0) < 0, -1, 1))
+
+
+def _tsne(vectors: Floats) -> Any:
+    from sklearn.manifold import TSNE
+
+    return TSNE(perplexity=min(30, (len(vectors) - 1) / 3), random_state=0).fit_transform(vectors)
+
+
+def _umap(vectors: Floats) -> Any:
+    from sklearn.neighbors import NearestNeighbors
+    from umap.umap_ import UMAP
+
+    # umap's own search is approximate, and has to be compiled first.
+    # Between unit vectors, the default Euclidean distance ranks as the cosine does.
+    count = min(15, len(vectors) - 1)
+    search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(vectors)
+    distances, rows = search.kneighbors(vectors)
+    reducer: Any = UMAP(  # type: ignore[no-untyped-call]
+        n_neighbors=count,
+        precomputed_knn=(rows, distances.astype(np.float32)),
+        min_dist=0.3,
+        init="pca",
+        random_state=0,
+        n_jobs=1,
+    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return reducer.fit_transform(vectors)

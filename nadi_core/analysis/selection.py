@@ -58,8 +58,7 @@ class Selection:
             if tags is None or tag not in tags:
                 raise InputError(f"These rows have no tag {tag!r}.")
             kept &= tags[tag]
-        if self.search.strip():
-            kept &= _matching(evaluation.corpus, self.search.strip())
+        kept &= matching(evaluation.corpus, self.search)
         if self.lasso:
             if coordinates is None:
                 raise InputError("A lasso needs the map's coordinates.")
@@ -112,10 +111,12 @@ def _letter_variants() -> dict[str, str]:
     return {folded: f"[{found}]" for folded, found in variants.items() if folded}
 
 
-def _matching(corpus: Corpus, search: str) -> Mask:
+def matching(corpus: Corpus, search: str) -> Mask:
     """The rows that hold every part of `search`, or whose id it is."""
+    found, search = np.ones(len(corpus), bool), search.strip()
+    if not search:
+        return found
     texts = pa.array(corpus.texts, pa.large_string())
-    found = np.ones(len(corpus), bool)
     for pattern in search_patterns(search):
         found &= np.asarray(pc.match_substring_regex(texts, pattern, ignore_case=True))
     return found | np.array([id_ == search for id_ in corpus.ids])

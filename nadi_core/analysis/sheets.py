@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.verdicts import Judgement, Judgements, judged_rows
+from nadi_core.analysis.verdicts import Judgement, Judgements, is_valid, judged_rows
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
-from nadi_core.labels import UNDETERMINED, describe, known_code
+from nadi_core.labels import COUNTRIES_21, UNDETERMINED, describe, known_code
 from nadi_core.limits import Limits
 from nadi_core.text import normalise
 
@@ -55,6 +55,19 @@ def answered_sheet(corpus: Corpus, judgements: Judgements) -> Sheet:
     """Every judge's answers on these tweets, in the form that `read_sheet` takes."""
     rows = judged_rows(corpus, judgements)
     return _sheet((corpus.texts[row], j) for row, judged in rows.items() for j in judged)
+
+
+def multilabel_table(corpus: Corpus, judgements: Judgements) -> Sheet:
+    """The judged tweets as a multi-label gold file: y, n or a blank under each country."""
+    marks = {
+        corpus.keys[row]: (row, {code: is_valid(judged, code) for code in COUNTRIES_21})
+        for row, judged in judged_rows(corpus, judgements).items()
+    }
+    rows = {row: said for row, said in marks.values() if set(said.values()) != {None}}
+    cells = {None: "", True: "y", False: "n"}
+    columns = {code: [cells[said[code]] for said in rows.values()] for code in COUNTRIES_21}
+    kept = corpus.take(list(rows))
+    return {"id": list(kept.ids), "text": list(kept.texts)} | columns
 
 
 def _sheet(questions: Iterable[tuple[str, Judgement]]) -> Sheet:
@@ -113,8 +126,7 @@ def read_sheet(path: Path, limits: Limits | None = None) -> Judgements:
     found: dict[str, dict[tuple[str, str], Judgement]] = defaultdict(dict)
     for number, row in enumerate(table.to_pylist(), 1):
         key, dialect, answer, note, judge = (
-            # A CSV file has an apostrophe before whatever could run as a formula.
-            re.sub(r"^'(?=[-+=@])", "", "" if row.get(name) is None else str(row[name]).strip())
+            "" if row.get(name) is None else str(row[name]).strip()
             for name in ("key", "dialect", "valid", "note", "judge")
         )
         if not answer and not note:

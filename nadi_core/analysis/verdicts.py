@@ -7,7 +7,7 @@ and its predicted dialect.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from typing import Any, Literal, get_args
 
@@ -106,6 +106,16 @@ def own_verdict(
     verdict = verdict_of(own, gold, predicted)
     noted = gold if verdict == "wrong_label" else predicted
     return verdict, next((j.note for j in own if j.dialect == noted), "")
+
+
+def relabelled(corpus: Corpus, judgements: Judgements) -> Corpus:
+    """A wrongly labelled row takes the one dialect that was judged valid, or else is left out."""
+    gold, kept = list(corpus.require_gold()), np.ones(len(corpus), bool)
+    for row, judged in judged_rows(corpus, judgements).items():
+        if is_valid(judged, gold[row]) is False:
+            valid = {j.dialect for j in judged if is_valid(judged, j.dialect)}
+            kept[row], gold[row] = len(valid) == 1, min(valid, default=gold[row])
+    return replace(corpus, gold=tuple(gold)).take(kept)
 
 
 def agreement(tweets: Iterable[Sequence[Judgement]]) -> list[Agreement]:

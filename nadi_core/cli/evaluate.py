@@ -85,7 +85,7 @@ def evaluate(
     from nadi_core.cli.evaluation_tables import print_summary
     from nadi_core.data.columns import Columns
     from nadi_core.workspace import Workspace
-    from nadi_core.workspace.verdicts import VerdictStore
+    from nadi_core.workspace.verdict_store import VerdictStore
 
     if pairs is not None and not probes:
         raise InputError(f"Is {pairs} for --predictions, or for --probes? Put one before it.")

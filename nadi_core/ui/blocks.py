@@ -12,16 +12,16 @@ from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.ui import batch, classify, corpora, dialects
 from nadi_core.ui.api import Api, add_endpoints
 from nadi_core.ui.context import old_tab
-from nadi_core.ui.errors import tab as errors
 from nadi_core.ui.i18n import LANGUAGES, Translator
 from nadi_core.ui.markup import STATIC, render
 from nadi_core.ui.tab import Site, Tab
+from nadi_core.ui.workbench import tabs as workbench
 
 # Each is a `Tab`, or a function that makes ordinary Gradio components.
 TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
     "classify": classify.TAB,
-    "errors": old_tab("errors", errors.build),
-    "map": old_tab("map", errors.build_map),
+    "errors": workbench.ERRORS,
+    "map": workbench.MAP,
     "dialects": old_tab("dialects", dialects.build),
     "batch": batch.TAB,
     "corpora": corpora.TAB,

@@ -33,16 +33,17 @@ body { background: var(--paper); color: var(--ink); font: 14px/1.5 var(--font); 
 
 
 def write_report(outcome: FileEvaluation, path: Path) -> None:
-    t = Translator("en", "errors")
+    t = Translator("en", "workbench")
     evaluation = outcome.evaluation
     html = render(
-        "errors/report.html",
+        "workbench/report.html",
         t,
         summary=outcome.summary,
-        labels=outcome.summary["per_label"],
+        outcome=outcome,
+        inks={},
         evaluation=evaluation,
         correction=outcome.correction,
-        style=_style(),
+        style=inline_style(*_SHEETS),
         **({"figures": {}} if evaluation is None else _analysis(t, evaluation)),
     )
     with atomic_path(path) as draft:
@@ -65,10 +66,12 @@ def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _style() -> Markup:
+def inline_style(*names: str) -> Markup:
+    """These sheets of static/css, with their fonts inside them."""
+
     def embedded(font: re.Match[str]) -> str:
         encoded = b64encode((STATIC / "fonts" / font[1]).read_bytes()).decode()
         return f"data:font/woff2;base64,{encoded}"
 
-    sheets = "".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in _SHEETS)
+    sheets = "".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in names)
     return Markup(_RESET + re.sub(r"nadi-fonts/([\w.-]+)", embedded, sheets))

@@ -7,6 +7,8 @@ import pytest
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.model.storage import SHIPPED_MODEL
+from nadi_core.ui.workbench.address import VIEWS
+from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import SAMPLE_FOLDER, sample_corpus
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -29,12 +31,14 @@ def shown(page, selector):
 
 
 def press(page, name):
-    page.locator(".workbench").get_by_role("button", name=name, exact=True).click()
+    page.locator(".workbench").filter(visible=True).get_by_role(
+        "button", name=name, exact=True
+    ).click()
     settle(page)
 
 
 def settle(page):
-    expect(page.locator('.workbench[aria-busy="false"]').filter(visible=True)).to_have_count(1)
+    expect(page.locator('.tab-root[aria-busy="false"]').filter(visible=True)).to_have_count(1)
     expect(shown(page, "[data-pending]")).to_have_count(0)
 
 
@@ -68,19 +72,25 @@ def test_a_cell_lists_its_tweets_and_a_link_reopens_them(open_page, sample):
     page.mouse.click(*matrix.evaluate(PLACE, [bahrain, kuwait]))
     expect(page).to_have_url(re.compile("gold=KW&pred=BH"))
     assert listed(page) == sample.confusion.count("KW", "BH")
-    rows = rows_of(download(page, '[data-export="tweets"][data-format="csv"]'))
+    rows = rows_of(download(page, '[data-name="tweets"][data-format="csv"]'))
     assert [(row["gold"], row["predicted"]) for row in rows] == [("KW", "BH")] * listed(page)
-    assert download(page, '[data-image="matrix"]').read_bytes().startswith(b"\x89PNG")
+    for kind, start in ("png", b"\x89PNG"), ("svg", b"<svg"):
+        image = download(page, f'[data-image="matrix"][data-format="{kind}"]')
+        assert image.read_bytes().startswith(start)
 
+    assert "set=sample" in page.url
     other.goto(page.url)
     assert listed(other) == listed(page)
     matrix.locator(".ytick text", has_text="Egypt").click()
     assert listed(page) == (sample.gold == "EG").sum()
     shown(page, ".search").fill("مش")
     assert 0 < listed(page) < (sample.gold == "EG").sum()
+    expect(shown(page, ".tweet-row mark").first).to_have_text("مش")
     press(other, "Regions")
     expect(figure(other, "matrix").locator(".ytick text", has_text="Gulf")).to_be_visible()
     assert listed(other) == sample.confusion.count("KW", "BH")
+    page.go_back()
+    assert listed(page) == (sample.gold == "EG").sum()
     page.go_back()
     expect(shown(page, ".conditions")).to_contain_text("Prediction: Bahrain")
 
@@ -102,17 +112,17 @@ def test_kuwait_and_bahrain_from_the_start_page_to_a_verdict(page, sample):
 
     shown(page, ".tweet-row").first.click()
     expect(shown(page, ".explanation")).to_have_attribute("data-dialect", "BH")
-    shown(page, "[data-edited]").fill("واش كاين شي حد عارف فين نلقى قهوة مزيانة دابا")
+    shown(page, "textarea").fill("واش كاين شي حد عارف فين نلقى قهوة مزيانة دابا")
     expect(shown(page, ".explanation")).to_have_attribute("data-dialect", "MA")
     expect(shown(page, ".moves")).to_contain_text("Morocco")
     press(page, "Undo")
-    shown(page, "[data-note]").fill("said in both")
+    shown(page, "[name=note]").fill("said in both")
     press(page, "Also valid in Bahrain")
     page.reload()
-    expect(shown(page, "[data-note]")).to_have_value("said in both")
-    expect(shown(page, "> .headline")).to_contain_text(re.compile(r"1 of \d+ errors checked"))
+    expect(shown(page, "[name=note]")).to_have_value("said in both")
+    expect(shown(page, ".scoreboard")).to_contain_text(re.compile(r"1 of \d+ errors checked"))
     press(page, "Also valid in Bahrain")
-    expect(shown(page, "> .headline")).not_to_contain_text("checked")
+    expect(shown(page, ".scoreboard")).not_to_contain_text("checked")
 
 
 def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample):
@@ -140,14 +150,17 @@ def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample):
 
 def test_the_map_is_read_by_hover_and_by_lasso(page, sample):
     page.goto("/?tab=map")
-    settle(page)
+    expect(shown(page, '[data-lasso-on="umap"]')).to_be_visible()
     plot = figure(page, "map")
     point = plot.evaluate("plot => [plot._fullData[1].x[0], plot._fullData[1].y[0]]")
     page.mouse.move(*plot.evaluate(PLACE, point))
     tip = page.locator(".map-tip").filter(visible=True)
     expect(tip).to_be_visible()
-    row = int(tip.locator("[data-row]").get_attribute("data-row"))
-    expect(tip).to_contain_text(sample.corpus.texts[row][:20])
+    text = sample.corpus.texts[int(tip.locator("[data-row]").get_attribute("data-row"))]
+    expect(tip).to_contain_text(text[:20])
+    page.mouse.click(*plot.evaluate(PLACE, point))
+    expect(shown(page, "textarea")).to_have_value(text)
+    press(page, "Close")
 
     box = plot.bounding_box()
     corners = [(0.05, 0.1), (0.5, 0.1), (0.5, 0.95), (0.05, 0.95), (0.05, 0.12)]
@@ -169,31 +182,101 @@ def test_the_map_is_read_by_hover_and_by_lasso(page, sample):
     assert listed(page) == caught
 
 
+def test_a_verdict_and_a_note_stay_with_the_tweet_that_was_on_view(page):
+    def open_first():
+        shown(page, ".tweet-row").first.click()
+        settle(page)
+        return shown(page, "[name=note]")
+
+    page.goto("/?tab=errors&gold=SY&show=errors")
+    leaving = [lambda: page.keyboard.press("Escape"), page.go_back]
+    for number, leave in enumerate(leaving):
+        open_first().fill(f"note {number}")
+        leave()
+        expect(shown(page, "dialog")).to_have_count(0)
+        settle(page)
+        page.reload()
+        expect(open_first()).to_have_value(f"note {number}")
+        press(page, "Close")
+
+    first = open_first()
+    # Both clicks come before the drawer can be drawn again.
+    shown(page, "dialog").evaluate("""drawer => {
+      drawer.querySelectorAll("header [data-go]")[1].click();
+      drawer.querySelector("[data-verdict=real]").click();
+    }""")
+    expect(first).to_have_value("")
+    expect(shown(page, ".judging [aria-pressed=true]")).to_have_count(0)
+    press(page, "Previous")
+    expect(first).to_have_value("note 1")
+    expect(shown(page, ".judging [aria-pressed=true]")).to_have_text("Real error")
+    first.fill("")
+    press(page, "Real error")
+
+    page.context.set_offline(True)
+    shown(page, "[data-verdict=real]").click()
+    expect(shown(page, "dialog [data-message]")).to_contain_text("not done")
+
+
+def test_a_link_keeps_to_its_set_when_another_becomes_the_default(open_page, server, sample):
+    page, workspace = (
+        open_page(permissions=["clipboard-read", "clipboard-write"]),
+        Workspace(server.home),
+    )
+    page.goto("/?tab=errors&gold=KW&pred=BH")
+    shown(page, ".tweet-row").first.click()
+    text = shown(page, "textarea").input_value()
+    shown(page, "[data-copy-link]").click()
+    link = page.evaluate("navigator.clipboard.readText()")
+    workspace.add("newer", sample.corpus.sample(20), "evaluation")
+    try:
+        page.goto(link)
+        expect(shown(page, "textarea")).to_have_value(text)
+        expect(shown(page, '[data-key="set"]')).to_have_value("sample")
+    finally:
+        workspace.remove("newer")
+
+
+def test_a_probes_pair_opens_in_the_drawer(page):
+    page.goto("/?tab=errors")
+    press(page, "Diagnose")
+    press(page, "Probes")
+    press(page, "A city's name added")
+    added = shown(page, ".tweet-row mark").first.inner_text()
+    shown(page, ".tweet-row").first.click()
+    expect(shown(page, "dialog .explained")).to_contain_text(added)
+
+
 def test_own_files_and_a_speakers_sheet(open_page, tmp_path):
-    def upload(kind, name, text):
+    def upload(slot, name, text):
         (tmp_path / name).write_text(text, "utf-8")
-        shown(page, f'[data-upload="{kind}"] input').set_input_files(tmp_path / name)
+        shown(page, f'[data-slot^="{slot}"] input').set_input_files(tmp_path / name)
 
     page, other = open_page(), open_page()
     page.goto("/?tab=errors&view=files")
-    upload(
-        "corpus", "mine.csv", "text,label\nشلونك يا زمبرقطوش,KW\nويش صاير هني,BH\nخوش سالفة,BH\n"
-    )
+    upload("set", "mine.csv", "text,label\nشلونك يا زمبرقطوش,KW\nويش صاير هني,BH\nخوش سالفة,BH\n")
     expect(shown(page, ".tweet-list")).to_contain_text("زمبرقطوش")
-    upload("predictions", "short.txt", "Kuwait\nKuwait\n")
-    expect(shown(page, ".message")).to_contain_text("short.txt has 2 rows and mine.csv has 3")
-    upload("predictions", "ours.txt", "Kuwait\nKuwait\nBahrain\n")
-    expect(shown(page, "> .headline")).to_contain_text("66.7")
+    upload("file", "short.txt", "Kuwait\nKuwait\n")
+    expect(shown(page, ".refusal")).to_contain_text("short.txt has 2 rows and mine.csv has 3")
+    upload("file", "ours.txt", "Kuwait\nKuwait\nBahrain\n")
+    expect(shown(page, ".scoreboard")).to_contain_text("66.7")
+    upload("file", "ours.txt", "Kuwait\nBahrain\nBahrain\n")
+    expect(shown(page, ".scoreboard")).to_contain_text("100.0")
+    press(page, "Compare")
+    expect(shown(page, ".comparison")).to_contain_text("Before66.7ours.txt After100.0ours.txt (2)")
+    shown(page, '.bench-head [data-key="system"]').select_option(label="ours.txt")
     other.goto(page.url)
     expect(shown(other, ".notices")).to_contain_text("not here")
     assert listed(other) == len(sample_corpus())
 
     press(page, "Verdicts")
-    shown(page, "[data-sends]").select_option("KW")
-    (question,) = rows_of(download(page, '[data-export="blind-sheet"][data-format="csv"]'))
+    shown(page, "[name=dialect]").select_option("KW")
+    (question,) = rows_of(download(page, '[data-name="blind-sheet"][data-format="csv"]'))
     upload("sheet", "answers.csv", f"key,dialect,valid\n{question['key']},KW,نعم\n")
-    expect(shown(page, "> .headline")).to_contain_text("100.0")
-    expect(shown(page, "> .headline")).to_contain_text("1 of 1 errors checked")
+    expect(shown(page, ".scoreboard")).to_contain_text("100.0")
+    expect(shown(page, ".scoreboard")).to_contain_text("1 of 1 errors checked")
+    press(page, "Undo this import")
+    expect(shown(page, ".scoreboard")).not_to_contain_text("checked")
 
     press(page, "Your files")
     shown(page, '[name="folder"]').fill(str(SHIPPED_MODEL))
@@ -202,7 +285,7 @@ def test_own_files_and_a_speakers_sheet(open_page, tmp_path):
 
 
 def test_arabic_on_a_phone_is_mirrored_and_fits(open_page):
-    page = open_page(viewport={"width": 375, "height": 800})
+    page = open_page(viewport={"width": 360, "height": 800})
     page.goto("/ar?tab=errors")
     matrix = figure(page, "matrix")
     name, box = (
@@ -210,17 +293,18 @@ def test_arabic_on_a_phone_is_mirrored_and_fits(open_page):
         matrix.bounding_box(),
     )
     assert box["width"] / 2 < name["x"] < box["x"] + box["width"] - name["width"]
-    for view in shown(page, "[data-view]").all():
-        view.click()
+    for view in VIEWS:
+        page.evaluate("view => { nadi.remember({ view }); nadi.open(); }", view)
         settle(page)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, view.inner_text()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
 
 
 def test_the_report_draws_its_figures_offline(nadi, open_page, tmp_path):
     report = tmp_path / "report.html"
-    nadi("evaluate", SAMPLE_FOLDER / "sample.tsv", "--report", report)
+    nadi("evaluate", SAMPLE_FOLDER / "sample.tsv", "--probes", "--report", report)
     page = open_page(report.as_uri(), offline=True)
     page.goto(report.as_uri())
     for name in ("matrix", "reliability", "coverage"):
         figure(page, name)
     expect(page.locator(".top-errors .tweet")).to_have_count(50)
+    expect(page.locator(".probes")).to_contain_text("A neutral word added")

@@ -12,7 +12,7 @@ from nadi_core.model.storage import SHIPPED_MODEL
 from nadi_core.text import row_hashes
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import SAMPLE_FOLDER
-from nadi_core.workspace.verdicts import VerdictStore
+from nadi_core.workspace.verdict_store import VerdictStore
 
 SAMPLE = SAMPLE_FOLDER / "sample.tsv"
 GOLD = (

@@ -1,69 +1,107 @@
-"""The tabs of an app that others can reach, called as its page calls them."""
+"""The Errors and Map tabs, called as their page calls them."""
 
 import csv
 import io
-import json
 import re
+from dataclasses import replace
 from html import unescape
+from threading import Event
 
+import numpy as np
 import pytest
 
-from benchmarks.served import Page, RefusedError, served
-from nadi_core.ui.errors.view import VIEWS
+import nadi_core
+from nadi_core.analysis import projection
+from nadi_core.analysis.multilabel import read_gold
+from nadi_core.analysis.probes import run_probes
+from nadi_core.corpus import tweet_key
+from nadi_core.ui.access import Audience
+from nadi_core.ui.tab import Site
+from nadi_core.ui.workbench.address import VIEWS
+from nadi_core.ui.workbench.pair import PAIR_COLOURS
+from tests.served import Page, jobs_in_threads
 
-TWEETS = "text,label\nشلونك اليوم,KW\n<img src=x> زمبرقطوش وايد,KW\n=ويش صاير,BH\nخوش سالفة,BH\n"
+TEXTS = ["شلونك اليوم", "<img src=x> زمبرقطوش وايد", "=ويش صاير", "خوش سالفة"]
+TWEETS = "text,label\n" + "".join(map("{},{}\n".format, TEXTS, ["KW", "KW", "BH", "BH"]))
 PREDICTIONS = "Kuwait\nBahrain\nKuwait\nBahrain\n"
+MARKS = "text,KW,BH,EG\nشلونك اليوم,y,y,n\nإزيك عامل إيه,n,n,y\nويش صاير,n,y,\n"
 
 
-class Tab:
-    def __init__(self, url, folder):
-        self.page, self.folder, self.address = Page(url), folder, {}
+def words_of(html):
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
 
-    def send(self, event, tab="errors", address=None, **more):
-        listener = self.page.listener(event, f'data-workbench="{tab}"')
-        call = self.page.settled if event == "select" else self.page.call
-        return call(listener, url=self.address | (address or {}), **more)[0]
 
-    def show(self, **address):
-        """The tab's text."""
-        html = json.loads(self.send("select", address=address))["html"]
-        return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+class User:
+    def __init__(self, site, folder, language="en"):
+        self.page, self.folder = Page(site=site, language=language), folder
+        self.address = {}
 
-    def upload(self, kind, text, name="file.csv"):
+    def html(self, tab="errors", **address):
+        html = self.page.show(tab, **self.address | address)
+        assert "Something went wrong" not in html
+        return html
+
+    def show(self, tab="errors", **address):
+        return words_of(self.html(tab, **address))
+
+    def act(self, action, address=None, **fields):
+        reply = self.page.act("errors", action, self.address | (address or {}), **fields)
+        self.address |= reply["moves"]
+        return reply
+
+    def drop(self, slot, text, name="file.csv"):
         (self.folder / name).write_text(text, "utf-8")
-        answer = json.loads(
-            self.send("upload", kind=kind, file=self.page.upload(self.folder / name))
-        )
-        self.address |= answer["address"]
-        return answer
+        self.page.drop("errors", slot, self.folder / name)
+
+    def add_set(self, text):
+        self.drop("set", text)
+        self.address = {"set": "_upload"}
+        self.act("forget_predictions")
+
+    def add_predictions(self, text, name="ours.txt"):
+        slot = re.search(r'"dropzone" data-slot="(file[^"]*)', self.html(view="files"))[1]
+        self.drop(slot, text, name)
+        self.address["system"] = slot
+
+    def judge(self, text, predicted, verdict, note=""):
+        named = {"corpus": "_upload", "tweet": tweet_key(text), "predicted": predicted}
+        return self.act("judge", verdict=verdict, note=note, **named)
+
+    def download(self, name, **address):
+        self.show(**address)
+        return self.page.fetch(self.act("export", address, name=name)["download"])
 
     def export(self, name, **address):
-        self.show(**address)
-        content = self.page.http.get(self.send("download", address=address, export=name)).content
-        return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
+        return list(csv.DictReader(io.StringIO(self.download(name, **address).decode("utf-8-sig"))))
 
 
 @pytest.fixture(scope="module")
-def public(tmp_path_factory):
-    with served(tmp_path_factory.mktemp("home"), "--public") as server:
-        yield server
-        assert "Traceback" not in server.log.read_text("utf-8")
+def public(tmp_path_factory, model):
+    with jobs_in_threads(), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NADI_HOME", str(tmp_path_factory.mktemp("home")))
+        yield Site(model, Audience(visitors=True), tmp_path_factory.mktemp("uploads"))
 
 
 @pytest.fixture
-def tab(public, tmp_path):
-    return Tab(public.url, tmp_path)
+def user(public, tmp_path):
+    return User(public, tmp_path)
 
 
 @pytest.fixture
-def uploaded(tab):
-    tab.upload("corpus", TWEETS)
-    tab.upload("predictions", PREDICTIONS, "ours.txt")
-    return tab
+def owner(public, model, tmp_path):
+    (tmp_path / "uploads").mkdir()
+    return User(Site(model, Audience(visitors=False), tmp_path / "uploads"), tmp_path)
 
 
-def test_an_export_holds_the_whole_selection_and_not_one_page(tab, sample):
-    rows = tab.export("tweets", gold="Gulf", show="errors", page="2")
+@pytest.fixture
+def uploaded(user):
+    user.add_set(TWEETS)
+    user.add_predictions(PREDICTIONS)
+    return user
+
+
+def test_an_export_holds_the_whole_selection_and_not_one_page(user, sample):
+    rows = user.export("tweets", gold="Gulf", show="errors", page="2")
     gulf = {"KW", "BH", "QA", "AE", "SA", "OM"}
     triples = zip(sample.corpus.ids, sample.gold, sample.predicted, strict=True)
     assert {row["id"] for row in rows} == {i for i, g, p in triples if g in gulf and g != p}
@@ -82,35 +120,50 @@ def test_an_export_holds_the_whole_selection_and_not_one_page(tab, sample):
         ("blind-sheet", "pair", {"key", "dialect", "text", "valid"}),
         ("changes", "compare", {"code", "f1_before", "f1_after"}),
         ("members", "compare", {"name", "alone", "gain"}),
-        ("tweets", "compare", {"gold", "predicted", "before"}),
+        ("tweets", "compare", {"gold", "predicted", "before", "verdict", "note"}),
+        ("probe-pairs", "probes", {"before", "after", "answer_after"}),
     ],
 )
-def test_each_list_can_be_downloaded(tab, name, view, columns):
-    assert set(tab.export(name, view=view, word="وايد")[0]) >= columns
+def test_each_list_can_be_downloaded(user, name, view, columns):
+    assert set(user.export(name, view=view, word="وايد")[0]) >= columns
 
 
-def test_an_empty_list_is_not_downloaded(tab):
-    with pytest.raises(RefusedError, match="nothing to download"):
-        tab.export("tweets", q="no such text")
+def test_an_empty_list_is_not_downloaded(user):
+    user.show()
+    assert "nothing to download" in user.act("export", {"q": "zzz"}, name="tweets")["message"]
 
 
-def test_a_member_has_its_own_matrix(tab, sample):
+def test_a_member_has_its_own_matrix(user, sample):
     name = list(sample.members)[-1]
-    rows = tab.export("matrix", system=f"member.{name}")
+    rows = user.export("matrix", system=f"member.{name}")
     counts = {row.pop("gold"): {k: int(n) for k, n in row.items() if n != "0"} for row in rows}
     assert counts == sample.member(name).confusion.to_dict()
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_nonsense_in_the_address_is_ignored(tab, view):
-    nonsense = dict.fromkeys(["pair", "conf", "lasso", "row", "level", "against"], "nan,-1,<b>")
-    text = tab.show(view=view, page="999999", **nonsense)
-    assert ("Kuwait taken for Bahrain" if view == "pair" else "All 950 tweets") in text
+def test_nonsense_in_the_address_is_ignored(user, view):
+    keys = ["pair", "conf", "lasso", "tweet", "level", "against", "probe", "case"]
+    text = user.show(view=view, page="999999", **dict.fromkeys(keys, "nan,-1,<b>"))
+    expected = {"pair": "Kuwait taken for Bahrain", "probes": "should not move"}
+    assert expected.get(view, "All 950 tweets") in text
 
 
-def test_a_link_to_what_is_absent_says_so(tab):
-    assert "not here" in tab.show(set="_upload", system="file.abc")
-    assert "cannot tell “odd”" in tab.show(tags="odd")
+def test_a_link_to_what_is_absent_says_so(user):
+    assert "not here" in user.show(set="_upload", system="file.abc")
+    assert "not here" in user.show(tweet=tweet_key("not in the sample"))
+    assert "cannot tell “odd”" in user.show(tags="odd")
+
+
+def test_two_dialects_takes_the_selected_cell_and_two_contrasting_colours(user):
+    reply = user.page.settled("errors", {"view": "pair", "gold": "JO", "pred": "PS"})
+    assert "Jordan taken for Palestine" in words_of(reply["html"])
+    assert all(ink in reply["figures"]["pair-map"] for ink in PAIR_COLOURS)
+
+
+def test_a_search_marks_what_it_matched(user):
+    user.add_set(f"text,label\n{'كلام ' * 200}<b> الكُويت,KW\nالكويتي,BH\n")
+    html = user.html(q="الكويت <b>")
+    assert re.findall("<mark>(.*?)</mark>", html) == ["&lt;b&gt;", "الكُويت"]
 
 
 def test_views_say_what_bare_labels_cannot_tell(uploaded):
@@ -119,40 +172,176 @@ def test_views_say_what_bare_labels_cannot_tell(uploaded):
     assert "This needs probabilities" in uploaded.show(view="trust")
     assert "This needs a model with several members" in uploaded.show(view="why")
     assert "these predictions are from a file" in uploaded.show(view="pair")
-    assert "paired interval" in uploaded.show(view="compare")
+    assert "these predictions are from a file" in uploaded.show(view="probes")
 
 
 def test_tweets_stay_text_in_the_page_and_in_a_spreadsheet(uploaded):
-    assert "<img src=x> زمبرقطوش" in uploaded.show(row="1")
-    assert "<img" not in uploaded.send("expand", "map", {"row": "1"})
+    assert "<img" not in uploaded.html(tweet=tweet_key(TEXTS[1]))
+    tip = uploaded.page.ask("map", "peek", uploaded.address, corpus="_upload", row=1)
+    assert tip["tweet"] == tweet_key(TEXTS[1]) and "&lt;img" in tip["html"]
     assert [row["text"] for row in uploaded.export("tweets", q="ويش")] == ["'=ويش صاير"]
 
 
-def test_mismatched_predictions_are_refused_and_nothing_is_lost(uploaded):
-    answer = uploaded.upload("predictions", "Kuwait\n" * 3, "short.txt")
-    assert answer["failed"]
-    assert "short.txt has 3 rows and file.csv has 4" in answer["message"]
-    assert "Macro-F1 50.0" in uploaded.show()
+def test_refused_predictions_stay_on_the_page_and_nothing_is_lost(uploaded):
+    first = uploaded.address["system"]
+    uploaded.add_predictions("Kuwait\n" * 3, "short.txt")
+    assert "short.txt has 3 rows and file.csv has 4" in uploaded.show()
+    assert "Macro-F1" not in uploaded.show()
+    assert "Macro-F1 50.0" in uploaded.show(system=first)
+    assert "paired interval" in uploaded.show(system=first, view="compare")
 
 
-def test_a_visitors_set_is_bounded(tab):
-    assert "50,000" in tab.upload("corpus", "text,label\n" + "هلا,KW\n" * 50_001)["message"]
+def test_the_column_that_was_read_is_named_and_an_unclear_one_is_asked_for(uploaded):
+    rows = ["KW,KW,BH", "KW,BH,BH", "BH,KW,BH", "BH,KW,KW"]
+    uploaded.add_predictions("\n".join(["label,output", *(r[:5] for r in rows)]), "one.csv")
+    assert "read from its column output" in uploaded.show()
+    assert "Accuracy 25.0%" in uploaded.show()
+    uploaded.add_predictions("\n".join(["label,small,large", *rows]), "two.csv")
+    assert "Prediction column" in uploaded.show() and "--" not in uploaded.show()
+    slot = uploaded.address["system"]
+    uploaded.act("choose_for_file", slot=slot, role="prediction", value="large")
+    assert "read from its column large" in uploaded.show()
+
+
+def test_a_region_as_gold_is_scored_at_its_level(user):
+    user.add_set("text,label\nشلونك اليوم,Gulf\nإزيك عامل إيه,EG\nكيفك شو الأخبار,LEV\n")
+    user.add_predictions("KW\nEG\nMA\n")
+    assert "Accuracy 66.7%" in user.show()
+    assert [row["gold"] for row in user.export("tweets", show="errors")] == ["Levant"]
+    for view in VIEWS:
+        assert "Accuracy" in user.show(view=view, system="model", tweet=tweet_key("شلونك اليوم"))
+
+
+def test_files_of_one_name_are_told_apart_compared_and_ranked(uploaded):
+    uploaded.add_predictions("KW\nBH\nBH\nBH\n")
+    text = uploaded.show(view="compare")
+    assert "Before 50.0 ours.txt After 73.3 ours.txt (2)" in text and "Their vote" in text
+    scores = {row["system"]: row["accuracy"] for row in uploaded.export("ranking", view="compare")}
+    assert len(scores) == 3 and (scores["ours.txt"], scores["ours.txt (2)"]) == ("0.5", "0.75")
+
+
+def test_the_tweets_that_every_system_gets_wrong_are_listed(user):
+    user.add_set("text,label\nno model reads this,KW\nnor this,BH\n")
+    user.add_predictions("KW\nKW\n")
+    assert [row["id"] for row in user.export("tweets", tags="all_wrong")] == ["2"]
+
+
+def test_no_file_of_predictions_gives_way_in_silence(uploaded):
+    for _ in range(7):
+        uploaded.add_predictions(PREDICTIONS)
+    text = uploaded.show(view="files")
+    assert "ours.txt (8)" in text and "Remove one to add another" in text
+    uploaded.drop("set", TWEETS)
+    assert "were removed" in uploaded.act("forget_predictions")["message"]
+
+
+def test_a_visitors_set_is_bounded(user):
+    user.add_set("text,label\n" + "هلا,KW\n" * 50_001)
+    assert "50,000" in user.show()
+
+
+def test_a_verdict_lands_on_the_tweet_that_its_event_names(uploaded):
+    uploaded.address["tweet"] = tweet_key(TEXTS[2])
+    uploaded.judge(TEXTS[1], "BH", "also_valid", "mine")
+    uploaded.judge(TEXTS[1], "BH", "kept", "changed")
+    uploaded.judge(TEXTS[2], "KW", "kept", "unsure")
+    rows = uploaded.export("tweets", show="errors")
+    assert [(r["verdict"], r["note"]) for r in rows] == [("also_valid", "changed"), ("", "unsure")]
+    assert "not saved" in uploaded.judge("not in the set", "BH", "real")["message"]
+
+
+def test_copies_of_a_text_open_each_with_its_own_label(user):
+    user.add_set("id,text,label\nfirst,ويش صاير,KW\nsecond,ويش صاير,BH\n")
+    assert "Tweet second" in user.show(tweet=f"{tweet_key('ويش صاير')}.1")
+
+
+def test_a_sheet_is_shown_beside_the_verdict_exported_with_it_and_undone(uploaded, tmp_path):
+    uploaded.judge(TEXTS[1], "BH", "real", "mine")
+    key, other = map(tweet_key, TEXTS[1:3])
+    answers = f"key,dialect,valid,note\n{key},BH,yes,theirs\n{key},KW,yes,\n{other},KW,no,\n"
+    answers += f"{other},BH,yes,\n"
+    uploaded.drop("sheet", answers, "speaker.csv")
+    assert uploaded.act("import_sheet", slot="sheet")["message"] == "Answers imported: 4."
+    text = uploaded.show(view="verdicts", tweet=key)
+    assert "You / speaker.csv 1 0%" in text and "speaker.csv Valid in Bahrain theirs" in text
+    assert [row["note"] for row in uploaded.export("tweets", tags="disputed")] == ["mine"]
+
+    (tmp_path / "marks.csv").write_bytes(uploaded.download("multi-label", view="verdicts"))
+    marks = read_gold(tmp_path / "marks.csv")
+    assert marks.corpus.texts == (*TEXTS[1:3],) and marks.labels.codes == ("KW", "BH")
+    assert marks.judged.tolist() == [[True, False], [True, True]]
+    assert marks.valid.tolist() == [[True, False], [False, True]]
+
+    uploaded.act("remove_sheet", name="speaker.csv")
+    assert [row["note"] for row in uploaded.export("verdicts", view="verdicts")] == ["mine"]
 
 
 def test_a_visitors_upload_and_verdicts_are_their_own(uploaded, public, tmp_path):
-    uploaded.send("submit", address={"row": "1"}, verdict="also_valid", note="mine")
+    uploaded.judge(TEXTS[1], "BH", "also_valid")
     assert "1 of 2 errors checked" in uploaded.show()
-    assert [row["note"] for row in uploaded.export("verdicts")] == ["mine"]
-
-    other = Tab(public.url, tmp_path)
+    other = User(public, tmp_path)
     assert "زمبرقطوش" not in other.show(**uploaded.address)
-    other.upload("corpus", TWEETS)
-    other.upload("predictions", PREDICTIONS, "ours.txt")
+    other.add_set(TWEETS)
+    other.add_predictions(PREDICTIONS)
     assert "Not checked yet Counts as wrong. 2" in other.show(view="verdicts")
-    assert not list(public.home.rglob("verdicts*"))
+    assert not list(public.workspace.home.rglob("verdicts*"))
 
 
-def test_a_visitor_cannot_open_a_model(tab):
-    answer = json.loads(tab.send("apply", folder="."))
-    assert answer["failed"]
-    assert "Only the person who runs this app" in answer["message"]
+def test_a_visitor_can_neither_open_nor_tune_a_model(user):
+    for reply in user.act("open_model", folder="."), user.act("tune", corpus="sample"):
+        assert reply["failed"] and "Only the person who runs this app" in reply["message"]
+
+
+def test_probes_are_the_librarys_for_a_member_too_and_take_own_pairs(user, model, sample):
+    name, results = model.member_names[-1], run_probes(model, sample.corpus)
+    rows = user.export("probes", view="probes", system=f"member.{name}")
+    assert [float(row["changed"]) for row in rows] == pytest.approx(
+        [p.share(name) for p in results]
+    )
+    user.add_set(TWEETS)
+    user.drop("pairs", "before,after,expect\nشلونك شخبارك وايد,إزيك عامل إيه أوي,EG\n", "mine.csv")
+    text = user.show(view="probes", probe="mine", case="0")
+    assert "mine yours 1 100.0%" in text and "100.0% of the answers moved" in text
+    user.drop("pairs", "text\nشلونك\n")
+    assert "needs the columns before and after" in user.show(view="probes")
+
+
+def test_a_set_with_several_valid_dialects_lists_what_was_missed_and_overclaimed(user):
+    user.add_set(MARKS)
+    assert "How many countries" in user.show(tweet=tweet_key("ويش صاير"))
+    user.add_predictions("KW\nBH\nEG\n")
+    assert "Macro-F1 33.3" in user.show() and "Their vote" in user.show()
+    assert [row["missed"] for row in user.export("tweets", tags="missed", gold="BH")] == ["BH"] * 2
+    assert [row["id"] for row in user.export("tweets", tags="overclaimed")] == ["2"]
+    assert "needs one gold label" in user.show("map")
+
+
+def test_a_quick_map_stands_in_until_the_better_one_is_drawn(owner, sample, monkeypatch):
+    drawn = Event()
+    monkeypatch.setattr(projection, "_umap", lambda vectors: drawn.wait(60) and vectors[:, :2])
+    owner.page.site.workspace.add("mine", sample.corpus.sample(60), "evaluation")
+    owner.show("map", map="pca")
+    reply = owner.page.call("map", "show")
+    assert reply["waiting"] and "quick first map" in reply["html"] and reply["figures"]["map"]
+    drawn.set()
+    assert 'data-lasso-on="umap"' in owner.html("map")
+
+
+def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(owner, sample, own_workspace):
+    # Labels that are swapped throughout are what tuning can learn and the original cannot know.
+    corpus = sample.corpus.take(np.isin(sample.gold, ["EG", "MA"]))
+    swapped = tuple({"EG": "MA", "MA": "EG"}[code] for code in corpus.gold)
+    owner.page.site.workspace.add("mine", replace(corpus, gold=swapped), "evaluation")
+    named = {"corpus": "mine", "tweet": corpus.keys[0], "predicted": corpus.gold[0]}
+    owner.act("judge", verdict="wrong_label", **named)
+    owner.act("tune", corpus="mine")
+    text = owner.show()
+    before, after = map(float, re.search(r"Before ([\d.]+) .*? After ([\d.]+)", text).groups())
+    assert after > before + 20 and "cross-validated" in text
+    seen = nadi_core.load(own_workspace / "models/tuned-1").seen(corpus.texts)
+    assert not seen[0] and seen[1:].mean() > 0.9
+
+
+def test_every_view_is_drawn_in_arabic(public, tmp_path):
+    user = User(public, tmp_path, "ar")
+    assert all("متوسط F1" in user.show(view=view, case="0") for view in VIEWS)

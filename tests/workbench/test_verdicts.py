@@ -15,7 +15,7 @@ from nadi_core.analysis.verdicts import VERDICTS, Judgement, agreement, correct,
 from nadi_core.corpus import tweet_key
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
-from nadi_core.workspace.verdicts import VerdictStore
+from nadi_core.workspace.verdict_store import VerdictStore
 
 STORED = Path(__file__).parent / "stored"
 
@@ -75,7 +75,7 @@ def test_a_verdict_holds_for_another_model_that_says_the_same(store, answering):
 STALLING = """
 import pathlib, sys, time
 from nadi_core.analysis.verdicts import Judgement
-from nadi_core.workspace.verdicts import VerdictStore
+from nadi_core.workspace.verdict_store import VerdictStore
 
 class Stalling(str):
     def __conform__(self, protocol):

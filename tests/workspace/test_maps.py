@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -5,25 +7,33 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from nadi_core import NadiError
-from nadi_core.analysis import projection
-from nadi_core.analysis.projection import MAP_ROWS, TweetMap, draw_map
+from nadi_core.analysis.projection import MAP_ROWS, TweetMap
 from nadi_core.corpus import Corpus
 
+DRAW = """
+import sys, numpy as np
+from nadi_core.analysis import projection
+projection.MAP_ROWS["umap"] = 40
+drawn = projection.draw_map(np.load(sys.argv[1]), sys.argv[2])
+np.savez(sys.argv[3], **vars(drawn))
+"""
 
-def test_umap_keeps_clusters_apart_in_another_process(monkeypatch):
-    random = np.random.default_rng(0)
+
+@pytest.mark.parametrize("method", ["umap", "pca"])
+def test_a_map_of_a_sample_keeps_clusters_apart(tmp_path, method):
     cluster = np.arange(48) % 2
-    vectors = np.eye(12)[cluster] + random.normal(scale=0.05, size=(48, 12))
+    vectors = np.eye(12)[cluster] + np.random.default_rng(0).normal(scale=0.05, size=(48, 12))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    monkeypatch.setitem(MAP_ROWS, "umap", 40)
-    # In a new environment, compiling umap takes far longer than interpreting it for 40 points.
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    drawn = draw_map(vectors.astype(np.float32))
+    np.save(given := tmp_path / "vectors.npy", vectors.astype(np.float32))
+    # Compiling umap takes far longer than interpreting it for 40 points, in a process of its own.
+    command = [sys.executable, "-c", DRAW, given, method, tmp_path / "map.npz"]
+    subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
+    with np.load(tmp_path / "map.npz") as stored:
+        drawn = TweetMap(**stored)
 
     assert drawn.points.shape == (40, 2) and (np.diff(drawn.rows) > 0).all()
     nearest = cdist(drawn.points, drawn.points).argsort(axis=1)[:, 1:6]
     assert (cluster[drawn.rows][nearest] == cluster[drawn.rows][:, None]).all()
-    assert "umap" not in sys.modules
 
 
 def test_tsne_of_two_labels_is_cached(workspace, model, tweets):
@@ -35,8 +45,6 @@ def test_tsne_of_two_labels_is_cached(workspace, model, tweets):
     assert workspace.map(model, tweets, "tsne", ["BH", "KW"]).points is drawn.points
     with pytest.raises(NadiError, match="at least 5 tweets, not 0"):
         workspace.map(model, tweets, "tsne", ["SO"])
-    assert workspace.place(model, tweets, drawn, tweets.texts[drawn.rows[3]]) == (*drawn.points[3],)
-    assert workspace.place(model, tweets, drawn, "hello") is None
 
 
 @pytest.mark.parametrize("method", MAP_ROWS)
@@ -54,10 +62,3 @@ def test_a_new_tweet_lands_in_a_cluster_not_between_two():
     tweet_map = TweetMap(np.arange(10), points)
     assert tweet_map.place(np.array([0.8, 0.6]), vectors) == (0, 0)
     assert tweet_map.place(np.array([0.28, 0.96]), vectors) == (10, 10)
-
-
-def test_a_failed_child_gives_one_line(tmp_path, monkeypatch):
-    (tmp_path / "child.py").write_text("raise MemoryError('no room')")
-    monkeypatch.setattr(projection, "_PROJECTOR", tmp_path / "child.py")
-    with pytest.raises(NadiError, match=r"^The map could not be drawn: MemoryError: no room\.$"):
-        draw_map(np.eye(6))

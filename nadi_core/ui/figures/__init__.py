@@ -6,14 +6,15 @@ A point's `customdata` says how clicking it changes the page's address.
 from html import escape
 from typing import Any
 
-from plotly.io.json import to_json_plotly
-
 from nadi_core.ui.i18n import Translator
 
 Figure = dict[str, Any]
 
 
 def as_json(figures: dict[str, Figure]) -> dict[str, str]:
+    # Every worker imports this module, and none needs Plotly.
+    from plotly.io.json import to_json_plotly
+
     return {name: str(to_json_plotly(figure)) for name, figure in figures.items()}
 
 

@@ -28,7 +28,7 @@ def confusion_figure(
     t: Translator, confusion: Confusion, *, shares: bool = False, chosen: tuple[str, str] = ("", "")
 ) -> Figure:
     """Counts, or shares of each gold label. `chosen` outlines a (gold, predicted) cell or line."""
-    t = replace(t, file="errors")
+    t = replace(t, file="workbench")
     counts = confusion.counts
     row_shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     values = row_shares * 100 if shares else counts.astype(float)

@@ -23,7 +23,7 @@ Point = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class PointGroup:
     """Rows of a corpus that look alike. A `name` is written where they are densest."""
 
     colour: str
@@ -35,7 +35,7 @@ class Group:
 
 def map_figure(
     tweet_map: TweetMap,
-    groups: Sequence[Group],
+    groups: Sequence[PointGroup],
     selected: Ints,
     *,
     lasso: Polygon = (),

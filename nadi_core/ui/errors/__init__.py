@@ -1,1 +1,0 @@
-"""The Errors tab, and the Map tab that shares its selection."""

@@ -1,0 +1,99 @@
+"""What the address bar asks for. Anyone can type in it, so what makes no sense is ignored."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar, get_args
+
+from nadi_core.analysis.projection import Method
+from nadi_core.analysis.selection import Outcome, Selection
+
+T = TypeVar("T", bound=str)
+
+# A group's other views show only once it is open, which keeps the first row short.
+VIEW_GROUPS = {
+    "view_matrix": ("matrix",),
+    "view_pair": ("pair",),
+    "diagnose": ("why", "probes", "trust", "leaks"),
+    "view_compare": ("compare",),
+    "view_verdicts": ("verdicts",),
+    "view_files": ("files",),
+}
+VIEWS = tuple(view for views in VIEW_GROUPS.values() for view in views)
+METHODS: tuple[Method, ...] = get_args(Method)
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+_MOST_CORNERS = 200
+_LONGEST_SEARCH = 200
+
+
+@dataclass(frozen=True)
+class Address:
+    view: str
+    # The keys of a set and of two systems; see `systems`.
+    corpus: str
+    system: str
+    against: str
+    selection: Selection
+    # The map that the lasso was drawn on: a method, or the two labels of a pair.
+    lasso_on: str
+    shares: bool
+    regions: bool
+    pair: tuple[str, ...]
+    word: str
+    method: Method
+    colouring: str
+    # What is open: a tweet by its `TweetSet.key_of`, a probe by name, and one of its pairs.
+    tweet: str
+    probe: str
+    case: int | None
+    page: int
+
+    @classmethod
+    def of(cls, query: Mapping[str, str], view: str = "") -> "Address":
+        def text(key: str) -> str:
+            return query.get(key, "")
+
+        def one_of(key: str, choices: tuple[T, ...]) -> T:
+            return next((choice for choice in choices if choice == text(key)), choices[0])
+
+        limits, corners = _numbers(text("conf")), _numbers(text("lasso"))[: 2 * _MOST_CORNERS]
+        selection = Selection(
+            gold=text("gold"),
+            predicted=text("pred"),
+            outcome=one_of("show", OUTCOMES),
+            tags=tuple(dict.fromkeys(filter(None, text("tags").split(",")))),
+            confidence=(min(limits), max(limits)) if len(limits) == 2 else (0.0, 1.0),
+            search=text("q")[:_LONGEST_SEARCH],
+            lasso=tuple(zip(corners[::2], corners[1::2], strict=False)) if corners[5:] else (),
+        )
+        return cls(
+            view=view or one_of("view", VIEWS),
+            corpus=text("set"),
+            system=text("system"),
+            against=text("against"),
+            selection=selection,
+            lasso_on=text("lasso_on"),
+            shares=text("cells") == "shares",
+            regions=text("level") == "regions",
+            pair=tuple(text("pair").split(",")),
+            word=text("word")[:_LONGEST_SEARCH],
+            method=one_of("map", METHODS),
+            colouring=one_of("colour", ("gold", "predicted", "correct")),
+            tweet=text("tweet"),
+            probe=text("probe"),
+            case=whole_number(text("case")),
+            page=whole_number(text("page")) or 1,
+        )
+
+
+def whole_number(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        numbers = [float(number) for number in text.split(",")]
+    except ValueError:
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []

@@ -1,0 +1,169 @@
+"""The view of two dialects: their errors side by side, their words, and their own map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from nadi_core.analysis.confusions import ConfusedPair, confused_pairs
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import Confusion
+from nadi_core.analysis.words import MisleadingWord, SeparatingWord, WordCounts, misleading_words
+from nadi_core.arrays import Ints
+from nadi_core.errors import NadiError
+from nadi_core.model.model import Model
+from nadi_core.retrieval.neighbours import Neighbour
+from nadi_core.text import row_hashes
+from nadi_core.ui.explanation import neighbour_search
+from nadi_core.ui.figures.charts import bars_by_label
+from nadi_core.ui.figures.scatter import PointGroup, map_figure
+from nadi_core.ui.i18n import Translator
+from nadi_core.ui.tab import Visit
+from nadi_core.ui.workbench.address import Address
+from nadi_core.ui.workbench.systems import System, tweet_map
+from nadi_core.ui.workbench.tweet_list import Download, ListedTweet, Paging, TweetList, columns_of
+from nadi_core.ui.workbench.views import Panel
+
+Pair = tuple[str, str]
+
+OPENING_PAIR = ("KW", "BH")
+# Neighbouring countries' own colours are alike, so any pair is drawn in blue and orange.
+PAIR_COLOURS = ("#0076d2", "#e8850c")
+
+_ERRORS_A_PAGE = 3
+_RANKED_PAIRS = 10
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Direction:
+    """The errors one way round, and a page of them with their nearest tweets."""
+
+    gold: str
+    predicted: str
+    count: int
+    tweets: list[tuple[ListedTweet, list[Neighbour]]]
+
+
+def chosen_pair(address: Address, confusion: Confusion) -> Pair | None:
+    """The pair in the address, the selected cell's, the opening one, the most confused, or any."""
+    gold, cell = confusion.gold_labels, (address.selection.gold, address.selection.predicted)
+    worst = [(pair.first, pair.second) for pair in confused_pairs(confusion)[:1]]
+    for pair in (address.pair, cell, OPENING_PAIR, *worst, gold[:2]):
+        if len(pair) == len(set(pair) & set(gold)) == 2:
+            return pair[0], pair[1]
+    return None
+
+
+def pair_errors(listing: TweetList, pair: Pair) -> list[Ints] | None:
+    """The selected errors of each direction."""
+    selection = replace(listing.address.selection, outcome="all")
+    found = [listing.rows(replace(selection, gold=a, predicted=b)) for a, b in (pair, pair[::-1])]
+    ready = [rows for rows in found if rows is not None]
+    return ready if len(ready) == 2 else None
+
+
+def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] | None) -> Panel:
+    confusion, search = listing.system.evaluation.confusion, neighbour_search(visit)
+    paging = Paging.of(listing.address.page, max(map(len, errors or [()])), _ERRORS_A_PAGE)
+
+    def direction(way: Pair, rows: Ints) -> Direction:
+        tweets = listing.at(paging.cut(rows))
+        texts = [tweet.text for tweet in tweets]
+        tables = []
+        if search and texts:
+            vectors, hashes = search.embed(texts), row_hashes(texts)
+            tables = [search.table_of_vectors(vectors, hashes, 1, code) for code in way]
+        nearest = [[n for table in tables for n in table.of(i)] for i in range(len(texts))]
+        return Direction(*way, len(rows), list(zip(tweets, nearest, strict=True)))
+
+    pairs = confused_pairs(confusion)
+    values = {
+        "inks": dict(zip(pair, PAIR_COLOURS, strict=True)),
+        "pairs": pairs[:_RANKED_PAIRS],
+        "rows_of": {label.code: label.rows for label in confusion.per_label},
+        "directions": errors and list(map(direction, (pair, pair[::-1]), errors)),
+        "paging": paging,
+    }
+    reference = visit.site.workspace.default("reference")
+    words: WordCounts | None = visit.result("job_words", WordCounts, reference, of=None)
+    return (
+        Panel(values, tables={"pairs": partial(columns_of, ConfusedPair, pairs)})
+        | _words(visit, listing.system, words, pair)
+        | _open_word(visit.t, listing.address.word, words, pair)
+        | _pair_map(visit, listing, pair)
+    )
+
+
+def _words(visit: Visit, system: System, words: WordCounts | None, pair: Pair) -> Panel:
+    """Each direction's separating words, and those that misled; none for a file of predictions."""
+    separating = words and [words.separating(*way) for way in (pair, pair[::-1])]
+    misleading = []
+    if system.model is not None:
+        arguments = system.model, system.member, system.evaluation, pair
+        misleading = visit.result("job_analysis", _misleading, *arguments, of=system.upload)
+    tables = {
+        "separating-words": partial(_by_label, "typical_of", pair, SeparatingWord, separating),
+        "misleading-words": partial(_by_label, "pulled_to", pair[::-1], MisleadingWord, misleading),
+    }
+    return Panel({"separating": separating, "misleading": misleading}, tables=dict(tables))
+
+
+def _misleading(
+    model: Model, member: str | None, evaluation: Evaluation, pair: Pair
+) -> list[list[MisleadingWord]]:
+    probed = model.select([member]) if member else model
+    return [misleading_words(probed, evaluation, *way) for way in (pair, pair[::-1])]
+
+
+def _by_label(
+    heading: str, codes: Pair, kind: type, lists: Sequence[Sequence[object]] | None
+) -> Download:
+    words = [(code, word) for code, some in zip(codes, lists or (), strict=False) for word in some]
+    return {heading: [code for code, _ in words]} | columns_of(kind, (word for _, word in words))
+
+
+def _open_word(t: Translator, word: str, words: WordCounts | None, pair: Pair) -> Panel:
+    """A word's rate by country, and examples, the pair's first."""
+    if words is None or not word:
+        return Panel({"word": None})
+    rates, found = words.rates(word), words.corpus.take(words.rows(word))
+    examples = list(zip(found.require_gold(), found.texts, strict=True))
+    chosen = [e for code in pair for e in [e for e in examples if e[0] == code][:_EXAMPLES]]
+    chosen += [e for e in examples if e[0] not in pair][: 2 * _EXAMPLES - len(chosen)]
+    return Panel(
+        {"word": {"text": word, "tweets": len(found), "examples": chosen}},
+        {"word": bars_by_label(t, {rate.code: rate.rate for rate in rates}, ".2%")},
+        {
+            "word-examples": lambda: {
+                "id": found.ids,
+                "text": found.texts,
+                "label": found.require_gold(),
+            }
+        },
+    )
+
+
+def _pair_map(visit: Visit, listing: TweetList, pair: Pair) -> Panel:
+    address, evaluation = listing.address, listing.system.evaluation
+    selection = replace(address.selection, gold="", predicted="", outcome="all")
+    try:
+        drawn, lit = tweet_map(visit, listing.tweets, "tsne", pair), listing.rows(selection)
+    except NadiError as error:
+        return Panel({"mapped": False, "unmapped": visit.t.error(error)})
+    if drawn is None or lit is None:
+        return Panel({"mapped": False, "unmapped": ""})
+    looks = zip((pair, pair[::-1]), PAIR_COLOURS, ("circle", "diamond"), strict=True)
+    groups = [
+        PointGroup(
+            ink,
+            (evaluation.gold == gold) & ((evaluation.predicted == other) == taken),
+            "",
+            symbol,
+            taken,
+        )
+        for (gold, other), ink, symbol in looks
+        for taken in (False, True)
+    ]
+    lasso = selection.lasso if set(address.lasso_on.split(",")) == set(pair) else ()
+    figure = map_figure(drawn, sorted(groups, key=lambda group: group.outlined), lit, lasso=lasso)
+    return Panel({"mapped": True, "unmapped": ""}, {"pair-map": figure})
