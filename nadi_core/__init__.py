@@ -9,8 +9,8 @@ from os import PathLike
 from pathlib import Path
 
 from nadi_core.errors import NadiError
+from nadi_core.model.answers import Prediction
 from nadi_core.model.model import Model
-from nadi_core.model.prediction import Prediction
 from nadi_core.model.storage import SHIPPED_MODEL, load_model
 
 __all__ = ["Model", "NadiError", "Prediction", "load"]
