@@ -42,9 +42,12 @@ def read_json(stream: Stream, columns: Columns, most_rows: int | None) -> Conten
     alone = len(first) == 1 and stream.suffix not in (".jsonl", ".ndjson")
     if alone:
         first = [(first[0][0], _by_rows(first[0][1]))]
+    else:
+        first = [(line, _as_record(document)) for line, document in first]
+        documents = ((line, _as_record(document)) for line, document in documents)
     levels: dict[_Path, list[Record]] = defaultdict(list)
     for _, document in first:
-        _gather(document, (), levels)
+        _gather(document, (), levels, is_record=not alone)
     holding = _holding_texts(levels)
     path = _choose(levels, holding, columns, stream, alone=alone)
     found = ((line, r) for line, each in chain(first, documents) for r in _records(each, path))
@@ -152,21 +155,21 @@ def _as_record(item: Any) -> Any:
     return item if isinstance(item, dict | list) else {"value": item}
 
 
-def _gather(node: Any, path: _Path, levels: dict[_Path, list[Record]]) -> None:
+def _gather(node: Any, path: _Path, levels: dict[_Path, list[Record]], *, is_record: bool) -> None:
     """Add a sample of the objects in `node` to `levels`, each under its path."""
     if len(path) > _DEEPEST:
         return
-    # A line such as {"q1": ..., "q2": ...} is a record, though its keys look like ids.
-    items = None if path[-1:] == (_EACH,) and isinstance(node, dict) else _items(node)
+    # An item such as {"q1": ..., "q2": ...} is a record, though its keys look like ids.
+    items = None if is_record and isinstance(node, dict) else _items(node)
     if items is not None:
         for item in islice(items, SAMPLE_ROWS):
-            _gather(item, (*path, _EACH), levels)
+            _gather(item, (*path, _EACH), levels, is_record=True)
     elif isinstance(node, dict):
         node = _plain_text(node)
         levels[path].append(node)
         for key, value in node.items():
             if isinstance(value, dict | list) and key not in _NOT_RECORDS:
-                _gather(value, (*path, key), levels)
+                _gather(value, (*path, key), levels, is_record=False)
 
 
 def _strings(records: list[Record], *, texts_only: bool) -> list[str]:

@@ -127,14 +127,6 @@ class Workspace(CorpusStore):
         key = f"map-{_embedder(model).fingerprint}-{method}-{part}"
         return TweetMap(**self._cached(key, build, corpus))
 
-    def place(
-        self, model: Model, corpus: Corpus, tweet_map: TweetMap, text: str
-    ) -> tuple[float, float] | None:
-        """Where `text` lies on a map of `corpus`; None if it has no Arabic letters."""
-        if not row_hashes([text])[0]:
-            return None
-        return tweet_map.place(_embedder(model).embed(text)[0], self.index(model, corpus).vectors)
-
     def _cached(self, key: str, build: Callable[[], Arrays], *corpora: Corpus) -> Arrays:
         return self._cache.get(corpora[0], key, build, store=lambda: self._holds(*corpora))
 

@@ -1,4 +1,4 @@
-"""A model as a batch function, and the examples of docs/scale.md as they are printed."""
+"""A model as a batch function, and the examples of docs/library.md as they are printed."""
 
 import os
 import re
@@ -17,7 +17,7 @@ import pytest
 from nadi_core.errors import InputError
 from tests.files.samples import TEXTS
 
-GUIDE = Path(__file__).parents[2] / "docs/scale.md"
+GUIDE = Path(__file__).parents[2] / "docs/library.md"
 MIXED = [*TEXTS, "hello", None]
 # New network and process namespaces: only loopback exists, and no process outlives the command.
 ISOLATED = [

@@ -92,6 +92,11 @@ def test_texts_that_have_no_key(document, save):
     assert read_corpus(save("a.json", json.dumps(document))).texts == TEXTS
 
 
+@pytest.mark.parametrize("rows", [TEXTS, ROWS, each(lambda i, t: {"c1": i, "c2": t})])
+def test_a_line_is_one_row_whatever_its_shape(rows, save):
+    assert read_corpus(save("a.jsonl", lines(rows))).texts == TEXTS
+
+
 def test_of_two_lists_one_must_be_chosen(save):
     path = save("a.json", json.dumps({"name": TITLE, "train": POSTS[:3], "test": POSTS[3:]}))
     with pytest.raises(InputError, match=r"texts under train, test\. Name one with --sheet"):
