@@ -57,6 +57,8 @@ class Trial:
             start = time.perf_counter()
             try:
                 call()
+            except TimeoutError:
+                return
             except (RefusedError, httpx.HTTPError, OSError) as error:
                 self.failures[str(error)[:80]] += 1
             else:
@@ -126,12 +128,16 @@ def write_file(train: Corpus, path: Path, rows: int, size: int = 0) -> Path:
     return path
 
 
-def upload(page: Page, tab: str, path: Path) -> None:
+def upload(trial: Trial, page: Page, tab: str, path: Path) -> None:
     slot, _, mark = UPLOADS[tab]
     page.drop(tab, slot, path)
     if tab == "batch":
         page.act(tab, "classify_file")
-    if mark not in page.show(tab, set="_upload"):
+    while (reply := page.call(tab, "show", {"set": "_upload"}))["waiting"]:
+        if time.monotonic() > trial.end:
+            raise TimeoutError
+        time.sleep(0.4)
+    if mark not in reply["html"]:
         raise RefusedError(f"The {tab} tab did not take the file.")
 
 
@@ -148,13 +154,13 @@ def typing(server: Server, train: Corpus, dev: Corpus, asked: argparse.Namespace
         call = poster(server, "/gradio_api/component_server/", body)
         return partial(trial.repeat, "Typing", call, asked.pause)
 
-    sending = partial(upload, Page(server.url), asked.tab, largest)
+    sending = partial(upload, trial, Page(server.url), asked.tab, largest)
     trial.run([*(typist() for _ in range(asked.clients)), partial(trial.repeat, "Upload", sending)])
     uploads = trial.seconds["Upload"]
     return {
         "Load": f"{asked.clients} visitors, each pausing {asked.pause} s on average",
-        f"Uploads to the {asked.tab} tab": f"{len(uploads)} of {rows:,} rows and "
-        f"{largest.stat().st_size / 1e6:.0f} MB, in {np.mean(uploads):.0f} s each",
+        f"Uploads to the {asked.tab} tab": f"one after another, of {rows:,} rows and "
+        f"{largest.stat().st_size / 1e6:.0f} MB; {len(uploads)} ended in the run",
         **trial.latency("Typing"),
         **trial.health(),
     }
@@ -182,7 +188,7 @@ def memory(server: Server, train: Corpus, _: Corpus, asked: argparse.Namespace) 
 
     def visit(tab: str) -> None:
         pages.append(Page(server.url))
-        upload(pages[-1], tab, file)
+        upload(trial, pages[-1], tab, file)
 
     def stay_open() -> None:
         for page in list(pages):

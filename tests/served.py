@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
+from threading import Thread, current_thread
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import unquote
@@ -74,13 +75,18 @@ def served(home: Path, *arguments: object, **environment: object) -> Iterator[Se
 @contextmanager
 def jobs_in_threads() -> Iterator[None]:
     """Spare jobs their worker's start, and let a monkeypatch reach them. They are still pickled."""
+    threads: list[Thread] = []
 
     def here(work: jobs.Work, job: jobs.BackgroundJob) -> bytes:
+        threads.append(current_thread())
         copy = pickle.loads(pickle.dumps(work))
         return jobs.pickled_outcome(copy, lambda share, _stage: setattr(job, "share", share))
 
     with patch.object(jobs, "in_worker", here):
         yield
+    # A thread cannot be killed, and one that is left inside a library aborts Python's exit.
+    for thread in threads:
+        thread.join(60)
 
 
 class RefusedError(Exception):

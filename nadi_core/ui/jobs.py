@@ -166,7 +166,7 @@ def _worker(work: Work, news: Connection, scratch: str) -> None:
     follow_parent()
     tempfile.tempdir = scratch
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(4)
     pickled = pickled_outcome(work, lambda share, _stage: news.send(float(share)))
     news.send(None)
     news.send_bytes(pickled)

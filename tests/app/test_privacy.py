@@ -3,6 +3,7 @@
 The same tour is made with a password, where it must find the word: so each check can fail.
 """
 
+import inspect
 import io
 import json
 import re
@@ -13,18 +14,30 @@ from urllib.parse import quote
 import httpx
 import pytest
 
-from benchmarks.served import Page, RefusedError
-from nadi_core.corpus import Corpus
+from nadi_core.analysis import projection
+from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.ui.access import Audience
-from nadi_core.ui.errors.view import VIEWS
+from nadi_core.ui.api import ROUTE
+from nadi_core.ui.blocks import TABS
+from nadi_core.ui.tab import Tab
+from nadi_core.ui.workbench.address import VIEWS
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import sample_corpus
+from tests.served import Page, RefusedError
+
+pytestmark = pytest.mark.usefixtures("quick_jobs", "quick_maps")
 
 WORD = "زمبرقطوش"
 PLANTED = f"شلونك اليوم وايد حلو الجو يا {WORD}"
 TYPED = "شلونك اليوم وايد حلو الجو"
 PASSWORD = ("host", "correct horse")
-ADDRESS = {"set": "secret", "row": "0", "pair": "KW,BH", "word": "وايد", "q": "وايد"}
+ADDRESS = {
+    "set": "secret",
+    "tweet": tweet_key(PLANTED),
+    "pair": "KW,BH",
+    "word": "وايد",
+    "q": "وايد",
+}
 
 
 @dataclass
@@ -34,10 +47,20 @@ class HoldsTweets:
     member: object
 
     def __getattr__(self, name):
+        if name == "member" or name.startswith("__"):
+            raise AttributeError(name)
         return getattr(self.member, name)
 
     def context(self, text):
         return [("KW", PLANTED)]
+
+
+@pytest.fixture(scope="module")
+def quick_maps():
+    with pytest.MonkeyPatch.context() as patch:
+        for slow in ("_umap", "_tsne"):
+            patch.setattr(projection, slow, projection._pca)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -57,12 +80,12 @@ def private_model(model):
 
 
 @pytest.fixture(scope="module")
-def open_app(serve, home, private_model):
+def open_app(quick_jobs, serve, home, private_model):
     return serve(Audience(visitors=True), home, private_model)
 
 
 @pytest.fixture(scope="module")
-def locked_app(serve, home, private_model):
+def locked_app(quick_jobs, serve, home, private_model):
     return serve(Audience(visitors=True, signed_in=True), home, private_model, auth=PASSWORD)
 
 
@@ -75,43 +98,47 @@ def readable(content):
     return re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
 
 
-def everything_from(page, listener, *inputs, **event):
-    """A listener's answer or refusal, and the files that it points to."""
-    try:
-        said = json.dumps(page.settled(listener, *inputs, **event))
-    except RefusedError as refusal:
-        said = str(refusal)
+def everything_in(page, reply):
+    """A reply, and the files that it points to."""
+    said = json.dumps(reply)
     links = re.findall(r"gradio_api/file=[^\"\\]+", said)
-    return "".join(map(readable, [said.encode(), *(page.http.get(link).content for link in links)]))
+    return "".join(map(readable, [said.encode(), *map(page.fetch, links)]))
 
 
 def tour(page, home):
-    """What each view and export, and then every other listener, gives for the private corpus."""
-    stored = str(home / "corpora" / "secret.parquet")
-    event = {"url": ADDRESS, "set": "secret", "value": "secret", "typed": TYPED, "text": TYPED}
-    event |= {"action": "download", "verdict": "real", "file": stored, "folder": str(home)}
-    errors, on_map = 'data-workbench="errors"', 'data-workbench="map"'
+    """What each view and export, and then every event, gives for the private corpus."""
     panels = page.type(TYPED).split('class="card context"')
     seen = {"neighbours": panels[0], "context": "".join(panels[1:])}
     for view in VIEWS:
-        url = ADDRESS | {"view": view}
-        seen[view] = everything_from(page, page.listener("select", errors), url=url)
-    seen["map"] = everything_from(page, page.listener("select", on_map), **event)
-    seen["hover"] = everything_from(page, page.listener("expand", on_map), **event)
-    offered = set(re.findall(r'data-export=\\*"([\w-]+)', "".join(seen.values())))
-    for export in sorted(offered | {"tweets", "word-examples", "blind-sheet", "verdicts"}):
-        for suffix in ("csv", "xlsx") if export == "tweets" else ("csv",):
-            choice = {"url": ADDRESS, "export": export, "format": suffix}
-            listener = page.listener("download", errors)
-            seen[f"{export}.{suffix}"] = everything_from(page, listener, **choice)
-    for listener in page.listeners:
-        if listener["api_visibility"] == "private" and "unload" not in str(listener["targets"]):
-            seen[listener["api_name"]] = everything_from(page, listener, **event)
-    seen["classify"] = str(page.api("classify", TYPED))
-    seen["classify_batch"] = str(page.api("classify_batch", [TYPED]))
+        address = ADDRESS | {"view": view}
+        reply = page.settled("errors", address)
+        seen[view] = everything_in(page, reply)
+        for name in set(
+            re.findall(r'data-action="export"[^>]* data-name="([\w-]+)', reply["html"])
+        ):
+            for suffix in ("csv", "xlsx") if name == "tweets" else ("csv",):
+                saved = page.act("errors", "export", address, name=name, format=suffix)
+                text = readable(page.fetch(saved["download"])) if saved["download"] else ""
+                seen[f"{name}.{suffix}"] = seen.get(f"{name}.{suffix}", "") + text
+    stored = str(home / "corpora" / "secret.parquet")
+    fields = {"corpus": "secret", "row": "0", "tweet": ADDRESS["tweet"], "predicted": "BH"}
+    fields |= {"verdict": "real", "file": stored, "folder": str(home), "name": "tweets"}
+    for name, tab in TABS.items():
+        seen[name] = everything_in(page, page.settled(name, ADDRESS, {"tweet": TYPED}))
+        for event, handler in tab.events.items():
+            # Any other parameter is given the name of the private corpus.
+            sent = dict.fromkeys(inspect.signature(handler).parameters, "secret") | fields
+            seen[f"{name}.{event}"] = everything_in(page, page.act(name, event, ADDRESS, **sent))
+    seen["/classify"] = str(page.api("classify", TYPED))
+    seen["/classify_batch"] = str(page.api("classify_batch", [TYPED]))
+    seen[ROUTE] = readable(page.http.post(ROUTE, json={"text": TYPED, "spans": True}).content)
     for route in ("/", "/ar", "/config", "/gradio_api/info", "/gradio_api/openapi.json"):
         seen[route] = readable(page.http.get(route).content)
     return seen
+
+
+def test_the_tour_knows_every_tab():
+    assert all(isinstance(tab, Tab) for tab in TABS.values()), "add your tab's listeners to it"
 
 
 def test_no_tab_endpoint_or_export_shows_a_visitor_the_word(open_app, home):
@@ -132,16 +159,15 @@ def test_the_same_tour_finds_the_word_behind_a_password(locked_app, home):
     seen = tour(Page(locked_app, PASSWORD), home)
 
     found = {place for place, text in seen.items() if WORD in text}
-    assert found >= {"neighbours", "context", "map", "hover", *VIEWS}
+    assert found >= {"neighbours", "context", "map", "map.peek", *VIEWS}
     assert found >= {"tweets.csv", "tweets.xlsx", "word-examples.csv", "blind-sheet.csv"}
     assert {"labels.csv", "separating-words.csv"} <= set(seen)
 
 
 def test_nothing_is_answered_without_the_password(locked_app):
     page = Page(locked_app, PASSWORD)
-    download = page.listener("download", 'data-workbench="errors"')
-    page.settled(page.listener("select", 'data-workbench="errors"'), url=ADDRESS)
-    (link,) = page.call(download, url=ADDRESS, export="tweets")
+    page.show("errors", **ADDRESS)
+    link = page.act("errors", "export", ADDRESS, name="tweets")["download"]
     assert WORD in page.http.get(link).text
 
     page.http.cookies.clear()
@@ -155,9 +181,8 @@ def test_nothing_is_answered_without_the_password(locked_app):
 
 def test_no_file_address_leads_to_the_workspace(open_app, home):
     page = Page(open_app)
-    mark = 'data-workbench="errors"'
-    page.settled(page.listener("select", mark), url={})
-    (own,) = page.call(page.listener("download", mark), url={}, export="labels")
+    page.show("errors")
+    own = page.act("errors", "export", name="labels")["download"]
     assert page.http.get(own).status_code == 200
 
     stored = home / "corpora" / "secret.parquet"
@@ -174,16 +199,27 @@ def test_no_file_address_leads_to_the_workspace(open_app, home):
 def test_a_visitor_cannot_name_a_path_load_a_model_or_start_a_download(open_app, home):
     page = Page(open_app)
     stored = home / "corpora" / "secret.parquet"
-    zones = [entry for entry in page.listeners if "upload" in str(entry["targets"])]
-    assert len(zones) >= 6
-    for listener in zones:
-        assert "no longer here" in everything_from(page, listener, url={}, file=str(stored))
+    reply = page.act("batch", "receive_file", slot="batch", file=str(stored))
+    assert "no longer here" in reply["message"]
     assert stored.exists()
 
-    opening = page.listener("apply", 'data-workbench="errors"')
-    said = everything_from(page, opening, url={"view": "files"}, folder=str(home))
-    assert "manifest.json" not in said
-    assert re.search(r"failed\W+true", said)
+    reply = page.act("errors", "open_model", folder=str(home))
+    assert reply["failed"]
+    assert "manifest.json" not in reply["message"]
+    assert page.act("corpora", "download_qadi")["failed"]
 
-    with pytest.raises(StopIteration):
-        page.listener("click", "corpora-list")
+
+def test_a_visitors_upload_and_verdicts_are_theirs_alone(open_app, tmp_path):
+    source = tmp_path / "mine.tsv"
+    source.write_text(f"text\tlabel\n{PLANTED}\tEG\nشلونك اليوم\tBH\n", "utf-8")
+    mine, theirs = Page(open_app), Page(open_app)
+    mine.drop("errors", "set", source)
+    assert WORD in mine.show("errors", set="_upload")
+    assert WORD not in theirs.show("errors", set="_upload")
+
+    tweet = tweet_key(sample_corpus().texts[0])
+    mine.show("errors")
+    verdict = {"corpus": "sample", "tweet": tweet, "predicted": "YE", "verdict": "wrong_label"}
+    assert not mine.act("errors", "judge", note="my note", **verdict)["failed"]
+    assert "my note" in mine.show("errors", tweet=tweet)
+    assert "my note" not in theirs.show("errors", tweet=tweet)
