@@ -1,45 +1,72 @@
-"""Which dialects a set holds, from calibrated scores alone, and predictions adapted to them."""
+"""Each region's and each label's share of a set, from calibrated scores alone."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nadi_core.arrays import Floats, Mask
+from nadi_core.arrays import Floats
 from nadi_core.ensemble.likelihood import DevScores, assumed_prior
 from nadi_core.errors import ModelError
-from nadi_core.labels import LabelSpace
+from nadi_core.labels import LabelSpace, region_of
 from nadi_core.scores import Scores
-from nadi_core.shares.mixture import (
-    likeliest_shares,
-    nearest_shares,
-    share_intervals,
-)
+from nadi_core.shares.mixture import Reference, likeliest_shares, nearest_shares
 
+CONFIDENCE = 0.95
 MIN_ROWS = 200
 # Past this many rows the error comes from the dev set's size, so a random sample does as well.
 SAMPLE_ROWS = 100_000
+_SHIFT_ROWS = 5_000
 
+# A share near zero has a spread near zero, yet a few of its rows can hide in any set.
+_HIDDEN_ROWS = 5
 # A share under this part of an equal share is slight.
 _SLIGHT = 0.25
 # A missing dialect keeps this weight, so that a stray tweet that is unmistakable keeps its label.
 _LEAST_WEIGHT = 0.03
 
+# The allowances for a shift of domain were measured on sources left out of training
+# (train/unfamiliar_shares.py). For each unit of shift, the likelihoods' power falls by this much,
+# so that bland text is no evidence of a bland dialect.
+_TEMPERING, _LEAST_POWER = 2.0, 0.45
+# Errors hardly grow with the shift once it is plain, so the other allowances are full from here.
+_PLAIN_SHIFT = 0.08
+# An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times sqrt(share * (1 - share)).
+# A little of the latter is always there, for a shift that is too small to see.
+_LEAST_MARGIN, _MARGIN, _UNSEEN_MARGIN = 0.035, 0.25, 0.08
+# This much of a region's share may lie with another of its countries.
+_CONFUSION = 0.4
+# A dialect that seems to be missing may only be disguised, and keeps this weight.
+_WARY_WEIGHT = 0.7
+
+
+@dataclass(frozen=True)
+class Share:
+    """A share, its interval at `CONFIDENCE`, and whether it is found, missing or unclear."""
+
+    share: float
+    low: float
+    high: float
+    status: str
+
 
 @dataclass(frozen=True, eq=False)
 class ShareEstimate:
-    """Each label's share of a set's answered rows. The mappings are empty if it is too small."""
+    """The shares of a set's answered rows. The mappings are empty if it is too small."""
 
     labels: LabelSpace
     rows: int
     undetermined: int
-    shares: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
-    missing: tuple[str, ...]
+    by_label: dict[str, Share] = field(default_factory=dict)
+    # MSA, or any other label without a region, is a region by itself.
+    by_region: dict[str, Share] = field(default_factory=dict)
+    # How unlike the dev set the texts are: 0 for text like it, and 0.1 to 0.6 for most other text.
+    shift: float = 0.0
     # What to multiply each label's probability by.
-    weights: Floats
+    weights: Floats | None = None
+    fewest_rows: int = MIN_ROWS
 
     @property
     def answered(self) -> int:
@@ -48,21 +75,7 @@ class ShareEstimate:
 
     @property
     def judged(self) -> bool:
-        return bool(self.shares)
-
-    @property
-    def unclear(self) -> tuple[str, ...]:
-        """The labels that can be neither found nor called missing."""
-        doubtful = (code for code, (low, _) in self.intervals.items() if low == 0)
-        return tuple(code for code in doubtful if code not in self.missing)
-
-    @property
-    def ranking(self) -> list[str]:
-        """The labels, largest share first."""
-        return sorted(self.shares, key=lambda code: -self.shares[code])
-
-    def status(self, code: str) -> str:
-        return "missing" if code in self.missing else "unclear" if code in self.unclear else "found"
+        return bool(self.by_label)
 
     @property
     def reason(self) -> str | None:
@@ -70,13 +83,55 @@ class ShareEstimate:
         if self.judged:
             return None
         return (
-            f"the set is too small to judge: it takes {MIN_ROWS} rows of Arabic, "
+            f"the set is too small to judge: it takes {self.fewest_rows} rows of Arabic, "
             f"and this has {self.answered}"
         )
 
+    @property
+    def shares(self) -> dict[str, float]:
+        return {code: each.share for code, each in self.by_label.items()}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return {code: (each.low, each.high) for code, each in self.by_label.items()}
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(code for code, each in self.by_label.items() if each.status == "missing")
+
+    @property
+    def unclear(self) -> tuple[str, ...]:
+        """The labels that can be neither found nor called missing."""
+        return tuple(code for code, each in self.by_label.items() if each.status == "unclear")
+
+    @property
+    def unresolved(self) -> tuple[str, ...]:
+        """The regions that are found though none of their countries is."""
+        told = {region_of(code) for code, each in self.by_label.items() if each.status == "found"}
+        found = (region for region, each in self.by_region.items() if each.status == "found")
+        return tuple(region for region in found if region not in told)
+
+    @property
+    def unfamiliar(self) -> bool:
+        """Whether the shift is enough to have widened the intervals noticeably."""
+        return self.shift > _PLAIN_SHIFT / 2
+
+    def outline(self) -> Iterator[tuple[str, Share, bool]]:
+        """Rows to show, largest first: a name, its share, and whether it lies in the region above.
+
+        A region of one label is shown as that label. Another is followed by its countries, if it
+        is found and they can be told apart.
+        """
+        by_size = sorted(self.by_label.items(), key=lambda item: -item[1].share)
+        for region, whole in sorted(self.by_region.items(), key=lambda item: -item[1].share):
+            parts = [(code, each) for code, each in by_size if region_of(code) == region]
+            yield *(parts[0] if len(parts) == 1 else (region, whole)), False
+            if len(parts) > 1 and whole.status == "found" and region not in self.unresolved:
+                yield from ((code, each, True) for code, each in parts)
+
     def adapt(self, scores: Scores) -> Scores:
         """`scores` re-weighted to these shares; unchanged if the set was too small to judge."""
-        return scores.reweight(self.weights) if self.judged else scores
+        return scores if self.weights is None else scores.reweight(self.weights)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -84,11 +139,114 @@ class ShareEstimate:
             "undetermined": self.undetermined,
             "judged": self.judged,
             "reason": self.reason,
+            "shift": self.shift,
+            "regions": {region: each.share for region, each in self.by_region.items()},
+            "region_intervals": {r: [each.low, each.high] for r, each in self.by_region.items()},
+            "unresolved": list(self.unresolved),
             "shares": self.shares,
             "intervals": {code: list(bounds) for code, bounds in self.intervals.items()},
             "missing": list(self.missing),
             "unclear": list(self.unclear),
         }
+
+
+class ShareEstimator:
+    """Estimates shares from the scores of a model whose `dev_scores` these are."""
+
+    def __init__(self, dev: DevScores | None) -> None:
+        if dev is None:
+            raise ModelError(
+                "Estimating dialect shares needs a calibrated model; "
+                "calibrate this one with `nadi ensemble MODEL --dev FILE --out DIR`."
+            )
+        scores, gold = dev
+        self.labels, prior = scores.labels, assumed_prior(dev)
+        self._dev = Reference(
+            prior, _ratios(scores.probabilities, prior), self.labels.columns(gold)
+        )
+        self._regions = LabelSpace(tuple(dict.fromkeys(map(region_of, self.labels))))
+        self._region_of = self._regions.columns(map(region_of, self.labels))
+        # Labels by regions.
+        self._membership = np.eye(len(self._regions))[self._region_of]
+
+    def __call__(
+        self,
+        sample: Floats,
+        rows: int,
+        undetermined: int,
+        *,
+        shift: float | None = None,
+        fewest_rows: int = MIN_ROWS,
+    ) -> ShareEstimate:
+        """From the probabilities of a random `sample` of the answered rows, rows by labels.
+
+        A part of a set is given the whole's `shift`, which it has too few rows to measure.
+        """
+        if rows - undetermined < fewest_rows:
+            return ShareEstimate(self.labels, rows, undetermined, fewest_rows=fewest_rows)
+        dev, membership, region = self._dev, self._membership, self._region_of
+        ratios = _ratios(sample, dev.prior)
+        plain = likeliest_shares(ratios)
+        draws = dev.share_draws(ratios, plain)
+        if shift is None:
+            some = np.random.default_rng(0).permutation(len(ratios))[:_SHIFT_ROWS]
+            shift = dev.shift(ratios[some], plain, membership)
+        power = max(1 - _TEMPERING * shift, _LEAST_POWER)
+        tempered = likeliest_shares(dev.tempered(ratios, power)) if shift else plain
+
+        regions, doubt = tempered @ membership, min(shift / _PLAIN_SHIFT, 1)
+        region_ends = _intervals(
+            regions, plain @ membership, draws @ membership, doubt, len(ratios)
+        )
+        # Tempering would give all of a region to its largest country, so the plain fit divides it.
+        parts = plain + 1e-9 * tempered
+        shares = regions[region] * parts / np.maximum(parts @ membership, 1e-30)[region]
+        low, high = _intervals(shares, plain, draws, doubt, len(ratios))
+        has_neighbours = (membership.sum(axis=0) > 1)[region]
+        movable = doubt * _CONFUSION * has_neighbours
+        low = np.clip(
+            shares - movable * regions[region], 0, np.minimum(low, region_ends[0][region])
+        )
+        most = region_ends[1][region]
+        high = np.minimum(np.maximum(shares + movable * most, high), most)
+
+        by_label = self._shares(self.labels, shares, low, high)
+        by_region = self._shares(self._regions, regions, *region_ends)
+        weights = self._weights(by_label, by_region, max(_LEAST_WEIGHT, doubt * _WARY_WEIGHT))
+        return ShareEstimate(self.labels, rows, undetermined, by_label, by_region, shift, weights)
+
+    def _shares(
+        self, names: LabelSpace, shares: Floats, low: Floats, high: Floats
+    ) -> dict[str, Share]:
+        equal = 1 / len(self.labels)
+        missing = (shares < _SLIGHT * equal) & (high < equal)
+        status = np.where(low > 0, "found", np.where(missing, "missing", "unclear"))
+        fields = zip(*(column.tolist() for column in (shares, low, high, status)), strict=True)
+        return {name: Share(*each) for name, each in zip(names, fields, strict=True)}
+
+    def _weights(
+        self, by_label: dict[str, Share], by_region: dict[str, Share], least: float
+    ) -> Floats:
+        """Each share moves only as far as its interval demands: the estimate itself is noisy."""
+
+        def cautious(shares: dict[str, Share], prior: Floats) -> Floats:
+            ends = [(s.low, s.share if s.status == "missing" else s.high) for s in shares.values()]
+            return nearest_shares(prior, *np.array(ends).T)
+
+        prior, membership = self._dev.prior, self._membership
+        labels, regions = cautious(by_label, prior), cautious(by_region, prior @ membership)
+        shares = labels * (regions / np.maximum(labels @ membership, 1e-12))[self._region_of]
+        return np.maximum(shares / prior, least).astype(np.float32)
+
+
+def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) -> ShareEstimate:
+    """A set's shares, from a model's `scores`, whole or in batches, and its `dev_scores`."""
+    estimator = ShareEstimator(dev)
+    sample, rows = Reservoir(SAMPLE_ROWS, np.zeros((0, len(estimator.labels)), np.float32)), 0
+    for batch in [scores] if isinstance(scores, Scores) else scores:
+        sample.add(batch.restrict(estimator.labels).probabilities[batch.answered])
+        rows += len(batch)
+    return estimator(sample.rows, rows, rows - sample.seen)
 
 
 class Reservoir:
@@ -110,42 +268,20 @@ class Reservoir:
             self.rows, self._keys = self.rows[kept], self._keys[kept]
 
 
-def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) -> ShareEstimate:
-    """A set's shares, from a model's `scores`, whole or in batches, and its `dev_scores`."""
-    if dev is None:
-        raise ModelError(
-            "Estimating dialect shares needs a calibrated model; "
-            "calibrate this one with `nadi ensemble MODEL --dev FILE --out DIR`."
-        )
-    dev_scores, dev_gold = dev
-    labels = dev_scores.labels
-    sample, rows = Reservoir(SAMPLE_ROWS, np.zeros((0, len(labels)), np.float32)), 0
-    for batch in [scores] if isinstance(scores, Scores) else scores:
-        sample.add(batch.restrict(labels).probabilities[batch.answered])
-        rows += len(batch)
-    if sample.seen < MIN_ROWS:
-        return ShareEstimate(labels, rows, rows - sample.seen, {}, {}, (), np.ones(len(labels)))
-
-    prior = assumed_prior(dev)
-    ratios = sample.rows / prior
-    shares = likeliest_shares(ratios)
-    dev_ratios = dev_scores.probabilities / prior
-    low, high = share_intervals(ratios, shares, dev_ratios, labels.columns(dev_gold))
-    missing = _missing(shares, low, high)
-    # Weighting by the estimates themselves would pass their noise on to every prediction.
-    cautious = nearest_shares(prior, low, np.where(missing, shares, high))
-    return ShareEstimate(
-        labels=labels,
-        rows=rows,
-        undetermined=rows - sample.seen,
-        shares=dict(zip(labels, shares.tolist(), strict=True)),
-        intervals={code: (float(low[k]), float(high[k])) for k, code in enumerate(labels)},
-        missing=tuple(code for code, absent in zip(labels, missing, strict=True) if absent),
-        weights=np.maximum(cautious / prior, _LEAST_WEIGHT).astype(np.float32),
-    )
+def _ratios(probabilities: Floats, prior: Floats) -> Floats:
+    return np.asarray(np.maximum(probabilities, 1e-9) / prior)
 
 
-def _missing(shares: Floats, low: Floats, high: Floats) -> Mask:
-    """The labels whose share is slight, may be zero, and is surely less than an equal share."""
-    equal_share = 1 / len(shares)
-    return np.asarray((shares < _SLIGHT * equal_share) & (low == 0) & (high < equal_share))
+def _intervals(
+    shares: Floats, plain: Floats, draws: Floats, doubt: float, rows: int
+) -> tuple[Floats, Floats]:
+    """The low and high ends, which take in the `plain` fit, its `draws`' noise, and the shift."""
+    by_chance = np.quantile(np.abs(draws - plain), CONFIDENCE, axis=0)
+    spread = np.sqrt(np.abs(shares * (1 - shares)))
+    by_shift = doubt * _LEAST_MARGIN + max(doubt * _MARGIN, _UNSEEN_MARGIN) * spread
+    margins = np.hypot(by_chance, by_shift)
+    least, most = np.minimum(shares, plain), np.maximum(shares, plain)
+    # A shift can make a share seem several times larger, but makes little out of nothing.
+    beyond_doubt = least - np.hypot(by_chance, doubt * _LEAST_MARGIN)
+    low = np.maximum(least - margins, np.maximum(beyond_doubt / 3, 0))
+    return low, np.minimum(most + margins + _HIDDEN_ROWS / rows, 1)

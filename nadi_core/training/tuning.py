@@ -23,11 +23,10 @@ from nadi_core.labels import LabelSpace
 from nadi_core.members.features import Source, common_keys, text_units, unit_features
 from nadi_core.members.linear import LinearMember, Weights, length_factors
 from nadi_core.model.model import Model
-from nadi_core.model.provenance import Provenance
+from nadi_core.model.provenance import Provenance, describe_corpus
 from nadi_core.model.tuned import BaseEnsemble, TunedMember, corrected
 from nadi_core.scores import Scores, log_softmax, softmax
 from nadi_core.text import Batch, Words, row_hashes
-from nadi_core.training.records import describe_corpus
 
 FEWEST_ROWS, MOST_ROWS = 50, 20_000
 FOLDS = 5

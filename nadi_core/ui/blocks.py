@@ -11,7 +11,6 @@ from markupsafe import Markup
 from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.ui import batch, classify, corpora, dialects
 from nadi_core.ui.api import Api, add_endpoints
-from nadi_core.ui.context import old_tab
 from nadi_core.ui.i18n import LANGUAGES, Translator
 from nadi_core.ui.markup import STATIC, render
 from nadi_core.ui.tab import Site, Tab
@@ -22,7 +21,7 @@ TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
     "classify": classify.TAB,
     "errors": workbench.ERRORS,
     "map": workbench.MAP,
-    "dialects": old_tab("dialects", dialects.build),
+    "dialects": dialects.TAB,
     "batch": batch.TAB,
     "corpora": corpora.TAB,
 }

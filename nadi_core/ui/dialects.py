@@ -1,40 +1,56 @@
-"""The Dialects tab: a set's shares, the dialects that it lacks, and what adapting does."""
+"""The Dialects tab and `nadi dialects --report`: a set's shares, by group, and adapting to them."""
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
-import gradio as gr
 import numpy as np
+from markupsafe import Markup
 
 from nadi_core.analysis.comparison import Comparison, compare
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.arrays import Ints
+from nadi_core.atomic import atomic_path
 from nadi_core.corpus import Corpus
-from nadi_core.data.download import Progress
+from nadi_core.data.arrow import cell_texts
+from nadi_core.data.reading import corpus_of
+from nadi_core.data.table import open_table
+from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace
+from nadi_core.labels import REGIONS, region_of
 from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
 from nadi_core.shares.binary import FLAGGED_DROP
-from nadi_core.shares.estimate import MIN_ROWS
+from nadi_core.shares.groups import MAX_GROUPS, MIN_GROUP_ROWS
 from nadi_core.shares.survey import Survey, survey
-from nadi_core.ui.components import dropzone, figure_json, panel, payload, plot
-from nadi_core.ui.context import Context
 from nadi_core.ui.figures.matrix import confusion_figure
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import notice, render
-from nadi_core.ui.visitors import address
-from nadi_core.ui.worker import read_apart
+from nadi_core.ui.picker import file_picker
+from nadi_core.ui.tab import Done, Drawing, Tab, Visit
+from nadi_core.ui.visitors import Upload
+from nadi_core.workspace import Progress, Workspace
 
+SLOT = "dialects"
 # No corpus of a workspace can have this name.
 UPLOADED = "_upload"
+_LIMITS = {"flagged_drop": FLAGGED_DROP, "max_groups": MAX_GROUPS, "least_rows": MIN_GROUP_ROWS}
 
-Drawn = tuple[Any, ...]
+
+@dataclass(frozen=True, eq=False)
+class ScoredSet:
+    corpus: Corpus
+    scores: Scores
+    # The rest is about an upload: which of its rows the corpus has, and how many it has itself.
+    kept: Ints | None = None
+    file_rows: int = 0
+    other_columns: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    label_fault: InputError | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,172 +60,173 @@ class Findings:
     survey: Survey
     # How many predictions adapting changes.
     changed: int
-    gold_shares: dict[str, float] | None = None
+    # By label and by region.
+    gold_shares: dict[str, float] = field(default_factory=dict)
     adapting: Comparison | None = None
 
 
-def examine(
-    model: Model, corpus: Corpus, scores: Scores, without: Collection[str] = ()
+class Choice:
+    """What an address asks for: its `source`, and `without`, `by` and `binary`."""
+
+    def __init__(self, visit: Visit) -> None:
+        self._visit, workspace = visit, visit.site.workspace
+        entries = workspace.entries("evaluation") + workspace.entries()
+        self.sources = {entry.name: entry.name for entry in entries}
+        if uploaded := visit.visitor.uploads.get(SLOT):
+            self.sources[UPLOADED] = uploaded.name
+        asked = visit.address.get("source", "")
+        self.source = asked if asked in self.sources else entries[0].name
+        self.upload = uploaded if self.source == UPLOADED else None
+        self.binary = "binary" in visit.address
+
+    def scored(self) -> ScoredSet | None:
+        visit, site = self._visit, self._visit.site
+        found: ScoredSet | None
+        if self.upload:
+            most = None if site.audience.owner else MAX_VISITOR_ROWS
+            work = (_score_upload, site.workspace, site.model, self.upload, most)
+            found = visit.result("job_scores", *work, of=self.upload)
+        else:
+            corpus = site.workspace.corpus(self.source)
+            found = visit.result("job_scores", _score, site.workspace, site.model, corpus, of=None)
+        return found
+
+    def without(self, scored: ScoredSet) -> tuple[str, ...]:
+        asked = self._visit.address.get("without", "").split(",")
+        return tuple(code for code in scored.corpus.labels if code in asked)
+
+    def by(self, scored: ScoredSet) -> str | None:
+        # The address has the column's place, as its name is the visitor's own.
+        columns = {str(place): name for place, name in enumerate(scored.other_columns)}
+        return columns.get(self._visit.address.get("by", ""))
+
+    def findings(self, scored: ScoredSet) -> Findings | None:
+        asked = (self.upload, self.without(scored), self.by(scored), self.binary)
+        found: Findings | None = self._visit.result(
+            "job_analysis", _examine, self._visit.site.model, scored, *asked, of=self.upload
+        )
+        return found
+
+
+def view(visit: Visit) -> Drawing:
+    t, choice = visit.t, Choice(visit)
+    if not visit.site.model.calibrated:
+        return Drawing(notice(t, t("uncalibrated"), "warning"))
+    scored, findings, refusal = None, None, None
+    try:
+        scored = choice.scored()
+        findings = scored and choice.findings(scored)
+    except InputError as error:
+        if not choice.upload:
+            raise
+        refusal = error
+    picker = Markup()
+    if choice.upload:
+        picker = file_picker(visit, choice.upload, ("text", "label"), None if scored else refusal)
+    html = render(
+        "dialects/tab.html",
+        t,
+        choice=choice,
+        picker=picker,
+        scored=scored,
+        findings=findings,
+        refused=refusal is not None,
+        **_LIMITS,
+    )
+    figures = {}
+    if findings and findings.adapting:
+        for moment in ("before", "after"):
+            figures[moment] = confusion_figure(t, getattr(findings.adapting, moment))
+            # In the Errors tab a cell leads to its tweets; here it leads nowhere.
+            for trace in figures[moment]["data"]:
+                trace.pop("customdata", None)
+    return Drawing(html, figures, title=choice.source if not choice.upload else "")
+
+
+def download(visit: Visit, kind: str) -> Done:
+    """What `nadi dialects` would write for the set that is shown: `json`, `html` or `csv`."""
+    choice = Choice(visit)
+    scored = choice.scored()
+    findings = scored and choice.findings(scored)
+    if not findings:
+        raise InputError(visit.t("nothing_shown"))
+    path = visit.visitor.folder("dialects-result") / "dialects"
+    if kind == "json":
+        text = json.dumps(findings.survey.to_dict(), ensure_ascii=False, indent=2)
+        (path := path.with_suffix(".json")).write_text(text, "utf-8")
+    elif kind == "html":
+        name = choice.sources[choice.source]
+        write_report(findings.survey, name, path := path.with_suffix(".html"), visit.t)
+    else:
+        write_table(findings.survey.table(), path := path.with_suffix(".csv"))
+    return Done(download=path)
+
+
+def write_report(found: Survey, name: str, path: Path, t: Translator | None = None) -> None:
+    """The shares as one HTML file, with no script and no tweet in it."""
+    from nadi_core.ui.report import inline_style
+
+    style = inline_style("fonts", "tokens", "parts", "dialects")
+    values: dict[str, Any] = {"survey": found, "name": name, "style": style, **_LIMITS}
+    html = render("dialects/report.html", t or Translator("en", "dialects"), **values)
+    with atomic_path(path) as draft:
+        draft.write_text(html.lstrip(), "utf-8")
+
+
+def _score(workspace: Workspace, model: Model, corpus: Corpus, progress: Progress) -> ScoredSet:
+    return ScoredSet(corpus, workspace.votes(model, corpus, progress).ensemble)
+
+
+def _score_upload(
+    workspace: Workspace, model: Model, upload: Upload, most: int | None, progress: Progress
+) -> ScoredSet:
+    columns, fault = upload.columns, None
+    try:
+        with open_table(upload.path, columns, UPLOAD) as table:
+            corpus = corpus_of(table, labels=model.all_labels, columns=columns)
+    except InputError as error:
+        # Shares need no labels, so a fault in those is no reason to refuse the file.
+        with open_table(upload.path, columns, UPLOAD) as table:
+            corpus, fault = corpus_of(table, gold="ignored", columns=columns), error
+    kept = np.sort(np.random.default_rng(0).permutation(len(corpus))[:most])
+    others = [name for name in table.header.choices if name != table.text_column]
+    sample = corpus.take(kept)
+    scores = workspace.votes(model, sample, progress).ensemble
+    return ScoredSet(sample, scores, kept, len(corpus), others, table.notes, fault)
+
+
+def _examine(
+    model: Model,
+    scored: ScoredSet,
+    upload: Upload | None,
+    without: Sequence[str],
+    by: str | None,
+    binary: bool,
 ) -> Findings:
-    """Survey `corpus`, less the rows whose gold label is in `without`, and adapt its `scores`."""
-    if without:
-        kept = ~np.isin(corpus.require_gold(), list(without))
-        corpus, scores = corpus.take(kept), scores.take(kept)
-    surveyed = survey(model, [(corpus.texts, scores)], binary=True)
-    adapted = surveyed.estimate.adapt(scores)
+    corpus, scores = scored.corpus, scored.scores
+    rows = np.flatnonzero([code not in without for code in corpus.gold or corpus.ids])
+    corpus, scores, cells = corpus.take(rows), scores.take(rows), []
+    if upload and by and scored.kept is not None:
+        with open_table(upload.path, replace(upload.columns, group=by), UPLOAD) as table:
+            column = [cell for chunk in table for cell in cell_texts(chunk.rows[by])]
+        cells = [column[row] for row in scored.kept[rows]]
+    found = survey(model, [(corpus.texts, scores, cells)], by=by, binary=binary)
+    adapted = found.estimate.adapt(scores)
     changed = int(np.sum(adapted.predicted != scores.predicted))
-    if corpus.gold is None or not surveyed.estimate.judged:
-        return Findings(surveyed, changed)
-    counts = Counter(corpus.take(scores.answered).require_gold())
-    shares = {code: counts[code] / counts.total() for code in scores.labels}
+    if corpus.gold is None or not found.estimate.judged or not corpus.answerable(scores.labels):
+        return Findings(found, changed)
     comparison = compare(Evaluation(corpus, scores), Evaluation(corpus, adapted))
-    return Findings(surveyed, changed, shares, comparison)
+    gold = corpus.take(scores.answered).require_gold()
+    return Findings(found, changed, _gold_shares(gold, scores), comparison)
 
 
-@dataclass(frozen=True, eq=False)
-class _Question:
-    """A set, and the `rest` of it that is left without some of its dialects."""
-
-    corpus: Corpus
-    without: tuple[str, ...]
-    rest: Corpus
-
-    @classmethod
-    def of(cls, corpus: Corpus, without: tuple[str, ...]) -> "_Question":
-        kept = LabelSpace.of(set(corpus.labels) - set(without))
-        return cls(corpus, without, corpus.only(kept) if without else corpus)
+def _gold_shares(gold: Sequence[str], scores: Scores) -> dict[str, float]:
+    """Each region's, and each label's unless some rows name only its region."""
+    by_label, by_region = Counter(gold), Counter(map(region_of, gold))
+    vague = set(by_label) & set(REGIONS)
+    counts = {code: by_label[code] for code in scores.labels if region_of(code) not in vague}
+    counts |= {region: by_region[region] for region in map(region_of, scores.labels)}
+    return {name: count / len(gold) for name, count in counts.items()}
 
 
-@dataclass
-class _Page:
-    """What one open page has brought and asked."""
-
-    upload: Corpus | None = None
-    # The rows of the file, of which `upload` may be a sample.
-    file_rows: int = 0
-    # Why the upload's labels could not be read.
-    label_fault: str = ""
-    question: _Question | None = None
-
-
-def build(context: Context) -> None:
-    tab = _Tab(context)
-    t = tab.t
-    panel(render("introduction.html", t))
-    with gr.Row(elem_classes="dialects-source"):
-        chooser = panel(elem_id="dialects-chooser")
-        zone = dropzone(t, t("drop"), t("drop_hint"), elem_id="dialects-file")
-    report = panel()
-    with gr.Row(elem_classes="dialects-matrices"):
-        before, after = _matrix(t, "before"), _matrix(t, "after")
-
-    outputs = [chooser, report, before, after, context.url]
-    context.on(context.opened, tab.opened, None, outputs)
-    context.on(chooser.click, tab.choose, None, outputs)
-    context.on(zone.upload, tab.upload, None, outputs, lane="heavy")
-    context.on(report.click, tab.download, None, context.download)
-
-
-def _matrix(t: Translator, moment: str) -> gr.HTML:
-    with gr.Column(elem_classes="card", elem_id=f"{moment}-adapting"):
-        panel(render("dialects/matrix.html", t, moment=moment))
-        return plot("540px")
-
-
-class _Tab:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self.t = context.translator("dialects")
-        # Pages share the findings of a whole corpus. Those of an upload or a part go with the page.
-        self._findings: WeakKeyDictionary[Corpus, Findings] = WeakKeyDictionary()
-
-    def opened(self, event: gr.EventData, request: gr.Request) -> Drawn:
-        return self._draw(self._page(request), event.url)
-
-    def choose(self, event: gr.EventData, request: gr.Request) -> Drawn:
-        choice = payload(event)
-        query = {"set": choice["value"]} if "value" in choice else choice
-        return self._draw(self._page(request), query)
-
-    def upload(self, event: gr.EventData, request: gr.Request) -> Drawn:
-        path = self._context.visitor(request).receive(event, "dialects")
-        labels, page = self._context.model.all_labels, self._page(request)
-        sample = None if self._context.site.audience.owner else MAX_VISITOR_ROWS
-        read = partial(read_apart, path, sample, limits=UPLOAD)
-        try:
-            found, fault = read(labels=labels), ""
-        except InputError as error:
-            # Shares need no labels, and a label column may be about something else altogether.
-            found, fault = read(gold="ignored"), str(error)
-        (page.upload, page.file_rows), page.label_fault = found, fault
-        return self._draw(page, {"set": UPLOADED})
-
-    def download(self, request: gr.Request) -> str:
-        """What `nadi dialects --json` would print for the set that is shown."""
-        question = self._page(request).question
-        if question is None or question.rest not in self._findings:
-            raise InputError(self.t("nothing_shown"))
-        path = self._context.visitor(request).folder("dialects-result") / "dialects.json"
-        survey = self._findings[question.rest].survey
-        path.write_text(json.dumps(survey.to_dict(), ensure_ascii=False, indent=2), "utf-8")
-        return address(path)
-
-    def _page(self, request: gr.Request) -> _Page:
-        page: _Page = self._context.visitor(request).kept.setdefault("dialects", _Page())
-        return page
-
-    def _draw(self, page: _Page, query: Mapping[str, Any]) -> Drawn:
-        """The chooser, the report, both matrices and the address, for an untrusted query."""
-        workspace = self._context.workspace
-        sets = {e.name: e.name for e in workspace.entries("evaluation") + workspace.entries()}
-        default = next(iter(sets))
-        if page.upload is not None:
-            sets = {UPLOADED: page.upload.name} | sets
-        name = str(query.get("set")) if str(query.get("set")) in sets else default
-        uploaded = page.upload if name == UPLOADED else None
-        corpus = uploaded or workspace.corpus(name)
-        asked = str(query.get("without")).split(",")
-        without = tuple(code for code in corpus.labels if code in asked)
-        if not page.question or (page.question.corpus, page.question.without) != (corpus, without):
-            page.question = _Question.of(corpus, without)
-
-        chooser = render(
-            "dialects/chooser.html",
-            self.t,
-            sets=sets,
-            chosen=name,
-            corpus=corpus,
-            without=without,
-            file_rows=page.file_rows if uploaded else len(corpus),
-            label_fault=page.label_fault if uploaded else "",
-        )
-        query = {"set": "" if name == default else name, "without": ",".join(without)}
-        return chooser, *self._report(page.question), query
-
-    def _report(self, question: _Question) -> tuple[str, str, str]:
-        context, t = self._context, self.t
-        if not context.model.calibrated:
-            return notice(t, t("uncalibrated"), "warning"), "", ""
-
-        def find(progress: Progress) -> Findings:
-            if question.rest not in self._findings:
-                scores = context.workspace.votes(context.model, question.corpus, progress).ensemble
-                found = examine(context.model, question.corpus, scores, question.without)
-                self._findings[question.rest] = found
-            return self._findings[question.rest]
-
-        findings = context.site.jobs.result(question.rest, self, "job_analysis", find)
-        if findings is None:
-            return context.pending(), "", ""
-        estimate = findings.survey.estimate
-        if not estimate.judged:
-            too_small = t("too_small", least=MIN_ROWS, rows=estimate.answered)
-            return notice(t, too_small, "warning"), "", ""
-        report = render("dialects/report.html", t, findings=findings, flagged_drop=FLAGGED_DROP)
-        if findings.adapting is None:
-            return report, "", ""
-        before, after = (
-            figure_json(confusion_figure(t, confusion))
-            for confusion in (findings.adapting.before, findings.adapting.after)
-        )
-        return report, before, after
+TAB = Tab("dialects", view, actions=[download])

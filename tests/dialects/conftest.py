@@ -17,9 +17,11 @@ class World:
         self.log_prior = np.log([dev_rows[code] for code in self.labels])
         self.dev = self.draw(dev_rows)
 
-    def draw(self, rows):
+    def draw(self, rows, clarity=1.0, lean=None):
+        """Another domain has less `clarity`, and a `lean` towards some labels in every row."""
         gold = tuple(code for code, count in rows.items() for _ in range(count))
-        signal = self.separation * np.eye(len(self.labels))[self.labels.columns(gold)]
+        signal = clarity * self.separation * np.eye(len(self.labels))[self.labels.columns(gold)]
+        signal += [(lean or {}).get(code, 0) for code in self.labels]
         evidence = self.separation * (signal + self.random.normal(size=signal.shape))
         return Scores.of(softmax(evidence + self.log_prior).astype(np.float32), self.labels), gold
 

@@ -8,6 +8,7 @@ from nadi_core.errors import ModelError
 from nadi_core.labels import COUNTRIES, LabelSpace
 from nadi_core.scores import Scores
 from nadi_core.shares.estimate import MIN_ROWS
+from nadi_core.workspace.sample import sample_corpus
 
 REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
 
@@ -38,6 +39,33 @@ def test_intervals_hold_the_true_shares_and_are_not_vacuous(world):
         widths.append(high - low)
     assert np.mean(held) >= 0.93
     assert np.mean(widths) < 0.06
+
+
+def test_blander_text_is_noticed_and_its_intervals_still_hold(world):
+    rows = {"EG": 900, "JO": 600, "SA": 500}
+    assert not estimate_shares(world.draw(rows)[0], world.dev).unfamiliar
+    # Every text shows its dialect less well, and looks a little Yemeni.
+    scores, gold = world.draw(rows, clarity=0.6, lean={"YE": 0.2})
+    estimate = estimate_shares(scores, world.dev)
+    assert estimate.unfamiliar
+    assert sum(estimate.by_region[name].share for name in ("Maghreb", "Iraq", "Yemen")) < 0.05
+    for name, true in {"Nile": 0.45, "Levant": 0.3, "Gulf": 0.25}.items():
+        assert estimate.by_region[name].low <= true <= estimate.by_region[name].high
+    assert macro_f1(gold, estimate.adapt(scores).predicted) >= macro_f1(gold, scores.predicted)
+
+
+def test_a_region_is_given_where_its_countries_cannot_be_told_apart(world):
+    gulf = dict.fromkeys(("KW", "BH", "QA", "AE", "SA", "OM"), 1.0)
+    estimate = estimate_shares(world.draw({"KW": 800}, clarity=0, lean=gulf)[0], world.dev)
+    assert estimate.unresolved == ("Gulf",)
+    assert not set(gulf) & {name for name, _, _ in estimate.outline()}
+
+
+def test_adapting_does_no_harm_on_the_sample(model):
+    sample = sample_corpus()
+    scores = model.scores(sample.texts)
+    adapted = estimate_shares(scores, model.dev_scores).adapt(scores)
+    assert macro_f1(sample.gold, adapted.predicted) > macro_f1(sample.gold, scores.predicted) - 0.01
 
 
 def test_the_prior_follows_a_model_that_favours_a_label_beyond_its_dev_share(world):

@@ -49,6 +49,37 @@ def test_a_column_of_sentiment_is_no_obstacle_and_the_readers_notes_are_passed_o
     assert (status, "Egypt" in out, "1256" in errors) == (0, True, True)
 
 
+def test_by_gives_groups_a_report_and_a_table(nadi, tmp_path):
+    texts = {"01": "إنت عامل إيه النهارده", "02": "واش نتا مزيان دابا بزاف"}
+    rows = "".join(f"{text},2024-{month}-05\n" for month, text in texts.items()) * 150
+    (tmp_path / "in.csv").write_text(f"text,Date\n{rows}", "utf-8")
+    outputs = "--report", tmp_path / "out.html", "--table", tmp_path / "out.csv"
+    arguments = "dialects", tmp_path / "in.csv", "--by", "date", "--period", "month"
+    found = json.loads(nadi(*arguments, "--json", "--no-binary", *outputs)[1])
+    assert set(found["groups"]["2024-01"]) == set(found) - {"groups", "period"}
+    assert found["groups"]["2024-02"]["regions"]["Maghreb"] > 0.9
+    assert "<polyline" in (tmp_path / "out.html").read_text("utf-8")
+    assert "2024-01,150,region,Nile," in (tmp_path / "out.csv").read_text("utf-8").replace('"', "")
+    assert "Date, by month" in nadi(*arguments)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--by", "town"], "town"),
+        (["--period", "day"], "needs --by"),
+        (["--table", "x.doc"], "x.doc"),
+    ],
+)
+def test_a_bad_option_is_named(nadi, two_dialects, options, cause):
+    status, out, errors = nadi("dialects", two_dialects, *options)
+    assert (status, out, cause in errors) == (1, "", True)
+
+
+def test_no_output_replaces_the_input(nadi, two_dialects):
+    assert "is the input file" in nadi("dialects", two_dialects, "--table", two_dialects)[2]
+
+
 def test_a_small_file_is_told_so(nadi, write_corpus):
     few = write_corpus(sample_corpus().take(range(30)))
     status, out, _ = nadi("dialects", few)

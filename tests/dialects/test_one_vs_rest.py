@@ -45,7 +45,7 @@ def test_a_trained_model_is_surveyed_with_its_own_classifiers(
     train, dev = write_corpus(invented(60, 1)), write_corpus(invented(60, 2))
     assert nadi("train", recipe, "--train", train, "--dev", dev, "--out", tmp_path / "m")[0] == 0
     model, target = nadi_core.load(tmp_path / "m"), invented(80, 3, without=("IQ", "MA"))
-    found = survey(model, [(target.texts, model.scores(target.texts))], binary=True)
+    found = survey(model, [(target.texts, model.scores(target.texts), ())], binary=True)
     assert BinaryClassifiers.of(model).model is model
     assert found.flagged == found.estimate.missing == ("MA", "IQ")
 

@@ -1,0 +1,101 @@
+"""`nadi tune`, on a source whose dialects are told by words that the model has never met."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import nadi_core
+from nadi_core.analysis.metrics import accuracy, calibration_error
+from nadi_core.corpus import Corpus
+from nadi_core.labels import LabelSpace
+from nadi_core.model.storage import save_model
+from nadi_core.training.tuning import tune
+from nadi_core.workspace.sample import sample_corpus
+
+OWN_WORDS = {"Gulf": "زرنوق بلخص", "EG": "دحمول سنقر", "MSA": "طربخ شعبول"}
+
+
+def source(rows, seed):
+    """Standard Arabic, to which nine rows in ten add the words of their label."""
+    random = np.random.default_rng(seed)
+    words = " ".join(sample_corpus().only(LabelSpace(("MSA",))).texts).split()
+    gold = random.choice(list(OWN_WORDS), rows).tolist()
+    marks = [OWN_WORDS[code] if random.random() < 0.9 else "" for code in gold]
+    return Corpus.of([" ".join([*random.choice(words, 8), mark]) for mark in marks], gold, "forum")
+
+
+@pytest.fixture(scope="module")
+def tuning(model):
+    return tune(model, source(240, 0))
+
+
+def test_errors_fall_on_new_rows_as_cross_validation_says(model, tuning):
+    new = source(400, 1)
+    new = new.take(model.scores(new.texts).answered)
+    before, after = (m.scores(new.texts) for m in (model, tuning.model))
+    assert accuracy(new.gold, before.predicted) < 0.5
+    assert accuracy(new.gold, after.predicted) > 0.7
+    assert tuning.figures()["accuracy"][1] == pytest.approx(
+        accuracy(new.gold, after.predicted), abs=0.1
+    )
+    assert calibration_error(after, new.gold) < 0.15
+    covered = (tuning.model.plausible(after) & after.labels.right_for(new.gold)).any(axis=1)
+    assert covered.mean() > 0.83
+
+
+def test_a_country_with_no_example_stays_answerable(model, tuning):
+    moroccan = sample_corpus().only(LabelSpace(("MA",))).texts
+    before, after = (np.mean(m.scores(moroccan).predicted == "MA") for m in (model, tuning.model))
+    assert tuning.model.labels == model.labels
+    assert after > before / 2
+
+
+def test_a_saved_model_answers_alike_and_can_be_tuned_again(tuning, tmp_path):
+    texts = source(20, 2).texts
+    save_model(tuning.model, tmp_path / "m")
+    opened = nadi_core.load(tmp_path / "m")
+    assert opened.scores(texts).probabilities == pytest.approx(
+        tuning.model.scores(texts).probabilities
+    )
+    assert opened.seen(tuning.corpus.texts).all()
+    assert any("flatters" in note for note in tune(opened, source(80, 0)).notes)
+
+
+def test_labels_that_teach_nothing_leave_the_answers_as_they_were(model):
+    rows = sample_corpus().sample(150)
+    rows = rows.take(model.scores(rows.texts).answered)
+    own = replace(rows, gold=tuple(model.scores(rows.texts).predicted.tolist()))
+    tuning, texts = tune(model, own), sample_corpus().texts[::5]
+    assert not tuning.improved
+    assert list(tuning.model.scores(texts).predicted) == list(model.scores(texts).predicted)
+
+
+def test_copies_of_a_text_do_not_flatter_the_score(model):
+    rows = source(60, 3)
+    noise = replace(rows, gold=tuple(np.random.default_rng(0).permutation(rows.gold).tolist()))
+    assert tune(model, Corpus.join([noise] * 4)).figures()["accuracy"][1] < 0.6
+
+
+def test_the_command_needs_no_torch(write_corpus, tmp_path):
+    arguments = ["tune", str(write_corpus(source(80, 0))), "--out", str(tmp_path / "m")]
+    program = f"import sys, nadi_core.cli as c; c.main({arguments}); print('torch' in sys.modules)"
+    out = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert out.startswith("Cross-validated accuracy")
+    assert out.endswith("False\n")
+    assert nadi_core.load(tmp_path / "m").calibrated
+
+
+@pytest.mark.parametrize(
+    ("corpus", "cause"),
+    [
+        (source(30, 0), "Too few labels"),
+        (Corpus.join([source(10, 0)] * 10), "Too few labels"),
+        (source(300, 0).only(LabelSpace(("EG",))), "Only one class"),
+    ],
+)
+def test_a_set_that_cannot_teach_is_refused(nadi, write_corpus, tmp_path, corpus, cause):
+    status, _, errors = nadi("tune", write_corpus(corpus), "--out", tmp_path / "m")
+    assert (status, cause in errors, (tmp_path / "m").exists()) == (1, True, False)

@@ -1,0 +1,60 @@
+"""Measure `nadi tune`: tune on some rows of a source, and score the rest of it.
+
+python train/tuning_gain.py labelled.parquet --source tatoeba --model DIR
+
+Each file has the columns text, label, and source or corpus.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
+from sklearn.linear_model import LogisticRegression
+
+import nadi_core
+from nadi_core.analysis.metrics import accuracy, calibration_error
+from nadi_core.corpus import Corpus
+from nadi_core.labels import known_code
+from nadi_core.training.tuning import tune
+
+TEST_ROWS = 1_500
+
+
+def main(
+    files: Annotated[list[Path], typer.Argument(help="Parquet files of labelled texts.")],
+    source: Annotated[list[str], typer.Option(help="A source that the model never saw.")],
+    model: Annotated[Path | None, typer.Option(help="By default, the shipped model.")] = None,
+    labels: Annotated[int, typer.Option(help="Rows to tune on.")] = 400,
+    draws: Annotated[int, typer.Option(min=1)] = 3,
+) -> None:
+    base = nadi_core.load(model)
+    table = pd.concat(pd.read_parquet(file).rename(columns={"corpus": "source"}) for file in files)
+    print("| Source | Accuracy | Plain regression | Tuned | Cross-validated | Errors fall ", end="")
+    print("| Calibration error | Coverage |\n|---|--:|--:|--:|--:|--:|--:|--:|")
+    for name in source:
+        figures = []
+        for seed in range(draws):
+            rows = table[table["source"] == name].sample(frac=1, random_state=seed)
+            corpus = Corpus.of(rows["text"], (known_code(code) or code for code in rows["label"]))
+            known = corpus.take(range(labels))
+            rest = corpus.take(np.arange(len(corpus))[labels:][:TEST_ROWS])
+            tuning, gold = tune(base, known), rest.require_gold()
+            before, after = base.scores(rest.texts), tuning.model.scores(rest.texts)
+            # The baseline reads the log-probabilities, and can give only the labels that it saw.
+            seen, unseen = (np.log(s.probabilities + 1e-6) for s in (tuning.before, before))
+            plain = LogisticRegression(max_iter=1_000).fit(seen, tuning.corpus.gold).predict(unseen)
+            plain = np.where(before.answered, plain, before.predicted)
+            old, baseline, new = (
+                accuracy(gold, p) for p in (before.predicted, plain, after.predicted)
+            )
+            held = (tuning.model.plausible(after) & after.labels.right_for(gold)).any(axis=1)
+            promised, fall = tuning.figures()["accuracy"][1], (new - old) / (1 - old)
+            error = calibration_error(after, gold)
+            figures.append((old, baseline, new, promised, fall, error, held[after.answered].mean()))
+        print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in np.mean(figures, axis=0))} |")
+
+
+if __name__ == "__main__":
+    typer.run(main)
