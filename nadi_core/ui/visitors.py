@@ -157,7 +157,3 @@ class Visitors:
                 if path.name != _FOLDER and time.time() - path.stat().st_mtime > GRACE_SECONDS:
                     # An upload that was broken off is a bare file.
                     shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
-
-
-# For the tabs that have not moved to `Tab` yet.
-address = file_link

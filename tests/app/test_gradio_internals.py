@@ -62,7 +62,8 @@ def test_a_quick_import_skips_the_rewriting_of_stubs():
 
 def test_tabs_do_not_import_gradio_which_would_slow_every_worker():
     program = (
-        "import sys; from nadi_core.ui import batch, classify, corpora\n"
+        "import sys, nadi_core.ui.workbench.tabs\n"
+        "from nadi_core.ui import batch, classify, corpora, dialects\n"
         "print('gradio' in sys.modules)"
     )
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -8,6 +8,7 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
@@ -47,12 +48,27 @@ class HoldsTweets:
     member: object
 
     def __getattr__(self, name):
-        if name == "member" or name.startswith("__"):
-            raise AttributeError(name)
         return getattr(self.member, name)
 
     def context(self, text):
         return [("KW", PLANTED)]
+
+
+@dataclass
+class FirstHoldsTweets(Mapping):
+    """A model's members. Like them, it can be pickled for a worker."""
+
+    members: Mapping
+
+    def __getitem__(self, name):
+        member = self.members[name]
+        return HoldsTweets(member) if name == next(iter(self)) else member
+
+    def __iter__(self):
+        return iter(self.members)
+
+    def __len__(self):
+        return len(self.members)
 
 
 @pytest.fixture(scope="module")
@@ -74,8 +90,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def private_model(model):
-    first = model.member_names[0]
-    members = {**model.members, first: HoldsTweets(model.members[first])}
+    members = FirstHoldsTweets(model.members)
     return replace(model, members=members, provenance=replace(model.provenance, private=True))
 
 
