@@ -1,6 +1,6 @@
 """Train the binary classifiers that ship with nadi, for models that have none of their own.
 
-python train/binary_classifiers.py
+python train/binary_classifiers.py DATA
 """
 
 import sys
@@ -27,7 +27,7 @@ NOTES = {
 
 
 def main(
-    data: Annotated[Path, typer.Option(help="Where QADI's files are.")] = Path("../shared/data"),
+    data: Annotated[Path, typer.Argument(help="The folder of qadi_train and qadi_dev.parquet.")],
 ) -> None:
     train, dev = (
         read_corpus(data / f"qadi_{part}.parquet", gold="required") for part in ("train", "dev")

@@ -1,6 +1,6 @@
 """Measure pooling, on groups of tweets drawn at random from one dialect.
 
-python train/pooled_accuracy.py ../shared/data/QADI_test.txt
+python train/pooled_accuracy.py QADI_test.txt
 """
 
 import sys
