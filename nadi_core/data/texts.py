@@ -49,12 +49,7 @@ def _from_latin(text: str) -> str:
 
 
 def _misread(as_: str, written_in: str) -> Callable[[str], str]:
-    def mend(text: str) -> str:
-        import ftfy.bad_codecs  # noqa: F401
-
-        return text.encode(f"sloppy-{as_}").decode(written_in)
-
-    return mend
+    return lambda text: text.encode(as_).decode(written_in)
 
 
 # How Arabic looks after each kind of damage, and the call that undoes it.

@@ -88,7 +88,7 @@ def test_a_group_shares_one_answer(save, predict, model):
 
 
 def test_parquet_to_parquet_imports_nothing_heavy(tmp_path):
-    pq.write_table(pa.table({"text": TEXTS}), tmp_path / "in.parquet")
+    pq.write_table(pa.table({"text": [*TEXTS, "«طيط»"]}), tmp_path / "in.parquet")
     script = (
         "import sys; from nadi_core.cli import main; "
         "assert main('predict in.parquet -o out.parquet --members fast'.split()) == 0; "
@@ -96,6 +96,7 @@ def test_parquet_to_parquet_imports_nothing_heavy(tmp_path):
     )
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     heavy = {"pandas", "sklearn", "scipy.optimize", "rich", "gradio", "openpyxl", "pyarrow.compute"}
+    heavy |= {"ftfy"}
     assert not heavy & set(modules.split())
 
 
