@@ -1,15 +1,16 @@
 """`nadi data`: the corpora in the workspace."""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from nadi_core.cli.options import IdColumn, LabelColumn, Sheet, TextColumn
-
-if TYPE_CHECKING:
-    from nadi_core.workspace.corpora import Entry
+from nadi_core.data.columns import Columns
+from nadi_core.data.reading import read_corpus
+from nadi_core.workspace.corpora import CorpusStore, Entry, Role, file_source
+from nadi_core.workspace.fetching import fetch
+from nadi_core.workspace.sources import SOURCES, find_source
 
 app = typer.Typer(name="data", help="List, download, add and remove corpora.")
 
@@ -32,10 +33,7 @@ def list_corpora() -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from nadi_core.workspace import Workspace
-    from nadi_core.workspace.sources import SOURCES
-
-    workspace = Workspace()
+    workspace = CorpusStore()
     defaults = {use: workspace.entries(use)[0].name for use in ("reference", "evaluation")}
     names, rows = Column("Corpus", overflow="fold"), Column("Rows", justify="right")
     table = Table(names, rows, "Role", "Privacy", "Default", box=None, pad_edge=False)
@@ -65,17 +63,13 @@ def get(
     from rich.console import Console
     from rich.progress import Progress
 
-    from nadi_core.workspace import Workspace
-    from nadi_core.workspace.fetching import fetch
-    from nadi_core.workspace.sources import find_source
-
     source = find_source(name)
     print(f"{source.title}. {source.terms}", flush=True)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=1)
         fetched = fetch(
-            Workspace(),
+            CorpusStore(),
             name,
             lambda done, stage: bar.update(task, completed=done, description=stage),
             public=public,
@@ -83,8 +77,7 @@ def get(
         )
     print(*fetched.notes, *map(_describe, fetched.entries), sep="\n")
     if name == "qadi":
-        train, dev = (shlex.quote(str(entry.path)) for entry in fetched.entries)
-        print(f"To train on it: nadi train compact --train {train} --dev {dev} --out my-model")
+        print("To train on it: nadi train compact --train qadi-train --dev qadi-dev --out my-model")
 
 
 @app.command("add")
@@ -92,7 +85,7 @@ def add(
     name: Name,
     file: Annotated[Path, typer.Argument(help="Labelled tweets, in any format that nadi reads.")],
     role: Annotated[
-        Literal["reference", "evaluation", "both", "training"],
+        Role,
         typer.Option(help="Neighbours come from a reference; errors, from an evaluation set."),
     ],
     public: Public = False,
@@ -106,31 +99,26 @@ def add(
     sheet: Sheet = None,
 ) -> None:
     """Copy a local file into the workspace. It is private unless you pass --public."""
-    from nadi_core.data.columns import Columns
-    from nadi_core.data.reading import read_corpus
-    from nadi_core.workspace import Workspace
-    from nadi_core.workspace.corpora import file_source
 
     columns = Columns(text_column, id_column, label_column, sheet)
     corpus = read_corpus(file, gold="required", own_labels=own_labels, columns=columns)
     source = file_source(file) if file.is_file() else None
-    entry = Workspace().add(name, corpus, role, public=public, overwrite=overwrite, source=source)
+    entry = CorpusStore().add(name, corpus, role, public=public, overwrite=overwrite, source=source)
     print(_describe(entry))
 
 
 @app.command("remove")
 def remove(name: Name) -> None:
     """Delete a corpus from the workspace, with its indexes and maps."""
-    from nadi_core.workspace import Workspace
 
-    Workspace().remove(name)
+    CorpusStore().remove(name)
     print(f"Removed {name}.")
 
 
-def _privacy(entry: "Entry") -> str:
+def _privacy(entry: Entry) -> str:
     return "public" if entry.public else "private"
 
 
-def _describe(entry: "Entry") -> str:
+def _describe(entry: Entry) -> str:
     role = "reference and evaluation" if entry.role == "both" else entry.role
     return f"{entry.name}: {entry.rows:,} rows, {role}, {_privacy(entry)}, at {entry.path}"

@@ -62,9 +62,8 @@ def test_qadi_becomes_private_training_and_dev_files(nadi, workspace):
     assert not in_train & in_dev
     assert in_train | in_dev == set(gold) - in_test
 
-    train_path, dev_path = (workspace.entry(corpus.name).path for corpus in (train, dev))
-    assert f"--train {train_path} --dev {dev_path}" in out
-    assert read_corpus(dev_path).fingerprint == dev.fingerprint
+    assert "--train qadi-train --dev qadi-dev" in out
+    assert read_corpus(workspace.entry(dev.name).path).fingerprint == dev.fingerprint
 
 
 def test_dev_holds_no_row_that_the_shipped_model_has_seen(workspace, model, monkeypatch):
