@@ -36,6 +36,7 @@ UPLOADS = {
     "dialects": ("dialects", UPLOAD.rows, "dialects-shares"),
     "errors": ("set", MAX_VISITOR_ROWS, "tweet-row"),
 }
+_UPLOADED = {"set": "_upload", "source": "_upload"}
 Client = Callable[[], None]
 
 
@@ -133,7 +134,7 @@ def upload(trial: Trial, page: Page, tab: str, path: Path) -> None:
     page.drop(tab, slot, path)
     if tab == "batch":
         page.act(tab, "classify_file")
-    while (reply := page.call(tab, "show", {"set": "_upload"}))["waiting"]:
+    while (reply := page.call(tab, "show", _UPLOADED))["waiting"]:
         if time.monotonic() > trial.end:
             raise TimeoutError
         time.sleep(0.4)

@@ -73,8 +73,35 @@ def test_a_switch_of_language_keeps_what_was_typed_and_uploaded(page):
     expect(page.locator("#tweet textarea")).to_have_value("واش كاين شي جديد دابا")
 
 
-def test_a_framed_sign_in_leads_out_of_the_frame_and_one_can_sign_out(start_server, open_page):
-    page = open_page(start_server("--public", "--auth", "me:open sesame").url)
+def test_in_a_tall_frame_a_tweet_opens_where_it_was_clicked(page):
+    page.goto("/robots.txt")
+    page.set_content('<iframe src="/?tab=errors" width="700" height="4000"></iframe>')
+    frame = page.frame_locator("iframe")
+    row = frame.locator(".tweet-row").last
+    row.click()
+    expect(frame.locator("dialog[open] button").first).to_be_in_viewport()
+    assert page.evaluate("scrollY") > 500
+    page.keyboard.press("Escape")
+    expect(row).to_be_focused()
+    expect(row).to_be_in_viewport()
+
+
+@pytest.fixture(scope="module")
+def locked_and_restricted(start_server):
+    return start_server("--public", "--auth", "me:open sesame", "--labels", "KW,BH")
+
+
+def test_the_card_says_that_answers_are_restricted(locked_and_restricted, open_page):
+    page = open_page(locked_and_restricted.url)
+    page.request.post("/login", form={"username": "me", "password": "open sesame"})
+    page.goto("/")
+    page.locator("#tweet textarea").fill("إنت عامل إيه النهارده يا باشا")
+    expect(page.locator(".restricted")).to_contain_text("belong elsewhere: Egypt")
+    expect(page.locator(".verdict")).not_to_contain_text(re.compile("9 times in 10|100%"))
+
+
+def test_a_framed_sign_in_leads_out_and_one_can_sign_out(locked_and_restricted, open_page):
+    page = open_page(locked_and_restricted.url)
     page.goto("/robots.txt")
     page.set_content('<iframe src="/?tab=batch" width="900" height="400"></iframe>')
     with page.context.expect_page() as opened:
