@@ -15,13 +15,16 @@ _MESSAGE = re.compile(
     rf"(?:\[(?={_TIME})|(?=(?:{_TIME})\s[-–]\s|{_DATED} ))(?P<time>{_TIME})(?:\]|\s[-–])?\s"
     r"(?:(?P<sender>[^:\t]{1,60}):(?:\s|$))?(?P<text>.*)"
 )
+# Telegram has the sender and the time on a line of their own.
+_HEADING = re.compile(rf"^([^:\t]{{1,60}}), \[({_TIME})\]:?$")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
 # What stands for a picture or a recording.
 _OMITTED = re.compile(r"<[^<>]*>|\w+ omitted")
 
 
 def _parsed(line: str) -> re.Match[str] | None:
-    return _MESSAGE.match(_DIRECTION_MARKS.sub("", line).rstrip("\r\n"))
+    plain = _DIRECTION_MARKS.sub("", line).rstrip("\r\n")
+    return _MESSAGE.match(_HEADING.sub(r"[\2] \1:", plain))
 
 
 def is_chat(sample: list[str]) -> bool:
@@ -36,7 +39,7 @@ def chat_rows(lines: Iterator[str], notes: list[str]) -> Iterator[Row]:
     yield 0, ["time", "sender", "text"]
     skipped = 0
     for number, match, more in _messages(lines):
-        text = "\n".join([match["text"], *more]).rstrip()
+        text = "\n".join([match["text"], *more]).strip()
         if match["sender"] and not _OMITTED.fullmatch(text):
             yield number, [match["time"], match["sender"].strip(), text]
         else:

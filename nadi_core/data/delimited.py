@@ -33,6 +33,7 @@ from nadi_core.data.stream import Stream
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _SEPARATORS_OF_SUFFIX = {".tsv": "\t", ".csv": "\t,;"}
+_FASTTEXT_LINE = re.compile(r"__label__[\w-]+ ")
 
 # A cell that a spreadsheet would run gets a `'` before it, which reading takes off again. So that
 # nothing is lost, a cell that only looks guarded is guarded too. A negative number is not.
@@ -53,6 +54,9 @@ def read_delimited(stream: Stream, columns: Columns) -> Contents:
     elif is_chat(sample):
         notes.append(Message("chat", file=stream.name))
         rows = chat_rows(lines, notes)
+    elif mostly(lambda line: bool(_FASTTEXT_LINE.match(line)), sample):
+        split = ((at, cells and cells[0].split(maxsplit=1)) for at, cells in _plain(lines))
+        rows = chain([(0, ["label", "text"])], split)
     else:
         separator = _separator(sample, stream.suffix, columns)
         if separator is not None or stream.suffix in _SEPARATORS_OF_SUFFIX:

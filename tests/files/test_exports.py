@@ -10,7 +10,7 @@ from nadi_core.data.columns import Columns
 from nadi_core.data.reading import read_corpus, read_table
 from nadi_core.data.texts import mended
 from nadi_core.errors import InputError
-from tests.files.samples import HEADER, IDS, ROWS, TEXTS, quoted
+from tests.files.samples import GOLD, HEADER, IDS, ROWS, TEXTS, quoted
 
 POSTS = [{"id": id_, "text": text} for id_, text, _ in ROWS]
 TITLE = "تقرير عن حالة الطقس في المنطقة خلال الأسبوع"
@@ -134,6 +134,14 @@ def test_a_chat_gives_its_messages_without_its_notices(time, save):
     table = read_table(save("a.txt", "".join(f"{time} {line}\r\n" for line in said)))
     assert table["sender"].to_pylist() == ["سارة", "Ali"]
     assert table["text"].to_pylist() == [f"{TEXTS[0]}\n\n{TEXTS[1]}: 1, 2", "hi"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "gold"), [("سارة, [14.03.2026 21:00]\n{1}\n\n", None), ("__label__{2} {1}\n", GOLD)]
+)
+def test_telegrams_and_fasttexts_lines(layout, gold, save):
+    corpus = read_corpus(save("a.txt", "".join(layout.format(*row) for row in ROWS)))
+    assert (corpus.texts, corpus.gold) == (TEXTS, gold)
 
 
 GARBLED = {
