@@ -1,7 +1,6 @@
 """Choose the vocabulary of each sub-word CNN on dev, as NLP_DI does, and plot the sweep.
 
-python train/vocabulary_sweep.py --train ../shared/data/qadi_train.parquet --rows 18000 \
-    --dev ../shared/data/qadi_dev.parquet --plot assets/vocabulary-sweep.png --set precision=bf16
+python train/vocabulary_sweep.py --train train.tsv --dev dev.tsv --plot sweep.png
 """
 
 import sys

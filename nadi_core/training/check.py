@@ -54,7 +54,7 @@ class Trial:
         *ordinary, _ = sorted(batches, key=lambda rows: lengths[rows].max())
         longest = np.argsort(lengths)[-max(map(len, batches)) :]
         # The optimiser's state is only there from the second step on.
-        chosen = ordinary if epoch and ordinary else [longest, longest]
+        chosen: list[Ints] = ordinary if epoch and ordinary else [longest, longest]
         self._share_run = len(chosen) / len(batches)
         return chosen
 

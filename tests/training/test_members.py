@@ -8,6 +8,7 @@ import pytest
 
 import nadi_core
 from nadi_core.members.preprocessing import preprocess
+from nadi_core.model.storage import save_model
 from nadi_core.text import Batch
 
 AWKWARD = ["", " ", "hello", "😀\ud83d", "[SEP] </s> [CLS]", "واش " * 20_000]
@@ -126,6 +127,15 @@ def test_any_text_is_scored_and_rows_are_independent(folder, request, tweets):
     assert np.isfinite(together).all()
     alone = np.concatenate([member.logits(Batch([text])) for text in texts])
     np.testing.assert_allclose(together, alone, atol=1e-3)
+
+
+def test_a_stray_file_does_not_change_a_transformer(writer, tweets, tmp_path):
+    folder = shutil.copytree(writer, tmp_path / "model")
+    (folder / "members/t5/adapter_config.json").write_text("{")
+    (folder / "members/t5/added_tokens.json").write_text("{")
+    save_model(nadi_core.load(folder), tmp_path / "again")
+    answers = [nadi_core.load(f).predict(tweets.unseen.texts) for f in (writer, tmp_path / "again")]
+    assert answers[0] == answers[1]
 
 
 def test_a_model_needs_neither_its_source_nor_a_pickle(trained, bert):
