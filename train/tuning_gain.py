@@ -49,7 +49,7 @@ def main(
             old, baseline, new = (
                 accuracy(gold, p) for p in (before.predicted, plain, after.predicted)
             )
-            held = (tuning.model.plausible(after) & after.labels.right_for(gold)).any(axis=1)
+            held = (tuning.model.plausible(after) & after.labels.right_for(gold)).sum(axis=1) > 0
             promised, fall = tuning.figures()["accuracy"][1], (new - old) / (1 - old)
             error = calibration_error(after, gold)
             figures.append((old, baseline, new, promised, fall, error, held[after.answered].mean()))

@@ -28,11 +28,10 @@ _SLIGHT = 0.25
 _LEAST_WEIGHT = 0.03
 
 # The allowances for a shift of domain were measured on sources left out of training
-# (train/unfamiliar_shares.py). For each unit of shift, the likelihoods' power falls by this much,
-# so that bland text is no evidence of a bland dialect.
-_TEMPERING, _LEAST_POWER = 2.0, 0.45
-# Errors hardly grow with the shift once it is plain, so the other allowances are full from here.
+# (train/unfamiliar_shares.py). Errors hardly grow once the shift is plain, so they are full here.
 _PLAIN_SHIFT = 0.08
+# The likelihoods' power falls by this much, so that bland text is no evidence of a bland dialect.
+_TEMPERING = 0.4
 # An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times sqrt(share * (1 - share)).
 # A little of the latter is always there, for a shift that is too small to see.
 _LEAST_MARGIN, _MARGIN, _UNSEEN_MARGIN = 0.035, 0.25, 0.08
@@ -191,10 +190,12 @@ class ShareEstimator:
         if shift is None:
             some = np.random.default_rng(0).permutation(len(ratios))[:_SHIFT_ROWS]
             shift = dev.shift(ratios[some], plain, membership)
-        power = max(1 - _TEMPERING * shift, _LEAST_POWER)
-        tempered = likeliest_shares(dev.tempered(ratios, power)) if shift else plain
+        doubt = min(shift / _PLAIN_SHIFT, 1)
+        tempered = (
+            likeliest_shares(dev.tempered(ratios, 1 - doubt * _TEMPERING)) if doubt else plain
+        )
 
-        regions, doubt = tempered @ membership, min(shift / _PLAIN_SHIFT, 1)
+        regions = tempered @ membership
         region_ends = _intervals(
             regions, plain @ membership, draws @ membership, doubt, len(ratios)
         )

@@ -81,14 +81,13 @@ class Choice:
 
     def scored(self) -> ScoredSet | None:
         visit, site = self._visit, self._visit.site
-        found: ScoredSet | None
+        work: tuple[Any, ...]
         if self.upload:
             most = None if site.audience.owner else MAX_VISITOR_ROWS
             work = (_score_upload, site.workspace, site.model, self.upload, most)
-            found = visit.result("job_scores", *work, of=self.upload)
         else:
-            corpus = site.workspace.corpus(self.source)
-            found = visit.result("job_scores", _score, site.workspace, site.model, corpus, of=None)
+            work = (_score, site.workspace, site.model, site.workspace.corpus(self.source))
+        found: ScoredSet | None = visit.result("job_scores", *work, of=self.upload)
         return found
 
     def without(self, scored: ScoredSet) -> tuple[str, ...]:
