@@ -19,6 +19,9 @@ from nadi_core.text import spell_all
 
 # A text is long if its Arabic words alone would not fit in a tweet.
 TWEET_LENGTH = 280
+# A shorter one may be mixed if it has this length and a full stop inside, as few tweets have.
+_PARAGRAPH_LENGTH = 120
+_FULL_STOP = re.compile(r"[.!؟](?<=[\u0621-\u0652].)\s+[\u0621-\u064a]")
 
 # A shorter sentence is joined to the next, and a longer one is cut into equal parts.
 _FEWEST_WORDS, _MOST_WORDS = 4, 14
@@ -50,17 +53,19 @@ Scorer = Callable[[list[str]], Sequence[Scores]]
 def score_in_parts(
     texts: Sequence[str], wholes: Sequence[Scores], score: Scorer, prior: Floats
 ) -> Sequence[Scores]:
-    """`wholes`, which is `score(texts)`, with long texts' rows worked out from their spans."""
-    rows = _long_rows(texts, wholes[0])
-    if not rows:
+    """`wholes`, which is `score(texts)`, with long or mixed texts worked out from their spans."""
+    long, paragraphs = _rows_to_split(texts, wholes[0])
+    if not long and not paragraphs:
         return wholes
-    found = _segment(texts, rows, score, prior)
-    shares = found.words / np.bincount(found.rows, found.words)[found.rows]
+    found = _segment(texts, sorted(long + paragraphs), score, prior)
+    kept = np.isin(found.rows, long + found.mixed_rows())
+    rows, words = found.rows[kept], found.words[kept]
+    shares = words / np.bincount(rows, words)[rows]
     results = []
     for whole, by_span in zip(wholes, found.probabilities, strict=True):
         probabilities = whole.probabilities.copy()
-        probabilities[found.rows] = 0
-        np.add.at(probabilities, found.rows, by_span * shares[:, None])
+        probabilities[rows] = 0
+        np.add.at(probabilities, rows, by_span[kept] * shares[:, None])
         results.append(replace(whole, probabilities=probabilities))
     return results
 
@@ -78,10 +83,9 @@ def find_spans(
     columns = (found.rows, found.starts, found.ends, best.predicted, best.confidence)
     for row, *fields in zip(*(column.tolist() for column in columns), strict=True):
         spans[row].append(Span(*fields))
-    for row in rows:
-        if len({span.dialect for span in spans[row]}) < 2:
-            answer = str(answers.predicted[row]), float(answers.confidence[row])
-            spans[row] = [Span(0, len(texts[row]), *answer)]
+    for row in set(rows) - set(found.mixed_rows()):
+        answer = str(answers.predicted[row]), float(answers.confidence[row])
+        spans[row] = [Span(0, len(texts[row]), *answer)]
     return spans
 
 
@@ -94,6 +98,11 @@ class _Segmentation:
     ends: Ints
     words: Ints
     probabilities: list[Floats]
+
+    def mixed_rows(self) -> list[int]:
+        """The rows whose spans are not all of one label."""
+        changes = (np.diff(self.probabilities[0].argmax(axis=1)) != 0) & (np.diff(self.rows) == 0)
+        return list(self.rows[1:][changes].tolist())
 
 
 def _segment(texts: Sequence[str], rows: list[int], score: Scorer, prior: Floats) -> _Segmentation:
@@ -144,11 +153,14 @@ def sentences(text: str) -> Iterator[tuple[int, int, int]]:
         yield end - len(part.lstrip()), start + len(part.rstrip()), max(count, 1)
 
 
-def _long_rows(texts: Sequence[str], scores: Scores) -> list[int]:
-    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
-    rows = np.flatnonzero((lengths > TWEET_LENGTH) & scores.answered).tolist()
+def _rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], list[int]]:
+    """The long texts, and the shorter ones of several sentences. Most tweets cost only a `len`."""
+    lengths = np.fromiter(map(len, texts), np.intp, len(texts)) * scores.answered
+    rows = np.flatnonzero(lengths > TWEET_LENGTH).tolist()
     spelled = spell_all([texts[row] for row in rows]) if rows else []
-    return [row for row, words in zip(rows, spelled, strict=True) if len(words) > TWEET_LENGTH]
+    long = {row for row, words in zip(rows, spelled, strict=True) if len(words) > TWEET_LENGTH}
+    others = set(np.flatnonzero(lengths > _PARAGRAPH_LENGTH).tolist()) - long
+    return list(long), [row for row in others if _FULL_STOP.search(texts[row])]
 
 
 def _log_likelihoods(scores: Scores, prior: Floats) -> Floats:

@@ -52,9 +52,16 @@ def test_a_speech_is_seen_to_leave_standard_arabic_and_to_return():
 
 
 def test_a_tweet_keeps_its_answer_and_is_not_scored_again():
-    texts = [passage("EG", 3) + passage("MA", 2) + "https://example.org/" + "x" * 300, ""]
+    texts = [passage("EG", 3, " ") + passage("MA", 2, " ") + "https://example.org/" + "x" * 300, ""]
     wholes = score(texts)
     assert score_in_parts(texts, wholes, None, PRIOR) is wholes
+
+
+def test_a_short_paragraph_changes_its_answer_only_if_it_is_mixed():
+    texts = [passage("EG", 3) + passage("MA", 2), passage("EG", 5)]
+    (mixed, plain), _ = read(*texts)
+    assert mixed == pytest.approx([0.4, 0.6, 0, 0], abs=0.04)
+    assert list(plain) == list(score(texts)[0].probabilities[1])
 
 
 def test_a_text_is_read_alike_whatever_stands_beside_it():
