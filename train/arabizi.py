@@ -10,7 +10,7 @@ import argparse
 import json
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,7 +113,9 @@ def read_languages(data: Path, messages: Path, random: Random) -> dict[str, Lang
             drawn = random.choices(list(chat), list(chat.values()), k=700)
             tests += [" ".join(drawn[start::100]) for start in range(100)]
         usage = blend([*parts, (usage_of(t for n, t in enumerate(texts) if n % 5), 1)])
-        plain = dict(zip(unaccented("\n".join(usage)).split("\n"), usage.values(), strict=True))
+        plain: dict[str, float] = defaultdict(float)
+        for word, share in usage.items():
+            plain[word if word.isascii() else unaccented(word)] += share
         tests[::2] = map(unaccented, tests[::2])
         languages[code] = Language(blend([(usage, 1), (plain, 1)]), 6 if parts else 1, tests)
     return languages
@@ -165,6 +167,10 @@ def group_usages(
             parts["other"].append((usage_of(texts), 40))
         else:
             parts["Arabic"].append((without_loans(usage_of(texts), loans), 2))
+    # Codes and hashes have digits among their letters, as Arabizi does.
+    random = Random(0)
+    codes = (random.randbytes(random.randint(2, 8)).hex() for _ in range(5000))
+    parts["other"].append((usage_of(codes), 10))
     # A fold may leave a group no language, and then it stands for the rest.
     return [blend(parts[group] or parts["other"]) for group in GROUPS]
 

@@ -32,7 +32,7 @@ GROUPS = ("Arabic", "English and French", "Maltese", "Indo-Iranian", "African", 
 # A row for a text of each group: the share of its words that are from each group.
 _MIXES = np.array(
     [
-        [0.62, 0.30, 0.02, 0.02, 0.02, 0.02],
+        [0.52, 0.40, 0.02, 0.02, 0.02, 0.02],
         [0.01, 0.91, 0.01, 0.01, 0.01, 0.05],
         [0.05, 0.15, 0.72, 0.02, 0.02, 0.04],
         [0.05, 0.15, 0.02, 0.65, 0.05, 0.08],
@@ -44,11 +44,13 @@ _MIXES = np.array(
 # an unknown language would pass on many slight resemblances.
 _LEAST_ODDS, _LEAST_ODDS_A_WORD = 1.0, 0.15
 # A word that is less likely than this to be Arabic says nothing of the country.
-_LEAST_ARABIC = 0.05
+_LEAST_ARABIC = 0.1
 
 # No real Arabizi from these was at hand, so a share of their probability is spread among them all.
 UNMEASURED = ("LY", "SD", "IQ", "KW", "BH", "QA", "AE", "SA", "OM", "YE")
 _SPREAD = 0.3
+# A few words can point firmly at the wrong country, so this share is spread among all countries.
+_DOUBT = 0.04
 
 _FILE = "arabizi.safetensors"
 _TABLES = ("groups", "carried", "attested")
@@ -158,6 +160,12 @@ class LatinWords:
         return incidence(Runs.of(self.texts.values[kept], lengths), len(self.distinct))
 
 
+def _spread(log_p: Floats, share: float) -> Floats:
+    """Log-probabilities with a share of each row's total dealt out evenly."""
+    evenly = logsumexp(log_p, axis=1, keepdims=True) + np.log(share / log_p.shape[1])
+    return np.asarray(np.logaddexp(log_p + np.log(1 - share), evenly))
+
+
 @dataclass(frozen=True, eq=False)
 class Arabizi:
     """A reader of Arabizi, with three tables of weights.
@@ -189,11 +197,9 @@ class Arabizi:
         within = log_softmax(among + arabic_words @ words.sums(self.attested) * factors)
         log_p[:, self.attested_columns] = logsumexp(among, axis=1, keepdims=True) + within
 
-        columns = self.labels.columns(UNMEASURED)
-        among = log_p[:, columns]
-        evenly = logsumexp(among, axis=1, keepdims=True) + np.log(_SPREAD / len(columns))
-        log_p[:, columns] = np.logaddexp(among + np.log(1 - _SPREAD), evenly)
-        return recognised, log_p
+        unmeasured = self.labels.columns(UNMEASURED)
+        log_p[:, unmeasured] = _spread(log_p[:, unmeasured], _SPREAD)
+        return recognised, _spread(log_p, _DOUBT)
 
     def recognise(self, words: LatinWords) -> tuple[Mask, csr_array]:
         """Which texts are Arabizi, and (texts by words) the words that may tell their country."""

@@ -156,7 +156,7 @@ def fit_arabizi(
     threshold = min(_threshold(reader, corpus) for corpus in (real, romanised))
 
     index = _commonest_keys(words, bag.sum(axis=0), _ATTESTED_KEYS)
-    model = LogisticRegression(C=0.03, fit_intercept=False, class_weight="balanced", max_iter=300)
+    model = LogisticRegression(C=0.1, fit_intercept=False, class_weight="balanced", max_iter=300)
     weights = model.fit(bag @ _features(words, index), gold).coef_.T
     if len(model.classes_) == 2:
         weights = weights * [-0.5, 0.5]
