@@ -95,8 +95,8 @@ def read_languages(data: Path, messages: Path, random: Random) -> dict[str, Lang
     everyday: dict[str, list[tuple[Usage, float]]] = {}
     for code in _WORDFREQ.split():
         frequencies = list(wordfreq.get_frequency_dict(code, "small").items())
-        usage = {word: share for word, share in frequencies[:30_000] if word.isalpha()}
-        everyday[code] = [(usage, 3)]
+        shares = {word: share for word, share in frequencies[:30_000] if word.isalpha()}
+        everyday[code] = [(shares, 3)]
     for code, words in read_sections("latin_languages.txt").items():
         weight = 0.2 if code in everyday else 1
         everyday.setdefault(code, []).append((Counter(words), weight))
