@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 from anyio import CapacityLimiter, to_thread
+from gradio.components.navbar import Navbar
 from markupsafe import Markup
 
 from nadi_core.limits import MAX_TEXT_LENGTH
@@ -38,7 +39,7 @@ def build_blocks(site: Site, api: Api) -> gr.Blocks:
     }
 
     def page(t: Translator) -> None:
-        gr.Navbar(visible=False)
+        Navbar(visible=False)
         icon = Markup((STATIC / "icon.svg").read_text("utf-8"))
         _in_both_languages("masthead.html", icon=icon, tabs=TABS, site=site)
         for name, tab in TABS.items():
@@ -60,7 +61,8 @@ def build_blocks(site: Site, api: Api) -> gr.Blocks:
         add_endpoints(api)
     with blocks.route("nadi", "ar", show_in_navbar=False):
         page(Translator("ar"))
-    return blocks.queue(max_size=MAX_WAITING_CALLS, api_open=False)
+    blocks.queue(max_size=MAX_WAITING_CALLS, api_open=False)
+    return blocks
 
 
 def _server_functions(site: Site, tab: Tab) -> list[Callable[..., Any]]:
