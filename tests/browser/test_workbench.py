@@ -207,7 +207,7 @@ def test_a_verdict_and_a_note_stay_with_the_tweet_that_was_on_view(page):
     }""")
     expect(first).to_have_value("")
     expect(shown(page, ".judging [aria-pressed=true]")).to_have_count(0)
-    press(page, "Previous")
+    shown(page, "dialog").get_by_role("button", name="Previous").click()
     expect(first).to_have_value("note 1")
     expect(shown(page, ".judging [aria-pressed=true]")).to_have_text("Real error")
     first.fill("")
@@ -235,6 +235,21 @@ def test_a_link_keeps_to_its_set_when_another_becomes_the_default(open_page, ser
         expect(shown(page, '[data-key="set"]')).to_have_value("sample")
     finally:
         workspace.remove("newer")
+
+
+def test_in_a_tall_frame_a_tweet_opens_where_it_was_clicked(page):
+    page.goto("/robots.txt")
+    page.set_content('<iframe src="/?tab=errors" width="700" height="2800"></iframe>')
+    frame = page.frame_locator("iframe")
+    row = frame.locator(".tweet-row").last
+    row.scroll_into_view_if_needed()
+    scrolled = page.evaluate("scrollY")
+    row.click()
+    expect(frame.locator("dialog textarea")).to_be_in_viewport()
+    frame.get_by_role("button", name="Close").click()
+    expect(frame.locator("dialog")).to_have_count(0)
+    expect(row).to_be_in_viewport()
+    assert scrolled > 500 and page.evaluate("scrollY") == pytest.approx(scrolled, abs=50)
 
 
 def test_a_probes_pair_opens_in_the_drawer(page):

@@ -79,6 +79,7 @@ def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] |
     pairs = confused_pairs(confusion)
     values = {
         "inks": dict(zip(pair, PAIR_COLOURS, strict=True)),
+        "pair_colours": PAIR_COLOURS,
         "pairs": pairs[:_RANKED_PAIRS],
         "rows_of": {label.code: label.rows for label in confusion.per_label},
         "directions": errors and list(map(direction, (pair, pair[::-1]), errors)),

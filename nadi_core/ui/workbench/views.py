@@ -131,8 +131,8 @@ def probes_view(visit: Visit, address: Address, corpus: Corpus, system: System) 
     if not results:
         return Panel(values | {"probe": None})
     member = system.member
-    # It opens on the probe that most often goes against its expectation.
-    worst = max(results, key=lambda probe: probe.share(member) * (not probe.should_move))
+    # It opens on the probe that most surely goes against its expectation.
+    worst = max(results, key=lambda probe: probe.interval(member)[0] * (not probe.should_move))
     probe = next((probe for probe in results if probe.name == address.probe), worst)
     order = np.argsort(probe.changed(member) == probe.should_move, kind="stable")
     values |= {"probe": probe, "paging": (paging := Paging.of(address.page, len(order), 5))}
@@ -247,10 +247,10 @@ def files_view(visit: Visit, tweets: TweetSet | None) -> Panel:
             roles = ("text", "id") if opened and opened.marks else roles
         except NadiError as error:
             refusal = error
-        pickers.append(file_picker(visit, file, roles, refusal))
+        pickers.append(("", refusal, file_picker(visit, file, roles, refusal)))
     if tweets is None:
         return Panel({"pickers": pickers, "slot": None})
-    files, refused = prediction_files(visit, tweets.key), []
+    files, names, refused = prediction_files(visit, tweets.key), system_names(visit, tweets), []
     for slot, file in files.items():
         column, refusal = file.choices.get("prediction"), None
         try:
@@ -261,7 +261,8 @@ def files_view(visit: Visit, tweets: TweetSet | None) -> Panel:
             refused.append(slot)
         unclear = isinstance(refusal, FileError) and refusal.option == "prediction"
         roles = ("prediction",) if column or unclear else ()
-        pickers.append(file_picker(visit, file, roles, refusal, {"prediction": column}))
+        picker = file_picker(visit, file, roles, refusal, {"prediction": column})
+        pickers.append((names[slot] if names[slot] != file.name else "", refusal, picker))
     slots = (f"file.{tweets.key}.{number}" for number in range(1, MOST_PREDICTION_FILES + 1))
     free = [*refused, *(slot for slot in slots if slot not in files), ""]
     return Panel({"pickers": pickers, "slot": free[0]})
