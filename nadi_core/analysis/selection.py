@@ -119,4 +119,4 @@ def matching(corpus: Corpus, search: str) -> Mask:
     texts = pa.array(corpus.texts, pa.large_string())
     for pattern in search_patterns(search):
         found &= np.asarray(pc.match_substring_regex(texts, pattern, ignore_case=True))
-    return found | np.array([id_ == search for id_ in corpus.ids])
+    return np.asarray(found | [id_ == search for id_ in corpus.ids])

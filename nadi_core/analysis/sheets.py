@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.verdicts import Judgement, Judgements, is_valid, judged_rows
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus, tweet_key
+from nadi_core.data.messages import FileError
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import write_table
-from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES_21, UNDETERMINED, describe, known_code
 from nadi_core.limits import Limits
 from nadi_core.text import normalise
@@ -122,7 +123,7 @@ def read_sheet(path: Path, limits: Limits | None = None) -> Judgements:
     table = read_table(path, limits=limits)
     absent = [name for name in ("key", "dialect", "valid") if name not in table.column_names]
     if absent:
-        raise InputError(f"{path.name} is not a verdict sheet: it lacks {', '.join(absent)}.")
+        raise FileError("not_a_sheet", file=path.name, columns=", ".join(absent))
     found: dict[str, dict[tuple[str, str], Judgement]] = defaultdict(dict)
     for number, row in enumerate(table.to_pylist(), 1):
         key, dialect, answer, note, judge = (
@@ -131,15 +132,15 @@ def read_sheet(path: Path, limits: Limits | None = None) -> Judgements:
         )
         if not answer and not note:
             continue
-        where = f"{path.name}, row {number} below the header"
+        refusal = partial(FileError, file=path.name, number=number, answer=answer)
         valid = _ANSWERS.get(normalise(answer) or answer.casefold())
         if answer and valid is None:
-            raise InputError(f"{where}: {answer!r} is not yes, no, نعم or لا.")
+            raise refusal("unclear_answer")
         if not dialect or not re.fullmatch("t[0-9a-f]{16}", key):
-            raise InputError(f"{where}: the key or the dialect has been altered.")
+            raise refusal("altered_question")
         said = Judgement(known_code(dialect) or dialect, valid, note, judge or path.name)
         if found[key].setdefault((said.dialect, said.judge), said).valid != valid:
-            raise InputError(f"{where}: an earlier row gives another answer.")
+            raise refusal("two_answers")
     if not found:
-        raise InputError(f"{path.name} has no answers: write yes or no in its valid column.")
+        raise FileError("no_answers", file=path.name)
     return {key: list(judged.values()) for key, judged in found.items()}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nadi_core.analysis.verdicts import RESEARCHER, Judgement, Judgements, Verdict, own_verdict
 from nadi_core.corpus import tweet_key
+from nadi_core.data.messages import FileError
 from nadi_core.errors import InputError
 
 FORMAT = 2
@@ -101,10 +102,7 @@ class VerdictStore:
                 stored[judge], added = answers, added + len(answers)
                 database.executemany(_PUT, [(*answer, judge, sheet) for answer in answers])
         if not added:
-            raise InputError(
-                f"The answers of {name} are here already. If another speaker gave them, "
-                "rename the file."
-            )
+            raise FileError("sheet_repeated", file=name)
         return added
 
     def remove_sheet(self, name: str) -> None:

@@ -157,7 +157,7 @@ def _view(listing: TweetList, rows: Ints | None) -> Panel:
         case "probes":
             return views.probes_view(visit, address, tweets.corpus, system)
         case "trust":
-            return views.trust_view(t, evaluation, address.selection.confidence[0])
+            return views.trust_view(visit, system, address.selection.confidence[0])
         case "leaks":
             return Panel({"leaks": listing.leaks()})
         case "compare":

@@ -64,7 +64,7 @@ def pair_errors(listing: TweetList, pair: Pair) -> list[Ints] | None:
 
 def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] | None) -> Panel:
     confusion, search = listing.system.evaluation.confusion, neighbour_search(visit)
-    paging = Paging.of(listing.address.page, max(map(len, errors or [()])), _ERRORS_A_PAGE)
+    paging = Paging.of(listing.address.page, max(map(len, errors or []), default=0), _ERRORS_A_PAGE)
 
     def direction(way: Pair, rows: Ints) -> Direction:
         tweets = listing.at(paging.cut(rows))
@@ -82,7 +82,7 @@ def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] |
         "pair_colours": PAIR_COLOURS,
         "pairs": pairs[:_RANKED_PAIRS],
         "rows_of": {label.code: label.rows for label in confusion.per_label},
-        "directions": errors and list(map(direction, (pair, pair[::-1]), errors)),
+        "directions": list(map(direction, (pair, pair[::-1]), errors)) if errors else None,
         "paging": paging,
     }
     reference = visit.site.workspace.default("reference")

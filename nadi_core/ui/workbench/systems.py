@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,10 @@ from nadi_core.ui.visitors import Upload
 from nadi_core.workspace import Progress, Workspace
 from nadi_core.workspace.verdict_store import VerdictStore
 
+T = TypeVar("T")
+
+# Up to this many rows, an analysis is quick enough to repeat at each click.
+_FEW_ROWS = 3000
 # The key of the visitor's own set, and the slot of its file.
 UPLOADED, SET_SLOT = "_upload", "set"
 # The key of the app's own model, and how that of one of its members starts.
@@ -250,6 +254,18 @@ def _tune(model: Model, order: TuningOrder) -> Evaluation:
     rows = list(map(int, tuning.corpus.ids))
     probabilities[rows] = tuning.after.restrict(scores.labels).probabilities
     return Evaluation(order.corpus, replace(scores, probabilities=probabilities), order.folder.name)
+
+
+def analysed(
+    visit: Visit, work: Callable[..., T], *systems: System, more: object = None
+) -> T | None:
+    """`work` of the systems' evaluations, and of `more` if given. On a large set it is a job."""
+    arguments = [system.evaluation for system in systems] + [more] * (more is not None)
+    if len(arguments[0]) <= _FEW_ROWS:
+        return work(*arguments)
+    private = next((system.upload for system in systems if system.upload), None)
+    result: T | None = visit.result("job_analysis", work, *arguments, of=private)
+    return result
 
 
 def embedded(visit: Visit, tweets: TweetSet) -> tuple[VectorIndex, TweetMap] | None:

@@ -19,6 +19,7 @@ from nadi_core.ui.workbench.systems import (
     MEMBER,
     System,
     TweetSet,
+    analysed,
     open_system,
     prediction_files,
     system_names,
@@ -94,7 +95,11 @@ class TweetList:
             of=self.tweets.upload,
             then=partial(replace, reference=reference),
         )
-        return None if neighbours is None else tag_rows(self.system.evaluation, neighbours)
+        return (
+            None
+            if neighbours is None
+            else analysed(self.visit, tag_rows, self.system, more=neighbours)
+        )
 
     def leaks(self) -> dict[str, Mask | None] | None:
         """A mask for each of `LEAKS`, or None for one that cannot be told."""
@@ -181,7 +186,7 @@ class TweetList:
                 str(evaluation.gold[row]),
                 str(evaluation.predicted[row]),
                 round(float(confidence[row]), 4) or None,
-                before and str(before.evaluation.predicted[row]),
+                str(before.evaluation.predicted[row]) if before else None,
                 [tag for tag, mask in tags.items() if mask[row]],
             )
             for row in rows

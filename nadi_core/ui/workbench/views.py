@@ -18,12 +18,12 @@ from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion, LabelFigures, calibration_error
 from nadi_core.analysis.multilabel import MultiLabelEvaluation, fit_thresholds
-from nadi_core.analysis.probes import ProbeResult, read_pairs, run_probes
+from nadi_core.analysis.probes import Pairs, ProbeResult, read_pairs, run_probes
 from nadi_core.analysis.ranking import rank
 from nadi_core.analysis.selection import matching
 from nadi_core.analysis.sheets import answered_sheet, multilabel_table
 from nadi_core.analysis.tags import TAGS, TagFigures, tag_figures
-from nadi_core.analysis.trust import coverage_curve, reliability
+from nadi_core.analysis.trust import Coverage, ReliabilityBin, coverage_curve, reliability
 from nadi_core.analysis.verdicts import Judgements
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
@@ -46,6 +46,7 @@ from nadi_core.ui.workbench.systems import (
     UPLOADED,
     System,
     TweetSet,
+    analysed,
     embedded,
     open_set,
     open_system,
@@ -59,9 +60,6 @@ from nadi_core.ui.workbench.tweet_list import Download, Paging, columns_of
 
 MOST_PREDICTION_FILES = 8
 PAIRS_SLOT = "pairs"
-
-# Up to this many rows, a comparison is quicker than a worker's start.
-_FEW_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -98,24 +96,28 @@ def why_view(evaluation: Evaluation, tags: Mapping[str, Mask]) -> Panel:
     return Panel(values, tables={"tags": partial(columns_of, TagFigures, found)})
 
 
-def trust_view(t: Translator, evaluation: Evaluation, threshold: float) -> Panel:
-    if not evaluation.has_probabilities:
+def trust_view(visit: Visit, system: System, threshold: float) -> Panel:
+    found = analysed(visit, _calibration, system) if system.evaluation.has_probabilities else None
+    if found is None:
         return Panel({"error": None})
-    scores, gold = evaluation.scores, evaluation.gold
-    curve = coverage_curve(scores, gold)
+    error, bins, curve = found
     chosen = next((point for point in curve if point.threshold >= threshold), None)
-    return Panel(
-        {"error": calibration_error(scores, gold), "chosen": chosen},
-        {
-            "reliability": reliability_figure(t, reliability(scores, gold)),
-            "coverage": coverage_figure(t, curve, chosen),
-        },
-    )
+    figures = {
+        "reliability": reliability_figure(visit.t, bins),
+        "coverage": coverage_figure(visit.t, curve, chosen),
+    }
+    return Panel({"error": error, "chosen": chosen}, figures)
+
+
+def _calibration(evaluation: Evaluation) -> tuple[float, list[ReliabilityBin], list[Coverage]]:
+    both = evaluation.scores, evaluation.gold
+    return calibration_error(*both), reliability(*both), coverage_curve(*both)
 
 
 def probes_view(visit: Visit, address: Address, corpus: Corpus, system: System) -> Panel:
     """The table of probes, the pairs of the chosen one, and the pair that is open."""
-    file, own, picker = visit.visitor.uploads.get(PAIRS_SLOT), (), None
+    file, picker = visit.visitor.uploads.get(PAIRS_SLOT), None
+    own: Sequence[Pairs] | None = ()
     if file is not None:
         refusal = None
         try:
@@ -127,10 +129,10 @@ def probes_view(visit: Visit, address: Address, corpus: Corpus, system: System) 
     if system.model is not None and own is not None:
         pairs, private = tuple(own), file if own else system.upload
         results = visit.result("job_probes", run_probes, system.model, corpus, pairs, of=private)
-    values = {"probes": results, "member": system.member, "picker": picker, "case": None}
+    member = system.member
+    values: dict[str, Any] = {"probes": results, "member": member, "picker": picker, "case": None}
     if not results:
         return Panel(values | {"probe": None})
-    member = system.member
     # It opens on the probe that most surely goes against its expectation.
     worst = max(results, key=lambda probe: probe.interval(member)[0] * (not probe.should_move))
     probe = next((probe for probe in results if probe.name == address.probe), worst)
@@ -161,14 +163,7 @@ def probes_view(visit: Visit, address: Address, corpus: Corpus, system: System) 
 
 
 def compare_view(visit: Visit, address: Address, before: System | None, after: System) -> Panel:
-    comparison = None
-    if before is not None:
-        both = before.evaluation, after.evaluation
-        private = after.upload or before.upload
-        quick = len(after.evaluation) <= _FEW_ROWS
-        comparison = (
-            _compare(*both) if quick else visit.result("job_analysis", _compare, *both, of=private)
-        )
+    comparison = analysed(visit, _compare, after, before) if before else None
     if comparison is None:
         return Panel({"comparison": None})
     cell = address.selection.gold, address.selection.predicted
@@ -177,7 +172,7 @@ def compare_view(visit: Visit, address: Address, before: System | None, after: S
         "difference": difference_figure(visit.t, comparison, cell),
         "gains": bars_by_label(visit.t, points, "+.1f"),
     }
-    changes = {
+    changes: Download = {
         "code": list(points),
         "f1_before": [label.f1 for label in comparison.before.per_label],
         "f1_after": [label.f1 for label in comparison.after.per_label],
@@ -185,7 +180,7 @@ def compare_view(visit: Visit, address: Address, before: System | None, after: S
     return Panel({"comparison": comparison}, figures, {"changes": lambda: changes})
 
 
-def _compare(before: Evaluation, after: Evaluation) -> Comparison:
+def _compare(after: Evaluation, before: Evaluation) -> Comparison:
     return compare(*on_shared_labels([before, after]))
 
 
@@ -198,8 +193,8 @@ def ranking_view(visit: Visit, tweets: TweetSet, fewest: int) -> Panel:
     if len(systems) == len(opened):
         names = system_names(visit, tweets)
         named = tuple((names[key], system.evaluation) for key, system in systems.items())
-        private = [system.upload for system in systems.values() if system.upload] or [None]
-        ranking = visit.result("job_analysis", _rank, named, of=private[-1])
+        private = next((each.upload for each in reversed(systems.values()) if each.upload), None)
+        ranking = visit.result("job_analysis", _rank, named, of=private)
 
     def table() -> Download:
         rows = ranking["systems"] if ranking else []
@@ -255,7 +250,7 @@ def files_view(visit: Visit, tweets: TweetSet | None) -> Panel:
         column, refusal = file.choices.get("prediction"), None
         try:
             system = open_system(visit, tweets, slot)
-            column = system and system.evaluation.column
+            column = system.evaluation.column if system else None
         except NadiError as error:
             refusal = error
             refused.append(slot)
@@ -336,7 +331,7 @@ def marks_view(visit: Visit, address: Address, tweets: TweetSet, system: System)
         return texts | {name: codes[mask[row]].tolist() for name, mask in parts.items()}
 
     def table() -> Download:
-        listed = [sentence(row) for row in rows]
+        listed = [sentence(row) for row in rows.tolist()]
         texts = {name: [each[name] for each in listed] for name in ("id", "text")}
         return texts | {name: [" ".join(each[name]) for each in listed] for name in parts}
 
