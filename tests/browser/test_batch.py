@@ -31,11 +31,9 @@ def test_a_dropped_file_comes_back_classified(page, model, tmp_path):
 
 def test_a_refused_workbook_is_mended_from_lists_and_no_choice_carries_over(page, tmp_path):
     book = Workbook()
-    book.active.append(["text"])
-    book.active.append(["شلونك اليوم"])
-    second = book.create_sheet("Replies")
-    for row in (["asked", "replied"], *[["واش كاين شي جديد", "إنت عامل إيه"]] * 2):
-        second.append(row)
+    for sheet, reply in ((book.active, "شكو ماكو"), (book.create_sheet("Replies"), "إنت عامل إيه")):
+        for row in (["asked", "replied"], *[["واش كاين شي جديد", reply]] * 2):
+            sheet.append(row)
     book.save(source := tmp_path / "2024.01.15 export.xlsx")
     page.goto("/ar?tab=batch")
     drop, refusal = page.locator("#batch-file input"), page.locator("#batch-result .refusal")
