@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nadi_core.batch import Options, Summary, predict_file
 from nadi_core.data.writing import OUTPUT_SUFFIXES
-from nadi_core.errors import InputError, NadiError
+from nadi_core.errors import NadiError
 from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.ui.explanation import reason_in
@@ -31,11 +31,9 @@ def view(visit: Visit) -> Drawing:
         target = _target(upload)
         try:
             summary = visit.result("job_batch", _classify, model, upload, of=upload)
-        except InputError as error:
-            refusal = error
-        except NadiError:
-            # The job's own card says why it ended, and offers to start it again.
-            pass
+        except NadiError as error:
+            # A run that was stopped says so on its own card, which offers to start it again.
+            refusal = None if visit.jobs else error
     running = list(visit.jobs)
     html = render(
         "batch.html",

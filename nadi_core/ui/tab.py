@@ -90,7 +90,12 @@ class Visit:
         server, and turns the result into what is kept.
         """
         key = (of, (work, arguments) if key is None else key)
-        job = self.site.jobs.get(key, title, partial(work, *arguments), of, then)
+        try:
+            job = self.site.jobs.get(key, title, partial(work, *arguments), of, then)
+        except AppError:
+            # The server is busy, and the page keeps asking until it is not.
+            self.waiting = True
+            raise
         done = job.done.is_set()
         if (not done or job.worth_retrying) and job not in self.jobs:
             self.jobs.append(job)

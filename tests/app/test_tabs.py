@@ -146,3 +146,14 @@ def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path):
     html = page.show("batch")
     assert "Morocco" in html
     assert "threads-nadi.jsonl" in html
+
+
+def test_a_busy_server_says_so_and_takes_the_file_when_it_can(page, tmp_path, monkeypatch):
+    (tmp_path / "mine.txt").write_text(TWEET, "utf-8")
+    with monkeypatch.context() as patch:
+        patch.setattr("nadi_core.ui.jobs.MAX_UNFINISHED", 0)
+        page.drop("batch", "batch", tmp_path / "mine.txt")
+        reply = page.act("batch", "classify_file")
+    assert "The server is busy" in reply["html"]
+    assert reply["waiting"]
+    assert "batch-summary" in page.show("batch")

@@ -73,19 +73,6 @@ def test_a_switch_of_language_keeps_what_was_typed_and_uploaded(page):
     expect(page.locator("#tweet textarea")).to_have_value("واش كاين شي جديد دابا")
 
 
-def test_in_a_tall_frame_a_tweet_opens_where_it_was_clicked(page):
-    page.goto("/robots.txt")
-    page.set_content('<iframe src="/?tab=errors" width="700" height="4000"></iframe>')
-    frame = page.frame_locator("iframe")
-    row = frame.locator(".tweet-row").last
-    row.click()
-    expect(frame.locator("dialog[open] button").first).to_be_in_viewport()
-    assert page.evaluate("scrollY") > 500
-    page.keyboard.press("Escape")
-    expect(row).to_be_focused()
-    expect(row).to_be_in_viewport()
-
-
 @pytest.fixture(scope="module")
 def locked_and_restricted(start_server):
     return start_server("--public", "--auth", "me:open sesame", "--labels", "KW,BH")

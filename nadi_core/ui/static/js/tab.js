@@ -280,7 +280,12 @@ const tab = (() => {
   new ResizeObserver(drawAll).observe(root);
   new MutationObserver(drawAll).observe(document.body, { attributeFilter: ["class"] });
 
-  const ask = async (name, fields = {}) => (await call(name, fields))?.value;
+  async function ask(name, fields = {}) {
+    const reply = await call(name, fields);
+    if (reply?.lost) nadi.flag("lost", true);
+    return reply?.value;
+  }
+
   const api = { root, go, act, ask, show, amend: (changes) => changes };
   show();
   return api;
