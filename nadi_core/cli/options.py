@@ -21,6 +21,9 @@ MembersOption = Annotated[
 LabelsOption = Annotated[
     str | None, typer.Option("--labels", help="Answer only among these: `countries` or `KW,BH`.")
 ]
+UseNamesOption = Annotated[
+    bool, typer.Option("--use-names", help="Let names of places and people count as evidence.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 OutOption = Annotated[Path, typer.Option("--out", help="The new model's folder.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a model at --out.")]
