@@ -17,7 +17,8 @@ from nadi_core.arrays import Floats
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.members.base import Embeds
-from nadi_core.model.model import Model, batches
+from nadi_core.model.model import Model
+from nadi_core.names import Parts
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
 from nadi_core.text import normalise_all, row_hashes
@@ -27,9 +28,9 @@ Embed = Callable[[Sequence[str]], Floats]
 
 def candidates(model: Model) -> dict[str, Embed]:
     def of_member(member: Embeds, texts: Sequence[str]) -> Floats:
-        return np.asarray(normalize(np.concatenate([member.embed(b) for b in batches(texts)])))
+        return np.asarray(normalize(member.embed(Parts(texts, model.names)["without-names"])))
 
-    members = {name: m for name, m in model.members.items() if isinstance(m, Embeds)}
+    members = {n: m for n in model.member_names if isinstance(m := model.members[n], Embeds)}
     return {
         "`Model.embed`, which the app uses": model.embed,
         **{f"The member `{name}`": partial(of_member, m) for name, m in members.items()},

@@ -29,7 +29,7 @@ from nadi_core.analysis.metrics import macro_f1
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import COUNTRIES
-from nadi_core.model.storage import SHIPPED_MODEL
+from nadi_core.resources import SHIPPED_MODEL
 
 TITLES = {
     "fast": "nadi, `--members fast`",

@@ -11,7 +11,8 @@ from pathlib import Path
 from nadi_core.errors import NadiError
 from nadi_core.model.answers import Prediction
 from nadi_core.model.model import Model
-from nadi_core.model.storage import SHIPPED_MODEL, load_model
+from nadi_core.model.storage import load_model
+from nadi_core.resources import SHIPPED_MODEL
 
 __all__ = ["Model", "NadiError", "Prediction", "load"]
 
@@ -21,7 +22,8 @@ def load(
     *,
     members: str | Iterable[str] | None = None,
     labels: str | Iterable[str] | None = None,
+    use_names: bool = False,
 ) -> Model:
     """Open a model folder, by default the shipped one. See `Model.select` for the options."""
     folder = SHIPPED_MODEL if model is None else Path(model).expanduser()
-    return load_model(folder).select(members, labels)
+    return load_model(folder).select(members, labels, use_names=use_names)

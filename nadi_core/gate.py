@@ -1,24 +1,35 @@
-"""Which texts hold no Arabic to judge. The gate stands before the members of every model."""
+"""Which texts hold no Arabic to judge, or nothing that shows a dialect."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 
-from nadi_core.arrays import Floats, Ints
-from nadi_core.ngrams import Runs, gram_keys, split, word_keys
-from nadi_core.text import MAX_TEXT_LENGTH, Batch, Words
+from nadi_core.arrays import Floats, Ints, Objects
+from nadi_core.ngrams import KeyIndex, Runs, gram_keys, split
+from nadi_core.resources import SHIPPED_MODEL
+from nadi_core.text import MAX_TEXT_LENGTH, Words, spell_all, unfolded
 
 EMPTY = "the text is empty"
 TOO_LONG = f"the text is longer than {MAX_TEXT_LENGTH:,} characters"
 NO_WORDS = "the text has no words"
 OTHER_SCRIPT = "the text is not in Arabic script"
 OTHER_LANGUAGE = "the text is in another language that uses Arabic script"
+ARABIZI = "the text is Arabic in Latin letters, which this model cannot read"
+REVERSED = "the letters are in reverse order, as when text is copied from a PDF"
+NO_EVIDENCE = "nothing here shows a dialect"
 
-WEIGHTS = Path(__file__).parent / "resources" / "gate.safetensors"
+GATE_FILE = "gate.safetensors"
 BUCKET_BITS = 17
+# A word's evidence is stored in these steps.
+EVIDENCE_STEP = 1 / 16
+# The `evidence` that a country needs, if dev allows: that of one strongly marked word.
+EVIDENCE_FLOOR = 3.0
 
 # Persian and Urdu are learnt from data. These four have none, so their own letters count against
 # Arabic. Letters that Arabic writers borrow for ornament count for less, and چ گ ڤ پ ڨ ڭ nothing.
@@ -29,10 +40,14 @@ _LETTERS_OF = {
     "Uyghur": "ۇۋې",
 }
 _ORNAMENTS = "ەۆۈٺڪڳڱ۾"
-_LETTER_WEIGHT, _ORNAMENT_WEIGHT = 24.0, 12.0
+_LETTER_WEIGHTS = np.zeros(0x900, np.float32)
+_LETTER_WEIGHTS[list(map(ord, "".join(_LETTERS_OF.values())))] = 24
+_LETTER_WEIGHTS[list(map(ord, _ORNAMENTS))] = 12
 
 # A text is in another script if it has this many of its letters for each Arabic one.
 _OTHER_LETTERS_EACH = 3
+# NFKC makes at most this many characters of one: those of ﷺ.
+_LONGEST_LIGATURE = 18
 # Links, handles, addresses and placeholders.
 _NOT_WORDS = re.compile(
     r"(?<![!-~])[!-~]*?(?:://|www\.|\.[a-z]{2,4}/)\S*"
@@ -42,55 +57,103 @@ _NOT_WORDS = re.compile(
 _OTHER_LETTER = re.compile(r"[^\W\d_\u0600-\u08ff\u2100-\u214f\ufb50-\ufeff]")
 
 
-def reasons_to_decline(batch: Batch) -> list[str | None]:
-    """For each text, why it gets `und`, or None."""
-    words = batch.words
-    sizes = np.fromiter(map(len, batch.raw), np.intp, len(batch))
-    letters = _text_sums(words, split(words.spelled).lengths - 1)
-    foreign = foreignness(words) > 0
-    reasons: list[str | None] = [None] * len(batch)
-    doubtful = foreign | (sizes > MAX_TEXT_LENGTH) | (sizes >= letters * (_OTHER_LETTERS_EACH + 1))
-    for row in np.flatnonzero(doubtful).tolist():
-        reasons[row] = _reason(batch.raw[row], letters[row], foreign[row])
-    return reasons
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """What stands before a model's members.
+
+    `weights` and `bias` are a logistic regression on `word_buckets`, against Persian and Urdu.
+    `vocabulary` has the folded words of Arabic, and `levels` how much each shows of a dialect.
+    A text with less than `floor` of that evidence gets no country; 0 turns the rule off.
+    """
+
+    weights: Floats
+    bias: Floats
+    vocabulary: KeyIndex
+    levels: Ints
+    floor: float = 0.0
+
+    def reasons(self, texts: Sequence[str], words: Words, evidence: Floats) -> Objects:
+        """For each text, given its words and their `evidence`, why it cannot be judged, or None."""
+        sizes = np.fromiter(map(len, texts), np.intp, len(texts))
+        letters = _text_sums(words, split(words.spelled).lengths - 1)
+        known = self._known_letters(words)
+        reasons = np.full(len(texts), None, object)
+        if self.floor:
+            reasons[known == 0] = NO_EVIDENCE
+        reasons[self.foreignness(words) > 0] = OTHER_LANGUAGE
+
+        strange = np.flatnonzero(known < 0.75 * letters)
+        backwards = self._known_letters(Words([texts[row][::-1] for row in strange.tolist()]))
+        reasons[strange[backwards > 1.5 * known[strange] + 6]] = REVERSED
+
+        # Words that show a dialect are judged, however much else stands round them.
+        sparse = sizes >= letters * (_OTHER_LETTERS_EACH + 1)
+        rows = np.flatnonzero(sparse & (evidence < EVIDENCE_FLOOR)).tolist()
+        for row, spelled in zip(rows, spell_all([texts[row] for row in rows]), strict=True):
+            reasons[row] = _unreadable(texts[row], len(spelled.replace(" ", ""))) or reasons[row]
+        for row in np.flatnonzero(sizes * _LONGEST_LIGATURE > MAX_TEXT_LENGTH).tolist():
+            if max(sizes[row], len(unfolded(texts[row]))) > MAX_TEXT_LENGTH:
+                reasons[row] = TOO_LONG
+        return reasons
+
+    def foreignness(self, words: Words) -> Floats:
+        """For each text, a score that is positive if it is in another language of Arabic script."""
+        by_word = _sums(_LETTER_WEIGHTS.take(words.spelled), split(words.spelled).starts)
+        for buckets in word_buckets(words):
+            by_word += _sums(self.weights.take(buckets.values), buckets.starts)
+        return np.asarray(_text_sums(words, by_word) / np.sqrt(words.texts.lengths + 1) + self.bias)
+
+    def evidence(self, words: Words) -> Floats:
+        """For each text, how much its distinct words show of any dialect, times their number.
+
+        In a longer text, the plain words and their pairs say something too.
+        """
+        by_word = np.append(self.levels, 0).take(self.vocabulary.find(words.keys)) * EVIDENCE_STEP
+        texts = words.texts.distinct
+        sums = np.bincount(texts.owners, by_word[texts.values], len(texts))
+        return np.asarray(sums * texts.lengths, np.float64)
+
+    def _known_letters(self, words: Words) -> Floats:
+        known = self.vocabulary.find(words.keys) < len(self.vocabulary)
+        return _text_sums(words, known * (split(words.spelled).lengths - 1))
+
+    def save(self, folder: Path) -> None:
+        arrays = {
+            "weights": self.weights.astype(np.float16),
+            "bias": self.bias,
+            "vocabulary": self.vocabulary.keys,
+            "levels": self.levels,
+            "floor": np.array([self.floor]),
+        }
+        (folder / GATE_FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = load_file(folder / GATE_FILE)
+        weights, vocabulary = stored["weights"].astype(np.float32), KeyIndex(stored["vocabulary"])
+        return cls(weights, stored["bias"], vocabulary, stored["levels"], stored["floor"].item())
 
 
-def _reason(text: str, arabic_letters: float, foreign: bool) -> str | None:
-    if len(text) > MAX_TEXT_LENGTH:
-        return TOO_LONG
+@cache
+def shipped_gate() -> Gate:
+    """The shipped model's gate without its floor, for a model that has none of its own."""
+    return replace(Gate.load(SHIPPED_MODEL), floor=0.0)
+
+
+def word_buckets(words: Words) -> list[Runs]:
+    """Each word's hashed features: its letters as spelled, its folded n-grams, and itself."""
+    whole = Runs(words.keys, np.arange(words.count + 1))
+    features = [gram_keys(words.spelled, (1,)), gram_keys(words.folded, (2, 3)), whole]
+    return [Runs(each.values >> (32 - BUCKET_BITS), each.starts) for each in features]
+
+
+def _unreadable(text: str, arabic_letters: int) -> str | None:
     if not text.strip():
         return EMPTY
     other_letters = len(_OTHER_LETTER.findall(_NOT_WORDS.sub(" ", text)))
     if other_letters > _OTHER_LETTERS_EACH * arabic_letters:
         return OTHER_SCRIPT
-    if not arabic_letters:
-        return NO_WORDS
-    return OTHER_LANGUAGE if foreign else None
-
-
-def word_buckets(words: Words) -> list[Runs]:
-    """Each word's hashed features: its letters as spelled, its folded n-grams, and itself."""
-    whole = Runs(word_keys(words.folded), np.arange(words.count + 1))
-    features = [gram_keys(words.spelled, (1,)), gram_keys(words.folded, (2, 3)), whole]
-    return [Runs(each.values >> (32 - BUCKET_BITS), each.starts) for each in features]
-
-
-def foreignness(words: Words) -> Floats:
-    """For each text, a score that is positive if it is in another language of Arabic script."""
-    weights, bias, letter_weights = _model()
-    by_word = _sums(letter_weights.take(words.spelled), split(words.spelled).starts)
-    for buckets in word_buckets(words):
-        by_word += _sums(weights.take(buckets.values), buckets.starts)
-    return np.asarray(_text_sums(words, by_word) / np.sqrt(words.texts.lengths + 1) + bias)
-
-
-@cache
-def _model() -> tuple[Floats, Floats, Floats]:
-    stored = load_file(WEIGHTS)
-    letter_weights = np.zeros(0x900, np.float32)
-    letter_weights[list(map(ord, "".join(_LETTERS_OF.values())))] = _LETTER_WEIGHT
-    letter_weights[list(map(ord, _ORNAMENTS))] = _ORNAMENT_WEIGHT
-    return stored["weights"].astype(np.float32), stored["bias"], letter_weights
+    return None if arabic_letters else NO_WORDS
 
 
 def _text_sums(words: Words, by_word: Floats | Ints) -> Floats:

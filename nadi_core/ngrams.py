@@ -6,10 +6,11 @@ by these keys, so the hashing is part of the model format.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nadi_core.arrays import Ints
+from nadi_core.arrays import Ints, Mask
 
 EDGE = ord("\n")
 _BASE = np.uint32(0x9E3779B1)
@@ -33,10 +34,29 @@ class Runs:
     def lengths(self) -> Ints:
         return np.diff(self.starts)
 
-    @property
+    @cached_property
     def owners(self) -> Ints:
         """The row of each value."""
         return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def firsts(self) -> Mask:
+        """For each value, whether its row has it for the first time. Values are under 2**31."""
+        first = np.ones(len(self.values), bool)
+        cells = self.owners << 32 | self.values
+        order = np.argsort(cells, kind="stable")
+        ordered = cells[order]
+        first[order[1:][ordered[1:] == ordered[:-1]]] = False
+        return first
+
+    @cached_property
+    def distinct(self) -> "Runs":
+        """Each row without its repeats."""
+        return self.where(self.firsts)
+
+    def where(self, kept: Mask) -> "Runs":
+        """The same rows, with only the values that are `kept`."""
+        return Runs(self.values[kept], np.concatenate([[0], np.cumsum(kept)])[self.starts])
 
     def take(self, rows: Ints) -> "Runs":
         firsts = self.starts[rows]

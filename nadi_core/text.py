@@ -14,7 +14,7 @@ from itertools import chain
 import numpy as np
 
 from nadi_core.arrays import Ints, Mask
-from nadi_core.ngrams import Runs, split, word_hashes
+from nadi_core.ngrams import Runs, split, word_hashes, word_keys
 
 # Stored in every model: weights and row hashes hold only for the normalisation they were made with.
 NORMALISATION = 1
@@ -89,11 +89,14 @@ def _without_repeats(points: Ints, allowed: int) -> Ints:
     return np.asarray(points[~repeated])
 
 
+def unfolded(text: str) -> str:
+    """The text with its ligatures written out, up to one character past `MAX_TEXT_LENGTH`."""
+    return unicodedata.normalize("NFKC", text[: MAX_TEXT_LENGTH + 1])[: MAX_TEXT_LENGTH + 1]
+
+
 def _spelled_points(texts: Sequence[str]) -> Ints:
     """Every text's words, each followed by a space, and then a line feed."""
-    lines = [
-        unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]).replace("\n", " ") for text in texts
-    ]
+    lines = [unfolded(text).replace("\n", " ") for text in texts]
     joined = " \n".join([*lines, ""])
     for pattern in _NOISE:
         joined = pattern.sub(" ", joined)
@@ -157,10 +160,32 @@ class Words:
         distinct, ids = np.unique(word_hashes(tokens), return_inverse=True)
         examples = np.empty(len(distinct), np.intp)
         examples[ids] = np.arange(len(ids))
-        self.count = len(distinct)
-        self.spelled = tokens.take(examples).values
-        self.folded = _folded_points(self.spelled)
-        self.texts = Runs(ids, np.concatenate([[0], ends - np.arange(len(ends))]))
+        starts = np.concatenate([[0], ends - np.arange(len(ends))])
+        self._hold(tokens.take(examples).values, Runs(ids, starts), len(distinct))
+
+    def _hold(self, spelled: Ints, texts: Runs, count: int) -> None:
+        self.spelled, self.texts, self.count = spelled, texts, count
+        # Features that several members read, so that each is worked out once.
+        self.extracted: dict[str, tuple[Runs, Runs]] = {}
+
+    def where(self, kept: Mask) -> "Words":
+        """The texts with only some of their words. `kept` has a flag for each of `texts.values`."""
+        texts = self.texts.where(kept)
+        used = np.zeros(self.count, bool)
+        used[texts.values] = True
+        spelled = self.spelled[np.repeat(used, split(self.spelled).lengths)]
+        fewer = Words.__new__(Words)
+        fewer._hold(spelled, Runs((np.cumsum(used) - 1)[texts.values], texts.starts), used.sum())
+        return fewer
+
+    @cached_property
+    def folded(self) -> Ints:
+        return _folded_points(self.spelled)
+
+    @cached_property
+    def keys(self) -> Ints:
+        """The 32-bit key of each folded word."""
+        return word_keys(self.folded)
 
     @cached_property
     def folded_strings(self) -> list[str]:
@@ -175,10 +200,6 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.raw)
-
-    @cached_property
-    def normalised(self) -> list[str]:
-        return normalise_all(self.raw)
 
     @cached_property
     def words(self) -> Words:

@@ -15,7 +15,7 @@ from nadi_core.labels import COUNTRIES
 from nadi_core.model.model import Model
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
-from train.shipped_model import DATA, training_and_dev
+from train.shipped_data import DATA, training_and_dev
 
 
 def dev_f1(model: Model, members: list[str]) -> float:
@@ -36,7 +36,7 @@ def main() -> None:
     options = parser.parse_args()
     training, dev = training_and_dev(options.data)
     recipe = load_recipe("compact")
-    names = [member.name for member in recipe.members]
+    names = [member.name for member in recipe.members if member.reads != "names"]
     print(f"| Training rows | All | {' | '.join(names)} |\n|--:|--:|{'--:|' * len(names)}")
     for share in options.shares:
         samples = [corpus.sample(round(share * len(corpus))) for corpus in training]

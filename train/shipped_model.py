@@ -1,130 +1,110 @@
-"""Train the shipped model and the gate, and write both into the package.
+"""Train the shipped model, with its gate and its list of names, and write it into the package.
 
-python train/shipped_model.py [DATA] [--work runs/shipped]
+python -m train.shipped_model DATA [--work runs/shipped] [--arabizi FOLDER]
 
-DATA holds the files that docs/model.md lists. Afterwards run train/sample_maps.py.
+DATA holds the files that docs/results.md lists. `--arabizi` is a folder that train/arabizi.py has
+written; without it the shipped reader is kept. Afterwards run train/sample_maps.py.
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import pyarrow.parquet as pq
-
-from nadi_core import gate
-from nadi_core.analysis.metrics import Confusion, calibration_error
 from nadi_core.corpus import Corpus
-from nadi_core.data.reading import read_corpus
-from nadi_core.labels import COUNTRIES, MSA
-from nadi_core.model.model import Model
-from nadi_core.model.storage import SHIPPED_MODEL, save_model
-from nadi_core.text import Batch, row_hashes
+from nadi_core.members.arabizi import Arabizi
+from nadi_core.model.assembly import fitted_gate
+from nadi_core.model.storage import save_model
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.training.fit_gate import fit_gate
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
+from train.model_report import card_notes
+from train.name_list import build_names, word_list
+from train.shipped_data import DATA, not_arabic, training_and_dev
 
-DATA = Path("../shared/data")
-_TEST = "QADI_test.txt"
-# MSA's share of dev becomes its prior, through the bias that calibration fits.
-_MSA_DEV_ROWS = 300
-_NOT_ARABIC_DEV_ROWS = 1000
-_ARABIC_ROWS_FOR_GATE = 60_000
+_PRONOUNS = ("", "ك", "كم", "كي", "ه", "ها", "هم", "نا", "ني", "لي", "لك", "لنا")
 
 _CREDIT = """\
-- **QADI**: Abdelali, Mubarak, Samih, Hassan and Darwish, of QCRI. Its labels come from authors'
-  profiles. The training text is the third of it found in public copies, without the test tweets.
-  That text has no clear licence for redistribution, so the model holds none: only weights,
-  sub-word vocabularies and hashes.
-- **MSA tweets**: ArSarcasm-v2, by Abu Farha, Zaghouani and Magdy (MIT).
-- **Persian and Urdu**, for the gate: PersoArabicLID, by Ahmadi, Agarwal and Anastasopoulos (MIT).
-"""
+The model holds no text: only weights, sub-word vocabularies and hashes. Where no terms are given,
+the source states none. A label is its corpus's origin, unless those who gave it are named.
+
+| Source | From | Terms |
+|---|---|---|
+| QADI | Abdelali, Mubarak, Samih, Hassan and Darwish (QCRI); labels from authors' profiles. \
+The third of it found in public copies, without the test tweets | |
+| msa_tweets | ArSarcasm-v2 (Abu Farha, Zaghouani and Magdy) | MIT |
+| aoc | Arabic Online Commentary (Zaidan and Callison-Burch), judged by crowd workers | |
+| wikipedia | motazsaad/comparableWikiCoprus | CC BY-SA 4.0 |
+| dial2msa | khered20/Dial2MSA-Verified, with crowd workers' translations | |
+| dialogues | tareknaous/dialogue-arabic-dialects, written by native speakers | MIT |
+| dart | DART (Qatar University), labelled by crowd workers | |
+| omcca_reviews | AhmedObaidi/omcca | |
+| goud_headlines | KamelGaanoun/MoroccanSummarization | CC BY 4.0 |
+| tsac_facebook | fbougares/TSAC | LGPL 3 |
+| yemeni_proverbs | NasserThmer/Yemeni-Proverbs-LLM-Benchmark | CC BY 4.0 |
+| shami | GU-CLASP's Shami corpus | Apache 2.0 |
+| afrisenti | AfriSenti | CC BY 4.0 |
+| saudi_irony | iwan-rg's Saudi irony tweets | CC0 or CC BY 4.0 |
+| arcd | husseinmozannar/SOQAL | MIT |
+| xquad | google-deepmind/xquad | CC BY-SA 4.0 |
+| ud_pud | UniversalDependencies/UD_Arabic-PUD | CC BY-SA 3.0 |
+| hadith | mhashim6/Open-Hadith-Data | ODbL |
+| quran | risan/quran-json | CC BY-SA 4.0 |
+| poetry | ARBML/MetRec | MIT |
+| cidar_grammar | ARBML/CIDAR | Apache 2.0 |
+| Persian and Urdu | PersoArabicLID (Ahmadi, Agarwal and Anastasopoulos) | MIT |
+| Places | Unicode CLDR, mledoze/countries and GeoNames | Unicode, ODbL, CC BY 4.0 |
+| Other names, and greetings | Model-written lists | |
+| Arabizi | Cotterell's Algerian corpus, MouadJb/MYC, TSAC, and CIAD (CC0) | as above |
+| Other languages in Latin letters | XLM-T; UD English-EWT, UD Turkish-Tourism and wordfreq; \
+MediaWiki's translations; HaifaCLG/Arabizi | Apache 2.0 and Twitter's terms; CC BY-SA 4.0; GPL 2+ |
+
+Measured on, and never trained on: Tatoeba (CC BY 2.0 FR), mbzuai-nlp/mixat and
+parallelfold/SaudiNewsNet (both CC BY-NC-SA 4.0), XQuAD's questions, and Haifa's Arabizi."""
 
 _LIMITS = """\
-- QADI has 2,525 authors, shared by its training and test sets, so these scores flatter the model.
-  Expect less on other authors, years and platforms.
+- QADI has 2,525 authors, shared by its training and test sets, so its scores flatter the model.
 - Its labels are 91.5% right, by its paper's own check, and name an author's country, not a text's.
-- The MSA tweets are mostly about politics, which draws political dialect tweets towards MSA.
+- A name that is not set aside, and any other word of a local topic, still counts as evidence.
 - Mauritania, Somalia and Djibouti are not among the labels: their Arabic gets another country."""
 
 
-def training_and_dev(data: Path) -> tuple[list[Corpus], Corpus]:
-    msa, msa_dev = _split(_table(data, "msa_tweets"), _MSA_DEV_ROWS)
-    training = [_table(data, "qadi_extra5"), msa, _table(data, "qadi_train")]
-    # A few test tweets are in the training files with other spacing or repeats.
-    test = row_hashes(read_corpus(data / _TEST).texts)
-    training = [corpus.take(~np.isin(row_hashes(corpus.texts), test)) for corpus in training]
-    return training, Corpus.join([_table(data, "qadi_dev"), msa_dev])
-
-
-def not_arabic(data: Path) -> tuple[Corpus, Corpus]:
-    """Persian and Urdu sentences, for training and for dev."""
-    return _split(_table(data, "not_arabic"), _NOT_ARABIC_DEV_ROWS)
-
-
-def _table(data: Path, name: str) -> Corpus:
-    columns = pq.read_table(data / f"{name}.parquet", columns=["text", "label"]).to_pydict()
-    return Corpus.of(columns["text"], columns["label"], name)
-
-
-def _split(corpus: Corpus, dev_rows: int) -> tuple[Corpus, Corpus]:
-    in_dev = np.random.default_rng(0).permutation(len(corpus)) < dev_rows
-    return corpus.take(~in_dev), replace(corpus.take(in_dev), name=f"a slice of {corpus.name}")
-
-
-def report(model: Model, test: Corpus, foreign: Corpus) -> str:
-    """The card's section on the test set, which nothing is chosen on."""
-    dialect = test.only(COUNTRIES)
-    lines = [
-        f"On the {len(dialect):,} dialect rows of QADI's test set, with `--labels countries`:",
-        "",
-        "| Members | Macro-F1 | 95% interval | Calibration error | 90% sets: coverage | size |",
-        "|---|--:|--:|--:|--:|--:|",
-        _score_line("All", model.select(labels="countries"), dialect),
-        *(_score_line(n, model.select(n, "countries"), dialect) for n in model.member_names),
+def formulas() -> list[str]:
+    return [
+        conjunction + word.rstrip("+").replace("ة", "ت" if pronoun else "ة") + pronoun
+        for word in word_list("formulas")
+        for pronoun in (_PRONOUNS if word.endswith("+") else [""])
+        for conjunction in ("", "و")
     ]
-    said_msa = model.scores(test.texts).predicted == MSA
-    is_msa = test.gold_array == MSA
-    return "\n".join(lines) + (
-        f"\n\nWith all labels, {said_msa[is_msa].mean():.1%} of its {is_msa.sum()} MSA rows come "
-        f"out as MSA, and {said_msa[~is_msa].mean():.1%} of its dialect rows.\n"
-        f"The gate declines {_declined(dialect):.2%} of the dialect rows, and "
-        f"{_declined(foreign):.1%} of {len(foreign):,} held-out Persian and Urdu sentences."
-    )
-
-
-def _score_line(title: str, model: Model, corpus: Corpus) -> str:
-    scores, gold = model.scores(corpus.texts), corpus.require_gold()
-    confusion, sets = Confusion.of(gold, scores.predicted), model.plausible(scores)
-    low, high = confusion.interval
-    coverage = sets[np.arange(len(gold)), scores.labels.columns(gold)].mean()
-    return (
-        f"| {title} | {100 * confusion.macro_f1:.1f} | {100 * low:.1f} to {100 * high:.1f} "
-        f"| {calibration_error(scores, gold):.3f} | {coverage:.1%} | {sets.sum(1).mean():.1f} |"
-    )
-
-
-def _declined(corpus: Corpus) -> float:
-    return float(np.mean([why is not None for why in gate.reasons_to_decline(Batch(corpus.texts))]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=DATA)
     parser.add_argument("--work", type=Path, default=Path("runs/shipped"), help="to resume from")
+    parser.add_argument("--arabizi", type=Path, default=SHIPPED_MODEL)
+    parser.add_argument(
+        "--without", nargs="+", default=[], help="sources to leave out, for a trial"
+    )
     options = parser.parse_args()
     training, dev = training_and_dev(options.data)
-    foreign, foreign_dev = not_arabic(options.data)
-    fit_gate(Corpus.join(training).sample(_ARABIC_ROWS_FOR_GATE).texts, foreign.texts, gate.WEIGHTS)
+    training = [corpus for corpus in training if corpus.name not in options.without]
+    everything = Corpus.join(training)
+    names = build_names(options.data / "places.parquet", everything)
+    foreign = [*not_arabic(options.data)[0].texts, *word_list("persian_urdu") * 5]
+    gate = fit_gate(everything, foreign, formulas())
+
     out, work = options.work / "model", options.work / "members"
+    recipe = load_recipe("compact")
     model = run_recipe(
-        load_recipe("compact"), training, dev, out, work=work, overwrite=True, name="nadi-compact"
+        recipe, training, dev, out, work=work, overwrite=True, name="nadi-compact", names=names
     )
-    scores = report(model, read_corpus(options.data / _TEST), foreign_dev)
-    notes = {"Credit": _CREDIT, "Test scores": scores, **model.provenance.notes, "Limits": _LIMITS}
-    described = replace(model, provenance=replace(model.provenance, notes=notes))
-    save_model(described, SHIPPED_MODEL, overwrite=True)
-    print(scores)
+    model = replace(model, gate=gate, arabizi=Arabizi.load(options.arabizi))
+    model = replace(model, gate=fitted_gate(model, dev))
+    notes = card_notes(model, options.data) | dict(model.provenance.notes)
+    notes |= {"Credit": _CREDIT, "Limits": _LIMITS}
+    model = replace(model, provenance=replace(model.provenance, notes=notes))
+    save_model(model, out if options.without else SHIPPED_MODEL, overwrite=True)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ from nadi_core.deploy.spacefile import (
 )
 from nadi_core.errors import InputError
 from nadi_core.members.kinds import KINDS, known_kind
-from nadi_core.model.storage import CARD, MANIFEST, SHIPPED_MODEL, load_model
+from nadi_core.model.storage import CARD, MANIFEST, load_model
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.workspace.corpora import CorpusStore, file_source, read_entry
 from nadi_core.workspace.sample import SAMPLE
 from nadi_core.workspace.sources import SOURCES

@@ -1,7 +1,7 @@
 """Fitting a combiner and a plausible-set threshold to a dev set."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,9 @@ class DevLogits:
 
     def take(self, rows: Ints) -> "DevLogits":
         return DevLogits({name: s[rows] for name, s in self.logits.items()}, self.gold[rows])
+
+    def without(self, members: Container[str]) -> "DevLogits":
+        return DevLogits({n: s for n, s in self.logits.items() if n not in members}, self.gold)
 
 
 def fit_log_linear(logits: Floats, gold: Ints) -> tuple[list[float], tuple[float, ...]]:

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar, Self
@@ -16,13 +16,13 @@ from typing import ClassVar, Self
 import numpy as np
 from safetensors.numpy import load_file, save
 from scipy.sparse import csr_array
-from scipy.special import logsumexp
 
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.labels import COUNTRIES, LabelSpace
 from nadi_core.members.features import incidence
 from nadi_core.members.linear import Weights, length_factors
 from nadi_core.ngrams import KeyIndex, Runs, gram_keys, word_keys
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import log_softmax, softmax
 from nadi_core.text import MAX_TEXT_LENGTH, code_points
 
@@ -52,7 +52,7 @@ _SPREAD = 0.3
 # A few words can point firmly at the wrong country, so this share is spread among all countries.
 _DOUBT = 0.04
 
-_FILE = "arabizi.safetensors"
+ARABIZI_FILE = "arabizi.safetensors"
 _TABLES = ("groups", "carried", "attested")
 
 # Links, addresses, mentions, hashtags, HTML entities and placeholders.
@@ -162,7 +162,7 @@ class LatinWords:
 
 def _spread(log_p: Floats, share: float) -> Floats:
     """Log-probabilities with a share of each row's total dealt out evenly."""
-    evenly = logsumexp(log_p, axis=1, keepdims=True) + np.log(share / log_p.shape[1])
+    evenly = np.logaddexp.reduce(log_p, axis=1, keepdims=True) + np.log(share / log_p.shape[1])
     return np.asarray(np.logaddexp(log_p + np.log(1 - share), evenly))
 
 
@@ -195,7 +195,7 @@ class Arabizi:
 
         among = log_p[:, self.attested_columns]
         within = log_softmax(among + arabic_words @ words.sums(self.attested) * factors)
-        log_p[:, self.attested_columns] = logsumexp(among, axis=1, keepdims=True) + within
+        log_p[:, self.attested_columns] = np.logaddexp.reduce(among, axis=1, keepdims=True) + within
 
         unmeasured = self.labels.columns(UNMEASURED)
         log_p[:, unmeasured] = _spread(log_p[:, unmeasured], _SPREAD)
@@ -224,11 +224,11 @@ class Arabizi:
             table: Weights = getattr(self, name)
             parts = {"keys": table.index.keys, "levels": table.levels, "steps": table.steps}
             arrays |= {f"{name}.{part}": array for part, array in parts.items()}
-        (folder / _FILE).write_bytes(save(arrays))
+        (folder / ARABIZI_FILE).write_bytes(save(arrays))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = load_file(folder / _FILE)
+        stored = load_file(folder / ARABIZI_FILE)
         groups, carried, attested = (
             Weights(KeyIndex(stored[f"{n}.keys"]), stored[f"{n}.levels"], stored[f"{n}.steps"])
             for n in _TABLES
@@ -236,3 +236,8 @@ class Arabizi:
         names, common = KeyIndex(stored["names"]), KeyIndex(stored["common"])
         columns, threshold = stored["attested_columns"], stored["threshold"].item()
         return cls(names, common, groups, carried, attested, columns, threshold)
+
+
+@cache
+def shipped_arabizi() -> Arabizi:
+    return Arabizi.load(SHIPPED_MODEL)

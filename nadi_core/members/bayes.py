@@ -9,21 +9,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import Source, keys_of, unit_features, units_of
+from nadi_core.members.features import OF_PAIRS, Source, keys_of, unit_features, units_of
 from nadi_core.members.network import NETWORK_FILE, Network
 from nadi_core.ngrams import KeyIndex, Runs
 from nadi_core.text import Batch, Words
 
 STEP = 1 / 16
 FLAGS = 2
-_SOURCES = "sources.json"
+_TABLES = "sources.json"
+
+
+def source_of(table: str) -> Source:
+    """A table is named for its source, after any prefix: `pooled.words`."""
+    return cast(Source, table.rpartition(".")[2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Evidence:
     def by_unit(self, words: Words, source: Source) -> Floats:
         """For each unit, how far it leans to each label, and last how common it is."""
         keys = keys_of(words, source)
-        if source.endswith("grams"):
+        if source.endswith(("grams", "joints")):
             levels = unit_features(words, source, self.index) @ self._table
             levels /= np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
         else:
@@ -54,38 +59,44 @@ class Evidence:
 
     def save(self, path: Path) -> None:
         # Most keys were seen under one or two labels, so only the cells that are set are kept.
+        # The gaps between keys are small, so their bytes pack well when laid side by side.
         seen = self.levels > 0
-        arrays = {"keys": self.index.keys, "seen": np.packbits(seen), "levels": self.levels[seen]}
-        path.write_bytes(save(arrays))
+        gaps = np.diff(self.index.keys, prepend=np.uint32(0)).astype("<u4").view(np.uint8)
+        planes = gaps.reshape(-1, 4).T.copy()
+        np.savez_compressed(path, gaps=planes, seen=np.packbits(seen), levels=self.levels[seen])
 
     @classmethod
     def load(cls, path: Path, label_count: int) -> Self:
-        stored = load_file(path)
-        levels = np.unpackbits(stored["seen"], count=(len(stored["keys"]) + 1) * label_count)
+        if path.exists():
+            with np.load(path) as packed:
+                stored = dict(packed)
+            keys = stored["gaps"].T.copy().view("<u4").cumsum(dtype=np.uint32)
+        else:
+            # Version 1 of the model format did not pack its tables.
+            stored = load_file(path.with_suffix(".safetensors"))
+            keys = stored["keys"]
+        levels = np.unpackbits(stored["seen"], count=(len(keys) + 1) * label_count)
         levels[np.flatnonzero(levels.view(bool))] = stored["levels"]
-        return cls(KeyIndex(stored["keys"]), levels.reshape(-1, label_count))
-
-
-def _first_times(texts: Runs) -> Ints:
-    """The positions at which a text has a value for the first time, in order."""
-    cells = texts.owners * len(texts.values) + texts.values
-    return np.sort(np.unique(cells, return_index=True)[1])
+        return cls(KeyIndex(keys), levels.reshape(-1, label_count))
 
 
 class Tokens:
     """What the network reads of each word of each text.
 
-    That is every source's evidence, then two flags: that the position holds a word,
-    and that the text has had this word before.
+    That is each table's evidence, those of pairs last, and then two flags: that the position holds
+    a word, and that the text has had this word before.
     """
 
-    def __init__(self, words: Words, evidence: Mapping[Source, Evidence]) -> None:
-        texts = words.texts
-        parts = {source: table.by_unit(words, source) for source, table in evidence.items()}
-        self._pairs, self._pair_ids = parts.pop("pairs"), units_of(words, "pairs").values
-        self._words, self._word_ids = np.hstack(list(parts.values())), texts.values
-        self._flags = np.ones((len(texts.values), FLAGS), np.float32)
-        self._flags[_first_times(texts), 1] = 0
+    def __init__(self, words: Words, evidence: Mapping[str, Evidence]) -> None:
+        of_words: list[Floats] = []
+        of_pairs: list[Floats] = []
+        for name, table in evidence.items():
+            source = source_of(name)
+            (of_pairs if source in OF_PAIRS else of_words).append(table.by_unit(words, source))
+        self._words, self._word_ids = np.hstack(of_words), words.texts.values
+        self._pairs, self._pair_ids = np.hstack(of_pairs), units_of(words, "pairs").values
+        self._flags = np.ones((len(self._word_ids), FLAGS), np.float32)
+        self._flags[words.texts.firsts, 1] = 0
 
     def at(self, positions: Ints) -> Floats:
         """Positions, counted through all texts, by features."""
@@ -98,7 +109,7 @@ class Tokens:
 class BayesMember:
     kind: ClassVar[str] = "bayes"
     labels: LabelSpace
-    evidence: Mapping[Source, Evidence]
+    evidence: Mapping[str, Evidence]
     network: Network
 
     def logits(self, batch: Batch) -> Floats:
@@ -110,8 +121,8 @@ class BayesMember:
     def _run(self, output: str, words: Words) -> Floats:
         tokens = Tokens(words, self.evidence)
         # A phrase said again is no new evidence, and no tweet teaches what to make of many repeats.
-        fresh = _first_times(units_of(words, "pairs"))
-        positions = Runs(fresh, np.searchsorted(fresh, words.texts.starts))
+        pairs = units_of(words, "pairs")
+        positions = Runs(np.flatnonzero(pairs.firsts), pairs.distinct.starts)
 
         def read(rows: Ints) -> Floats:
             flat = tokens.at(positions.take(rows).values)
@@ -122,15 +133,15 @@ class BayesMember:
         return self.network.run(output, positions.lengths, read)
 
     def save(self, folder: Path) -> None:
-        (folder / _SOURCES).write_text(json.dumps(list(self.evidence)), "utf-8")
+        (folder / _TABLES).write_text(json.dumps(list(self.evidence)), "utf-8")
         (folder / NETWORK_FILE).write_bytes(self.network.serialised)
-        for source, evidence in self.evidence.items():
-            evidence.save(folder / f"{source}.safetensors")
+        for name, evidence in self.evidence.items():
+            evidence.save(folder / f"{name}.npz")
 
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         evidence = {
-            source: Evidence.load(folder / f"{source}.safetensors", len(labels))
-            for source in json.loads((folder / _SOURCES).read_bytes())
+            name: Evidence.load(folder / f"{name}.npz", len(labels))
+            for name in json.loads((folder / _TABLES).read_bytes())
         }
         return cls(labels, evidence, Network((folder / NETWORK_FILE).read_bytes()))

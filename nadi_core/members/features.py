@@ -2,51 +2,79 @@
 
 from collections.abc import Callable
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from nadi_core.arrays import Floats, Ints
-from nadi_core.ngrams import KeyIndex, Runs, gram_keys, pair_keys, word_keys
+from nadi_core.ngrams import KeyIndex, Runs, gram_keys, pair_keys, split, word_keys
 from nadi_core.text import Words
 
-Source = Literal["grams", "folded_grams", "long_grams", "spellings", "words", "pairs"]
+Source = Literal[
+    "grams", "folded_grams", "long_grams", "spellings", "words", "consonants", "pairs", "joints"
+]
+# The sources whose unit is a word together with the word before it.
+OF_PAIRS = ("pairs", "joints")
 
 # Past this many words a text counts by its average, so that length alone never makes it surer.
 LONG_TEXT = 60
 
+_IS_VOWEL = np.isin(np.arange(0x900), list(map(ord, "اوي")))
 
-def _one_each(keys: Ints) -> Runs:
-    return Runs(keys, np.arange(len(keys) + 1))
+
+def _each(keys: Ints, count: int = 1) -> Runs:
+    return Runs(keys, np.arange(0, len(keys) + 1, count))
+
+
+def _before(words: Words, by_word: Ints) -> Ints:
+    """At each position, the value of the word before it; 0 at the start of a text."""
+    texts = words.texts
+    before = np.roll(by_word[texts.values], 1)
+    before[texts.starts[:-1][texts.lengths > 0]] = 0
+    return before
 
 
 def _pairs(words: Words) -> tuple[Runs, Runs]:
-    texts = words.texts
-    tokens = keys_of(words, "words").values[texts.values]
-    before = np.roll(tokens, 1)
-    before[texts.starts[:-1][texts.lengths > 0]] = 0
-    distinct, ids = np.unique(pair_keys(before, tokens), return_inverse=True)
-    return _one_each(distinct), Runs(ids, texts.starts)
+    keys = pair_keys(_before(words, words.keys), words.keys[words.texts.values])
+    distinct, ids = np.unique(keys, return_inverse=True)
+    return _each(distinct), Runs(ids, words.texts.starts)
+
+
+def _joints(words: Words) -> tuple[Runs, Runs]:
+    """Pairs with one word or both cut to two letters at an end, which is where grammar shows."""
+    units, letters = units_of(words, "pairs"), words.folded.astype(np.uint32)
+    starts = split(letters).starts
+    firsts, lasts = starts[:-1], starts[1:] - 2
+    prefixes = letters[firsts] << 16 | letters[firsts + 1]
+    suffixes = np.where(lasts > firsts, letters[lasts - 1], 0) << 16 | letters[lasts] | 1 << 31
+    examples = np.empty(len(keys_of(words, "pairs")), np.intp)
+    examples[units.values] = np.arange(len(units.values))
+    whole, ending = (_before(words, each)[examples] for each in (words.keys, suffixes))
+    second = words.texts.values[examples]
+    lefts = np.column_stack([whole, ending, ending, whole + 1])
+    rights = np.column_stack([prefixes, words.keys, prefixes, suffixes])[second]
+    return _each(pair_keys(lefts, rights).ravel(), 4), units
 
 
 _EXTRACTORS: dict[Source, Callable[[Words], tuple[Runs, Runs]]] = {
     "grams": lambda words: (gram_keys(words.spelled, (2, 3, 4, 5)), words.texts),
     "folded_grams": lambda words: (gram_keys(words.folded, (4, 6)), words.texts),
     "long_grams": lambda words: (gram_keys(words.spelled, (5, 7)), words.texts),
-    "spellings": lambda words: (_one_each(word_keys(words.spelled)), words.texts),
-    "words": lambda words: (_one_each(word_keys(words.folded)), words.texts),
+    "spellings": lambda words: (_each(word_keys(words.spelled)), words.texts),
+    "words": lambda words: (_each(words.keys), words.texts),
+    "consonants": lambda words: (
+        _each(word_keys(words.folded[~_IS_VOWEL.take(words.folded)])),
+        words.texts,
+    ),
     "pairs": _pairs,
+    "joints": _joints,
 }
-_extracted: WeakKeyDictionary[Words, dict[Source, tuple[Runs, Runs]]] = WeakKeyDictionary()
 
 
 def _extract(words: Words, source: Source) -> tuple[Runs, Runs]:
-    """A source's keys and units, worked out once however many members read them."""
-    known = _extracted.setdefault(words, {})
-    if source not in known:
-        known[source] = _EXTRACTORS[source](words)
-    return known[source]
+    if source not in words.extracted:
+        words.extracted[source] = _EXTRACTORS[source](words)
+    return words.extracted[source]
 
 
 def keys_of(words: Words, source: Source) -> Runs:
@@ -74,10 +102,7 @@ def unit_features(words: Words, source: Source, index: KeyIndex) -> csr_array:
 
 def text_units(words: Words, source: Source) -> csr_array:
     """Texts by units: 1 where the text holds the unit, however often."""
-    bag = incidence(units_of(words, source), len(keys_of(words, source))).copy()
-    bag.sum_duplicates()
-    bag.data[:] = 1
-    return bag
+    return incidence(units_of(words, source).distinct, len(keys_of(words, source)))
 
 
 def common_keys(words: Words, source: Source, min_count: int) -> tuple[KeyIndex, Floats]:

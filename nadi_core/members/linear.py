@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import LONG_TEXT, Source, text_units, unit_features
+from nadi_core.members.features import LONG_TEXT, OF_PAIRS, Source, text_units, unit_features
 from nadi_core.ngrams import KeyIndex
 from nadi_core.text import Batch
 
@@ -62,7 +62,7 @@ class LinearMember:
         by_text = np.zeros((len(batch), len(self.labels)), np.float32)
         for source, weights in self.weights.items():
             sums = unit_features(words, source, weights.index) @ weights.table
-            if source == "pairs":
+            if source in OF_PAIRS:
                 by_text += text_units(words, source) @ sums
             else:
                 by_word += sums

@@ -10,15 +10,19 @@ from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits, fit_combiner
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace
+from nadi_core.gate import EVIDENCE_FLOOR, Gate
+from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.model.model import Model, batches, member_logits
 from nadi_core.model.provenance import Provenance
+from nadi_core.names import Names, Part, Parts
 from nadi_core.text import row_hashes
 
 # From members' dev scores to a calibrated combiner of all of them, or of some.
 Chooser = Callable[[DevLogits], Combiner]
 _BY_PROBABILITIES = partial(fit_combiner, rule="probabilities")
+# The share of dev's dialect rows that may go to `und` for lack of evidence.
+_MOST_DECLINED = 0.01
 
 
 def shared_labels(members: Mapping[str, Member]) -> LabelSpace:
@@ -29,14 +33,22 @@ def shared_labels(members: Mapping[str, Member]) -> LabelSpace:
     return labels
 
 
-def score_dev(members: Mapping[str, Member], dev: Corpus, labels: LabelSpace) -> DevLogits:
+def score_dev(
+    members: Mapping[str, Member],
+    dev: Corpus,
+    labels: LabelSpace,
+    reads: Mapping[str, Part] | None = None,
+    names: Names | None = None,
+) -> DevLogits:
     """Each member's raw scores on the dev rows whose gold label is one of `labels`."""
     known = dev.only(labels)
     if len(known.labels) < 2:
         raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
-    parts = list(batches(known.texts))
+    runs = [Parts(batch.raw, names) for batch in batches(known.texts)]
     logits = {
-        name: np.concatenate([member_logits(member, batch, labels) for batch in parts])
+        name: np.concatenate(
+            [member_logits(member, parts[(reads or {}).get(name, "all")], labels) for parts in runs]
+        )
         for name, member in members.items()
     }
     return DevLogits(logits, labels.columns(known.require_gold()))
@@ -50,21 +62,43 @@ def assemble(
     scores: DevLogits | None = None,
     choose: Chooser = _BY_PROBABILITIES,
     presets: Mapping[str, Sequence[str]] | None = None,
+    reads: Mapping[str, Part] | None = None,
+    names: Names | None = None,
 ) -> Model:
     """A model of the members that `choose` keeps, calibrated on `dev` if there is one.
 
     Its labels are those that all of `members` share. Pass `scores` where `score_dev` has been run
-    already. A preset keeps those of its members that were chosen.
+    already. A preset keeps those of its members that were chosen. `reads` says which members set
+    `names` aside, and which read them alone: those are always kept, and do not vote by default.
     """
     labels = shared_labels(members)
     if dev is None:
         combiner = Combiner.uncalibrated(list(members), len(labels))
         return Model(members, labels, labels, combiner, provenance)
-    scores = scores or score_dev(members, dev, labels)
-    combiner = choose(scores)
-    chosen = {name: members[name] for name in combiner.weights}
-    kept = DevLogits({name: scores.logits[name] for name in chosen}, scores.gold)
+    reads = reads or {}
+    scores = scores or score_dev(members, dev, labels, reads, names)
+    waiting = [name for name, part in reads.items() if part == "names"]
+    if len(waiting) == len(members):
+        raise InputError("Every member reads the names alone; one has to read the other words.")
+    combiner = choose(scores.without(waiting))
+    chosen = {name: members[name] for name in [*combiner.weights, *waiting]}
+    kept = scores.without(members.keys() - chosen.keys())
     provenance = replace(provenance, dev_hashes=row_hashes(dev.texts))
     model = Model(chosen, labels, labels, combiner, provenance, kept)
-    subsets = {preset: chosen.keys() & names for preset, names in (presets or {}).items()}
+    if partial_readers := {n: reads[n] for n in chosen if reads.get(n, "all") != "all"}:
+        model = replace(model, reads=partial_readers, names=names)
+        model = replace(model, gate=fitted_gate(model, dev))
+    subsets = {preset: chosen.keys() & some for preset, some in (presets or {}).items()}
     return replace(model, presets={p: model.select(s).combiner for p, s in subsets.items() if s})
+
+
+def fitted_gate(model: Model, dev: Corpus) -> Gate:
+    """The model's gate, asking for as much evidence of a dialect as the `dev` rows allow."""
+    ungated = replace(model, gate=replace(model.gate, floor=0.0))
+    scores = ungated.scores(dev.texts)
+    words = Parts(dev.texts, model.names)["without-names"].words
+    in_dialect = scores.answered & (dev.gold_array != MSA)
+    # A row that is called MSA is not declined, whatever the floor.
+    evidence = np.where(scores.predicted == MSA, np.inf, model.gate.evidence(words))[in_dialect]
+    spared = np.quantile(evidence, _MOST_DECLINED, method="lower") if len(evidence) else 0.0
+    return replace(model.gate, floor=min(float(spared), EVIDENCE_FLOOR))

@@ -6,8 +6,7 @@ _LIMITS = """\
 - A dialect guess is no evidence of a person's nationality, origin or whereabouts. Do not use it
   to make decisions about people.
 - Most short tweets are valid in several dialects. Read the plausible set, not only the top label.
-- Scores and calibration hold for text like the dev set, and are worse on other text.
-- Arabic written in Latin letters is not judged."""
+- Scores and calibration hold for text like the dev set, and are worse on other text."""
 
 
 def render_card(model: Model) -> str:
@@ -15,6 +14,10 @@ def render_card(model: Model) -> str:
     members = [
         f"| {name} | {model.members[name].kind} | {weight:.2f} |"
         for name, weight in model.combiner.weights.items()
+    ]
+    members += [
+        f"| {name} | {model.members[name].kind} | only with `--use-names` |"
+        for name in model.names_members
     ]
     data = [
         f"| {corpus['name']} | {corpus['role']} | {corpus['rows']:,} | {corpus['fingerprint']} |"
@@ -25,14 +28,16 @@ def render_card(model: Model) -> str:
         if model.calibrated
         else "**Its confidence is not calibrated**: no dev set was given."
     )
+    names = " Names and hashtags are set aside by default." if model.names else ""
+    latin = None if model.arabizi else "- Arabic written in Latin letters is not judged."
     sections = {
         "Members": "\n".join(["| Member | Kind | Weight |", "|---|---|---|", *members])
-        + f"\n\nThey are combined by their {model.combiner.rule}. {calibration}",
+        + f"\n\nThey are combined by their {model.combiner.rule}. {calibration}{names}",
         "Data": "\n".join(["| Corpus | Role | Rows | Fingerprint |", "|---|---|---|---|", *data])
         if data
         else "The training data is not recorded.",
         **provenance.notes,
-        "Limits": "\n".join(filter(None, [_LIMITS, provenance.notes.get("Limits")])),
+        "Limits": "\n".join(filter(None, [_LIMITS, latin, provenance.notes.get("Limits")])),
     }
     if provenance.private:
         sections["Privacy"] = "This model holds the text of a private corpus. Do not publish it."

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -10,18 +11,20 @@ from uuid import uuid4
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Mask
+from nadi_core.arrays import Floats, Mask, Objects
 from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.calibration import COVERAGE, DevLogits, conformal_threshold, fit_combiner
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import InputError
-from nadi_core.gate import reasons_to_decline
-from nadi_core.labels import LabelSpace
+from nadi_core.gate import ARABIZI, NO_EVIDENCE, OTHER_SCRIPT, Gate, shipped_gate
+from nadi_core.labels import MSA, LabelSpace
+from nadi_core.members.arabizi import Arabizi, shipped_arabizi
 from nadi_core.members.base import Embeds, Member, ReadsContext
 from nadi_core.model.answers import Answers, Prediction, Votes
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.spans import Span, find_spans, score_in_parts
+from nadi_core.names import Mention, Names, Part, Parts, shipped_names
 from nadi_core.scores import Scores, softmax
 from nadi_core.text import Batch, row_hashes, same_as_any
 
@@ -29,6 +32,9 @@ BATCH_ROWS = 16_384
 # A small CNN's vector finds tweets of like wording. Joined to the ensemble's probabilities at this
 # weight, it finds tweets of the same country as well (benchmarks/embeddings.py).
 _LEANING_WEIGHT = 0.6
+_LATIN_LETTER = re.compile("[A-Za-z]")
+# A log-probability that stays finite, so that any choice of labels can be rescaled.
+_IMPOSSIBLE = -50.0
 
 
 def batches(texts: Sequence[str]) -> Iterator[Batch]:
@@ -60,6 +66,12 @@ class Model:
     # Named subsets of the members, such as "fast", each with its own combiner.
     presets: Mapping[str, Combiner] = field(default_factory=dict)
     weights_digest: str = field(default_factory=lambda: uuid4().hex)
+    gate: Gate = field(default_factory=shipped_gate)
+    # The members that read only a part of a text, and the names that divide it.
+    reads: Mapping[str, Part] = field(default_factory=dict)
+    names: Names | None = None
+    use_names: bool = False
+    arabizi: Arabizi | None = None
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r} of {', '.join(self.member_names)}>"
@@ -71,7 +83,24 @@ class Model:
     @property
     def member_names(self) -> list[str]:
         """The members that vote."""
-        return list(self.combiner.weights)
+        return list(self.voters.weights)
+
+    @property
+    def names_members(self) -> list[str]:
+        """The members that read the names alone, and vote under `use_names`."""
+        return [name for name, part in self.reads.items() if part == "names"]
+
+    @property
+    def sets_names_aside(self) -> bool:
+        return self.names is not None and not self.use_names
+
+    @cached_property
+    def voters(self) -> Combiner:
+        """`combiner`, with the members that read names if those are to count."""
+        if not (self.use_names and self.names_members and self.dev):
+            return self.combiner
+        chosen = {*self.combiner.weights, *self.names_members}
+        return fit_combiner(self.dev.without(self.members.keys() - chosen), "logits")
 
     @property
     def calibrated(self) -> bool:
@@ -80,17 +109,30 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A cache key that changes with the weights and with the chosen members and labels."""
-        state = json.dumps([self.weights_digest, asdict(self.combiner), self.labels.codes])
-        return hashlib.sha256(state.encode()).hexdigest()[:16]
+        state = [
+            self.weights_digest,
+            asdict(self.combiner),
+            self.labels.codes,
+            self.sets_names_aside,
+        ]
+        return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:16]
 
     def select(
-        self, members: str | Iterable[str] | None = None, labels: str | Iterable[str] | None = None
+        self,
+        members: str | Iterable[str] | None = None,
+        labels: str | Iterable[str] | None = None,
+        *,
+        use_names: bool | None = None,
     ) -> "Model":
-        """The model with only some `members` ("fast", "A,B") or `labels` ("countries", "KW,BH")."""
+        """The model with only some `members` ("fast", "A,B") or `labels` ("countries", "KW,BH").
+
+        With `use_names` it guesses an author's country: names count, and any Arabic gets an answer.
+        """
         return replace(
             self,
             combiner=self.combiner if members is None else self._combiner_for(members),
             labels=self.labels if labels is None else self.all_labels.select(labels),
+            use_names=self.use_names if use_names is None else use_names,
         )
 
     def _combiner_for(self, members: str | Iterable[str]) -> Combiner:
@@ -104,12 +146,11 @@ class Model:
                 f"{self.name} has {', '.join([*self.members, *self.presets])}."
             )
         names = [name for name in self.members if name in chosen]
-        if names == self.member_names:
+        if names == list(self.combiner.weights):
             return self.combiner
         if self.dev is None:
             return Combiner.uncalibrated(names, len(self.all_labels), self.combiner.rule)
-        logits = {name: self.dev.logits[name] for name in names}
-        return fit_combiner(DevLogits(logits, self.dev.gold), self.combiner.rule)
+        return fit_combiner(self.dev.without(self.members.keys() - chosen), self.combiner.rule)
 
     def predict(
         self, texts: str | Iterable[str], ids: Iterable[str] | None = None, *, spans: bool = False
@@ -158,21 +199,66 @@ class Model:
 
     def _read_whole(self, rows: list[str], ids: Iterable[str] | None = None) -> Votes:
         row_ids = row_numbers(len(rows)) if ids is None else tuple(map(str, ids))
-        reasons: list[str | None] = []
-        parts: dict[str, list[Floats]] = {name: [] for name in self.member_names}
-        for batch in batches(rows):
-            reasons += reasons_to_decline(batch)
-            for name, logits in parts.items():
-                logits.append(member_logits(self.members[name], batch, self.all_labels))
-        answered = np.array([reason is None for reason in reasons], dtype=bool)[:, None]
+        logits, reasons, unmarked = self._read(rows)
+        members = self.voters.members(logits)
+        ensemble = self.voters.ensemble(members)
+        in_dialect = np.array(self.all_labels.codes)[ensemble.argmax(axis=1)] != MSA
+        reasons[unmarked & in_dialect & ~reasons.astype(bool)] = NO_EVIDENCE
+        by_members = ~reasons.astype(bool)
+        self._read_latin(rows, reasons, ensemble)
 
-        def as_scores(log_probabilities: Floats) -> Scores:
-            return Scores(row_ids, self.labels, self._restricted(log_probabilities) * answered)
+        def as_scores(log_probabilities: Floats, answered: Mask) -> Scores:
+            probabilities = self._restricted(log_probabilities) * answered[:, None]
+            return Scores(row_ids, self.labels, probabilities)
 
-        members = self.combiner.members({name: np.concatenate(p) for name, p in parts.items()})
-        member_scores = {name: as_scores(member) for name, member in members.items()}
-        ensemble = self.combiner.ensemble(members)
-        return Votes(as_scores(ensemble), member_scores, reasons, self._excluded(ensemble))
+        return Votes(
+            as_scores(ensemble, ~reasons.astype(bool)),
+            {name: as_scores(member, by_members) for name, member in members.items()},
+            reasons.tolist(),
+            self._excluded(ensemble),
+        )
+
+    def _read(self, rows: list[str]) -> tuple[dict[str, Floats], Objects, Mask]:
+        """Each member's logits, the gate's reasons, and the texts with too little for a country."""
+        gate = self.gate if self.sets_names_aside else replace(self.gate, floor=0.0)
+        logits: dict[str, list[Floats]] = {name: [] for name in self.member_names}
+        reasons, unmarked = [], []
+        for parts in self._parts(rows):
+            words = parts["without-names" if self.sets_names_aside else "all"].words
+            evidence = gate.evidence(words)
+            reasons.append(gate.reasons(parts.texts, words, evidence))
+            unmarked.append(evidence < gate.floor)
+            for name, own in logits.items():
+                batch = parts[self.reads.get(name, "all")]
+                own.append(member_logits(self.members[name], batch, self.all_labels))
+        joined = {name: np.concatenate(own) for name, own in logits.items()}
+        return joined, np.concatenate(reasons), np.concatenate(unmarked)
+
+    def _parts(self, rows: list[str]) -> Iterator[Parts]:
+        return (Parts(batch.raw, self.names) for batch in batches(rows))
+
+    def _read_latin(self, rows: list[str], reasons: Objects, ensemble: Floats) -> None:
+        """Answer the declined rows that are Arabizi, in place; or else give that as the reason."""
+        declined = np.flatnonzero((reasons == OTHER_SCRIPT) | (reasons == NO_EVIDENCE))
+        latin = declined[[bool(_LATIN_LETTER.search(rows[row])) for row in declined.tolist()]]
+        if not len(latin):
+            return
+        reader = self.arabizi or shipped_arabizi()
+        recognised, log_probabilities = reader.read([rows[row] for row in latin.tolist()])
+        found = latin[recognised]
+        reasons[found] = None if self.arabizi else ARABIZI
+        if self.arabizi:
+            ensemble[found] = _IMPOSSIBLE
+            columns = self.all_labels.columns(reader.labels)
+            ensemble[found[:, None], columns] = log_probabilities[recognised]
+
+    def mentions(self, text: str) -> list[Mention]:
+        """The names and hashtags in a text, whether or not this model sets them aside."""
+        return (self.names or shipped_names()).mentions([text])[0]
+
+    def holds_name(self, texts: Sequence[str]) -> Mask:
+        """Which texts have any `mentions`. Of single words, which are names."""
+        return (self.names or shipped_names()).held_by(texts)
 
     def _excluded(self, log_probabilities: Floats) -> Floats | None:
         left_out = self.labels.columns(self.all_labels) < 0
@@ -188,7 +274,7 @@ class Model:
             return None
         gold = np.array(self.all_labels.codes)[self.dev.gold]
         rows = np.flatnonzero(self.labels.columns(gold) >= 0)
-        probabilities = self._restricted(self.combiner(self.dev.take(rows).logits))
+        probabilities = self._restricted(self.voters(self.dev.take(rows).logits))
         return Scores.of(probabilities, self.labels), tuple(gold[rows].tolist())
 
     @cached_property
@@ -219,11 +305,12 @@ class Model:
     def embed(self, texts: str | Iterable[str]) -> Floats:
         """Unit vectors (rows by dimensions, float32) whose dot product is a tweet's similarity."""
         rows = _as_strings(texts)
-        members = (self.members[name] for name in self.member_names)
-        embedder = next((member for member in members if isinstance(member, Embeds)), None)
+        members = ((name, self.members[name]) for name in self.combiner.weights)
+        name, embedder = next(((n, m) for n, m in members if isinstance(m, Embeds)), ("", None))
         if embedder is None:
             return _unit(np.sqrt(self.scores(rows).probabilities))
-        vectors = _unit(np.concatenate([embedder.embed(batch) for batch in batches(rows)]))
+        part = self.reads.get(name, "all")
+        vectors = _unit(np.concatenate([embedder.embed(each[part]) for each in self._parts(rows)]))
         if embedder.kind != "cnn":
             return vectors
         leaning = _LEANING_WEIGHT * np.sqrt(self.scores(rows).probabilities)

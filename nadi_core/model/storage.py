@@ -21,16 +21,19 @@ from nadi_core.atomic import atomic_path, clear_abandoned_drafts
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError, ModelError
+from nadi_core.gate import GATE_FILE, Gate, shipped_gate
 from nadi_core.labels import LabelSpace
+from nadi_core.members.arabizi import ARABIZI_FILE, Arabizi
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import member_class
 from nadi_core.model.card import render_card
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
+from nadi_core.names import NAMES_FILE, Names
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text import NORMALISATION
 
-FORMAT_VERSION = 1
-SHIPPED_MODEL = Path(__file__).parent.parent / "resources" / "model"
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 CARD = "README.md"
 _HASHES = "hashes.safetensors"
@@ -74,6 +77,9 @@ def save_model(
         for name, member in model.members.items():
             _member_folder(draft, name).mkdir(parents=True)
             member.save(_member_folder(draft, name))
+        for part in (model.gate, model.names, model.arabizi):
+            if part is not None:
+                part.save(draft)
         hashes = {"train": provenance.training_hashes, "dev": provenance.dev_hashes}
         known = {role: np.unique(rows) for role, rows in hashes.items() if rows is not None}
         (draft / _HASHES).write_bytes(save(known))
@@ -90,6 +96,7 @@ def save_model(
                 name: {"kind": member.kind, "labels": member.labels.codes}
                 for name, member in model.members.items()
             },
+            "reads": model.reads,
             "combiner": asdict(model.combiner),
             "presets": {name: asdict(combiner) for name, combiner in model.presets.items()},
             "private": provenance.private,
@@ -163,7 +170,10 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
     if _DEV in manifest["files"]:
         stored = load_file(folder / _DEV)
         dev = DevLogits({n: stored[f"logits/{n}"] for n in manifest["members"]}, stored["gold"])
-    labels = LabelSpace(tuple(manifest["labels"]))
+    labels, files = LabelSpace(tuple(manifest["labels"])), manifest["files"]
+    # Version 1 has no gate of its own, so its answers depend on the shipped one.
+    has_gate = GATE_FILE in files
+    digests = files if has_gate else [files, sha256_of(SHIPPED_MODEL / GATE_FILE)]
     return Model(
         members=_StoredMembers(folder.resolve(), manifest),
         all_labels=labels,
@@ -176,7 +186,11 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
         ),
         dev=dev,
         presets={name: Combiner.from_dict(preset) for name, preset in manifest["presets"].items()},
-        weights_digest=hashlib.sha256(json.dumps(manifest["files"]).encode()).hexdigest(),
+        weights_digest=hashlib.sha256(json.dumps(digests).encode()).hexdigest(),
+        gate=Gate.load(folder) if has_gate else shipped_gate(),
+        reads=manifest.get("reads", {}),
+        names=Names.load(folder) if NAMES_FILE in files else None,
+        arabizi=Arabizi.load(folder) if ARABIZI_FILE in files else None,
     )
 
 

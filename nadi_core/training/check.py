@@ -92,13 +92,15 @@ class Outcome:
 
 def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[Outcome]:
     """Train, stop, resume, save and reload each distinct member, in a scratch folder in `place`."""
-    plans = {member.data: data.plan(member.data) for member in recipe.members}
+    plans = {member.name: data.plan(member.data, member.reads) for member in recipe.members}
     for note in data.notes:
         console().print(note)
     alike: dict[str, list[MemberRecipe]] = {}
     for member in recipe.members:
         settings = asdict(read_settings(member.kind, member.settings))
-        alike.setdefault(json.dumps([member.kind, member.data, settings]), []).append(member)
+        alike.setdefault(json.dumps([member.kind, member.data, member.reads, settings]), []).append(
+            member
+        )
     outcomes = []
     for number, members in enumerate(alike.values(), 1):
         outcome = Outcome(", ".join(m.name for m in members), sum(len(m.seeds) for m in members))
@@ -106,7 +108,7 @@ def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[Outcom
         with ExitStack() as stack:
             scratch = from_main(stack.enter_context(scratch_folder(place)) if is_main() else place)
             try:
-                outcome = _tried(outcome, members[0], plans[members[0].data], MemberStore(scratch))
+                outcome = _tried(outcome, members[0], plans[members[0].name], MemberStore(scratch))
             except Exception as error:
                 # The other processes could not know, and would wait for this one.
                 if process_count() > 1:

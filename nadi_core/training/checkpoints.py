@@ -45,17 +45,19 @@ class Place:
         }
         return Place(self.epoch + 1, history=[*self.history, record])
 
-    @property
-    def best_epoch(self) -> int:
-        """The first epoch, counted from 1, with the highest dev macro-F1."""
-        return int(max(self.history, key=lambda record: record["dev_macro_f1"])["epoch"])
-
 
 class Checkpoints:
     """The latest state of a run, and its best epoch's weights. Only the main process writes."""
 
-    def __init__(self, folder: Path, module: nn.Module, optimisers: Sequence[Optimizer]) -> None:
-        self._folder = folder
+    def __init__(
+        self,
+        folder: Path,
+        module: nn.Module,
+        optimisers: Sequence[Optimizer],
+        *,
+        keep_last: bool = False,
+    ) -> None:
+        self._folder, self._keep_last = folder, keep_last
         self._latest = folder / "latest.safetensors"
         self._module = module
         self._optimisers = optimisers
@@ -69,7 +71,7 @@ class Checkpoints:
         """Keep all that the run needs to go on. A finished run needs only its best weights."""
         if not is_main():
             return
-        if place.step == 0 and place.best_epoch == place.epoch:
+        if place.step == 0 and self._best_epoch(place) == place.epoch:
             with atomic_path(self._epoch(place.epoch)) as draft:
                 save_file(self._weights(), draft)
         with atomic_path(self._folder / METRICS_LOG) as draft:
@@ -88,7 +90,9 @@ class Checkpoints:
         with atomic_path(self._latest) as draft:
             save_file(tensors, draft, {"run": json.dumps(record)})
         if place.history:
-            for outdone in set(self._folder.glob("epoch-*")) - {self._epoch(place.best_epoch)}:
+            for outdone in set(self._folder.glob("epoch-*")) - {
+                self._epoch(self._best_epoch(place))
+            }:
                 outdone.unlink()
         self._last_saved = time.monotonic()
 
@@ -112,7 +116,13 @@ class Checkpoints:
         return Place(**record["place"])
 
     def load_best(self, place: Place) -> None:
-        self._module.load_state_dict(load_file(self._epoch(place.best_epoch)), strict=False)
+        self._module.load_state_dict(load_file(self._epoch(self._best_epoch(place))), strict=False)
+
+    def _best_epoch(self, place: Place) -> int:
+        """The first epoch, counted from 1, with the highest dev macro-F1; or else the last."""
+        if self._keep_last:
+            return place.epoch
+        return int(max(place.history, key=lambda record: record["dev_macro_f1"])["epoch"])
 
     def _epoch(self, epoch: int) -> Path:
         return self._folder / f"epoch-{epoch}.safetensors"

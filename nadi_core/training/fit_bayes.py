@@ -1,45 +1,65 @@
 """Training the naive Bayes member: count, then learn how far to trust the counts.
 
-The network has to see evidence as it will be for new tweets. So each training tweet gets its
-evidence from counts that leave out its fold.
+The network has to see evidence as it will be for new texts. So each training row gets its evidence
+from counts that leave out its fold, or, for half the rows of a narrow corpus, that whole corpus.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from nadi_core.arrays import Floats, Ints
-from nadi_core.corpus import Corpus
-from nadi_core.members.bayes import FLAGS, STEP, BayesMember, Evidence, Tokens
-from nadi_core.members.features import LONG_TEXT, Source, common_keys, text_units, unit_features
+from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.members.bayes import FLAGS, STEP, BayesMember, Evidence, Tokens, source_of
+from nadi_core.members.features import (
+    LONG_TEXT,
+    OF_PAIRS,
+    Source,
+    common_keys,
+    text_units,
+    unit_features,
+)
 from nadi_core.ngrams import KeyIndex, Runs
+from nadi_core.scores import rescaled
 from nadi_core.text import Words
 from nadi_core.training.job import Job
 from nadi_core.training.loop import Examples
-from nadi_core.training.networks import Classifier, NetworkSettings, export, train_classifier
+from nadi_core.training.networks import (
+    Classifier,
+    NetworkSettings,
+    export,
+    train_classifier,
+)
 
-# Each source's smoothing, and the count below which a key is left out. Pairs come last.
+# Each source's smoothing, and the count below which a key is left out.
 _SOURCES: dict[Source, tuple[float, int]] = {
     "spellings": (0.3, 1),
     "words": (0.3, 1),
+    "consonants": (0.3, 1),
     "grams": (0.5, 2),
     "folded_grams": (0.5, 2),
-    "long_grams": (0.3, 1),
+    "long_grams": (0.3, 2),
     "pairs": (0.3, 2),
+    "joints": (0.5, 3),
 }
 
 
 @dataclass(frozen=True)
 class Settings(NetworkSettings):
-    epochs: PositiveInt = 7
-    learning_rate: PositiveFloat = 5e-3
+    epochs: PositiveInt = 6
+    keep_last: bool = True
+    learning_rate: PositiveFloat = 4e-3
     weight_decay: float = 0.05
-    hidden: PositiveInt = 64
+    hidden: PositiveInt = 96
     folds: Annotated[int, Field(ge=2)] = 10
+    # What is counted, beside pairs, over the plan's core rows; and again over all, if they differ.
+    sources: Annotated[tuple[Source, ...], Field(min_length=1)] = tuple(_SOURCES)
+    pooled: tuple[Source, ...] = ("words", "grams")
 
 
 class Weigher(Classifier):
@@ -55,7 +75,8 @@ class Weigher(Classifier):
         self.word = nn.Linear(sources * (labels + 1) + FLAGS, hidden)
         self.first_trust, self.trust = nn.Linear(hidden, sources), nn.Linear(hidden, sources)
         self.guess, self.word_again = nn.Linear(labels + hidden, hidden), nn.Linear(hidden, hidden)
-        self.text = nn.Linear(labels + hidden, 2 * hidden)
+        self.peaks = hidden // 6
+        self.text = nn.Linear(labels + hidden + self.peaks, 2 * hidden)
         self.correction = nn.Sequential(nn.Dropout(0.1), nn.Linear(3 * hidden, labels))
 
     def read(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,13 +94,16 @@ class Weigher(Classifier):
         guess = torch.cat([4 * votes.softmax(dim=1), gist / count.clamp_max(LONG_TEXT).sqrt()], 1)
         words = words + (self.word_again(words) + self.guess(guess)[:, None]).relu()
         votes, gist = summed(words, self.trust)
-        text = self.text(torch.cat([votes, gist], dim=1)).relu()
+        # One marked word makes a text dialect, however many plain ones stand round it.
+        peaks = (words[..., : self.peaks] * present).amax(dim=1)
+        text = self.text(torch.cat([votes, gist, peaks], dim=1)).relu()
         return votes + self.correction(torch.cat([text, gist], dim=1)), text
 
 
 def fit(job: Job, settings: Settings) -> BayesMember:
-    evidence, rows = count(job, settings.folds)
-    dev = _examples([_read(job.dev, Words(job.dev.texts), evidence, job)])
+    evidence, rows = count(job, settings)
+    words = Words(job.dev.texts)
+    dev = _examples(job.labels.columns(job.dev.require_gold()), words, _read(words, evidence))
     torch.manual_seed(job.seed)
     weigher = Weigher(len(evidence), len(job.labels), settings.hidden)
     train_classifier(weigher, rows, dev, job, settings)
@@ -87,69 +111,88 @@ def fit(job: Job, settings: Settings) -> BayesMember:
     return BayesMember(job.labels, evidence, export(weigher, example))
 
 
-def count(job: Job, folds: int) -> tuple[dict[Source, Evidence], Examples]:
-    """The evidence of all training rows, and each row's tokens from the evidence of other folds."""
+def count(job: Job, settings: Settings) -> tuple[dict[str, Evidence], Examples]:
+    """The evidence of all training rows, and each row's tokens from the evidence of other rows."""
     words = Words(job.train.texts)
-    indexes = {s: common_keys(words, s, min_count)[0] for s, (_, min_count) in _SOURCES.items()}
-    totals = _counts(job.train, words, indexes, job)
-    sizes = np.bincount(_gold(job.train, job), words.texts.lengths, len(job.labels))
-    # Counts are scaled as if every label had as much text.
-    balance = (sizes.mean() / sizes.clip(1)).astype(np.float32)
-
-    def evidence(counts: dict[Source, Floats]) -> dict[Source, Evidence]:
-        return {s: _evidence(indexes[s], counts[s], balance, *_SOURCES[s]) for s in _SOURCES}
-
-    parts = []
-    fold_of_row = np.random.default_rng(job.seed).permutation(len(job.train)) % folds
-    for fold in np.unique(fold_of_row):
-        held_out = job.train.take(fold_of_row == fold)
-        words = Words(held_out.texts)
-        own = _counts(held_out, words, indexes, job)
-        parts.append(_read(held_out, words, evidence({s: totals[s] - own[s] for s in own}), job))
-    return evidence(totals), _examples(parts)
-
-
-def _gold(corpus: Corpus, job: Job) -> Ints:
-    return job.labels.columns(corpus.require_gold())
+    # A row labelled by region counts in equal parts for its countries.
+    shares = rescaled(job.right).astype(np.float32)[job.given_gold]
+    rows: dict[str, Mask] = dict.fromkeys([*settings.sources, "pairs"], job.core)
+    if not job.core.all():
+        rows |= {f"pooled.{source}": np.ones_like(job.core) for source in settings.pooled}
+    counts = {
+        name: _Counts(words, source_of(name), shares * rows[name][:, None])
+        for name in sorted(rows, key=lambda name: source_of(name) in OF_PAIRS)
+    }
+    width = len(counts) * (len(job.labels) + 1) + FLAGS
+    tokens = np.zeros((len(words.texts.values) + 1, width), np.float16)
+    for left_out, held_out in _folds(job, shares, settings.folds):
+        kept = held_out[words.texts.owners]
+        evidence = {name: each.evidence(left_out) for name, each in counts.items()}
+        tokens[:-1][kept] = _read(words.where(kept), evidence)[:-1]
+    nothing = np.zeros_like(job.core)
+    evidence = {name: each.evidence(nothing) for name, each in counts.items()}
+    return evidence, _examples(job.given_gold, words, tokens)
 
 
-def _counts(
-    corpus: Corpus, words: Words, indexes: dict[Source, KeyIndex], job: Job
-) -> dict[Source, Floats]:
-    """For each source, keys by labels, with a last row of zeros for unknown keys."""
-    labels = np.eye(len(job.labels), dtype=np.float32)[_gold(corpus, job)]
-    counts = {}
-    for source, index in indexes.items():
-        by_unit = text_units(words, source).T @ labels
-        counts[source] = unit_features(words, source, index).T @ by_unit
-        counts[source][-1] = 0
-    return counts
+def _folds(job: Job, shares: Floats, folds: int) -> Iterator[tuple[Mask, Mask]]:
+    """The rows to leave out of the counts, and the rows that are read with what remains."""
+    random = np.random.default_rng(job.seed)
+    fold_of_row = random.permutation(len(job.train)) % folds
+    waiting, half = np.ones_like(job.core), random.random(len(job.train)) < 0.5
+    for number in np.unique(job.corpus_of_row[~job.broad]):
+        own = job.corpus_of_row == number
+        # Without most of a label's rows, the counts would be unlike any that are served.
+        lacking = shares[own].sum(axis=0) > shares[~own].sum(axis=0)
+        held_out = own & half & ~shares[:, lacking].any(axis=1)
+        waiting &= ~held_out
+        if held_out.any():
+            yield own, held_out
+    for fold in np.unique(fold_of_row[waiting]):
+        yield fold_of_row == fold, waiting & (fold_of_row == fold)
 
 
-def _evidence(
-    index: KeyIndex, counts: Floats, balance: Floats, smoothing: float, min_count: int
-) -> Evidence:
-    levels = np.rint(np.log1p(counts * (balance / smoothing)) / STEP).clip(0, 255).astype(np.uint8)
-    levels[counts.sum(axis=1) < min_count] = 0
-    return Evidence(index, levels)
+class _Counts:
+    """How often each key of a source occurs under each label. `shares` is rows by labels."""
+
+    def __init__(self, words: Words, source: Source, shares: Floats) -> None:
+        self._smoothing, self._min_count = _SOURCES[source]
+        self._shares, self._lengths = csr_array(shares), words.texts.lengths
+        self._units = text_units(words, source)
+        index = common_keys(words, source, self._min_count)[0]
+        features = unit_features(words, source, index)[:, :-1]
+        totals = csr_array(features.T @ (self._units.T @ self._shares))
+        kept = np.flatnonzero(totals.sum(axis=1) > self._min_count - 0.01)
+        self._index, self._features = KeyIndex(index.keys[kept]), features[:, kept]
+        self._totals = totals[kept]
+
+    def evidence(self, left_out: Mask) -> Evidence:
+        gone = np.flatnonzero(left_out)
+        by_unit = self._units[gone].T @ self._shares[gone]
+        counts = csr_array(self._totals - csr_array(by_unit.T @ self._features).T).tocoo()
+        # Counts are scaled as if every label had as much text as the middling one.
+        sizes = self._shares.T @ (self._lengths * ~left_out)
+        balance = np.median(sizes).clip(1) / sizes.clip(1) / self._smoothing
+        common = counts.sum(axis=1) > self._min_count - 0.01
+        scaled = counts.data.clip(0) * balance[counts.col] * common[counts.row]
+        levels = np.zeros((len(self._index) + 1, len(sizes)), np.uint8)
+        levels[counts.row, counts.col] = np.rint(np.log1p(scaled) / STEP).clip(0, 255)
+        return Evidence(self._index, levels)
 
 
-def _read(
-    corpus: Corpus, words: Words, evidence: dict[Source, Evidence], job: Job
-) -> tuple[Ints, Ints, Floats]:
-    """The rows' gold columns, their lengths, and all their tokens."""
-    tokens = Tokens(words, evidence).at(np.arange(len(words.texts.values)))
-    return _gold(corpus, job), words.texts.lengths, tokens.astype(np.float16)
+def _read(words: Words, evidence: dict[str, Evidence]) -> Floats:
+    """All the texts' tokens, and a last one of zeros for padding."""
+    tokens = Tokens(words, evidence).at(np.arange(len(words.texts.values))).astype(np.float16)
+    return np.pad(tokens, ((0, 1), (0, 0)))
 
 
-def _examples(parts: list[tuple[Ints, Ints, Floats]]) -> Examples:
-    gold, lengths, tokens = zip(*parts, strict=True)
-    padding = np.zeros((1, tokens[0].shape[1]), np.float16)
-    table = torch.from_numpy(np.concatenate([*tokens, padding]))
-    positions = Runs.of(np.arange(len(table) - 1), np.concatenate(lengths))
+def _examples(gold: Ints, words: Words, tokens: Floats) -> Examples:
+    table, positions = (
+        torch.from_numpy(tokens),
+        Runs(np.arange(len(tokens) - 1), words.texts.starts),
+    )
 
     def inputs(rows: Ints) -> list[Tensor]:
         padded = torch.from_numpy(positions.padded(rows, len(table) - 1))
         return [nn.functional.embedding(padded, table).float()]
 
-    return Examples(np.concatenate(gold), positions.lengths, inputs)
+    return Examples(gold, positions.lengths, inputs)

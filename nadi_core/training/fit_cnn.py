@@ -9,7 +9,6 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from nadi_core.arrays import Ints
-from nadi_core.corpus import Corpus
 from nadi_core.members.cnn import PADDING, CnnMember, pieces_of
 from nadi_core.ngrams import Runs
 from nadi_core.text import Words
@@ -115,14 +114,15 @@ def fit(job: Job, settings: Settings) -> CnnMember:
         vectors = vectors / 4 + 0.2 * torch.from_numpy(start)
     vectors[PADDING] = 0
     cnn = Cnn(vectors, len(job.labels), settings)
-    dev = _examples(job.dev, pieces_of(Words(job.dev.texts), splitter), job)
-    train_classifier(cnn, _examples(job.train, pieces, job), dev, job, settings)
+    dev_gold = job.labels.columns(job.dev.require_gold())
+    dev = _examples(dev_gold, pieces_of(Words(job.dev.texts), splitter))
+    train_classifier(cnn, _examples(job.given_gold, pieces), dev, job, settings)
     cnn.embedding = Int8Embedding(next(cnn.embedding.parameters()).detach())
     return CnnMember(job.labels, splitter, export(cnn, torch.ones(2, 9, dtype=torch.long)))
 
 
-def _examples(corpus: Corpus, pieces: Runs, job: Job) -> Examples:
+def _examples(gold: Ints, pieces: Runs) -> Examples:
     def inputs(rows: Ints) -> list[Tensor]:
         return [torch.from_numpy(pieces.padded(rows, PADDING))]
 
-    return Examples(job.labels.columns(corpus.require_gold()), pieces.lengths, inputs)
+    return Examples(gold, pieces.lengths, inputs)

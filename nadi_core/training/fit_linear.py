@@ -32,6 +32,8 @@ class Settings:
     max_features: PositiveInt | None = None
     cost: PositiveFloat = 0.1
     passes: PositiveInt = 15
+    # How much a row counts if its corpus has few labels, and others have its label too.
+    side_weight: PositiveFloat = 0.5
 
 
 def fit(job: Job, settings: Settings) -> LinearMember:
@@ -81,15 +83,17 @@ def _machines(
     """Weights (features by labels) and biases. A label with no rows scores as a clear no."""
     machine = LinearSVC(
         C=settings.cost,
-        class_weight="balanced",
         dual=True,
         tol=0.1,
         max_iter=settings.passes,
         random_state=job.seed,
     )
+    row_weights = np.where(job.core, 1, settings.side_weight)
+    totals = np.bincount(gold, row_weights)
+    row_weights *= totals[totals > 0].mean() / totals[gold]
     # Stopping early is meant: later passes do not change the dev score.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        machine.fit(features, gold)
+        machine.fit(features, gold, row_weights)
     sides = np.array([-1, 1]) if len(machine.classes_) == 2 else 1
     weights = np.zeros((features.shape[1], len(job.labels)), np.float32)
     bias = np.full(len(job.labels), -2, np.float32)

@@ -30,21 +30,29 @@ def join_models(
 ) -> Model:
     """The models' members, named `MODEL.MEMBER`, over the labels that all of them know."""
     sources = _named(models)
-    source_of = {f"{key}.{m}": key for key, model in sources.items() for m in model.member_names}
-    if len(source_of) < 2:
+    places = {
+        f"{key}.{member}": (key, member)
+        for key, model in sources.items()
+        for member in [*model.combiner.weights, *model.names_members]
+    }
+    members = {m: sources[key].members[own] for m, (key, own) in places.items()}
+    reads = {m: sources[key].reads.get(own, "all") for m, (key, own) in places.items()}
+    if sum(part != "names" for part in reads.values()) < 2:
         raise InputError("An ensemble needs at least two members: give another model.")
-    members = {m: sources[key].members[m.removeprefix(f"{key}.")] for m, key in source_of.items()}
+    names = next((model.names for model in models if model.names), None)
     labels = shared_labels(members)
     dev, left_out = _usable(dev, sources, labels)
-    scores = score_dev(members, dev, labels)
+    scores = score_dev(members, dev, labels, reads, names)
 
     def by_model(rows: DevLogits) -> Combiner:
         return _reweighted(fit_combiner(rows, rule), rows, _equal_by_model(sources))
 
     choose = by_model if rule == "probabilities" and not search else chooser(rule, search)
-    model = assemble(members, Provenance(name), dev, scores=scores, choose=choose)
-    used = {key: sources[key] for key in dict.fromkeys(source_of[m] for m in model.members)}
-    notes = {DEV_SCORES: dev_report(scores, model.combiner, choose)}
+    model = assemble(
+        members, Provenance(name), dev, scores=scores, choose=choose, reads=reads, names=names
+    )
+    used = {key: sources[key] for key in dict.fromkeys(places[m][0] for m in model.members)}
+    notes = {DEV_SCORES: dev_report(scores.without(model.names_members), model.combiner, choose)}
     if left_out:
         notes = {LEFT_OUT: bullets(left_out)} | notes
     console().print("\n".join([*left_out, notes[DEV_SCORES]]))

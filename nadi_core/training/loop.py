@@ -46,6 +46,8 @@ class LoopSettings:
     learning_rate: PositiveFloat = 1e-5
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.0
     max_gradient_norm: PositiveFloat | None = None
+    # Keep the last epoch and not the best on dev, where the difference is mostly luck.
+    keep_last: bool = False
     # "auto" is bf16 on a GPU that has it.
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     # Each batch is run in this many pieces. It only saves memory, so a run resumes across a change.
@@ -105,7 +107,7 @@ def train(
     epochs = TRIAL_EPOCHS if trial else settings.epochs
     with _memory_advice(settings):
         run = _Run(module, settings, optimisers, loss)
-        checkpoints = Checkpoints(folder, module, run.optimisers)
+        checkpoints = Checkpoints(folder, module, run.optimisers, keep_last=settings.keep_last)
         place = checkpoints.resume()
         wait_for_all()
         with Meter(title) as meter:

@@ -86,7 +86,7 @@ class MemberStore:
     def get(self, kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> FinishedMember:
         """The finished member, after training or resuming it if need be."""
         read = read_settings(kind, settings)
-        data = [corpus.fingerprint for corpus in (*plan.stages, plan.dev)]
+        data = [corpus.fingerprint for corpus in (*plan.stages, *plan.corpora, plan.dev)]
         asked = f"{kind}-{_digest([_deciding(read), data, plan.labels.codes, seed])}"
         home = self.folder / f"{asked}-{_digest(_sources(kind, read))}"
         if not home.exists() and any(self.folder.glob(f"{asked}-*")):
@@ -95,7 +95,9 @@ class MemberStore:
         finished, work = FinishedMember(kind, plan.labels, home / "finished"), home / "training"
         with _turn_at(home):
             if not finished.folder.exists():
-                job = Job(plan.stages, plan.dev, plan.labels, work, seed, self)
+                job = Job(
+                    plan.stages, plan.dev, plan.labels, work, seed, self, corpora=plan.corpora
+                )
                 member = fit_member(kind, settings, job)
                 wait_for_all()
                 if is_main():

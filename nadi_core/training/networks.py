@@ -2,14 +2,17 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from nadi_core.arrays import Ints
 from nadi_core.members.network import Network
+from nadi_core.scores import rescaled
 from nadi_core.training.job import Job
 from nadi_core.training.loop import Examples, LoopSettings, train
 
@@ -20,6 +23,8 @@ class NetworkSettings(LoopSettings):
     weight_decay: float = 0.01
     # An epoch draws at most this many times the median label's rows from any one label.
     label_cap: PositiveFloat | None = 2.0
+    # And this many from a label of a narrow corpus, or a third of its rows if that is more.
+    side_cap: NonNegativeFloat = 0.8
     # Learn to score as if all labels were equally common.
     remove_prior: bool = True
 
@@ -44,27 +49,52 @@ class Classifier(nn.Module):
 def train_classifier(
     classifier: Classifier, rows: Examples, dev: Examples, job: Job, settings: NetworkSettings
 ) -> None:
-    by_label = [np.flatnonzero(rows.gold == column) for column in range(len(job.labels))]
-    counts = np.array([len(own) for own in by_label])
-    cap = (settings.label_cap or np.inf) * np.median(counts[counts > 0])
-    sizes = np.minimum(counts, np.ceil(cap))
-    shares = torch.tensor(sizes.clip(1) / sizes.mean(), dtype=torch.float32)
+    """`rows.gold` is the job's `given_gold`, so a row may be labelled by region."""
+    groups, sizes = _epoch_shares(rows.gold, job, settings)
+    counts = sizes @ rescaled(job.right)[[rows.gold[group[0]] for group in groups]]
+    shares = torch.tensor(counts.clip(1) / counts.mean(), dtype=torch.float32)
     classifier.register_buffer("log_shares", shares.log() * settings.remove_prior)
+    wrong = torch.from_numpy(~job.right)
 
     def epoch(random: np.random.Generator) -> Examples:
         drawn = np.concatenate(
-            [
-                random.permutation(own)[: int(size)]
-                for own, size in zip(by_label, sizes, strict=True)
-            ]
+            [random.permutation(group)[:size] for group, size in zip(groups, sizes, strict=True)]
         )
         return Examples(rows.gold[drawn], rows.lengths[drawn], lambda at: rows.inputs(drawn[at]))
+
+    def loss(module: nn.Module, inputs: Sequence[Tensor], gold: Tensor) -> Tensor:
+        """Cross-entropy, with a region's probability as the sum of its countries'."""
+        log_p: Tensor = module(*inputs).float().log_softmax(dim=1)
+        of_gold = log_p.masked_fill(wrong.to(gold.device)[gold], -1e4).logsumexp(dim=1)
+        return -of_gold.mean().lerp(log_p.mean(), settings.label_smoothing)
 
     learning = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(
         learning, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
-    train(classifier, epoch, dev, settings, job.work_dir, job.seed, optimisers=[optimiser])
+    train(
+        classifier, epoch, dev, settings, job.work_dir, job.seed, optimisers=[optimiser], loss=loss
+    )
+
+
+def _epoch_shares(gold: Ints, job: Job, settings: NetworkSettings) -> tuple[list[Ints], Ints]:
+    """Groups of rows of one label, and how many of each an epoch draws.
+
+    The broad corpora count as one. Each of the others has its own groups, so that a small one is
+    not lost in a large one.
+    """
+    cells = np.where(job.broad, 0, job.corpus_of_row + 1) * (gold.max() + 1) + gold
+    groups = [np.flatnonzero(cells == cell) for cell in np.unique(cells)]
+    counts = np.array([len(group) for group in groups])
+    if settings.label_cap is None:
+        return groups, counts
+    firsts = [group[0] for group in groups]
+    broad, median = job.broad[firsts], np.median(counts[job.broad[firsts]])
+    side = np.maximum(settings.side_cap * median, counts / 3)
+    # With a cap of 0, only the labels that the broad corpora lack are drawn from the others.
+    side *= job.core[firsts] | (settings.side_cap > 0)
+    caps = np.where(broad, settings.label_cap * median, side)
+    return groups, np.minimum(counts, np.ceil(caps)).astype(np.intp)
 
 
 class _Reader(nn.Module):

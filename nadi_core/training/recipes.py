@@ -11,13 +11,14 @@ from pydantic import Field, NonNegativeInt
 
 from nadi_core.ensemble.combining import Rule
 from nadi_core.errors import InputError
+from nadi_core.names import Part
 from nadi_core.training.job import Record, checked, read_settings, setting_names
 from nadi_core.training.search import Search
 from nadi_core.training.stages import Use
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
 _RECIPE_OPTIONS = ("rule", "search", "early_without")
-_MEMBER_OPTIONS = ("seeds", "data")
+_MEMBER_OPTIONS = ("seeds", "data", "reads")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class MemberRecipe:
     settings: dict[str, Any] = field(default_factory=dict)
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
     data: Use = "joined"
+    # A member that reads the names alone votes only under `--use-names`.
+    reads: Part = "all"
 
     def __post_init__(self) -> None:
         if len(set(self.seeds)) < len(self.seeds):

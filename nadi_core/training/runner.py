@@ -24,6 +24,7 @@ from nadi_core.model.provenance import (
     source_name,
 )
 from nadi_core.model.storage import load_model, require_free, save_model
+from nadi_core.names import Names
 from nadi_core.training.job import read_settings
 from nadi_core.training.member_store import FinishedMember, MemberStore
 from nadi_core.training.processes import console, is_main, process_count, wait_for_all
@@ -42,18 +43,20 @@ def run_recipe(
     overwrite: bool = False,
     name: str | None = None,
     notes: Mapping[str, str] | None = None,
+    names: Names | None = None,
 ) -> Model:
     """Train the recipe's members on `corpora`, join them on `dev`, and save the model at `out`.
 
     Checkpoints and finished members lie in `work`, and a run resumes from them. By default that is
     `OUT.work`, which goes once every member is in the model. `notes` are sections of the card.
+    `names` are those that members may set aside, by default the shipped model's.
     """
     out = out.resolve()
     require_free(out, overwrite=overwrite)
     if work is not None and work.resolve().is_relative_to(out):
         raise InputError(f"The work folder {work} cannot lie inside the model's folder.")
     store = MemberStore(work or out.with_name(f"{out.name}.work"))
-    data = TrainingData(corpora, dev, recipe.early_without)
+    data = TrainingData(corpora, dev, recipe.early_without, names)
     with _sole_run_for(out):
         finished = train_members(recipe, data, store)
         if is_main():
@@ -90,7 +93,7 @@ def train_members(
     recipe: Recipe, data: TrainingData, store: MemberStore
 ) -> dict[str, FinishedMember]:
     """Every member of the recipe, by name."""
-    plans = {member.data: data.plan(member.data) for member in recipe.members}
+    plans = {member.name: data.plan(member.data, member.reads) for member in recipe.members}
     for note in data.notes:
         console().print(note)
     runs = [(member, *run) for member in recipe.members for run in member.runs.items()]
@@ -98,11 +101,11 @@ def train_members(
         console().print(f"Training in {process_count()} processes.")
     finished = {}
     for number, (member, name, seed) in enumerate(runs, 1):
-        plan = plans[member.data]
+        plan = plans[member.name]
         sizes = ", then ".join(f"{len(stage):,}" for stage in plan.stages)
         console().print(f"[{number}/{len(runs)}] {name}: {sizes} rows, {len(plan.labels)} labels")
         finished[name] = store.get(member.kind, member.settings, plan, seed)
-        if len(set(finished[name].dev_logits.argmax(axis=1))) == 1:
+        if len(set(finished[name].dev_logits.argmax(axis=1))) == 1 and member.reads != "names":
             console().print(f"  {name} gives every dev row one label: try another learning_rate.")
     return finished
 
@@ -115,7 +118,7 @@ def pooled_scores(
     logits = {}
     for member in recipe.members:
         for name in member.runs:
-            gold = labels.columns(data.plan(member.data).dev.require_gold())
+            gold = labels.columns(data.plan(member.data, member.reads).dev.require_gold())
             columns = finished[name].labels.columns(labels)
             logits[name] = finished[name].dev_logits[gold >= 0][:, columns]
     return DevLogits(logits, gold[gold >= 0])
@@ -131,12 +134,20 @@ def _join(
     members = cast(Mapping[str, Member], finished)
     scores, choose = pooled_scores(recipe, data, finished), chooser(recipe.rule, recipe.search)
     presets = {preset: recipe.preset_runs(preset) for preset in recipe.presets}
+    reads = {run: member.reads for member in recipe.members for run in member.runs}
     model = assemble(
-        members, Provenance(name), data.dev, scores=scores, choose=choose, presets=presets
+        members,
+        Provenance(name),
+        data.dev,
+        scores=scores,
+        choose=choose,
+        presets=presets,
+        reads=reads,
+        names=data.names,
     )
-    report = dev_report(scores, model.combiner, choose)
+    report = dev_report(scores.without(model.names_members), model.combiner, choose)
     console().print(report)
-    chosen = model.member_names
+    chosen = list(model.members)
     plan_of = {run: member.data for member in recipe.members for run in member.runs}
     uses = {plan_of[run] for run in chosen}
     dropped = {LEFT_OUT: bullets(data.notes)} if data.notes else {}

@@ -25,8 +25,9 @@ from nadi_core.members.linear import LinearMember, Weights, length_factors
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance, describe_corpus
 from nadi_core.model.tuned import BaseEnsemble, TunedMember, corrected
+from nadi_core.names import Part, Parts
 from nadi_core.scores import Scores, log_softmax, softmax
-from nadi_core.text import Batch, Words, row_hashes
+from nadi_core.text import Words, row_hashes
 
 FEWEST_ROWS, MOST_ROWS = 50, 20_000
 FOLDS = 5
@@ -72,12 +73,13 @@ class Tuning:
 
 def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
     """Fit `model` to a labelled corpus. A label may be a country, a region or MSA."""
-    labels = model.all_labels
+    model, labels = model.select(use_names=False), model.all_labels
     used, notes = _usable(model, corpus)
     ensemble = BaseEnsemble(
         labels, {n: model.members[n] for n in model.member_names}, model.combiner
     )
-    batch = Batch(used.texts)
+    part: Part = "without-names" if model.names else "all"
+    batch = Parts(used.texts, model.names)[part]
     base, dense = ensemble.read(batch)
     features = _Features(batch.words, dense)
     regression = _Regression(features.matrix, base, used, labels)
@@ -114,6 +116,7 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
         combiner=replace(Combiner.uncalibrated(["tuned"], len(labels), "logits"), scaling=scaling),
         dev=DevLogits({"tuned": held_out}, gold),
         presets={},
+        reads={"tuned": part},
         weights_digest=uuid4().hex,
     )
     after = replace(before, probabilities=np.exp(scaling(held_out)))

@@ -11,7 +11,8 @@ import numpy as np
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError, NadiError
-from nadi_core.model.storage import SHIPPED_MODEL, load_model
+from nadi_core.model.storage import load_model
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text import row_hashes, same_as_any
 from nadi_core.workspace.cache import Arrays, Progress, by_steps, no_progress
 from nadi_core.workspace.corpora import CorpusStore, Entry

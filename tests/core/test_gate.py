@@ -3,16 +3,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import nadi_core
 from nadi_core import gate
 from nadi_core.data.reading import read_corpus
-from nadi_core.text import MAX_TEXT_LENGTH, Batch
-from train.shipped_model import not_arabic
+from nadi_core.text import MAX_TEXT_LENGTH
+from train.shipped_data import not_arabic
 
 LINES = (Path(__file__).parent / "other_languages.tsv").read_text("utf-8").splitlines()[1:]
+MODEL = nadi_core.load(members="fast")
 
 
 def reasons(texts):
-    return gate.reasons_to_decline(Batch(texts))
+    return MODEL.votes(texts).reasons
 
 
 @pytest.mark.parametrize(
@@ -23,9 +25,13 @@ def reasons(texts):
         ("😀😀 123", gate.NO_WORDS),
         ("@someone https://example.com URL", gate.NO_WORDS),
         ("What a lovely day", gate.OTHER_SCRIPT),
-        ("shlonak ya 7abibi", gate.OTHER_SCRIPT),
         ("We had a wonderful time at the festival last night #دبي", gate.OTHER_SCRIPT),
         ("شلونك " * (MAX_TEXT_LENGTH // 6 + 1), gate.TOO_LONG),
+        ("ﷺ" * 49_000, gate.TOO_LONG),
+        ("انا مش عارف اعمل ايه دلوقتي"[::-1], gate.REVERSED),
+        ("خیلی ممنون", gate.OTHER_LANGUAGE),
+        ("بہت شکریہ", gate.OTHER_LANGUAGE),
+        *((text, gate.NO_EVIDENCE) for text in ("الكويت", "#قطر", "ههههه", "ش", "ضصثق شسيب")),
     ],
     ids=lambda value: value[:20],
 )
@@ -40,11 +46,13 @@ def test_text_with_no_arabic_to_judge_is_declined(text, reason):
         "آني چنت گاعد بالگهوة",
         "شفت الڤيديو",
         "ڭاع ما فهمت والو",
-        "اي",
+        "وايد زين",
+        "شكو ماكو",
+        "I told him twice already and he still will not listen to me يا عم مش عايز",
         "انا مش عارف اعمل ایه فی الموضوع دا",
         "راني نستنا فيك depuis ce matin",
-        "@a_very_long_handle @another_long_one هلا https://example.com/a/long/address/of/a/page",
-        "USER USER USER EMOJI EMOJI هلا NEWLINE URL pic.example.com/abcdefghijklmnop",
+        "@a_very_long_handle @another_long_one شلونك https://example.com/a/long/address/of/a/page",
+        "USER USER USER EMOJI EMOJI شلونك NEWLINE URL pic.example.com/abcdefghijklmnop",
     ],
 )
 def test_arabic_passes(text):
@@ -61,4 +69,16 @@ def test_real_sentences_fall_on_the_right_side(shared):
     foreign = reasons(not_arabic(shared / "data")[1].texts)
     dialect = reasons(read_corpus(shared / "data" / "qadi_dev.parquet").texts)
     assert np.mean([reason is not None for reason in foreign]) >= 0.95
-    assert np.mean([reason is not None for reason in dialect]) <= 0.003
+    assert np.mean([reason is not None for reason in dialect]) <= 0.01
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["صباح الخير", "كل عام وأنتم بخير", "الله يرحمه ويغفر له ويسكنه فسيح جناته", "تسلم حبيبي"],
+)
+def test_what_every_arab_writes_gets_no_country(model, text):
+    assert model.predict(text)[0].dialect in ("MSA", "und")
+
+
+def test_guessing_an_authors_country_needs_no_marked_word(model):
+    assert model.select(use_names=True).predict("الكويت")[0].dialect == "KW"

@@ -7,7 +7,8 @@ import yaml
 
 import nadi_core
 from nadi_core.corpus import Corpus
-from nadi_core.model.storage import MANIFEST, SHIPPED_MODEL, sha256_of
+from nadi_core.model.storage import MANIFEST, sha256_of
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent.parent

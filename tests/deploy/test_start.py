@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from nadi_core.deploy.start import Space, start_space
-from nadi_core.model.storage import SHIPPED_MODEL
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import sample_corpus
 from tests.workspace.mirror import sample_rows, write_test_set

@@ -1,13 +1,17 @@
 """The compact recipe's members, each against a plain way of getting the same numbers."""
 
 import random
+import re
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import nadi_core
 from nadi_core.corpus import Corpus
 from nadi_core.data.writing import write_table
+from nadi_core.labels import LabelSpace
 from nadi_core.members.features import LONG_TEXT
 from nadi_core.ngrams import gram_keys, pair_keys, word_keys
 from nadi_core.text import Batch, Words, code_points, fold_all, spell_all
@@ -15,6 +19,7 @@ from nadi_core.training.job import Job, fit_member
 from nadi_core.workspace.sample import sample_corpus
 
 MARKERS = {"MA": "بزاف", "EG": "دلوقتي", "KW": "وايد"}
+MA = LabelSpace(("MA",))
 FILLERS = ["اليوم", "البيت", "الناس", "الشغل", "في", "من", "على", "كان", "قال", "السوق", "الليل"]
 
 
@@ -69,11 +74,11 @@ def test_a_pruned_linear_member_keeps_what_matters(tmp_path):
 def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
     from nadi_core.members.bayes import FLAGS
-    from nadi_core.training.fit_bayes import count
+    from nadi_core.training.fit_bayes import Settings, count
 
     # No two of these share a letter, so each can only be known from its own counts.
     alone = Corpus.of(["ابت", "ثجح", "خدذ", "رزس"], ["MA", "EG", "MA", "EG"])
-    evidence, rows = count(Job((alone,), alone, alone.labels, tmp_path), folds=4)
+    evidence, rows = count(Job((alone,), alone, alone.labels, tmp_path), Settings(folds=4))
     assert evidence["words"].by_unit(Words(alone.texts), "words").any(axis=1).all()
     assert not rows.inputs(np.arange(4))[0][..., :-FLAGS].any()
 
@@ -98,8 +103,6 @@ def test_the_served_cnn_is_the_trained_one():
 
 def test_the_compact_recipe_learns(nadi, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
-    import pyarrow as pa
-
     for name, corpus in {"train": made_up(600, 0), "dev": made_up(60, 1)}.items():
         write_table(
             pa.table({"text": corpus.texts, "label": corpus.gold}), tmp_path / f"{name}.csv"
@@ -114,3 +117,34 @@ def test_the_compact_recipe_learns(nadi, tmp_path):
     assert len(votes.members) == 4
     for scores in (votes.ensemble, *votes.members.values()):
         assert np.mean(scores.predicted == np.array(unseen.gold)) >= 0.9
+    with_names = nadi_core.load(tmp_path / "model", use_names=True)
+    assert with_names.member_names == [*votes.members, "names"]
+
+
+@pytest.mark.parametrize("recipe", ["linear", "compact"])
+def test_rows_labelled_by_region_teach_its_countries(nadi, tmp_path, recipe):
+    pytest.importorskip("torch", reason="needs the train extra")
+    # No row of a country has this word.
+    regional = Corpus.of([f"{t} برشا" for t in made_up(200, 3).texts], ["Maghreb"] * 200)
+    tunisian = Corpus.of([t.replace("بزاف", "باهي") for t in made_up(200, 4).only(MA).texts])
+    countries = Corpus.join([made_up(400, 0), replace(tunisian, gold=("TN",) * len(tunisian))])
+    regional = replace(
+        regional, texts=tuple(re.sub("بزاف|دلوقتي|وايد", "", t) for t in regional.texts)
+    )
+    for name, corpus in {
+        "regions": regional,
+        "countries": countries,
+        "dev": made_up(60, 1),
+    }.items():
+        write_table(
+            pa.table({"text": corpus.texts, "label": corpus.gold}), tmp_path / f"{name}.csv"
+        )
+    files = [f"--train={tmp_path / name}.csv" for name in ("regions", "countries")]
+    quick = ["--set", "batch_size=32"] if recipe == "compact" else []
+    status, _, errors = nadi(
+        "train", recipe, *files, "--dev", tmp_path / "dev.csv", "--out", tmp_path / "model", *quick
+    )
+    assert status == 0, errors
+    model = nadi_core.load(tmp_path / "model")
+    assert set(model.all_labels) == {"MA", "TN", "EG", "KW"}
+    assert model.predict("الشغل في السوق برشا")[0].region == "Maghreb"

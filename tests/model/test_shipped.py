@@ -1,17 +1,19 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from nadi_core import gate
 from nadi_core.analysis.metrics import calibration_error, macro_f1
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES, COUNTRIES_AND_MSA
 from nadi_core.members.network import Network
-from nadi_core.model.storage import SHIPPED_MODEL
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.workspace.sample import sample_corpus
 
 EGYPTIAN = "انا مش عارف اعمل ايه دلوقتي بصراحة"
@@ -40,6 +42,42 @@ def test_decorations_do_not_change_the_answer(model):
     assert model.predict(decorated) == model.predict(EGYPTIAN)
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["البحرين", "للمغرب", "وتونس", "بيروت", "الكويتيين", "حزب الله", "الزمالك", "#ثورة_تشرين"],
+)
+def test_a_name_is_no_evidence(model, name):
+    with_name, without = model.predict(
+        [f"أنا رايح {name} بكرة عشان عندي شغل", "أنا رايح بكرة عشان عندي شغل"]
+    )
+    assert with_name.probabilities == pytest.approx(without.probabilities, abs=1e-5)
+
+
+@pytest.mark.parametrize("members", [None, "fast"])
+def test_names_count_when_asked_to(model, members):
+    text = "أنا رايح البحرين بكرة عشان عندي شغل"
+    aside, counted = (model.select(members, use_names=use) for use in (False, True))
+    assert (
+        counted.predict(text)[0].probabilities["BH"]
+        > 3 * aside.predict(text)[0].probabilities["BH"]
+    )
+    assert counted.fingerprint != aside.fingerprint
+
+
+@pytest.mark.parametrize(
+    "text", ["أضف ملعقتين من زبدة الفول السوداني إلى الخليط", "صلاة المغرب ثلاث ركعات"]
+)
+def test_standard_arabic_that_holds_a_name_is_standard(model, text):
+    assert model.predict(text)[0].dialect == "MSA"
+
+
+def test_arabizi_gets_its_country_from_a_model_that_reads_it(model):
+    texts = ["wach nta mzyan", "ezayak 3amel eh", "see you at the station tomorrow"]
+    assert [answer.dialect for answer in model.predict(texts)] == ["MA", "EG", "und"]
+    reasons = replace(model, arabizi=None).votes(texts).reasons
+    assert reasons == [gate.ARABIZI, gate.ARABIZI, gate.OTHER_SCRIPT]
+
+
 def test_a_batch_gives_what_each_text_gives_alone(model):
     texts = [*sample_corpus().texts[::25], "", EGYPTIAN * 400, "هلا هلا هلا"]
     together = model.votes(texts)
@@ -66,7 +104,7 @@ def test_members_and_labels_can_be_chosen(model):
 
 def test_it_is_small_and_names_no_source_file():
     files = [path for path in SHIPPED_MODEL.parent.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) <= 40e6
+    assert sum(path.stat().st_size for path in files) <= 50e6
     assert max(path.stat().st_size for path in files) <= 10e6
     assert not any(b'.py"' in path.read_bytes() for path in files if path.suffix == ".onnx")
 
@@ -96,8 +134,10 @@ def test_it_is_accurate_and_calibrated_on_real_tweets(model, real):
     dialect, countries = real.only(COUNTRIES), model.select(labels="countries")
     scores = countries.scores(dialect.texts)
     sets = countries.plausible(scores)
-    assert macro_f1(dialect.gold, scores.predicted) >= 0.555
-    assert calibration_error(scores, dialect.gold) <= 0.03
+    with_names = countries.select(use_names=True).scores(dialect.texts)
+    assert macro_f1(dialect.gold, scores.predicted) >= 0.53
+    assert macro_f1(dialect.gold, with_names.predicted) >= 0.565
+    assert calibration_error(scores, dialect.gold) <= 0.04
     assert 0.88 <= sets[np.arange(len(sets)), COUNTRIES.columns(dialect.gold)].mean() <= 0.92
     assert sets.sum(axis=1).mean() <= 5
 

@@ -1,5 +1,10 @@
 format: 1
-description: One linear member, which trains in seconds on a CPU.
+description: One linear member, which trains in seconds on a CPU, and sets names aside.
+rule: logits
 members:
   - name: linear
     kind: linear
+    reads: without-names
+  - name: names
+    kind: linear
+    reads: names

@@ -1,0 +1,5 @@
+"""What ships beside the code: the model, the recipes, the labels and the sample."""
+
+from pathlib import Path
+
+SHIPPED_MODEL = Path(__file__).parent / "model"
