@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from nadi_core.arrays import Floats, Ints, Objects
-from nadi_core.ngrams import KeyIndex, Runs, gram_keys, split
+from nadi_core.arrays import Floats, Ints, Mask, Objects
+from nadi_core.ngrams import KeyIndex, Runs, gram_keys, split, word_keys
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text import MAX_TEXT_LENGTH, Words, spell_all, unfolded
 
@@ -28,8 +28,10 @@ GATE_FILE = "gate.safetensors"
 BUCKET_BITS = 17
 # A word's evidence is stored in these steps.
 EVIDENCE_STEP = 1 / 16
-# The `evidence` that a country needs, if dev allows: that of one strongly marked word.
+# The evidence that a country needs, if dev allows: that of one strongly marked word.
 EVIDENCE_FLOOR = 3.0
+# A shorter stem is a word by chance too often.
+_SHORTEST_STEM = 4
 
 # Persian and Urdu are learnt from data. These four have none, so their own letters count against
 # Arabic. Letters that Arabic writers borrow for ornament count for less, and چ گ ڤ پ ڨ ڭ nothing.
@@ -72,19 +74,26 @@ class Gate:
     levels: Ints
     floor: float = 0.0
 
-    def reasons(self, texts: Sequence[str], words: Words, evidence: Floats) -> Objects:
-        """For each text, given its words and their `evidence`, why it cannot be judged, or None."""
+    def judge(self, texts: Sequence[str], words: Words) -> tuple[Objects, Floats]:
+        """For each text, why it cannot be judged, or None; and its evidence of a dialect.
+
+        That is the sum over its distinct `words`, times their number: in a longer text, the plain
+        words and their pairs say something too.
+        """
         sizes = np.fromiter(map(len, texts), np.intp, len(texts))
-        letters = _text_sums(words, split(words.spelled).lengths - 1)
-        known = self._known_letters(words)
+        entries, distinct = self._entries(words), words.texts.distinct
+        levels = np.append(self.levels, 0).take(entries)
+        evidence = _text_sums(distinct, levels) * EVIDENCE_STEP * distinct.lengths
         reasons = np.full(len(texts), None, object)
         if self.floor:
-            reasons[known == 0] = NO_EVIDENCE
+            reasons[_text_sums(distinct, entries < len(self.vocabulary)) == 0] = NO_EVIDENCE
         reasons[self.foreignness(words) > 0] = OTHER_LANGUAGE
 
-        strange = np.flatnonzero(known < 0.75 * letters)
-        backwards = self._known_letters(Words([texts[row][::-1] for row in strange.tolist()]))
-        reasons[strange[backwards > 1.5 * known[strange] + 6]] = REVERSED
+        letters, known = self._letters(words)
+        if len(strange := np.flatnonzero(known < 0.75 * letters)):
+            _, backwards = self._letters(Words([texts[row][::-1] for row in strange.tolist()]))
+            needed = np.maximum(1.5 * known + 6, 0.7 * letters)[strange]
+            reasons[strange[backwards > needed]] = REVERSED
 
         # Words that show a dialect are judged, however much else stands round them.
         sparse = sizes >= letters * (_OTHER_LETTERS_EACH + 1)
@@ -94,28 +103,35 @@ class Gate:
         for row in np.flatnonzero(sizes * _LONGEST_LIGATURE > MAX_TEXT_LENGTH).tolist():
             if max(sizes[row], len(unfolded(texts[row]))) > MAX_TEXT_LENGTH:
                 reasons[row] = TOO_LONG
-        return reasons
+        return reasons, evidence
 
     def foreignness(self, words: Words) -> Floats:
         """For each text, a score that is positive if it is in another language of Arabic script."""
         by_word = _sums(_LETTER_WEIGHTS.take(words.spelled), split(words.spelled).starts)
         for buckets in word_buckets(words):
             by_word += _sums(self.weights.take(buckets.values), buckets.starts)
-        return np.asarray(_text_sums(words, by_word) / np.sqrt(words.texts.lengths + 1) + self.bias)
+        return np.asarray(
+            _text_sums(words.texts, by_word) / np.sqrt(words.texts.lengths + 1) + self.bias
+        )
 
-    def evidence(self, words: Words) -> Floats:
-        """For each text, how much its distinct words show of any dialect, times their number.
+    def _entries(self, words: Words) -> Ints:
+        """Each word's place in `vocabulary`, or else its stem's: a letter or two off one end."""
+        entries, letters = self.vocabulary.find(words.keys), split(words.folded)
+        for first, last in ((0, 1), (1, 0), (0, 2), (2, 0)):
+            long_enough = letters.lengths - 1 - first - last >= _SHORTEST_STEM
+            unknown = np.flatnonzero((entries == len(self.vocabulary)) & long_enough)
+            own = letters.take(unknown)
+            kept = np.ones(len(own.values), bool)
+            kept[own.starts[:-1, None] + np.arange(first)] = False
+            kept[own.starts[1:, None] - 2 - np.arange(last)] = False
+            entries[unknown] = self.vocabulary.find(word_keys(own.values[kept]))
+        return entries
 
-        In a longer text, the plain words and their pairs say something too.
-        """
-        by_word = np.append(self.levels, 0).take(self.vocabulary.find(words.keys)) * EVIDENCE_STEP
-        texts = words.texts.distinct
-        sums = np.bincount(texts.owners, by_word[texts.values], len(texts))
-        return np.asarray(sums * texts.lengths, np.float64)
-
-    def _known_letters(self, words: Words) -> Floats:
+    def _letters(self, words: Words) -> tuple[Floats, Floats]:
+        """How many letters each text has, and how many of them are in words of `vocabulary`."""
+        lengths = split(words.spelled).lengths - 1
         known = self.vocabulary.find(words.keys) < len(self.vocabulary)
-        return _text_sums(words, known * (split(words.spelled).lengths - 1))
+        return _text_sums(words.texts, lengths), _text_sums(words.texts, known * lengths)
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -156,8 +172,7 @@ def _unreadable(text: str, arabic_letters: int) -> str | None:
     return None if arabic_letters else NO_WORDS
 
 
-def _text_sums(words: Words, by_word: Floats | Ints) -> Floats:
-    texts = words.texts
+def _text_sums(texts: Runs, by_word: Floats | Ints | Mask) -> Floats:
     return np.asarray(np.bincount(texts.owners, by_word[texts.values], len(texts)), np.float64)
 
 

@@ -96,9 +96,10 @@ def fitted_gate(model: Model, dev: Corpus) -> Gate:
     """The model's gate, asking for as much evidence of a dialect as the `dev` rows allow."""
     ungated = replace(model, gate=replace(model.gate, floor=0.0))
     scores = ungated.scores(dev.texts)
-    words = Parts(dev.texts, model.names)["without-names"].words
-    in_dialect = scores.answered & (dev.gold_array != MSA)
+    _, evidence = model.gate.judge(dev.texts, Parts(dev.texts, model.names)["without-names"].words)
     # A row that is called MSA is not declined, whatever the floor.
-    evidence = np.where(scores.predicted == MSA, np.inf, model.gate.evidence(words))[in_dialect]
+    evidence[scores.predicted == MSA] = np.inf
+    evidence[~scores.answered] = 0
+    evidence = evidence[dev.gold_array != MSA]
     spared = np.quantile(evidence, _MOST_DECLINED, method="lower") if len(evidence) else 0.0
     return replace(model.gate, floor=min(float(spared), EVIDENCE_FLOOR))

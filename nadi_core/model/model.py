@@ -225,8 +225,8 @@ class Model:
         reasons, unmarked = [], []
         for parts in self._parts(rows):
             words = parts["without-names" if self.sets_names_aside else "all"].words
-            evidence = gate.evidence(words)
-            reasons.append(gate.reasons(parts.texts, words, evidence))
+            declined, evidence = gate.judge(parts.texts, words)
+            reasons.append(declined)
             unmarked.append(evidence < gate.floor)
             for name, own in logits.items():
                 batch = parts[self.reads.get(name, "all")]

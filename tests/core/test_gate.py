@@ -65,9 +65,9 @@ def test_other_languages_in_arabic_script_are_declined(language):
     assert found.count(gate.OTHER_LANGUAGE) / len(found) >= 0.95
 
 
-def test_real_sentences_fall_on_the_right_side(shared):
+def test_real_sentences_fall_on_the_right_side(shared, model):
     foreign = reasons(not_arabic(shared / "data")[1].texts)
-    dialect = reasons(read_corpus(shared / "data" / "qadi_dev.parquet").texts)
+    dialect = model.votes(read_corpus(shared / "data" / "qadi_dev.parquet").texts).reasons
     assert np.mean([reason is not None for reason in foreign]) >= 0.95
     assert np.mean([reason is not None for reason in dialect]) <= 0.01
 
