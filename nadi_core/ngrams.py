@@ -154,3 +154,6 @@ class KeyIndex:
             found[behind] = following = self._padded.take(places[behind])
             behind = behind[following < keys[behind]]
         return np.where(found == keys, places, np.int32(len(self)))
+
+    def find_runs(self, keys: Runs) -> Runs:
+        return Runs(self.find(keys.values), keys.starts)

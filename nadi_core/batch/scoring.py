@@ -54,7 +54,7 @@ class Scorer:
 
     def __call__(self, column: pa.Array, ids: tuple[str, ...]) -> tuple[Answers, int]:
         texts = cell_texts(column)
-        votes = self.model.votes(texts, ids)
+        votes = self.model.votes(texts, ids, members=False)
         excluded = 0.0 if votes.excluded is None else votes.excluded
         count = (votes.ensemble.answered & (excluded > _PLAINLY_EXCLUDED)).sum()
         return self.model.answers(votes, texts if self.spans else None), int(count)

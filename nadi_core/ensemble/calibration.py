@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -82,6 +82,15 @@ def fit_combiner(dev: DevLogits, rule: Rule = "logits") -> Combiner:
         # A bias could overturn the majority.
         scaling = fit_scaling(pool(members, weights, rule), dev.gold, with_bias=rule != "majority")
     return Combiner(rule, dict(zip(dev.logits, weights, strict=True)), scalings, scaling)
+
+
+def showing(combiner: Combiner, dev: DevLogits, shown: Container[str]) -> Combiner:
+    """The combiner with more of `dev`'s members, calibrated but with no weight."""
+    extra = {name: fit_scaling(s, dev.gold) for name, s in dev.logits.items() if name in shown}
+    weights = {
+        n: combiner.weights.get(n, 0.0) for n in dev.logits if n in {*combiner.weights, *extra}
+    }
+    return replace(combiner, weights=weights, member_scalings={**extra, **combiner.member_scalings})
 
 
 def cross_validate(dev: DevLogits, fit: Callable[[DevLogits], Combiner] = fit_combiner) -> Floats:

@@ -77,14 +77,19 @@ class Combiner:
         members = {name: scaling(fields) for name, fields in stored["member_scalings"].items()}
         return cls(stored["rule"], stored["weights"], members, scaling(stored["scaling"]))
 
+    @property
+    def counted(self) -> list[str]:
+        """The members that have a weight. Any others are only shown."""
+        return [name for name, weight in self.weights.items() if weight]
+
     def members(self, logits: Mapping[str, Floats]) -> dict[str, Floats]:
-        """Each member's calibrated log-probabilities."""
-        return {name: self.member_scalings[name](logits[name]) for name in self.weights}
+        """The calibrated log-probabilities of each member whose logits are given."""
+        return {n: self.member_scalings[n](logits[n]) for n in self.weights if n in logits}
 
     def ensemble(self, members: Mapping[str, Floats]) -> Floats:
         """The ensemble's calibrated log-probabilities, from the result of `members`."""
-        stacked = np.stack([members[name] for name in self.weights])
-        return self.scaling(pool(stacked, list(self.weights.values()), self.rule))
+        stacked = np.stack([members[name] for name in self.counted])
+        return self.scaling(pool(stacked, [self.weights[n] for n in self.counted], self.rule))
 
     def __call__(self, logits: Mapping[str, Floats]) -> Floats:
         return self.ensemble(self.members(logits))

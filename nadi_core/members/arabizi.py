@@ -147,11 +147,11 @@ class LatinWords:
     def features(self, index: KeyIndex) -> Iterator[csr_array]:
         """For each kind of key, words by the keys of `index`. A last column has unknown keys."""
         for keys in self.keys:
-            yield incidence(Runs(index.find(keys.values), keys.starts), len(index) + 1)
+            yield incidence(index.find_runs(keys), len(index) + 1)
 
     def sums(self, weights: Weights) -> Floats:
         """Words by the columns of `weights`."""
-        return np.asarray(sum(part @ weights.table for part in self.features(weights.index)))
+        return np.asarray(sum(map(weights.sums, self.keys)))
 
     def bag(self, wanted: Mask) -> csr_array:
         """Texts by words: 1 where the text holds the word, and it is wanted."""

@@ -7,7 +7,6 @@ a dialect word seen a thousand times. Here the counts are the same, and their we
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self, cast
 
@@ -16,7 +15,7 @@ from safetensors.numpy import load_file
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import OF_PAIRS, Source, keys_of, unit_features, units_of
+from nadi_core.members.features import OF_PAIRS, Source, keys_of, summed_rows, units_of
 from nadi_core.members.network import NETWORK_FILE, Network
 from nadi_core.ngrams import KeyIndex, Runs
 from nadi_core.text import Batch, Words
@@ -41,15 +40,11 @@ class Evidence:
     index: KeyIndex
     levels: Ints
 
-    @cached_property
-    def _table(self) -> Floats:
-        return self.levels.astype(np.float32)
-
     def by_unit(self, words: Words, source: Source) -> Floats:
         """For each unit, how far it leans to each label, and last how common it is."""
         keys = keys_of(words, source)
         if source.endswith(("grams", "joints")):
-            levels = unit_features(words, source, self.index) @ self._table
+            levels = summed_rows(self.index.find_runs(keys), self.levels)
             levels /= np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
         else:
             levels = self.levels.take(self.index.find(keys.values), axis=0).astype(np.float32)

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import LONG_TEXT, OF_PAIRS, Source, text_units, unit_features
-from nadi_core.ngrams import KeyIndex
+from nadi_core.members.features import LONG_TEXT, OF_PAIRS, Source, keys_of, summed_rows, text_units
+from nadi_core.ngrams import KeyIndex, Runs
 from nadi_core.text import Batch
 
 _BIAS = "bias.safetensors"
@@ -33,12 +33,13 @@ class Weights:
         levels = np.rint(weights / steps).clip(-127, 127).astype(np.int8, order="C")
         return cls(KeyIndex(keys), levels, steps)
 
+    def sums(self, keys: Runs) -> Floats:
+        """Runs of keys by labels. An unknown key adds nothing."""
+        return summed_rows(self.index.find_runs(keys), *self._with_unknown)
+
     @cached_property
-    def table(self) -> Floats:
-        """Keys by labels, with a last row of zeros for unknown keys."""
-        table = np.zeros((len(self.index) + 1, self.levels.shape[1]), np.float32)
-        np.multiply(self.levels, self.steps.astype(np.float32), out=table[:-1])
-        return table
+    def _with_unknown(self) -> tuple[Ints, Floats]:
+        return np.pad(self.levels, ((0, 1), (0, 0))), np.append(self.steps, 0).astype(np.float32)
 
 
 def length_factors(text_words: csr_array) -> Floats:
@@ -61,7 +62,7 @@ class LinearMember:
         by_word = np.zeros((words.count, len(self.labels)), np.float32)
         by_text = np.zeros((len(batch), len(self.labels)), np.float32)
         for source, weights in self.weights.items():
-            sums = unit_features(words, source, weights.index) @ weights.table
+            sums = weights.sums(keys_of(words, source))
             if source in OF_PAIRS:
                 by_text += text_units(words, source) @ sums
             else:

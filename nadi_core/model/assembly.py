@@ -1,13 +1,13 @@
 """Making a calibrated model out of trained members."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from nadi_core.corpus import Corpus
-from nadi_core.ensemble.calibration import DevLogits, fit_combiner
+from nadi_core.ensemble.calibration import DevLogits, fit_combiner, showing
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError
 from nadi_core.gate import EVIDENCE_FLOOR, Gate
@@ -64,12 +64,14 @@ def assemble(
     presets: Mapping[str, Sequence[str]] | None = None,
     reads: Mapping[str, Part] | None = None,
     names: Names | None = None,
+    shown: Collection[str] = (),
 ) -> Model:
     """A model of the members that `choose` keeps, calibrated on `dev` if there is one.
 
     Its labels are those that all of `members` share. Pass `scores` where `score_dev` has been run
     already. A preset keeps those of its members that were chosen. `reads` says which members set
     `names` aside, and which read them alone: those are always kept, and do not vote by default.
+    Members that are only `shown` get no weight.
     """
     labels = shared_labels(members)
     if dev is None:
@@ -78,9 +80,12 @@ def assemble(
     reads = reads or {}
     scores = scores or score_dev(members, dev, labels, reads, names)
     waiting = [name for name, part in reads.items() if part == "names"]
-    if len(waiting) == len(members):
-        raise InputError("Every member reads the names alone; one has to read the other words.")
-    combiner = choose(scores.without(waiting))
+    counted = scores.without({*waiting, *shown})
+    if not counted.logits:
+        raise InputError(
+            "No member is left to answer: each reads the names alone, or is not counted."
+        )
+    combiner = showing(choose(counted), scores, shown)
     chosen = {name: members[name] for name in [*combiner.weights, *waiting]}
     kept = scores.without(members.keys() - chosen.keys())
     provenance = replace(provenance, dev_hashes=row_hashes(dev.texts))

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
 
@@ -13,7 +13,13 @@ import numpy as np
 
 from nadi_core.arrays import Floats, Mask, Objects
 from nadi_core.corpus import row_numbers
-from nadi_core.ensemble.calibration import COVERAGE, DevLogits, conformal_threshold, fit_combiner
+from nadi_core.ensemble.calibration import (
+    COVERAGE,
+    DevLogits,
+    conformal_threshold,
+    fit_combiner,
+    showing,
+)
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import InputError
@@ -99,8 +105,9 @@ class Model:
         """`combiner`, with the members that read names if those are to count."""
         if not (self.use_names and self.names_members and self.dev):
             return self.combiner
-        chosen = {*self.combiner.weights, *self.names_members}
-        return fit_combiner(self.dev.without(self.members.keys() - chosen), "logits")
+        chosen = {*self.combiner.counted, *self.names_members}
+        fitted = fit_combiner(self.dev.without(self.members.keys() - chosen), "logits")
+        return showing(fitted, self.dev, self.combiner.weights.keys() - chosen)
 
     @property
     def calibrated(self) -> bool:
@@ -157,7 +164,9 @@ class Model:
     ) -> list[Prediction]:
         """One prediction a text, in order. A single string counts as one text."""
         rows = _as_strings(texts)
-        return self.answers(self.votes(rows, ids), rows if spans else None).predictions()
+        return self.answers(
+            self.votes(rows, ids, members=False), rows if spans else None
+        ).predictions()
 
     def answers(self, votes: Votes, spans_of: Sequence[str] | None = None) -> Answers:
         """What this model's `votes` amount to, as columns. Given their texts, with spans."""
@@ -172,20 +181,27 @@ class Model:
                 f"The batch has no column {text_column!r}; its columns are {', '.join(batch)}. "
                 "Name one with text_column."
             )
-        return self.answers(self.votes(batch[text_column])).added_to(batch)
+        return self.answers(self.votes(batch[text_column], members=False)).added_to(batch)
 
     def scores(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Scores:
         """The ensemble's probabilities, rows by `labels`."""
-        return self.votes(texts, ids).ensemble
+        return self.votes(texts, ids, members=False).ensemble
 
-    def votes(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Votes:
-        """The ensemble's and each member's probabilities, and the gate's reasons."""
+    def votes(
+        self, texts: str | Iterable[str], ids: Iterable[str] | None = None, *, members: bool = True
+    ) -> Votes:
+        """The ensemble's and each member's probabilities, and the gate's reasons.
+
+        It is quicker without `members`, as those with no weight are then not run.
+        """
         rows = _as_strings(texts)
-        votes = self._read_whole(rows, ids)
+        votes = self._read_whole(rows, ids, members)
         wholes = [votes.ensemble, *votes.members.values()]
-        ensemble, *members = score_in_parts(rows, wholes, self._sentence_scores, self.prior)
-        by_name = dict(zip(votes.members, members, strict=True))
-        return replace(votes, ensemble=ensemble, members=by_name)
+        score = partial(self._sentence_scores, shown=members)
+        ensemble, *each = score_in_parts(rows, wholes, score, self.prior)
+        return replace(
+            votes, ensemble=ensemble, members=dict(zip(votes.members, each, strict=True))
+        )
 
     def spans(self, texts: str | Iterable[str], scores: Scores | None = None) -> list[list[Span]]:
         """Each text's runs of one dialect. Pass the texts' `scores` if they are at hand."""
@@ -193,13 +209,14 @@ class Model:
         answers = self.scores(rows) if scores is None else scores
         return find_spans(rows, answers, self._sentence_scores, self.prior)
 
-    def _sentence_scores(self, sentences: list[str]) -> list[Scores]:
-        votes = self._read_whole(sentences)
+    def _sentence_scores(self, sentences: list[str], shown: bool = False) -> list[Scores]:
+        votes = self._read_whole(sentences, None, shown)
         return [votes.ensemble, *votes.members.values()]
 
-    def _read_whole(self, rows: list[str], ids: Iterable[str] | None = None) -> Votes:
+    def _read_whole(self, rows: list[str], ids: Iterable[str] | None, shown: bool) -> Votes:
         row_ids = row_numbers(len(rows)) if ids is None else tuple(map(str, ids))
-        logits, reasons, unmarked = self._read(rows)
+        asked = self.member_names if shown else self.voters.counted
+        logits, reasons, unmarked = self._read(rows, asked)
         members = self.voters.members(logits)
         ensemble = self.voters.ensemble(members)
         in_dialect = np.array(self.all_labels.codes)[ensemble.argmax(axis=1)] != MSA
@@ -213,15 +230,15 @@ class Model:
 
         return Votes(
             as_scores(ensemble, ~reasons.astype(bool)),
-            {name: as_scores(member, by_members) for name, member in members.items()},
+            {name: as_scores(member, by_members) for name, member in members.items() if shown},
             reasons.tolist(),
             self._excluded(ensemble),
         )
 
-    def _read(self, rows: list[str]) -> tuple[dict[str, Floats], Objects, Mask]:
+    def _read(self, rows: list[str], members: list[str]) -> tuple[dict[str, Floats], Objects, Mask]:
         """Each member's logits, the gate's reasons, and the texts with too little for a country."""
         gate = self.gate if self.sets_names_aside else replace(self.gate, floor=0.0)
-        logits: dict[str, list[Floats]] = {name: [] for name in self.member_names}
+        logits: dict[str, list[Floats]] = {name: [] for name in members}
         reasons, unmarked = [], []
         for parts in self._parts(rows):
             words = parts["without-names" if self.sets_names_aside else "all"].words

@@ -38,7 +38,11 @@ class BaseEnsemble:
 
         These are the probabilities' square roots, and then any member's embedding at half length.
         """
-        logits = {name: member_logits(m, batch, self.labels) for name, m in self.members.items()}
+        logits = {
+            name: member_logits(m, batch, self.labels)
+            for name, m in self.members.items()
+            if self.combiner.weights[name]
+        }
         log_probabilities = self.combiner(logits)
         features = [np.exp(log_probabilities / 2)]
         if embedder := next((m for m in self.members.values() if isinstance(m, Embeds)), None):

@@ -18,7 +18,7 @@ from nadi_core.training.stages import Use
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
 _RECIPE_OPTIONS = ("rule", "search", "early_without")
-_MEMBER_OPTIONS = ("seeds", "data", "reads")
+_MEMBER_OPTIONS = ("seeds", "data", "reads", "counted")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class MemberRecipe:
     data: Use = "joined"
     # A member that reads the names alone votes only under `--use-names`.
     reads: Part = "all"
+    # If not, its vote is shown but has no weight, and costs no time where it is not shown.
+    counted: bool = True
 
     def __post_init__(self) -> None:
         if len(set(self.seeds)) < len(self.seeds):

@@ -144,8 +144,10 @@ def _join(
         presets=presets,
         reads=reads,
         names=data.names,
+        shown=[run for member in recipe.members if not member.counted for run in member.runs],
     )
-    report = dev_report(scores.without(model.names_members), model.combiner, choose)
+    uncounted = model.members.keys() - set(model.combiner.counted)
+    report = dev_report(scores.without(uncounted), model.combiner, choose)
     console().print(report)
     chosen = list(model.members)
     plan_of = {run: member.data for member in recipe.members for run in member.runs}

@@ -2,17 +2,20 @@ format: 1
 description: The shipped model. Small members that train and run on a CPU, and set names aside.
 rule: logits
 members:
-  # The first member that can embed gives the vectors for neighbours and maps.
   - name: linear
     kind: linear
     reads: without-names
     settings: {max_features: 300000, passes: 8}
+  # Counted, the CNNs would take a third of the time and add nothing on dev. The first gives the
+  # vectors for neighbours and maps.
   - name: unigram
     kind: cnn
+    counted: false
     reads: without-names
     settings: {pieces: unigram, vocabulary: 20045}
   - name: bpe
     kind: cnn
+    counted: false
     reads: without-names
     settings: {pieces: bpe, vocabulary: 7045}
   - name: bayes
