@@ -11,6 +11,7 @@ import numpy as np
 from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
+from nadi_core.names import shipped_names
 from nadi_core.text import normalise_all
 
 
@@ -93,6 +94,11 @@ class Corpus:
     def normalised(self) -> list[str]:
         """Each text's folded words."""
         return normalise_all(self.texts)
+
+    @cached_property
+    def holds_name(self) -> Mask:
+        """Which texts have a hashtag, or a name that is on the shipped list."""
+        return shipped_names().held_by(self.texts)
 
     @cached_property
     def keys(self) -> tuple[str, ...]:

@@ -141,11 +141,18 @@ def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
     votes = {name: np.full((len(evaluation), len(model.all_labels)), -70.0) for name in names}
     for name, logarithms in votes.items():
         logarithms[:, columns] = np.log(evaluation.members[name].probabilities.clip(1e-30))
+    scores = evaluation.scores
+    # Rows that no member answered, such as Arabizi, owe nothing to any of them.
+    voted = evaluation.members[names[0]].answered[:, None]
     gains = []
     for name in names:
-        others = model.select([other for other in names if other != name]).combiner
-        pooled = np.exp(others.ensemble(votes)[:, columns]) * evaluation.scores.answered[:, None]
-        without = macro_f1(evaluation.gold, Scores.of(pooled, model.labels).predicted)
+        kept = [other for other in model.combiner.weights if other != name]
+        if not kept:
+            continue
+        others = model.select(kept, use_names=model.use_names and name not in model.names_members)
+        pooled = np.exp(others.voters.ensemble(votes)[:, columns])
+        rest = Scores.of(np.where(voted, pooled, scores.probabilities), model.labels)
         alone = macro_f1(evaluation.gold, evaluation.members[name].predicted)
-        gains.append(MemberGain(name, alone, evaluation.confusion.macro_f1 - without))
+        gain = evaluation.macro_f1 - macro_f1(evaluation.gold, rest.predicted)
+        gains.append(MemberGain(name, alone, gain))
     return gains

@@ -136,6 +136,12 @@ class Evaluation:
     def normalised(self) -> list[str]:
         return self.corpus.normalised
 
+    def confusion_of(self, rows: Mask) -> Confusion | None:
+        """The confusion of the rows under this mask; None if there are none."""
+        labels, (gold, predicted) = self.encoded
+        counts = confusion_counts(gold[rows], predicted[rows], len(labels))
+        return Confusion(labels, counts) if rows.any() else None
+
     def member(self, name: str) -> "Evaluation":
         """The same rows as one member answers them."""
         if name not in self.members:

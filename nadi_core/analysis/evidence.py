@@ -1,12 +1,16 @@
 """Which words pull a model towards its answer, measured by leaving each one out."""
 
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nadi_core.arrays import Floats
+from nadi_core.members.arabizi import latin_words
 from nadi_core.model.model import Model
+from nadi_core.names import Mention
 from nadi_core.scores import Scores
 from nadi_core.text import normalise_all
 
@@ -14,6 +18,7 @@ from nadi_core.text import normalise_all
 MAX_EVIDENCE_LENGTH = 1_000
 # Under this change in log-odds, about 5% of the odds, a word counts as neutral.
 NEUTRAL_EFFECT = 0.05
+_ROUNDING = 1e-4
 _TINY = 1e-30
 
 
@@ -28,18 +33,23 @@ class WordEffect:
     without: float
     # The label that gains most from the word; None for what the model does not read.
     favours: str | None
+    # It is a name, or part of one, that the model set aside.
+    name: bool = False
 
 
 class LeaveOneOut:
     """`texts` is a text, and then the text without each of its words in turn.
 
-    A repeated word is left out everywhere at once. A text longer than `MAX_EVIDENCE_LENGTH`
-    counts as having no words.
+    A repeated word is left out everywhere at once, and one of the `set_aside` names never. A text
+    longer than `MAX_EVIDENCE_LENGTH` counts as having no words.
     """
 
-    def __init__(self, text: str) -> None:
-        words = text.split() if len(text) <= MAX_EVIDENCE_LENGTH else []
-        self._keyed = list(zip(words, normalise_all(words), strict=True))
+    def __init__(self, text: str, set_aside: Sequence[Mention] = ()) -> None:
+        tokens = list(re.finditer(r"\S+", text)) if len(text) <= MAX_EVIDENCE_LENGTH else []
+        rest = blanked(text, set_aside)
+        keys = _keys([rest[token.start() : token.end()] for token in tokens])
+        self._keyed = [(token[0], key) for token, key in zip(tokens, keys, strict=True)]
+        self._has_name = [token[0] != rest[token.start() : token.end()] for token in tokens]
         read = dict.fromkeys(key for _, key in self._keyed if key)
         # For each folded word, the row of `texts` that lacks it.
         self.rows = {key: row for row, key in enumerate(read, start=1)}
@@ -56,27 +66,51 @@ class LeaveOneOut:
         column = codes.index(scores.labels.resolve(label or str(scores.predicted[0])))
         odds = _log_odds(rows, column)
 
-        def effect_of(word: str, row: int) -> WordEffect:
-            favours = codes[int((rows[0] - rows[row]).argmax())] if row else None
-            return WordEffect(word, float(odds[0] - odds[row]), float(rows[row, column]), favours)
+        def effect_of(word: str, key: str, has_name: bool) -> WordEffect:
+            row = self.rows.get(key, 0)
+            effect, without = float(odds[0] - odds[row]), float(rows[row, column])
+            favours = (
+                codes[int((rows[0] - rows[row]).argmax())] if abs(effect) > _ROUNDING else None
+            )
+            return WordEffect(word, effect, without, favours, has_name and not key)
 
-        return [effect_of(word, self.rows.get(key, 0)) for word, key in self._keyed]
+        words = zip(self._keyed, self._has_name, strict=True)
+        return [effect_of(word, key, has_name) for (word, key), has_name in words]
+
+
+def names_set_aside(model: Model, text: str) -> list[Mention]:
+    """The names in `text` that `model` does not read."""
+    return model.mentions(text) if model.sets_names_aside else []
+
+
+def blanked(text: str, names: Sequence[Mention]) -> str:
+    """`text` with a space for each character of `names`."""
+    letters = list(text)
+    for name in names:
+        letters[name.start : name.end] = " " * (name.end - name.start)
+    return "".join(letters)
 
 
 def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:
     """One effect for each word of `text`, in order; none for an `und` text."""
-    trial = LeaveOneOut(text)
+    trial = LeaveOneOut(text, names_set_aside(model, text))
     return trial.effects(model.scores(trial.texts), label)
 
 
 def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], list[WordEffect]]:
     """Up to `count` distinct words that pull for the label, and as many that pull against it."""
-    keys = normalise_all([effect.word for effect in effects])
+    keys = _keys([effect.word for effect in effects])
     ranked = sorted(dict(zip(keys, effects, strict=True)).values(), key=lambda e: -abs(e.effect))
     return (
         [word for word in ranked if word.effect > NEUTRAL_EFFECT][:count],
         [word for word in ranked if word.effect < -NEUTRAL_EFFECT][:count],
     )
+
+
+def _keys(words: Sequence[str]) -> list[str]:
+    """What is read of each word: its folded Arabic letters, or else its Latin ones."""
+    pairs = zip(words, normalise_all(words), strict=True)
+    return [folded or " ".join(latin_words(word)).lower() for word, folded in pairs]
 
 
 def _log_odds(probabilities: Floats, column: int) -> Floats:

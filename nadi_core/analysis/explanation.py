@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
+from nadi_core.analysis.evidence import LeaveOneOut, WordEffect, names_set_aside
 from nadi_core.ensemble.combining import combine
-from nadi_core.labels import describe
+from nadi_core.labels import UNDETERMINED, describe
 from nadi_core.model.answers import Prediction, Votes
 from nadi_core.model.model import Model
+from nadi_core.names import Mention
 from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch
 from nadi_core.scores import Scores
 from nadi_core.shares.pooling import pool_groups
@@ -41,6 +42,14 @@ class Explanation:
     context: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     # For several tweets from one source, each tweet and its own answer.
     pooled: Sequence[tuple[str, Prediction]] = ()
+    # The names that were not counted, each as typed and with its Arab country if it has one.
+    mentions: Sequence[tuple[str, str | None]] = ()
+
+    @property
+    def arabizi(self) -> bool:
+        """The text was read as Arabic in Latin letters, on which no member votes."""
+        silent = all(vote.dialect == UNDETERMINED for vote in self.members.values())
+        return silent and self.prediction.reason is None
 
     @property
     def countries(self) -> dict[str, float]:
@@ -73,7 +82,8 @@ def explain_each(
     context: bool = True,
 ) -> list[Explanation]:
     """`explain` for many texts. One run serves all their words, as a run's cost is mostly fixed."""
-    trials = [LeaveOneOut(text) for text in texts]
+    names = [names_set_aside(model, text) for text in texts]
+    trials = list(map(LeaveOneOut, texts, names))
     bounds = np.cumsum([0, *(len(trial.texts) for trial in trials)])
     variants = [text for trial in trials for text in trial.texts]
     votes = model.votes(variants, ["1"] * len(variants))
@@ -86,10 +96,27 @@ def explain_each(
         explanations[row] = replace(
             explanations[row],
             words=trials[row].effects(votes.ensemble.take(range(*bounds[row : row + 2]))),
-            neighbours=neighbours.of(row) if neighbours else (),
+            neighbours=neighbours.of(row) if neighbours and not explanations[row].arabizi else (),
             context=model.context(texts[row]) if context else {},
         )
-    return explanations
+    return [
+        replace(explanation, mentions=_as_typed(text, own))
+        for explanation, text, own in zip(explanations, texts, names, strict=True)
+    ]
+
+
+def _as_typed(text: str, names: Sequence[Mention]) -> list[tuple[str, str | None]]:
+    """Each name once. Words of one country that stand side by side are one name."""
+    joined: list[Mention] = []
+    for name in names:
+        if (
+            joined
+            and joined[-1].country == name.country
+            and text[joined[-1].end : name.start] == " "
+        ):
+            name = replace(name, start=joined.pop().start)
+        joined.append(name)
+    return list(dict.fromkeys((text[name.start : name.end], name.country) for name in joined))
 
 
 def explain_together(model: Model, texts: Sequence[str]) -> Explanation:

@@ -224,7 +224,10 @@ def _score_labels(
         first = first.take(first.right.any(axis=1))
     summary: dict[str, Any] = {"read_from": first.source, "left_out": len(gold) - len(first)}
     summary["shared"] = _narrowing(own, evaluations if len(own) > 1 else [first])
-    summary |= summarise(first, reference)
+    system = systems[first.name]
+    model = system.select(labels=first.scores.labels) if isinstance(system, Model) else None
+    summary |= {"names_set_aside": model and model.sets_names_aside}
+    summary |= summarise(first, reference, model)
     for named in baseline.items():
         both = [scored(*named), own[0]]
         before, after = on_shared_labels(both)
@@ -261,11 +264,12 @@ def _ranking(systems: Sequence[Scored]) -> Ranking[Scored] | None:
 def _score_marks(
     gold: MultiLabelCorpus, systems: _Named, chosen: LabelSpace | None, dev: Path | None
 ) -> FileEvaluation:
+    """A model is scored on what it would submit, and so with names counted."""
     gold = gold.only(chosen or gold.labels)
     evaluations, fitted = [], []
     for name, system in systems.items():
         if isinstance(system, Model):
-            model = _among(system, chosen)
+            model = _among(system, chosen).select(use_names=True)
             scores = model.scores(gold.corpus.texts, gold.corpus.ids)
             fitted.append(None if dev is None else thresholds_for(model, dev))
             values = fitted[-1] and fitted[-1].values

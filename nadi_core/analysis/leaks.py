@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.metrics import Confusion, confusion_counts, encode
+from nadi_core.analysis.metrics import Confusion, encode
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.text import row_hashes, same_as_any
@@ -28,13 +28,7 @@ class Duplicates:
 
 def without_seen(evaluation: Evaluation) -> Confusion | None:
     """The confusion on the rows that the model was not trained on; None if unknown or none."""
-    if evaluation.seen is None or evaluation.seen.all():
-        return None
-    if not evaluation.seen.any():
-        return evaluation.confusion
-    labels, columns = evaluation.encoded
-    gold, predicted = columns[:, ~evaluation.seen]
-    return Confusion(labels, confusion_counts(gold, predicted, len(labels)))
+    return None if evaluation.seen is None else evaluation.confusion_of(~evaluation.seen)
 
 
 def find_duplicates(corpus: Corpus, reference: Corpus | None = None) -> Duplicates:

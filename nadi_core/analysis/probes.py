@@ -127,7 +127,9 @@ def run_probes(
     answers = _answers(model, sample.texts)
     gold = sample.gold or [""] * len(sample)
     right = np.array(list(map(is_right, answers[None], gold)))
-    answered = np.flatnonzero(answers[None] != UNDETERMINED).tolist()
+    # The changes are in Arabic script, so they say nothing about Arabizi.
+    in_script = np.array(list(map(has_arabic, sample.texts)))
+    answered = np.flatnonzero((answers[None] != UNDETERMINED) & in_script).tolist()
     results, probes = [], _probes()
     for done, (name, change) in enumerate(probes.items()):
         if progress:

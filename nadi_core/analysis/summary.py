@@ -11,14 +11,21 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.leaks import find_duplicates, without_seen
 from nadi_core.analysis.metrics import Confusion, calibration_error, macro_f1
 from nadi_core.analysis.submissions import SUBMISSION_ORDER, Submission
+from nadi_core.analysis.tags import scores_by_names
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
+from nadi_core.model.model import Model
 
 _PAIRS = 10
 
 
-def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[str, Any]:
-    """Shares run from 0 to 1. A figure that cannot be told from these predictions is None."""
+def summarise(
+    evaluation: Evaluation, reference: Corpus | None = None, model: Model | None = None
+) -> dict[str, Any]:
+    """Shares run from 0 to 1. A figure that cannot be told from these predictions is None.
+
+    `model` is the one that gave them, for `as_submitted`.
+    """
     confusion, scores, gold = evaluation.confusion, evaluation.scores, evaluation.gold
     holds_gold, sets = evaluation.gold_is_plausible, evaluation.plausible
     return {
@@ -26,7 +33,7 @@ def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[s
         "rows": len(evaluation),
         "macro_f1": confusion.macro_f1,
         "macro_f1_interval": list(confusion.interval),
-        "scorer_macro_f1": as_submitted(evaluation).scorer_macro_f1,
+        "scorer_macro_f1": as_submitted(evaluation, model).scorer_macro_f1,
         "accuracy": confusion.accuracy,
         "region_accuracy": by_region(confusion).accuracy,
         "undetermined": _count(~scores.answered),
@@ -37,6 +44,10 @@ def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[s
         "plausible_coverage": None if holds_gold is None else float(holds_gold.mean()),
         "plausible_size": None if sets is None else float(sets.sum(axis=1).mean()),
         "members": {name: macro_f1(gold, s.predicted) for name, s in evaluation.members.items()},
+        "names": {
+            part: its and {"rows": its.rows, "macro_f1": its.macro_f1, "accuracy": its.accuracy}
+            for part, its in scores_by_names(evaluation).items()
+        },
         "leaks": leak_figures(evaluation, reference),
         "per_label": [asdict(label) for label in confusion.per_label],
         "confused_pairs": [asdict(pair) for pair in confused_pairs(confusion)[:_PAIRS]],
@@ -44,13 +55,16 @@ def summarise(evaluation: Evaluation, reference: Corpus | None = None) -> dict[s
     }
 
 
-def as_submitted(evaluation: Evaluation) -> Confusion:
+def as_submitted(evaluation: Evaluation, model: Model | None = None) -> Confusion:
     """The confusion of what a NADI 2023 submission would hold, which is never `und`.
 
     With probabilities, and gold among the task's countries, that is each row's best country.
+    A submission counts names, so a `model` that set them aside is run again.
     """
     scores = evaluation.scores
     if evaluation.has_probabilities and set(evaluation.corpus.labels) <= set(SUBMISSION_ORDER):
+        if model is not None and model.sets_names_aside:
+            scores = model.select(use_names=True).scores(evaluation.corpus.texts)
         submission = Submission("nadi2023")
         submission.add(scores)
         codes = np.array(SUBMISSION_ORDER.codes)[submission.marks().argmax(axis=1)]

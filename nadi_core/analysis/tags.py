@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.metrics import at_gold_level
+from nadi_core.analysis.metrics import Confusion, at_gold_level
 from nadi_core.arrays import Mask
-from nadi_core.labels import MSA, region_of
+from nadi_core.labels import MSA, UNDETERMINED, region_of
 from nadi_core.retrieval.neighbours import NeighbourTable
 
 # Each tag, and what it needs beyond texts and predicted labels.
 TAGS = {
     "short": None,
+    "has_name": None,
     "like_msa": "msa",
     "gold_plausible": "sets",
     "right_region": None,
@@ -46,8 +47,12 @@ def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -
     gold, scores = evaluation.gold, evaluation.scores
     labels, columns = evaluation.encoded
     _, regions = np.unique([region_of(code) for code in labels], return_inverse=True)
+    # An answered text without Arabic letters is Arabizi, whose words count as typed.
+    texts = zip(evaluation.corpus.normalised, evaluation.corpus.texts, scores.answered, strict=True)
+    read = (folded or (typed if answered else "") for folded, typed, answered in texts)
     tags = {
-        "short": np.array([text.count(" ") < SHORT_WORDS for text in evaluation.corpus.normalised]),
+        "short": np.array([text.count(" ") < SHORT_WORDS for text in read]),
+        "has_name": evaluation.corpus.holds_name,
         "right_region": np.equal(*regions[columns]),
     }
     if MSA in scores.labels:
@@ -58,7 +63,8 @@ def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -
     if len(evaluation.members) > 1:
         votes = np.array([at_gold_level(gold, s.predicted) for s in evaluation.members.values()])
         tags["members_disagree"] = (votes != votes[0]).any(axis=0)
-        tags["all_members_wrong"] = (votes != gold).all(axis=0)
+        arabizi = scores.answered & (votes == UNDETERMINED).all(axis=0)
+        tags["all_members_wrong"] = (votes != gold).all(axis=0) & ~arabizi
     if neighbours is not None:
         found = neighbours.rows[:, 0] >= 0
         reference = neighbours.reference
@@ -88,3 +94,9 @@ def tag_figures(evaluation: Evaluation, tags: Mapping[str, Mask]) -> list[TagFig
         TagFigures(tag, int(rows.sum()), int((rows & ~evaluation.correct).sum()))
         for tag, rows in tags.items()
     ]
+
+
+def scores_by_names(evaluation: Evaluation) -> dict[str, Confusion | None]:
+    """The confusion of the tweets `with` a name and of those `without`; None for no tweets."""
+    named = evaluation.corpus.holds_name
+    return {"with": evaluation.confusion_of(named), "without": evaluation.confusion_of(~named)}

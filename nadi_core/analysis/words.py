@@ -8,15 +8,18 @@ import numpy as np
 from scipy import sparse
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.evidence import LeaveOneOut
-from nadi_core.arrays import Ints
+from nadi_core.analysis.evidence import LeaveOneOut, blanked, names_set_aside
+from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.model.model import Model
+from nadi_core.names import shipped_names
 from nadi_core.text import fold_all, normalise, spell_all
 
 # The prior is the whole corpus, scaled down to this many words.
 _PRIOR_WORDS = 1000
+# From this z-score, a word separates two dialects.
+SEPARATING_Z = 1.96
 # Errors of one direction that are taken apart word by word, and the words read of each.
 _PROBED_ERRORS = 100
 _PROBED_WORDS = 60
@@ -31,6 +34,27 @@ class SeparatingWord:
     # The tweets of each dialect that have the word.
     own: int
     other: int
+    name: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class PairFigures:
+    """How far two dialects can be told apart. An accuracy is two-way, and a tie counts half."""
+
+    rows: int
+    # The system's, on all the pair's tweets and on those with no name. None for bare labels.
+    accuracy: float | None
+    nameless_rows: int
+    nameless_accuracy: float | None
+    # That of adding up the reference's separating words, and of doing so less the names among
+    # them. None if the reference lacks one of the two.
+    by_words: float | None
+    by_words_less_names: float | None
+    # Over the evaluation's rows: the pair's tweets with no separating word, and with names alone.
+    unseparated: Mask
+    only_names: Mask
+    # The words were counted on these very tweets, which flatters them.
+    circular: bool
 
 
 @dataclass(frozen=True)
@@ -84,19 +108,44 @@ class WordCounts:
         if not vocabulary.names:
             raise InputError(f"{corpus.name} has no Arabic words.")
         self._columns, self._words = vocabulary.by_folded, vocabulary.names
+        self._is_name = shipped_names().held_by(self._words)
         words = vocabulary.numbers(_words_of(texts))
         tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
         shape = len(texts), len(self._words)
         self._has_word = sparse.csc_array((np.ones(len(words), bool), (tweets, words)), shape)
 
-    def separating(self, own: str, other: str, count: int = 12) -> list[SeparatingWord]:
-        """The words most typical of `own` against `other`.
+    def separating(
+        self, own: str, other: str, count: int = 12, names: bool | None = None
+    ) -> list[SeparatingWord]:
+        """The words most typical of `own` against `other`: all, the `names`, or the rest.
 
         They are ranked by the z-score of their log-odds ratio with an informative Dirichlet prior
         (Monroe, Colaresi and Quinn, 2008), which keeps rare words from winning by chance.
         """
         if own not in self.corpus.labels or other not in self.corpus.labels:
             return []
+        ours, theirs, _, z = self._contrast(own, other)
+        typical = np.flatnonzero((z > 0) & (ours > 0) & (names is None or self._is_name == names))
+        best = typical[np.argsort(-z[typical], kind="stable")[:count]]
+        columns = (column[best].tolist() for column in (z, ours, theirs, self._is_name))
+        return [
+            SeparatingWord(self._words[at], *row) for at, *row in zip(best, *columns, strict=True)
+        ]
+
+    def leanings(self, normalised: Iterable[str], own: str, other: str) -> Floats:
+        """Texts by (all words, less names): the summed log-odds of `own` of the separating ones."""
+        if own not in self.corpus.labels or other not in self.corpus.labels:
+            return np.zeros((len(list(normalised)), 2))
+        _, _, log_ratio, z = self._contrast(own, other)
+        weight = log_ratio * (abs(z) >= SEPARATING_Z)
+        weights = np.column_stack([weight, weight * ~self._is_name])
+        held = (
+            {self._columns[w] for w in text.split() if w in self._columns} for text in normalised
+        )
+        return np.array([weights[sorted(words)].sum(axis=0) for words in held]).reshape(-1, 2)
+
+    def _contrast(self, own: str, other: str) -> tuple[Ints, Ints, Floats, Floats]:
+        """For each word: its tweets in each dialect, its log-odds ratio, and that as a z-score."""
         ours, theirs = (
             (self._gold == column).astype(np.intp) @ self._has_word
             for column in self.corpus.labels.columns([own, other])
@@ -104,12 +153,7 @@ class WordCounts:
         prior = np.diff(self._has_word.indptr) * (_PRIOR_WORDS / self._has_word.nnz)
         a, b = ours + prior, theirs + prior
         log_ratio = np.log(a / (a.sum() - a).clip(1e-9)) - np.log(b / (b.sum() - b).clip(1e-9))
-        z = log_ratio / np.sqrt(1 / a + 1 / b)
-        typical = np.flatnonzero((z > 0) & (ours > 0))
-        return [
-            SeparatingWord(self._words[word], float(z[word]), int(ours[word]), int(theirs[word]))
-            for word in typical[np.argsort(-z[typical], kind="stable")[:count]]
-        ]
+        return ours, theirs, log_ratio, log_ratio / np.sqrt(1 / a + 1 / b)
 
     def rows(self, word: str) -> Ints:
         """The positions of the tweets that have `word`, however it is spelled."""
@@ -124,6 +168,35 @@ class WordCounts:
         return [WordRate(*row) for row in rows]
 
 
+def pair_figures(evaluation: Evaluation, words: WordCounts, pair: tuple[str, str]) -> PairFigures:
+    """The tweets of two gold labels, judged between those two alone. `words` is the reference's."""
+    corpus, scores = evaluation.corpus, evaluation.scores
+    rows = np.flatnonzero(np.isin(evaluation.gold, pair))
+    # Margins are signed so that a positive one is right.
+    sign = np.where(evaluation.gold[rows] == pair[0], 1, -1)
+    first, second = scores.labels.right_for(pair) @ scores.probabilities[rows].T
+    margins, nameless = sign * (first - second), ~corpus.holds_name[rows]
+    leanings = words.leanings([corpus.normalised[row] for row in rows], *pair)
+    counted = set(pair) <= set(words.corpus.labels)
+    silent = np.zeros((len(corpus), 2), bool)
+    silent[rows] = (leanings == 0) & counted
+
+    def two_way(margins: Floats, known: bool) -> float | None:
+        return float(np.mean(np.sign(margins) + 1) / 2) if known and len(margins) else None
+
+    return PairFigures(
+        rows=len(rows),
+        accuracy=two_way(margins, evaluation.has_probabilities),
+        nameless_rows=int(nameless.sum()),
+        nameless_accuracy=two_way(margins[nameless], evaluation.has_probabilities),
+        by_words=two_way(sign * leanings[:, 0], counted),
+        by_words_less_names=two_way(sign * leanings[:, 1], counted),
+        unseparated=silent[:, 0],
+        only_names=silent[:, 1] & ~silent[:, 0],
+        circular=words.corpus.fingerprint == corpus.fingerprint,
+    )
+
+
 def misleading_words(
     model: Model, evaluation: Evaluation, gold: str, predicted: str, count: int = 12
 ) -> list[MisleadingWord]:
@@ -136,7 +209,8 @@ def misleading_words(
     if not len(errors) or not sides.any(axis=1).all():
         return []
     errors = errors[np.argsort(-evaluation.scores.confidence[errors], kind="stable")]
-    texts = spell_all([evaluation.corpus.texts[row] for row in errors[:_PROBED_ERRORS]])
+    typed = evaluation.corpus.take(errors[:_PROBED_ERRORS]).texts
+    texts = spell_all([blanked(text, names_set_aside(model, text)) for text in typed])
     trials = [LeaveOneOut(" ".join(text.split()[:_PROBED_WORDS])) for text in texts]
     scores = model.scores([text for trial in trials for text in trial.texts])
     wrong, right = np.log((sides @ scores.probabilities.T).clip(1e-12))

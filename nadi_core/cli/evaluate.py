@@ -14,6 +14,7 @@ from nadi_core.cli.options import (
     MembersOption,
     Sheet,
     TextColumn,
+    UseNamesOption,
     corpus_path,
     stored_corpus,
 )
@@ -45,6 +46,7 @@ def evaluate(
     ] = None,
     members: MembersOption = None,
     labels: LabelsOption = None,
+    use_names: UseNamesOption = False,
     against: Annotated[
         Path | None, typer.Option(help="Compare with this model folder or file of predictions.")
     ] = None,
@@ -104,14 +106,19 @@ def evaluate(
         if output and output.resolve() in {Path(path).resolve() for path in inputs if path}:
             raise InputError(f"{output} is one of the files to read: write to another name.")
     folders: list[Path | None] = [*model] if model else [] if predictions else [None]
-    systems: list[System] = [nadi_core.load(folder, members=members) for folder in folders]
+    systems: list[System] = [
+        nadi_core.load(folder, members=members, use_names=use_names) for folder in folders
+    ]
     for path in predictions or ():
         systems += [PredictionColumn(path, name) for name in prediction_column or ()] or [path]
+    other = (
+        nadi_core.load(against, use_names=use_names) if against and against.is_dir() else against
+    )
     outcome = evaluate_file(
         _file_or_corpus(file),
         systems,
         labels=labels,
-        against=nadi_core.load(against) if against and against.is_dir() else against,
+        against=other,
         reference=None if reference is None else _file_or_corpus(reference),
         judgements=VerdictStore(Workspace().home).judgements() if verdicts else None,
         columns=Columns(text_column, id_column, label_column, sheet),

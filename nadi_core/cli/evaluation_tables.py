@@ -10,6 +10,7 @@ from rich.table import Table
 from nadi_core.analysis.metrics import points
 from nadi_core.analysis.paper import Grid, label_grid, ranking_grid
 from nadi_core.analysis.ranking import SIGNIFICANCE
+from nadi_core.labels import COUNTRIES
 
 Summary = Mapping[str, Any]
 Lines = Iterator[tuple[str, str]]
@@ -85,6 +86,8 @@ def _score(summary: Summary) -> Lines:
 def _multilabel(summary: Summary) -> Lines:
     yield from _score(summary)
     yield "", "NADI 2024's metric: the mean binary F1 of the countries"
+    if not summary["read_from"]:
+        yield "", "of the marks that --submission would write, with names counted"
     for name in ("precision", "recall", "accuracy"):
         yield name.capitalize(), points(summary[name])
     valid, predicted = summary["mean_valid"], summary["mean_predicted"]
@@ -104,15 +107,24 @@ def _figures(summary: Summary) -> Lines:
     ):
         if summary[key]:
             yield name, f"{summary[key]:,} ({meaning})"
+    in_task = all(label["code"] in COUNTRIES for label in summary["per_label"])
     scorer = points(summary["scorer_macro_f1"])
     if scorer != points(summary["macro_f1"]):
-        yield "NADI scorer's way", f"{scorer} (as submitted; every predicted label is a class)"
+        why = "labels that are only predicted count too"
+        if in_task and summary["names_set_aside"]:
+            why = "as submitted, with --use-names and a country on every row"
+        elif summary["scorer_macro_f1"] > summary["macro_f1"]:
+            why = "as submitted, with an answer on every row"
+        yield "NADI scorer's way", f"{scorer} ({why})"
     if verdicts := summary.get("verdicts"):
         score = "none" if verdicts["macro_f1"] is None else points(verdicts["macro_f1"])
         checked = f"{verdicts['checked']:,} of {verdicts['errors']:,} errors checked"
         yield "With verdicts", f"{score} ({checked})"
     yield "Accuracy", points(summary["accuracy"])
     yield "Right region", points(summary["region_accuracy"])
+    for part, its in summary["names"].items() if all(summary["names"].values()) else ():
+        scores = f"macro-F1 {points(its['macro_f1'])}, accuracy {points(its['accuracy'])}"
+        yield f"{part.capitalize()} a name", f"{its['rows']:,} rows: {scores}"
     if summary["calibration_error"] is not None:
         yield "Calibration error", f"{summary['calibration_error']:.3f}"
     if summary["plausible_size"] is not None:

@@ -49,9 +49,11 @@ def test_systems_on_other_rows_or_labels_are_refused(answering):
         compare(two, answering(["KW", "EG"], ["KW", "KW"]))
 
 
-@pytest.mark.parametrize("labels", [None, "countries"])
-def test_a_members_gain_is_what_the_model_loses_when_run_without_it(model, sample, labels):
-    model = model.select(labels=labels)
+@pytest.mark.parametrize(("labels", "use_names"), [(None, False), ("countries", True)])
+def test_a_members_gain_is_what_the_model_loses_when_run_without_it(
+    model, sample, labels, use_names
+):
+    model = model.select(labels=labels, use_names=use_names)
     corpus = sample.corpus.only(model.labels)
     whole = Evaluation.of(model, corpus)
     gains = member_gains(model, whole)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nadi_core.analysis.tags import TAGS, tag_figures, tag_rows
+from nadi_core.analysis.tags import TAGS, scores_by_names, tag_figures, tag_rows
 from nadi_core.corpus import Corpus
 from nadi_core.retrieval.neighbours import NeighbourTable
 
@@ -28,6 +28,7 @@ def test_every_tag_marks_the_rows_that_it_describes(small):
     assert list(tags) == list(TAGS)
     assert rows_of(tags) == {
         "short": [0, 2, 3, 4, 5],
+        "has_name": [],
         "like_msa": [4],
         "gold_plausible": [0, 2, 4],
         "right_region": [0, 1, 2, 4],
@@ -46,7 +47,11 @@ def test_a_tag_has_its_count_and_error_rate(small):
 
 
 def test_bare_labels_get_only_the_tags_that_can_be_told(answering):
-    assert list(tag_rows(answering(["KW", "EG"], ["BH", "KW"]))) == ["short", "right_region"]
+    assert list(tag_rows(answering(["KW", "EG"], ["BH", "KW"]))) == [
+        "short",
+        "has_name",
+        "right_region",
+    ]
 
 
 def test_planted_wrong_labels_are_tagged_far_more_often_than_the_rest(sample):
@@ -56,3 +61,11 @@ def test_planted_wrong_labels_are_tagged_far_more_often_than_the_rest(sample):
     planted = np.isin(sample.gold, list(swap))
     assert tagged[planted].mean() > 0.6
     assert tagged[~planted].mean() < 0.1
+
+
+def test_the_score_is_given_with_and_without_the_tweets_that_hold_a_name(answering):
+    texts = ["رايح للكويت", "جاي من البحرين", "شلونك اليوم"]
+    evaluation = answering(["KW", "BH", "KW"], ["KW", "BH", "BH"], texts)
+    assert tag_rows(evaluation)["has_name"].tolist() == [True, True, False]
+    scores = scores_by_names(evaluation)
+    assert (scores["with"].macro_f1, scores["without"].macro_f1) == (1, 0)

@@ -1,11 +1,13 @@
 from math import log, sqrt
 
+import numpy as np
 import pytest
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.words import WordCounts, misleading_words
+from nadi_core.analysis.words import WordCounts, misleading_words, pair_figures
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
+from nadi_core.scores import Scores
 
 KUWAIT = ["الحين شنو شنو"] * 20 + ["الحين نادرة"]
 BAHRAIN = ["الحين إحنه"] * 15 + ["الحين احنه"] * 5
@@ -53,3 +55,25 @@ def test_a_planted_word_is_found_to_mislead(model):
     strongest = misleading_words(model, evaluation, "KW", "MA")[0]
     assert (strongest.word, strongest.errors) == ("ديالي", 3)
     assert misleading_words(model, evaluation, "MA", "KW") == []
+
+
+def test_a_pair_is_measured_with_and_without_names():
+    reference = Corpus.of(
+        ["شنو الحين"] * 600 + ["البحرين الحين"] * 600, ["KW"] * 600 + ["BH"] * 600
+    )
+    words = WordCounts(reference)
+    assert [word.word for word in words.separating("BH", "KW", names=True)] == ["البحرين"]
+    assert "البحرين" not in [word.word for word in words.separating("BH", "KW", names=False)]
+    texts = ["شنو صار", "الحين", "البحرين حلوة", "شنو فيك", "الحين"]
+    corpus = Corpus.of(texts, ["KW", "KW", "BH", "BH", "EG"])
+    # Over EG, KW and BH. The second row is wrong, but right between the two.
+    probabilities = np.array([[0, 9, 1], [7, 2, 1], [0, 1, 9], [0, 6, 4], [10, 0, 0]]) / 10
+    evaluation = Evaluation(corpus, Scores.of(probabilities, corpus.labels))
+    pair = pair_figures(evaluation, words, ("KW", "BH"))
+    assert (pair.rows, pair.accuracy, pair.nameless_accuracy) == pytest.approx((4, 3 / 4, 2 / 3))
+    assert (pair.by_words, pair.by_words_less_names) == (2.5 / 4, 2 / 4)
+    assert (pair.unseparated.nonzero()[0].tolist(), pair.only_names.nonzero()[0].tolist()) == (
+        [1],
+        [2],
+    )
+    assert pair_figures(evaluation, words, ("KW", "EG")).by_words is None
