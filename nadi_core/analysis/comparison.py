@@ -133,8 +133,8 @@ def _paired_interval(gold: Ints, old: Ints, new: Ints, size: int) -> Interval:
 
 
 def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
-    """Each member left out in turn, with the others calibrated afresh on the model's dev set."""
-    names = model.member_names
+    """Each counted member left out in turn, with the others calibrated afresh on the dev set."""
+    names = model.voters.counted
     if len(names) < 2:
         return []
     columns = model.all_labels.columns(model.labels)
@@ -146,7 +146,7 @@ def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
     voted = evaluation.members[names[0]].answered[:, None]
     gains = []
     for name in names:
-        kept = [other for other in model.combiner.weights if other != name]
+        kept = [other for other in model.combiner.counted if other != name]
         if not kept:
             continue
         others = model.select(kept, use_names=model.use_names and name not in model.names_members)

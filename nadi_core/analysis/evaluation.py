@@ -132,10 +132,6 @@ class Evaluation:
     def gold_is_plausible(self) -> Mask | None:
         return None if self.plausible is None else np.asarray((self.plausible & self.right).any(1))
 
-    @property
-    def normalised(self) -> list[str]:
-        return self.corpus.normalised
-
     def confusion_of(self, rows: Mask) -> Confusion | None:
         """The confusion of the rows under this mask; None if there are none."""
         labels, (gold, predicted) = self.encoded

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from nadi_core.names import Names
 
 from nadi_core.analysis.evidence import strongest
 from nadi_core.analysis.explanation import explain, explain_each
+from nadi_core.names import Names
 
 
 def test_texts_explained_in_one_run_are_explained_as_alone(model):
@@ -32,9 +32,9 @@ def test_names_that_were_set_aside_are_marked_and_have_no_effect(model):
 
 
 def test_latin_words_are_evidence_only_in_arabizi(model):
-    latin = explain(model, "ezayak 3amel eh ya basha wa7ashteny awy")
+    latin = explain(model, "wach nta mzyan a sahbi bzaf")
     assert latin.arabizi
-    assert strongest(latin.words, 2)[0][1].effect > 0
+    assert "mzyan" in [word.word for word in strongest(latin.words, 3)[0]]
     arabic = explain(model, "ازيك عامل ايه النهارده thanks")
     assert not arabic.arabizi
     assert arabic.words[-1].favours is None

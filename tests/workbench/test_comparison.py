@@ -57,7 +57,7 @@ def test_a_members_gain_is_what_the_model_loses_when_run_without_it(
     corpus = sample.corpus.only(model.labels)
     whole = Evaluation.of(model, corpus)
     gains = member_gains(model, whole)
-    assert [gain.name for gain in gains] == model.member_names
-    rest = Evaluation.of(model.select(model.member_names[1:]), corpus)
+    assert [gain.name for gain in gains] == model.voters.counted
+    rest = Evaluation.of(model.select(model.combiner.counted[1:]), corpus)
     assert gains[0].gain == pytest.approx(compare(rest, whole).gain, abs=1e-6)
     assert gains[0].alone == pytest.approx(whole.member(gains[0].name).confusion.macro_f1)

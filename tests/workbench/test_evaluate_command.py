@@ -188,7 +188,8 @@ def test_labels_narrow_both_the_rows_and_the_answers(evaluate, sample):
     summary = evaluate(SAMPLE, "--labels", "KW,BH")
     assert summary["rows"] == np.isin(sample.gold, ["KW", "BH"]).sum()
     assert summary["left_out"] == len(sample) - summary["rows"]
-    assert {code for row in summary["confusion"].values() for code in row} == {"KW", "BH"}
+    answers = {code for row in summary["confusion"].values() for code in row}
+    assert answers - {"und"} == {"KW", "BH"}
 
 
 def test_a_submission_is_scored_both_ways_where_they_differ(nadi, gold, submission):

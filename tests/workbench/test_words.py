@@ -50,10 +50,10 @@ def test_a_corpus_without_arabic_is_refused():
 
 def test_a_planted_word_is_found_to_mislead(model):
     model = model.select(labels="KW,MA")
-    texts = ["الجو اليوم ديالي", "ديالي هذا الكتاب", "السيارة ديالي هناك"]
+    texts = ["الجو اليوم بزاف", "بزاف هذا الكتاب", "السيارة بزاف هناك"]
     evaluation = Evaluation.of(model, Corpus.of(texts, ["KW"] * 3))
     strongest = misleading_words(model, evaluation, "KW", "MA")[0]
-    assert (strongest.word, strongest.errors) == ("ديالي", 3)
+    assert (strongest.word, strongest.errors) == ("بزاف", 3)
     assert misleading_words(model, evaluation, "MA", "KW") == []
 
 
