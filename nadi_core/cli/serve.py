@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import nadi_core
-from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption
+from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption, UseNamesOption
 from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience, on_space
 from nadi_core.ui.gradio_internals import quick_imports
@@ -27,6 +27,7 @@ def serve(
     model: ModelOption = None,
     members: MembersOption = None,
     labels: LabelsOption = None,
+    use_names: UseNamesOption = False,
     host: Annotated[
         str | None,
         typer.Option(envvar="GRADIO_SERVER_NAME", help="The address to listen on: 127.0.0.1."),
@@ -59,7 +60,9 @@ def serve(
     from nadi_core.deploy.start import Space, start_space
 
     space = start_space() or Space(None, [])
-    loaded = nadi_core.load(model or space.model, members=members, labels=labels)
+    loaded = nadi_core.load(
+        model or space.model, members=members, labels=labels, use_names=use_names
+    )
     # A member is read on first use, and one that cannot be should stop the command here.
     loaded.predict("أهلاً")
 

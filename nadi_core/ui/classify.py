@@ -8,6 +8,7 @@ from nadi_core.ui.markup import notice, render
 from nadi_core.ui.tab import Drawing, Tab, Visit
 
 MAX_POOLED_TWEETS = 200
+_FEWEST_CHARACTERS = 3
 
 # Model-written, and not in the sample. Each has the dialect that it was written in.
 EXAMPLES = {
@@ -18,6 +19,7 @@ EXAMPLES = {
     "IQ": "شكو ماكو؟ هواية مشتاقلكم بس هسه كلش مشغول",
     "MSA": "أعلنت الوزارة أن الدراسة ستُستأنف في مطلع الأسبوع المقبل",
 }
+ARABIZI_EXAMPLE = "ezayak 3amel eh"
 FIRST_EXAMPLE = next(iter(EXAMPLES.values()))
 # Jordanian tweets that say more together than any does alone.
 FROM_ONE_SOURCE = (
@@ -33,7 +35,7 @@ def view(visit: Visit) -> Drawing:
         "classify.html",
         visit.t,
         has_pair=all(code in visit.site.model.labels for code in ("KW", "BH")),
-        examples=list(EXAMPLES.values()),
+        examples=[*EXAMPLES.values(), *[ARABIZI_EXAMPLE] * bool(visit.site.model.arabizi)],
         several="\n".join(FROM_ONE_SOURCE),
         answer=_answer(visit),
     )
@@ -45,6 +47,9 @@ def _answer(visit: Visit) -> Markup:
     lines = [line for line in text.splitlines() if line.strip()]
     if not lines:
         return notice(t, t("type_several" if pooling else "type_one"), "empty")
+    # Some models give any letter a country, which would flash up at the first keystroke.
+    if len(text.strip()) < _FEWEST_CHARACTERS:
+        return notice(t, t("keep_typing"), "empty")
     if not pooling:
         return explanation_panel(visit, text)
     if len(lines) > MAX_POOLED_TWEETS or len(text) > MAX_TEXT_LENGTH:

@@ -38,8 +38,11 @@ _REASONS = {
     gate.NO_WORDS: "reason_no_words",
     gate.OTHER_SCRIPT: "reason_other_script",
     gate.OTHER_LANGUAGE: "reason_other_language",
+    gate.ARABIZI: "reason_arabizi",
+    gate.REVERSED: "reason_reversed",
+    gate.NO_EVIDENCE: "reason_no_evidence",
 }
-_WORDS_LISTED = 4
+_WORDS_LISTED, _NAMES_LISTED, _LONGEST_NAME = 4, 6, 40
 
 
 def neighbour_search(visit: Visit) -> NeighbourSearch | None:
@@ -87,6 +90,7 @@ def _panels(visit: Visit, explanation: Explanation, texts: Sequence[str], **more
         reason=answer.reason and reason_in(t, answer.reason),
         names=describe(answer.dialect),
         model=model,
+        mentioned=_listed(t, explanation.mentions),
         text=texts[0],
         span_shares=_span_shares(texts[0], answer.spans or []),
         restricted=restricted,
@@ -102,6 +106,15 @@ def _panels(visit: Visit, explanation: Explanation, texts: Sequence[str], **more
         context_hidden=not visit.site.shows_context,
         **more,
     )
+
+
+def _listed(t: Translator, mentions: Sequence[tuple[str, str | None]]) -> str:
+    """A place or a people by its country, and any other name as it was typed."""
+    names = dict.fromkeys(
+        t.label(country) if country else t("quoted", text=name[:_LONGEST_NAME])
+        for name, country in mentions
+    )
+    return t.join([*names][:_NAMES_LISTED] + ["…"] * (len(names) > _NAMES_LISTED))
 
 
 def _span_shares(text: str, spans: Sequence[Span]) -> dict[str, float]:

@@ -60,4 +60,7 @@ class Translator:
         return describe(code).arabic if self.rtl else describe(code).english
 
     def labels(self, codes: Iterable[str]) -> str:
-        return ("، " if self.rtl else ", ").join(map(self.label, codes))
+        return self.join(map(self.label, codes))
+
+    def join(self, items: Iterable[str]) -> str:
+        return ("، " if self.rtl else ", ").join(items)

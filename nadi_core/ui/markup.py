@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from nadi_core.analysis.metrics import points
+from nadi_core.data.columns import has_arabic
 from nadi_core.limits import UPLOAD
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour, ink_on
@@ -29,6 +30,11 @@ def probability(share: float, digits: int = 0) -> str:
     return percent(min(float(share), 1 - 1e-9), digits)
 
 
+def direction(text: str) -> str:
+    """`dir` for a tweet. "auto" would turn an Arabic one round for the @handle it starts with."""
+    return "rtl" if has_arabic(text) else "ltr"
+
+
 def handles_upright(text: str) -> Markup:
     """Escaped text whose @handles keep their sign on the left, amid right-to-left words."""
     return Markup(re.sub(r"(?<!\w)@\w+", r"<bdi>\g<0></bdi>", str(escape(text)), flags=re.ASCII))
@@ -49,6 +55,7 @@ _TEMPLATES.filters.update(
     percent=percent,
     probability=probability,
     thousands="{:,}".format,
+    direction=direction,
     handles_upright=handles_upright,
 )
 

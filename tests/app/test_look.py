@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from dataclasses import replace
 from itertools import combinations
 from string import Formatter
 
@@ -79,7 +80,8 @@ def test_every_string_is_in_both_languages_with_the_same_fields(path):
 
 def test_whatever_is_declined_is_told_why_in_either_language(model):
     texts = ["", "و" * (MAX_TEXT_LENGTH + 1), "🙂", "hello", "این یک جمله به زبان فارسی است"]
-    reasons = {answer.reason for answer in model.predict(texts)}
+    texts += ["ههههه", "شلونكم الجو اليوم وايد حلو ودي أروح البحر"[::-1], "ezayak 3amel eh"]
+    reasons = {answer.reason for answer in replace(model, arabizi=None).predict(texts)}
     assert len(reasons - {None}) == len(texts)
     english, arabic = (
         {reason_in(Translator(c, "classify"), r) for r in reasons} for c in LANGUAGES

@@ -5,6 +5,12 @@ import pytest
 from nadi_core.ui.access import Audience
 
 
+@pytest.fixture(autouse=True)
+def process_unchanged(monkeypatch):
+    for process_wide in ("signal.signal", "sys.setswitchinterval"):
+        monkeypatch.setattr(process_wide, lambda *_: None)
+
+
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.8.0.1", "localhost", "::1", "[::1]"])
 def test_loopback_is_the_owner(host):
     assert Audience.of(host).owner
@@ -38,12 +44,23 @@ def test_the_command_works_out_its_audience(
         raise KeyboardInterrupt
 
     monkeypatch.setattr("nadi_core.ui.server.serving", record)
-    for process_wide in ("signal.signal", "sys.setswitchinterval"):
-        monkeypatch.setattr(process_wide, lambda *_: None)
     monkeypatch.setenv("SPACE_ID", space)
     monkeypatch.chdir(tmp_path)
     assert nadi("serve", "--host", "127.0.0.1", *arguments)[0] == 0
     assert audiences == [expected]
+
+
+def test_use_names_reaches_the_model(nadi, monkeypatch):
+    models = []
+
+    def record(model, audience, **options):
+        models.append(model)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("nadi_core.ui.server.serving", record)
+    for arguments in ([], ["--use-names"]):
+        assert nadi("serve", *arguments)[0] == 0
+    assert [model.use_names for model in models] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience
-from nadi_core.ui.classify import EXAMPLES
+from nadi_core.ui.classify import ARABIZI_EXAMPLE, EXAMPLES
 from nadi_core.ui.markup import notice
 from nadi_core.ui.tab import Done, Drawing, Site, Tab
 from tests.served import Page
@@ -75,6 +75,34 @@ def test_a_mixed_text_is_shown_in_its_parts_and_no_other_is(page):
     assert egyptian.count("&lt;b&gt;") == moroccan.count(EXAMPLES["MA"]) == 2
     assert len(re.findall("flex-grow", html)) == 2
     assert "is mixed" not in page.type(f"{EXAMPLES['EG']}. " * 4)
+
+
+def test_a_name_is_marked_as_not_counted_unless_names_are_used(page, model, tmp_path):
+    text = "أنا رايح البحرين بكرة عشان عندي شغل"
+    html = page.type(text)
+    assert "Mentions Bahrain; not counted." in html
+    assert re.findall('class="set-aside"[^>]*>([^<]+)', html) == ["البحرين"]
+    assert "Mentions Kuwait; not counted." in page.type("الكويت")
+
+    site = Site(model.select(use_names=True), Audience(visitors=False), tmp_path)
+    html = Page(site=site).type(text)
+    assert "not counted" not in html
+    assert "Names count here" in html
+
+
+def test_no_country_flashes_up_at_the_first_keystrokes(page):
+    for start in {text[:length] for text in EXAMPLES.values() for length in (1, 2)}:
+        assert "data-dialect" not in page.type(start)
+    assert "Nothing here shows a dialect" in page.type("ههههه")
+
+
+def test_arabizi_is_named_and_its_words_run_from_the_left(page):
+    html = page.type(ARABIZI_EXAMPLE)
+    assert 'data-dialect="EG"' in html
+    assert "Read as Arabizi" in html
+    assert re.search('weighed" dir="ltr".*pulls-for', html, re.DOTALL)
+    assert "no nearest tweets" in html
+    assert "Undetermined" not in html + page.type(f"{ARABIZI_EXAMPLE}\n" * 2, pooled=True)
 
 
 def test_no_answer_claims_certainty(page):
