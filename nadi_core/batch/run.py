@@ -140,6 +140,9 @@ def _run(
     *,
     with_input: bool,
 ) -> Summary:
+    if options.submission:
+        # The task's labels are the authors' countries, which names do tell.
+        model = model.select(use_names=True)
     text = table.text_column
     id_column = table.header.find("id", options.columns.id)
     group_by = None if options.group_by is None else table.header.column(options.group_by)

@@ -19,6 +19,7 @@ from nadi_core.cli.options import (
     ModelOption,
     Sheet,
     TextColumn,
+    UseNamesOption,
     corpus_path,
 )
 from nadi_core.data.columns import Columns
@@ -49,6 +50,7 @@ def predict(
     model: ModelOption = None,
     members: MembersOption = None,
     labels: LabelsOption = None,
+    use_names: UseNamesOption = False,
     adapt: Annotated[
         bool, typer.Option("--adapt", help="Re-weight the answers to this set's dialect shares.")
     ] = False,
@@ -94,7 +96,7 @@ def predict(
         thresholds=thresholds,
         jobs=jobs,
     )
-    chosen = nadi_core.load(model, members=members, labels=labels)
+    chosen = nadi_core.load(model, members=members, labels=labels, use_names=use_names)
     if file is None:
         summary = predict_texts(chosen, text or [], output, options)
     else:

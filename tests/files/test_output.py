@@ -219,3 +219,10 @@ def test_a_submission_says_when_the_model_may_not_enter(year, model, tmp_path):
 
     assert notes("NADI2023_Subtask1_TRAIN.tsv") == ""
     assert re.match(f"NADI {year} is a closed track.* on qadi-train", notes("nadi", "qadi-train"))
+
+
+def test_names_count_when_asked_for_and_in_a_submission(nadi, predict):
+    words = ("--text", "صباح الخير من الكويت العاصمة والجهراء والسالمية")
+    (default,), (with_names,) = predict(*words), predict(*words, "--use-names")
+    assert with_names["dialect"] == "KW" != default["dialect"]
+    assert nadi("predict", *words, "--submission", "nadi2023")[1] == "Kuwait\n"
