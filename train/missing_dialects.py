@@ -128,7 +128,7 @@ def _of_model(model: Model, test: Corpus) -> Study:
 
 
 def _retrained(experiment: Experiment, test: Corpus) -> Study:
-    (recipe,) = load_recipe("linear").members
+    recipe = load_recipe("linear").members[0]
     model, classifiers = experiment.model(recipe), experiment.classifiers(recipe)
     test = test.only(model.labels)
     return Study(

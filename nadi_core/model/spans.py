@@ -24,13 +24,13 @@ _PARAGRAPH_LENGTH = 120
 _FULL_STOP = re.compile(r"[.!؟](?<=[\u0621-\u0652].)\s+[\u0621-\u064a]")
 
 # A shorter sentence is joined to the next, and a longer one is cut into equal parts.
-_FEWEST_WORDS, _MOST_WORDS = 4, 14
+_FEWEST_WORDS, _MOST_WORDS = 4, 18
 _SENTENCE_END = re.compile(r"(?<![.!?؟؛…])[.!?؟؛…]++[\"'»”)\]]*+(?![!-~])|\n")
 _TOKEN = re.compile(r"\S+")
 _ARABIC_LETTER = re.compile("[\u0621-\u06d3\ufb50-\ufefc]")
 
 # The share of a dialect's sentences that read as Standard Arabic, and of any that mislead.
-_NEUTRAL, _MISLEADING = 0.1, 0.02
+_NEUTRAL, _MISLEADING = 0.15, 0.01
 _CORRELATION = 0.2
 # What a change of label costs, in log-likelihood. train/long_texts.py measures these choices.
 _TO_OR_FROM_MSA, _BETWEEN_REGIONS, _WITHIN_A_REGION = 3.5, 4.0, 8.0
@@ -111,16 +111,19 @@ def _segment(texts: Sequence[str], rows: list[int], score: Scorer, prior: Floats
     owners, starts, ends, words = np.array(parts).T
     # Texts that differ in a word, as an explanation's do, share most of their sentences.
     places: dict[str, int] = {}
-    order = [places.setdefault(texts[row][start:end], len(places)) for row, start, end, _ in parts]
+    written = [texts[row][start:end] for row, start, end, _ in parts]
+    order = [places.setdefault(sentence, len(places)) for sentence in written]
     scored = score(list(places))
     evidence = [_log_likelihoods(each, prior)[order] for each in scored]
     path = _likeliest_path(evidence[0], owners, _switch_costs(scored[0].labels))
 
     firsts = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(path, prepend=-1))
     lasts = np.append(firsts[1:], len(parts)) - 1
-    sizes = np.add.reduceat(scored[0].answered[order], firsts, dtype=np.intp)
+    runs = (written[first : last + 1] for first, last in zip(firsts, lasts, strict=True))
+    weights = np.array([new for run in runs for new in _novelty(run)]) * scored[0].answered[order]
+    sizes = np.add.reduceat(weights, firsts)
     judged = sizes > 0
-    sums = (np.add.reduceat(each, firsts)[judged] for each in evidence)
+    sums = (np.add.reduceat(each * weights[:, None], firsts)[judged] for each in evidence)
     return _Segmentation(
         owners[firsts][judged],
         starts[firsts][judged],
@@ -161,6 +164,15 @@ def _rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], lis
     long = {row for row, words in zip(rows, spelled, strict=True) if len(words) > TWEET_LENGTH}
     others = set(np.flatnonzero(lengths > _PARAGRAPH_LENGTH).tolist()) - long
     return list(long), [row for row in others if _FULL_STOP.search(texts[row])]
+
+
+def _novelty(span: Sequence[str]) -> Iterator[float]:
+    """The share of each sentence's word pairs that are new: saying it again is no more evidence."""
+    seen: set[tuple[str, str]] = set()
+    for sentence in span:
+        pairs = set(pairwise(sentence.split()))
+        yield len(pairs - seen) / len(pairs) if pairs else 1.0
+        seen |= pairs
 
 
 def _log_likelihoods(scores: Scores, prior: Floats) -> Floats:

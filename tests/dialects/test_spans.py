@@ -30,13 +30,20 @@ def read(*texts):
     return scores.probabilities, find_spans(texts, scores, score, PRIOR)
 
 
-@pytest.mark.parametrize("end", [". ", "\n", "؟", " "])
+@pytest.mark.parametrize("end", [". ", "\n", "؟"])
 def test_a_mixed_text_has_the_shares_of_its_parts(end):
     first = "😀 " + passage("EG", 12, end)
     (probabilities,), (spans,) = read(first + passage("MA", 4, end))
     assert probabilities == pytest.approx([0.25, 0.75, 0, 0], abs=0.04)
     assert [span.dialect for span in spans] == ["EG", "MA"]
     assert (spans[0].start, spans[0].end, spans[1].start) == (0, len(first.strip()), len(first))
+
+
+def test_a_text_with_no_punctuation_is_cut_within_a_few_words_of_the_change():
+    first = passage("EG", 12, " ")
+    _, ((one, two),) = read(first + passage("MA", 12, " "))
+    assert (one.dialect, two.dialect, one.end) == ("EG", "MA", two.start - 1)
+    assert two.start == pytest.approx(len(first), abs=45)
 
 
 def test_neutral_and_standard_sentences_go_with_their_neighbours():
@@ -62,6 +69,14 @@ def test_a_short_paragraph_changes_its_answer_only_if_it_is_mixed():
     (mixed, plain), _ = read(*texts)
     assert mixed == pytest.approx([0.4, 0.6, 0, 0], abs=0.04)
     assert list(plain) == list(score(texts)[0].probabilities[1])
+
+
+@pytest.mark.parametrize("end", [". ", " "])
+def test_repeating_a_sentence_makes_a_text_no_surer(end):
+    weak = f"{WORDS['EG']} {'كلام ' * 8}".strip() + end
+    (often, very_often), _ = read(weak * 10, weak * 1000)
+    assert very_often == pytest.approx(often, abs=0.02)
+    assert often.max() < 0.9
 
 
 def test_a_text_is_read_alike_whatever_stands_beside_it():
