@@ -83,7 +83,7 @@ class Stream:
 
     @contextmanager
     def damage_named(self, format_: str, *kinds: type[Exception]) -> Iterator[None]:
-        damage = (*_DAMAGE, *kinds)
+        damage: tuple[type[Exception], ...] = (*_DAMAGE, *kinds)
         try:
             yield
         except damage as error:
