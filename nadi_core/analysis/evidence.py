@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadi_core.arrays import Floats
-from nadi_core.members.arabizi import latin_words
+from nadi_core.members.arabizi import Arabizi, latin_words
 from nadi_core.model.model import Model
 from nadi_core.names import Mention
-from nadi_core.scores import Scores
+from nadi_core.scores import Scores, rescaled
 from nadi_core.text import normalise_all
 
 # The model reads the whole text once for each word, so the cost grows with the length squared.
@@ -56,21 +56,32 @@ class LeaveOneOut:
         self.texts = [text]
         self.texts += [" ".join(word for word, key in self._keyed if key != out) for out in read]
 
-    def effects(self, scores: Scores, label: str | None = None) -> list[WordEffect]:
-        """From the scores of `texts`, each word's effect on `label` (by default the answer)."""
+    def effects(
+        self, scores: Scores, label: str | None = None, arabizi: Arabizi | None = None
+    ) -> list[WordEffect]:
+        """From the scores of `texts`, each word's effect on `label` (by default the answer).
+
+        For a text that was read as Arabizi, the odds are those of its reader, `arabizi`.
+        """
         if not scores.answered[0]:
             return []
         codes = scores.labels.codes
         # With nothing left to judge, every label is as likely as any other.
         rows = np.where(scores.answered[:, None], scores.probabilities, 1 / len(codes))
         column = codes.index(scores.labels.resolve(label or str(scores.predicted[0])))
-        odds = _log_odds(rows, column)
+        weighed = rows
+        if arabizi is not None:
+            placed = scores.labels.right_for(arabizi.labels)
+            weighed = rescaled(np.exp(arabizi.leanings(self.texts)[1]) @ placed)
+        odds = _log_odds(weighed, column)
 
         def effect_of(word: str, key: str, has_name: bool) -> WordEffect:
             row = self.rows.get(key, 0)
             effect, without = float(odds[0] - odds[row]), float(rows[row, column])
             favours = (
-                codes[int((rows[0] - rows[row]).argmax())] if abs(effect) > _ROUNDING else None
+                codes[int((weighed[0] - weighed[row]).argmax())]
+                if abs(effect) > _ROUNDING
+                else None
             )
             return WordEffect(word, effect, without, favours, has_name and not key)
 
@@ -94,7 +105,9 @@ def blanked(text: str, names: Sequence[Mention]) -> str:
 def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:
     """One effect for each word of `text`, in order; none for an `und` text."""
     trial = LeaveOneOut(text, names_set_aside(model, text))
-    return trial.effects(model.scores(trial.texts), label)
+    votes = model.votes(trial.texts)
+    by_members = any(member.answered[0] for member in votes.members.values())
+    return trial.effects(votes.ensemble, label, None if by_members else model.arabizi)
 
 
 def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], list[WordEffect]]:

@@ -93,10 +93,12 @@ def explain_each(
     neighbours = search.table(texts) if search and whole.ensemble.answered.any() else None
     explanations = _of_votes(model, whole, spans_of=texts)
     for row in np.flatnonzero(whole.ensemble.answered).tolist():
+        scores = votes.ensemble.take(range(*bounds[row : row + 2]))
+        reader = model.arabizi if explanations[row].arabizi else None
         explanations[row] = replace(
             explanations[row],
-            words=trials[row].effects(votes.ensemble.take(range(*bounds[row : row + 2]))),
-            neighbours=neighbours.of(row) if neighbours and not explanations[row].arabizi else (),
+            words=trials[row].effects(scores, arabizi=reader),
+            neighbours=neighbours.of(row) if neighbours and not reader else (),
             context=model.context(texts[row]) if context else {},
         )
     return [

@@ -188,6 +188,11 @@ class Arabizi:
 
     def read(self, texts: Sequence[str]) -> tuple[Mask, Floats]:
         """Which texts are Arabizi, and log-probabilities (rows by `labels`) under equal shares."""
+        recognised, log_p = self.leanings(texts)
+        return recognised, _spread(log_p, _DOUBT)
+
+    def leanings(self, texts: Sequence[str]) -> tuple[Mask, Floats]:
+        """As `read`, before the doubt that caps an answer and so hides what each word adds."""
         words = LatinWords(map(latin_words, texts))
         recognised, arabic_words = self.recognise(words)
         factors = length_factors(arabic_words)
@@ -199,7 +204,7 @@ class Arabizi:
 
         unmeasured = self.labels.columns(UNMEASURED)
         log_p[:, unmeasured] = _spread(log_p[:, unmeasured], _SPREAD)
-        return recognised, _spread(log_p, _DOUBT)
+        return recognised, log_p
 
     def recognise(self, words: LatinWords) -> tuple[Mask, csr_array]:
         """Which texts are Arabizi, and (texts by words) the words that may tell their country."""

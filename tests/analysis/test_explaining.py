@@ -32,9 +32,9 @@ def test_names_that_were_set_aside_are_marked_and_have_no_effect(model):
 
 
 def test_latin_words_are_evidence_only_in_arabizi(model):
-    latin = explain(model, "wach nta mzyan a sahbi bzaf")
+    latin = explain(model, "ezayak 3amel eh ya basha wa7ashteny awy")
     assert latin.arabizi
-    assert "mzyan" in [word.word for word in strongest(latin.words, 3)[0]]
+    assert [word.favours for word in strongest(latin.words, 2)[0]] == ["EG", "EG"]
     arabic = explain(model, "ازيك عامل ايه النهارده thanks")
     assert not arabic.arabizi
     assert arabic.words[-1].favours is None
