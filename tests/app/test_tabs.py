@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -103,6 +104,15 @@ def test_arabizi_is_named_and_its_words_run_from_the_left(page):
     assert re.search('weighed" dir="ltr".*pulls-for', html, re.DOTALL)
     assert "no nearest tweets" in html
     assert "Undetermined" not in html + page.type(f"{ARABIZI_EXAMPLE}\n" * 2, pooled=True)
+
+
+def test_a_member_without_weight_is_marked(model, tmp_path):
+    first, *others = model.member_names
+    combiner = replace(model.combiner, weights={first: 0.0, **dict.fromkeys(others, 0.5)})
+    site = Site(replace(model, combiner=combiner), Audience(visitors=False), tmp_path)
+    html = Page(site=site).type(TWEET)
+    assert re.findall(r">([\w-]+)</bdi>\*", html) == [first]
+    assert "Shown, but not counted" in html
 
 
 def test_no_answer_claims_certainty(page):
