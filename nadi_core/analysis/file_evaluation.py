@@ -200,6 +200,7 @@ def _score_labels(
     reference: Corpus | None,
     judgements: Judgements | None,
 ) -> FileEvaluation:
+    """The work of `evaluate_file` for one gold label a row. `baseline` has one system or none."""
     rows = np.flatnonzero((chosen or gold.labels).columns(gold.gold_array) >= 0)
     if not len(rows):
         raise InputError(f"No row of {gold.name} is labelled {', '.join(chosen or ())}.")

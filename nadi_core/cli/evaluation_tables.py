@@ -59,7 +59,7 @@ def _rows(summary: Summary) -> Lines:
 
 def _lacking(shared: Summary, who: str) -> str:
     labels, rows = ", ".join(shared["labels_left_out"]), shared["rows_left_out"]
-    scored = f"scored on the other labels, and on {shared['rows']:,} rows"
+    scored = f"scored on {shared['rows']:,} rows, among the other labels"
     return f"{who} {labels}: {scored}" + (f" ({rows:,} left out)" if rows else "")
 
 
@@ -145,7 +145,8 @@ def _figures(summary: Summary) -> Lines:
             yield "", f"read {comparison['read_from']}"
         if shared := comparison["shared"]:
             scores = f"{points(comparison['after'])} against {points(comparison['before'])}"
-            yield "", f"{_lacking(shared, 'they do not share')}, it is {scores}"
+            yield "", _lacking(shared, "they do not share")
+            yield "", f"macro-F1 there is {scores}"
 
 
 def _leaks(leaks: Summary) -> Lines:
