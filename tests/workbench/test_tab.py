@@ -212,6 +212,17 @@ def test_a_region_as_gold_is_scored_at_its_level(user):
         assert "Accuracy" in user.show(view=view, system="model", tweet=tweet_key("شلونك اليوم"))
 
 
+def test_rows_in_latin_letters_say_what_cannot_be_shown(user):
+    latin = "ezayak 3amel eh ya basha"
+    user.add_set(f"{TWEETS}وايد زين,KW\n{latin},KW\n")
+    for view in VIEWS:
+        assert latin in user.show(view=view, tweet=tweet_key(latin))
+    html = user.page.show("map", {"tweet": latin}, set="_upload", map="pca")
+    assert "holds 5 of the 6" in html and "Only text in Arabic script has a place" in html
+    user.add_predictions("KW\nKW\nBH\nBH\nKW\nBH\n")
+    assert "Only text in Arabic script has nearest" in user.show(view="pair")
+
+
 def test_files_of_one_name_are_told_apart_compared_and_ranked(uploaded):
     uploaded.add_predictions("KW\nBH\nBH\nBH\n")
     text = uploaded.show(view="compare")

@@ -36,12 +36,12 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Direction:
-    """The errors one way round, and a page of them with their nearest tweets."""
+    """The errors one way round, and a page of them with their nearest tweets if in Arabic."""
 
     gold: str
     predicted: str
     count: int
-    tweets: list[tuple[ListedTweet, list[Neighbour]]]
+    tweets: list[tuple[ListedTweet, list[Neighbour] | None]]
 
 
 def chosen_pair(address: Address, confusion: Confusion) -> Pair | None:
@@ -69,11 +69,14 @@ def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] |
     def direction(way: Pair, rows: Ints) -> Direction:
         tweets = listing.at(paging.cut(rows))
         texts = [tweet.text for tweet in tweets]
-        tables = []
+        tables, hashes = [], row_hashes(texts)
         if search and texts:
-            vectors, hashes = search.embed(texts), row_hashes(texts)
+            vectors = search.embed(texts)
             tables = [search.table_of_vectors(vectors, hashes, 1, code) for code in way]
-        nearest = [[n for table in tables for n in table.of(i)] for i in range(len(texts))]
+        nearest = [
+            [neighbour for table in tables for neighbour in table.of(at)] if in_arabic else None
+            for at, in_arabic in enumerate(hashes)
+        ]
         return Direction(*way, len(rows), list(zip(tweets, nearest, strict=True)))
 
     pairs = confused_pairs(confusion)
