@@ -125,7 +125,7 @@ def test_kuwait_and_bahrain_from_the_start_page_to_a_verdict(page, sample):
     expect(shown(page, ".scoreboard")).not_to_contain_text("checked")
 
 
-def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample):
+def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample, model):
     page.goto("/?tab=errors&view=why")
     press(page, "Gold is plausible")
     assert listed(page) == sample.gold_is_plausible.sum()
@@ -145,7 +145,7 @@ def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample):
     shown(page, '[data-tag="fixed"]').click()
     assert listed(page) == (sample.correct & ~sample.member(name).correct).sum()
     expect(shown(page, ".tweet-row").first).to_contain_text("Before:")
-    expect(shown(page, ".gains tbody tr")).to_have_count(len(sample.members))
+    expect(shown(page, ".gains tbody tr")).to_have_count(len(model.voters.counted))
 
 
 def test_the_map_is_read_by_hover_and_by_lasso(page, sample):

@@ -14,7 +14,7 @@ import nadi_core
 from nadi_core.analysis import projection
 from nadi_core.analysis.multilabel import read_gold
 from nadi_core.analysis.probes import run_probes
-from nadi_core.corpus import tweet_key
+from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.ui.access import Audience
 from nadi_core.ui.tab import Site
 from nadi_core.ui.workbench.address import VIEWS
@@ -140,6 +140,20 @@ def test_a_member_has_its_own_matrix(user, sample):
     assert counts == sample.member(name).confusion.to_dict()
 
 
+def test_the_model_can_be_shown_as_it_is_with_names(user, model):
+    texts = [f"أنا رايح {place} بكرة عشان عندي شغل" for place in ("البحرين", "تونس", "ليبيا")]
+    user.add_set("text,label\n" + "".join(f"{text},EG\n" for text in texts))
+    answers = {
+        key: [
+            row["predicted"]
+            for row in sorted(user.export("tweets", system=key), key=lambda r: r["id"])
+        ]
+        for key in ("model", "with-names")
+    }
+    assert answers["with-names"] == model.select(use_names=True).scores(texts).predicted.tolist()
+    assert answers["with-names"] != answers["model"]
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_nonsense_in_the_address_is_ignored(user, view):
     keys = ["pair", "conf", "lasso", "tweet", "level", "against", "probe", "case"]
@@ -158,6 +172,21 @@ def test_two_dialects_takes_the_selected_cell_and_two_contrasting_colours(user):
     reply = user.page.settled("errors", {"view": "pair", "gold": "JO", "pred": "PS"})
     assert "Jordan taken for Palestine" in words_of(reply["html"])
     assert all(ink in reply["figures"]["pair-map"] for ink in PAIR_COLOURS)
+
+
+def test_a_score_and_a_pair_are_split_by_names(owner):
+    # Each country has a word of its own and a name of its own; the last two tweets have neither.
+    texts = ["شلونك وايد", "زرت الكويت", "ويش صاير", "زرت البحرين"]
+    gold = ["KW", "KW", "BH", "BH"]
+    owner.page.site.workspace.add("words", Corpus.of(texts * 900, gold * 900), "reference")
+    rows = zip([*texts, "زرت", "زرت زرت"], [*gold, "KW", "BH"], strict=True)
+    owner.add_set("text,label\n" + "".join(f"{text},{code}\n" for text, code in rows))
+    owner.add_predictions("BH\nKW\nKW\nBH\nBH\nBH\n")
+    text = owner.show(view="why")
+    assert "with a name 100.0 2 tweets" in text and "4 tweets, accuracy 25.0%" in text
+    text = owner.show(view="pair")
+    assert "Names, in tweets from Kuwait الكويت" in text and "words 83.3% 66.7%" in text
+    assert [row["id"] for row in owner.export("tweets", view="pair", tags="unseparated")] == ["5"]
 
 
 def test_a_search_marks_what_it_matched(user):

@@ -22,7 +22,7 @@ from nadi_core.ui.markup import handles_upright, render
 from nadi_core.ui.tab import Drawing, Visit
 from nadi_core.ui.workbench import views
 from nadi_core.ui.workbench.address import VIEW_GROUPS, Address
-from nadi_core.ui.workbench.pair import chosen_pair, pair_errors, pair_view
+from nadi_core.ui.workbench.pair import pair_errors, pair_view
 from nadi_core.ui.workbench.systems import (
     OWN_MODEL,
     SET_SLOT,
@@ -116,7 +116,7 @@ def _content(
         return marks | views.ranking_view(visit, tweets, fewest=2)
     (judgements, sheets), evaluation = read_verdicts(visit), system.evaluation
     listing = TweetList(visit, address, tweets, system, judgements)
-    pair = chosen_pair(address, evaluation.confusion) if address.view == "pair" else None
+    pair = listing.pair if address.view == "pair" else None
     rows, errors, refusal = None, None, ""
     try:
         if pair is None:

@@ -6,7 +6,6 @@ from functools import partial
 
 from nadi_core.analysis.confusions import ConfusedPair, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.metrics import Confusion
 from nadi_core.analysis.words import MisleadingWord, SeparatingWord, WordCounts, misleading_words
 from nadi_core.arrays import Ints
 from nadi_core.errors import NadiError
@@ -18,20 +17,19 @@ from nadi_core.ui.figures.charts import bars_by_label
 from nadi_core.ui.figures.scatter import PointGroup, map_figure
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.tab import Visit
-from nadi_core.ui.workbench.address import Address
-from nadi_core.ui.workbench.systems import System, tweet_map
+from nadi_core.ui.workbench.systems import System, reference_words, tweet_map
 from nadi_core.ui.workbench.tweet_list import Download, ListedTweet, Paging, TweetList, columns_of
 from nadi_core.ui.workbench.views import Panel
 
 Pair = tuple[str, str]
 
-OPENING_PAIR = ("KW", "BH")
 # Neighbouring countries' own colours are alike, so any pair is drawn in blue and orange.
 PAIR_COLOURS = ("#0076d2", "#e8850c")
 
 _ERRORS_A_PAGE = 3
 _RANKED_PAIRS = 10
 _EXAMPLES = 3
+_NAMES = 6
 
 
 @dataclass(frozen=True)
@@ -42,16 +40,6 @@ class Direction:
     predicted: str
     count: int
     tweets: list[tuple[ListedTweet, list[Neighbour] | None]]
-
-
-def chosen_pair(address: Address, confusion: Confusion) -> Pair | None:
-    """The pair in the address, the selected cell's, the opening one, the most confused, or any."""
-    gold, cell = confusion.gold_labels, (address.selection.gold, address.selection.predicted)
-    worst = [(pair.first, pair.second) for pair in confused_pairs(confusion)[:1]]
-    for pair in (address.pair, cell, OPENING_PAIR, *worst, gold[:2]):
-        if len(pair) == len(set(pair) & set(gold)) == 2:
-            return pair[0], pair[1]
-    return None
 
 
 def pair_errors(listing: TweetList, pair: Pair) -> list[Ints] | None:
@@ -87,9 +75,9 @@ def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] |
         "rows_of": {label.code: label.rows for label in confusion.per_label},
         "directions": list(map(direction, (pair, pair[::-1]), errors)) if errors else None,
         "paging": paging,
+        "apart": listing.pair_figures,
     }
-    reference = visit.site.workspace.default("reference")
-    words: WordCounts | None = visit.result("job_words", WordCounts, reference, of=None)
+    words = reference_words(visit)
     return (
         Panel(values, tables={"pairs": partial(columns_of, ConfusedPair, pairs)})
         | _words(visit, listing.system, words, pair)
@@ -100,7 +88,12 @@ def pair_view(visit: Visit, listing: TweetList, pair: Pair, errors: list[Ints] |
 
 def _words(visit: Visit, system: System, words: WordCounts | None, pair: Pair) -> Panel:
     """Each direction's separating words, and those that misled; none for a file of predictions."""
-    separating = words and [words.separating(*way) for way in (pair, pair[::-1])]
+    ways = pair, pair[::-1]
+    separating = [
+        [*words.separating(*way, names=False), *words.separating(*way, _NAMES, names=True)]
+        for way in ways
+        if words
+    ]
     misleading = []
     if system.model is not None:
         arguments = system.model, system.member, system.evaluation, pair

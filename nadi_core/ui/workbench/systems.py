@@ -20,6 +20,7 @@ from nadi_core.analysis.projection import Method, TweetMap, draw_map
 from nadi_core.analysis.system_output import read_system_output
 from nadi_core.analysis.tags import tag_rows
 from nadi_core.analysis.verdicts import Judgements
+from nadi_core.analysis.words import WordCounts
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import NadiError
@@ -39,8 +40,8 @@ T = TypeVar("T")
 _FEW_ROWS = 3000
 # The key of the visitor's own set, and the slot of its file.
 UPLOADED, SET_SLOT = "_upload", "set"
-# The key of the app's own model, and how that of one of its members starts.
-OWN_MODEL, MEMBER = "model", "member."
+# The keys of the app's own model and of that model reading names, and how a member's starts.
+OWN_MODEL, WITH_NAMES, MEMBER = "model", "with-names", "member."
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,7 @@ def _read_set(upload: Upload, labels: LabelSpace, limits: Limits) -> TweetSet:
     marks = gold if isinstance(gold, MultiLabelCorpus) else None
     corpus = gold.corpus if isinstance(gold, MultiLabelCorpus) else gold
     # These are pickled with the corpus, which spares the server the work.
-    _ = corpus.keys, corpus.normalised, corpus.fingerprint
+    _ = corpus.keys, corpus.normalised, corpus.holds_name, corpus.fingerprint
     return TweetSet(UPLOADED, corpus, marks=marks)
 
 
@@ -159,7 +160,7 @@ def added_models(visit: Visit) -> dict[str, Model | TuningOrder]:
 
 
 def sources(visit: Visit, tweets: TweetSet) -> dict[str, Source]:
-    """Where each system's answers come from, by key. Members are not among them."""
+    """Where each system's answers come from, by key. Members and `WITH_NAMES` are left out."""
     added = {
         key: source
         for key, source in added_models(visit).items()
@@ -175,9 +176,13 @@ def system_names(visit: Visit, tweets: TweetSet) -> dict[str, str]:
         name = source.folder.name if isinstance(source, TuningOrder) else source.name
         times[name] += 1
         names[key] = name if times[name] == 1 else f"{name} ({times[name]})"
-    members = visit.site.model.member_names
-    if len(members) > 1 and tweets.marks is None:
-        names |= {MEMBER + name: visit.t("member_named", name=name) for name in members}
+    model, t = visit.site.model, visit.t
+    if model.sets_names_aside and model.names_members and tweets.marks is None:
+        names[WITH_NAMES] = t("using_names", name=model.name)
+    if len(model.member_names) > 1 and tweets.marks is None:
+        for name in model.member_names:
+            counted = name in model.voters.counted
+            names[MEMBER + name] = t("member_named" if counted else "member_uncounted", name=name)
     return names
 
 
@@ -185,7 +190,8 @@ def open_system(visit: Visit, tweets: TweetSet, key: str) -> System | None:
     if key.startswith(MEMBER):
         whole = open_system(visit, tweets, OWN_MODEL)
         return whole and whole.members[key.removeprefix(MEMBER)]
-    source, site = sources(visit, tweets)[key], visit.site
+    site = visit.site
+    source = site.model.select(use_names=True) if key == WITH_NAMES else sources(visit, tweets)[key]
     upload = source if isinstance(source, Upload) else tweets.upload
     model = source if isinstance(source, Model) else None
     gold = tweets.marks or tweets.corpus
@@ -216,7 +222,7 @@ def open_system(visit: Visit, tweets: TweetSet, key: str) -> System | None:
 
 
 def whole_systems(visit: Visit, tweets: TweetSet) -> dict[str, System | None]:
-    """Every system but the members and those that were refused, by key."""
+    """Every one of `sources` that was not refused, by key."""
     opened = {}
     for key in sources(visit, tweets):
         with suppress(NadiError):
@@ -229,6 +235,8 @@ def _score(
 ) -> Evaluation | MultiLabelEvaluation:
     if isinstance(gold, Corpus):
         return Evaluation.of(model, gold, workspace.votes(model, gold, progress))
+    # As in a submission to NADI 2024, names count.
+    model = model.select(use_names=True)
     scores = workspace.votes(model, gold.corpus, progress).ensemble
     return MultiLabelEvaluation.of(gold, scores, model.plausible(scores), model.name)
 
@@ -266,6 +274,12 @@ def analysed(
     private = next((system.upload for system in systems if system.upload), None)
     result: T | None = visit.result("job_analysis", work, *arguments, of=private)
     return result
+
+
+def reference_words(visit: Visit) -> WordCounts | None:
+    reference = visit.site.workspace.default("reference")
+    words: WordCounts | None = visit.result("job_words", WordCounts, reference, of=None)
+    return words
 
 
 def embedded(visit: Visit, tweets: TweetSet) -> tuple[VectorIndex, TweetMap] | None:

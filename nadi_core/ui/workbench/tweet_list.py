@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from nadi_core.analysis.confusions import confused_pairs
 from nadi_core.analysis.leaks import find_duplicates
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import TAGS, tag_rows
 from nadi_core.analysis.verdicts import VERDICTS, Correction, Judgements, correct, own_verdict
+from nadi_core.analysis.words import PairFigures, pair_figures
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import InputError
 from nadi_core.ui.tab import Visit
 from nadi_core.ui.workbench.address import METHODS, Address
 from nadi_core.ui.workbench.systems import (
-    MEMBER,
     System,
     TweetSet,
     analysed,
     open_system,
     prediction_files,
+    reference_words,
+    sources,
     system_names,
     tweet_map,
     whole_systems,
@@ -29,6 +32,8 @@ from nadi_core.ui.workbench.systems import (
 
 LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
 CHANGES = ("fixed", "broken", "all_wrong")
+PAIR_TAGS = ("unseparated", "only_names")
+OPENING_PAIR = ("KW", "BH")
 CHECKS = (*VERDICTS, "disputed", "unchecked")
 
 Download = Mapping[str, Sequence[Any]]
@@ -113,11 +118,10 @@ class TweetList:
     @cached_property
     def against(self) -> str:
         """The system to compare with: the one asked for, or the latest other file, or the first."""
-        system, usable = self.address.system, whole_systems(self.visit, self.tweets)
+        system, opened = self.address.system, whole_systems(self.visit, self.tweets)
+        refused = sources(self.visit, self.tweets).keys() - opened.keys()
         names = system_names(self.visit, self.tweets)
-        others = [
-            key for key in names if key != system and (key in usable or key.startswith(MEMBER))
-        ]
+        others = [key for key in names if key != system and key not in refused]
         if self.address.against in others:
             return self.address.against
         files = prediction_files(self.visit, self.tweets.key)
@@ -136,12 +140,36 @@ class TweetList:
         right = np.any([system.evaluation.correct for system in systems if system], axis=0)
         return {"fixed": now & ~was, "broken": was & ~now, "all_wrong": ~right}
 
+    @cached_property
+    def pair(self) -> tuple[str, str] | None:
+        """The address's pair, the selected cell's, the opening one, the most confused, or any."""
+        confusion, selection = self.system.evaluation.confusion, self.address.selection
+        gold, cell = confusion.gold_labels, (selection.gold, selection.predicted)
+        worst = [(pair.first, pair.second) for pair in confused_pairs(confusion)[:1]]
+        for pair in (self.address.pair, cell, OPENING_PAIR, *worst, gold[:2]):
+            if len(pair) == len(set(pair) & set(gold)) == 2:
+                return pair[0], pair[1]
+        return None
+
+    @cached_property
+    def pair_figures(self) -> PairFigures | None:
+        words = reference_words(self.visit) if self.pair else None
+        return (
+            pair_figures(self.system.evaluation, words, self.pair) if words and self.pair else None
+        )
+
+    def _pair_tags(self) -> dict[str, Mask] | None:
+        if self.pair is None:
+            return {}
+        return self.pair_figures and {tag: getattr(self.pair_figures, tag) for tag in PAIR_TAGS}
+
     def rows(self, selection: Selection) -> Ints | None:
         masks: dict[str, Mask | None] = {**self.system.tags, **self.correction.masks}
         slow = [tag for tag, need in TAGS.items() if need == "neighbours"]
         for names, find in (
             (slow, lambda: self.all_tags),
             (LEAKS, self.leaks),
+            (PAIR_TAGS, self._pair_tags),
             (CHANGES, self.changes),
         ):
             if set(names) & set(selection.tags):

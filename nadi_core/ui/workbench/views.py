@@ -22,7 +22,7 @@ from nadi_core.analysis.probes import Pairs, ProbeResult, read_pairs, run_probes
 from nadi_core.analysis.ranking import rank
 from nadi_core.analysis.selection import matching
 from nadi_core.analysis.sheets import answered_sheet, multilabel_table
-from nadi_core.analysis.tags import TAGS, TagFigures, tag_figures
+from nadi_core.analysis.tags import TAGS, TagFigures, scores_by_names, tag_figures
 from nadi_core.analysis.trust import Coverage, ReliabilityBin, coverage_curve, reliability
 from nadi_core.analysis.verdicts import Judgements
 from nadi_core.arrays import Ints, Mask
@@ -93,6 +93,7 @@ def matrix_view(t: Translator, address: Address, confusion: Confusion) -> Panel:
 def why_view(evaluation: Evaluation, tags: Mapping[str, Mask]) -> Panel:
     found = tag_figures(evaluation, tags)
     values = {"needs": TAGS, "found": {figures.tag: figures for figures in found}}
+    values["by_names"] = scores_by_names(evaluation)
     return Panel(values, tables={"tags": partial(columns_of, TagFigures, found)})
 
 
