@@ -22,8 +22,10 @@ from nadi_core.text import MAX_TEXT_LENGTH, Batch, Words
 NAMES_FILE = "names.safetensors"
 LONGEST_NAME = 3
 
-# What a member reads of a text.
-Part = Literal["all", "without-names", "names"]
+# What a member reads of a text. `with-names` is all of it too.
+Part = Literal["all", "without-names", "with-names", "names"]
+# A member that reads one of these votes only when names are to count.
+OF_NAMES = ("with-names", "names")
 
 _MARKS = r"\u0300-\u036f\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u200b-\u200f\u2066-\u2069"
 _HASHTAG = re.compile(rf"#[\w{_MARKS}]+")
@@ -127,23 +129,18 @@ def _phrase_keys(words: Words) -> list[Ints]:
     return keys
 
 
-class Parts(dict[Part, Batch]):
-    """Some texts as each kind of member reads them. A part is worked out when first asked for."""
+class Parts:
+    """Some texts as each kind of member reads them."""
 
     def __init__(self, texts: Sequence[str], names: Names | None = None) -> None:
-        super().__init__()
-        self.texts, self._names = texts, names
+        self.texts, self._names, self._whole = texts, names, Batch(texts)
+        self._without_names = _WithoutNames(texts, names) if names else self._whole
 
-    def __missing__(self, part: Part) -> Batch:
-        texts, names = self.texts, self._names
-        if names is None or part == "all":
-            batch = Batch(texts)
-        elif part == "without-names":
-            batch = _WithoutNames(texts, names)
-        else:
-            pairs = zip(texts, names.mentions(texts), strict=True)
-            batch = Batch([" ".join(text[m.start : m.end] for m in own) for text, own in pairs])
-        return self.setdefault(part, batch)
+    def __getitem__(self, part: Part) -> Batch:
+        if part == "names" and self._names:
+            pairs = zip(self.texts, self._names.mentions(self.texts), strict=True)
+            return Batch([" ".join(text[m.start : m.end] for m in own) for text, own in pairs])
+        return self._without_names if part == "without-names" else self._whole
 
 
 class _WithoutNames(Batch):

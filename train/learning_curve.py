@@ -13,6 +13,7 @@ from nadi_core.analysis.metrics import macro_f1
 from nadi_core.ensemble.calibration import DevLogits, cross_validate
 from nadi_core.labels import COUNTRIES
 from nadi_core.model.model import Model
+from nadi_core.names import OF_NAMES
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
 from train.shipped_data import DATA, training_and_dev
@@ -36,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     training, dev = training_and_dev(options.data)
     recipe = load_recipe("compact")
-    names = [member.name for member in recipe.members if member.reads != "names"]
+    names = [member.name for member in recipe.members if member.reads not in OF_NAMES]
     print(f"| Training rows | All | {' | '.join(names)} |\n|--:|--:|{'--:|' * len(names)}")
     for share in options.shares:
         samples = [corpus.sample(round(share * len(corpus))) for corpus in training]

@@ -20,9 +20,9 @@ from nadi_core.labels import COUNTRIES, MSA, is_right
 from nadi_core.model.model import Model
 from nadi_core.text import normalise_all
 from train.name_list import listed_names, word_list
-from train.shipped_data import DATA, TEST, by_source, not_arabic
+from train.shipped_data import DATA, DEV, TEST, by_source, not_arabic
 
-_SURE = 0.8
+_SURE, _DRAWS = 0.8, 4
 _NEUTRAL = ("اليوم", "الموضوع", "طبعا", "كتاب", "الوقت", "الناس", "صورة", "ممكن", "مدرسة", "طريق")
 
 
@@ -100,6 +100,7 @@ def _appended(model: Model, dialect: Corpus, data: Path) -> str:
 
 def _changed(model: Model, corpus: Corpus, words: Sequence[str]) -> float:
     right = corpus.take(model.scores(corpus.texts).predicted == corpus.gold_array)
+    right = Corpus.join([right] * _DRAWS)
     drawn = np.random.default_rng(0).choice(words, len(right))
     longer = [f"{text} {word}" for text, word in zip(right.texts, drawn, strict=True)]
     return float(np.mean(model.scores(longer).predicted != right.gold_array))
@@ -140,7 +141,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--dev", action="store_true")
     options = parser.parse_args()
-    qadi = "qadi_dev.parquet" if options.dev else TEST
+    qadi = DEV if options.dev else TEST
     for heading, text in card_notes(nadi_core.load(options.model), options.data, qadi).items():
         print(f"## {heading}\n\n{text}\n")
 

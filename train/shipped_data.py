@@ -12,14 +12,16 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import MSA, known_code
 from nadi_core.text import row_hashes
+from train.name_list import word_list
 
 DATA = Path("../shared/data")
-TEST = "QADI_test.txt"
+DEV, TEST = "qadi_dev.parquet", "QADI_test.txt"
 # MSA's share of dev becomes its prior, through the bias that calibration fits.
 _MSA_DEV_ROWS = 220
 _NOT_ARABIC_DEV_ROWS = 1000
 # Both were collected by the names of places, and half of each is MSA.
 _UNUSED = ("sudsenti_tweets", "ciad_iraqi")
+_PRONOUNS = ("", "ك", "كم", "كي", "ه", "ها", "هم", "نا", "ني", "لي", "لك", "لنا")
 
 
 def by_source(path: Path, column: str = "source") -> list[Corpus]:
@@ -61,6 +63,16 @@ def _with_msa(reviews: Corpus, judged: Corpus) -> Corpus:
     dialectal = bag @ (of_dialect - of_msa - 1).clip(0)
     gold = np.where(dialectal <= np.quantile(dialectal, 0.25), MSA, reviews.gold_array)
     return replace(reviews, gold=tuple(gold.tolist()))
+
+
+def formulas() -> list[str]:
+    """The words of greetings and blessings, in all their forms."""
+    return [
+        conjunction + word.rstrip("+").replace("ة", "ت" if pronoun else "ة") + pronoun
+        for word in word_list("formulas")
+        for pronoun in (_PRONOUNS if word.endswith("+") else [""])
+        for conjunction in ("", "و")
+    ]
 
 
 def not_arabic(data: Path) -> tuple[Corpus, Corpus]:

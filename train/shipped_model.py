@@ -20,9 +20,14 @@ from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
 from train.model_report import card_notes
 from train.name_list import build_names, word_list
-from train.shipped_data import DATA, not_arabic, training_and_dev
-
-_PRONOUNS = ("", "ك", "كم", "كي", "ه", "ها", "هم", "نا", "ني", "لي", "لك", "لنا")
+from train.shipped_data import (
+    DATA,
+    DEV,
+    TEST,
+    formulas,
+    not_arabic,
+    training_and_dev,
+)
 
 _CREDIT = """\
 The model holds no text: only weights, sub-word vocabularies and hashes. Where no terms are given,
@@ -69,26 +74,15 @@ _LIMITS = """\
 - Mauritania, Somalia and Djibouti are not among the labels: their Arabic gets another country."""
 
 
-def formulas() -> list[str]:
-    return [
-        conjunction + word.rstrip("+").replace("ة", "ت" if pronoun else "ة") + pronoun
-        for word in word_list("formulas")
-        for pronoun in (_PRONOUNS if word.endswith("+") else [""])
-        for conjunction in ("", "و")
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=DATA)
     parser.add_argument("--work", type=Path, default=Path("runs/shipped"), help="to resume from")
     parser.add_argument("--arabizi", type=Path, default=SHIPPED_MODEL)
-    parser.add_argument(
-        "--without", nargs="+", default=[], help="sources to leave out, for a trial"
-    )
+    parser.add_argument("--without", nargs="*", help="a trial in WORK, without these sources")
     options = parser.parse_args()
     training, dev = training_and_dev(options.data)
-    training = [corpus for corpus in training if corpus.name not in options.without]
+    training = [corpus for corpus in training if corpus.name not in (options.without or ())]
     everything = Corpus.join(training)
     names = build_names(options.data / "places.parquet", everything)
     foreign = [*not_arabic(options.data)[0].texts, *word_list("persian_urdu") * 5]
@@ -101,10 +95,11 @@ def main() -> None:
     )
     model = replace(model, gate=gate, arabizi=Arabizi.load(options.arabizi))
     model = replace(model, gate=fitted_gate(model, dev))
-    notes = card_notes(model, options.data) | dict(model.provenance.notes)
+    qadi = DEV if options.without is not None else TEST
+    notes = card_notes(model, options.data, qadi) | dict(model.provenance.notes)
     notes |= {"Credit": _CREDIT, "Limits": _LIMITS}
     model = replace(model, provenance=replace(model.provenance, notes=notes))
-    save_model(model, out if options.without else SHIPPED_MODEL, overwrite=True)
+    save_model(model, SHIPPED_MODEL if options.without is None else out, overwrite=True)
 
 
 if __name__ == "__main__":

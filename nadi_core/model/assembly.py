@@ -15,7 +15,7 @@ from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.model.model import Model, batches, member_logits
 from nadi_core.model.provenance import Provenance
-from nadi_core.names import Names, Part, Parts
+from nadi_core.names import OF_NAMES, Names, Part, Parts
 from nadi_core.text import row_hashes
 
 # From members' dev scores to a calibrated combiner of all of them, or of some.
@@ -70,7 +70,7 @@ def assemble(
 
     Its labels are those that all of `members` share. Pass `scores` where `score_dev` has been run
     already. A preset keeps those of its members that were chosen. `reads` says which members set
-    `names` aside, and which read them alone: those are always kept, and do not vote by default.
+    `names` aside, and which vote only when names count: those are always kept.
     Members that are only `shown` get no weight.
     """
     labels = shared_labels(members)
@@ -79,11 +79,11 @@ def assemble(
         return Model(members, labels, labels, combiner, provenance)
     reads = reads or {}
     scores = scores or score_dev(members, dev, labels, reads, names)
-    waiting = [name for name, part in reads.items() if part == "names"]
+    waiting = [name for name, part in reads.items() if part in OF_NAMES]
     counted = scores.without({*waiting, *shown})
     if not counted.logits:
         raise InputError(
-            "No member is left to answer: each reads the names alone, or is not counted."
+            "No member is left to answer: each waits for --use-names, or is not counted."
         )
     combiner = showing(choose(counted), scores, shown)
     chosen = {name: members[name] for name in [*combiner.weights, *waiting]}

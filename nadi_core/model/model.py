@@ -30,7 +30,7 @@ from nadi_core.members.base import Embeds, Member, ReadsContext
 from nadi_core.model.answers import Answers, Prediction, Votes
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.spans import Span, find_spans, score_in_parts
-from nadi_core.names import Mention, Names, Part, Parts, shipped_names
+from nadi_core.names import OF_NAMES, Mention, Names, Part, Parts, shipped_names
 from nadi_core.scores import Scores, softmax
 from nadi_core.text import Batch, row_hashes, same_as_any
 
@@ -73,7 +73,7 @@ class Model:
     presets: Mapping[str, Combiner] = field(default_factory=dict)
     weights_digest: str = field(default_factory=lambda: uuid4().hex)
     gate: Gate = field(default_factory=shipped_gate)
-    # The members that read only a part of a text, and the names that divide it.
+    # The members that set names aside or wait for `use_names`, and those names.
     reads: Mapping[str, Part] = field(default_factory=dict)
     names: Names | None = None
     use_names: bool = False
@@ -93,8 +93,8 @@ class Model:
 
     @property
     def names_members(self) -> list[str]:
-        """The members that read the names alone, and vote under `use_names`."""
-        return [name for name, part in self.reads.items() if part == "names"]
+        """The members that vote only under `use_names`."""
+        return [name for name, part in self.reads.items() if part in OF_NAMES]
 
     @property
     def sets_names_aside(self) -> bool:

@@ -45,7 +45,7 @@ _SOURCES: dict[Source, tuple[float, int]] = {
     "folded_grams": (0.5, 2),
     "long_grams": (0.3, 2),
     "pairs": (0.3, 2),
-    "joints": (0.5, 3),
+    "joints": (0.5, 4),
 }
 
 

@@ -15,6 +15,7 @@ from nadi_core.labels import LabelSpace
 from nadi_core.model.assembly import assemble, score_dev, shared_labels
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import DEV_SCORES, LEFT_OUT, Provenance, bullets, describe_corpus
+from nadi_core.names import OF_NAMES
 from nadi_core.text import row_hashes
 from nadi_core.training.processes import console
 from nadi_core.training.search import Search, chooser, dev_report
@@ -37,7 +38,7 @@ def join_models(
     }
     members = {m: sources[key].members[own] for m, (key, own) in places.items()}
     reads = {m: sources[key].reads.get(own, "all") for m, (key, own) in places.items()}
-    if sum(part != "names" for part in reads.values()) < 2:
+    if sum(part not in OF_NAMES for part in reads.values()) < 2:
         raise InputError("An ensemble needs at least two members: give another model.")
     names = next((model.names for model in models if model.names), None)
     labels = shared_labels(members)

@@ -28,7 +28,7 @@ class MemberRecipe:
     settings: dict[str, Any] = field(default_factory=dict)
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
     data: Use = "joined"
-    # A member that reads the names alone votes only under `--use-names`.
+    # A member that reads `names` or `with-names` votes only under `--use-names`.
     reads: Part = "all"
     # If not, its vote is shown but has no weight, and costs no time where it is not shown.
     counted: bool = True

@@ -118,7 +118,7 @@ def test_the_compact_recipe_learns(nadi, tmp_path):
     for scores in (votes.ensemble, *votes.members.values()):
         assert np.mean(scores.predicted == np.array(unseen.gold)) >= 0.9
     with_names = nadi_core.load(tmp_path / "model", use_names=True)
-    assert with_names.member_names == [*votes.members, "names"]
+    assert with_names.member_names == [*votes.members, "names", "with-names"]
 
 
 @pytest.mark.parametrize("recipe", ["linear", "compact"])

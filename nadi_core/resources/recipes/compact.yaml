@@ -5,7 +5,7 @@ members:
   - name: linear
     kind: linear
     reads: without-names
-    settings: {max_features: 300000, passes: 8}
+    settings: {max_features: 250000, passes: 8}
   # Counted, the CNNs would take a third of the time and add nothing on dev. The first gives the
   # vectors for neighbours and maps.
   - name: unigram
@@ -25,5 +25,9 @@ members:
     kind: bayes
     reads: names
     settings: {sources: [words, spellings, grams], pooled: [], side_cap: 0, hidden: 32}
+  - name: with-names
+    kind: bayes
+    reads: with-names
+    settings: {sources: [words, grams], pooled: [], side_cap: 0, hidden: 64, epochs: 5}
 presets:
   fast: [linear]

@@ -5,6 +5,6 @@ members:
   - name: linear
     kind: linear
     reads: without-names
-  - name: names
+  - name: with-names
     kind: linear
-    reads: names
+    reads: with-names
