@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nadi_core.arrays import Floats
 from nadi_core.ensemble.likelihood import DevScores, assumed_prior
 from nadi_core.errors import ModelError
-from nadi_core.labels import LabelSpace, region_of
+from nadi_core.labels import MSA, LabelSpace, region_of
 from nadi_core.scores import Scores
 from nadi_core.shares.mixture import Reference, likeliest_shares, nearest_shares
 
@@ -30,8 +30,9 @@ _LEAST_WEIGHT = 0.03
 # The allowances for a shift of domain were measured on sources left out of training
 # (train/unfamiliar_shares.py). Errors hardly grow once the shift is plain, so they are full here.
 _PLAIN_SHIFT = 0.08
-# The likelihoods' power falls by this much, so that bland text is no evidence of a bland dialect.
-_TEMPERING = 0.4
+# The likelihoods' power falls by `_TEMPERING`, so that bland text does not show a bland dialect,
+# and dialects move towards MSA by `_FORMALITY`, so that formal text is not all taken for MSA.
+_TEMPERING, _FORMALITY = 0.2, 0.15
 # An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times sqrt(share * (1 - share)).
 # A little of the latter is always there, for a shift that is too small to see.
 _LEAST_MARGIN, _MARGIN, _UNSEEN_MARGIN = 0.035, 0.25, 0.08
@@ -160,9 +161,8 @@ class ShareEstimator:
             )
         scores, gold = dev
         self.labels, prior = scores.labels, assumed_prior(dev)
-        self._dev = Reference(
-            prior, _ratios(scores.probabilities, prior), self.labels.columns(gold)
-        )
+        ratios, columns = _ratios(scores.probabilities, prior), self.labels.columns([*gold, MSA])
+        self._dev = Reference(prior, ratios, columns[:-1], columns[-1])
         self._regions = LabelSpace(tuple(dict.fromkeys(map(region_of, self.labels))))
         self._region_of = self._regions.columns(map(region_of, self.labels))
         # Labels by regions.
@@ -191,28 +191,22 @@ class ShareEstimator:
             some = np.random.default_rng(0).permutation(len(ratios))[:_SHIFT_ROWS]
             shift = dev.shift(ratios[some], plain, membership)
         doubt = min(shift / _PLAIN_SHIFT, 1)
-        tempered = (
-            likeliest_shares(dev.tempered(ratios, 1 - doubt * _TEMPERING)) if doubt else plain
-        )
+        shifted = dev.tempered(ratios, 1 - doubt * _TEMPERING, doubt * _FORMALITY)
+        tempered = likeliest_shares(shifted) if doubt else plain
 
-        regions = tempered @ membership
-        region_ends = _intervals(
-            regions, plain @ membership, draws @ membership, doubt, len(ratios)
-        )
+        regions, size = tempered @ membership, len(ratios)
+        least, most = _intervals(regions, plain @ membership, draws @ membership, doubt, size)
         # Tempering would give all of a region to its largest country, so the plain fit divides it.
         parts = plain + 1e-9 * tempered
         shares = regions[region] * parts / np.maximum(parts @ membership, 1e-30)[region]
-        low, high = _intervals(shares, plain, draws, doubt, len(ratios))
-        has_neighbours = (membership.sum(axis=0) > 1)[region]
-        movable = doubt * _CONFUSION * has_neighbours
-        low = np.clip(
-            shares - movable * regions[region], 0, np.minimum(low, region_ends[0][region])
-        )
-        most = region_ends[1][region]
-        high = np.minimum(np.maximum(shares + movable * most, high), most)
+        low, high = _intervals(shares, plain, draws, doubt, size)
+        # A country's share may pass to its neighbours, but stays within its region's interval.
+        movable = doubt * _CONFUSION * (membership.sum(axis=0) > 1)[region]
+        low = np.clip(shares - movable * regions[region], 0, np.minimum(low, least[region]))
+        high = np.minimum(np.maximum(shares + movable * most[region], high), most[region])
 
         by_label = self._shares(self.labels, shares, low, high)
-        by_region = self._shares(self._regions, regions, *region_ends)
+        by_region = self._shares(self._regions, regions, least, most)
         weights = self._weights(by_label, by_region, max(_LEAST_WEIGHT, doubt * _WARY_WEIGHT))
         return ShareEstimate(self.labels, rows, undetermined, by_label, by_region, shift, weights)
 

@@ -46,6 +46,8 @@ class Reference:
     prior: Floats
     ratios: Floats
     gold: Ints
+    # The column of MSA, or -1.
+    standard: int
 
     def row_weights(self, shares: Floats) -> Floats:
         """The weights under which dev's rows have these shares."""
@@ -55,13 +57,21 @@ class Reference:
         """The variance of the gap between a set's mean and dev's, of a figure of variance 1."""
         return float(1 / rows + (self.row_weights(shares) ** 2).sum())
 
-    def tempered(self, ratios: Floats, power: float) -> Floats:
-        """The ratios for texts that show their label less clearly than dev's, if `power` < 1."""
+    def tempered(self, ratios: Floats, power: float, formality: float = 0.0) -> Floats:
+        """The ratios for texts that show their label less clearly than dev's, if `power` < 1.
+
+        With `formality`, each dialect's texts also lie that part of the way towards MSA.
+        """
+
+        def changed(of: Floats) -> Floats:
+            part = formality if self.standard >= 0 else 0.0
+            return np.asarray((of ** (1 - part) * of[:, [self.standard]] ** part) ** power)
+
         weights = self.row_weights(self.prior)
-        totals = (weights @ self.ratios**power) / (weights @ self.ratios)
+        totals = (weights @ changed(self.ratios)) / (weights @ self.ratios)
         absent = np.bincount(self.gold, minlength=len(totals)) == 0
         totals[absent] = totals[~absent].mean()
-        return np.asarray(ratios**power / totals)
+        return np.asarray(changed(ratios) / totals)
 
     def shift(self, ratios: Floats, shares: Floats, regions: Floats) -> float:
         """How unlike dev a set is, beyond its shares and beyond chance: 0 for text like dev's.

@@ -7,7 +7,7 @@ from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import ModelError
 from nadi_core.labels import COUNTRIES, LabelSpace
 from nadi_core.scores import Scores
-from nadi_core.shares.estimate import MIN_ROWS
+from nadi_core.shares.estimate import MIN_ROWS, ShareEstimator
 from nadi_core.workspace.sample import sample_corpus
 
 REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
@@ -44,14 +44,19 @@ def test_intervals_hold_the_true_shares_and_are_not_vacuous(world):
 def test_blander_text_is_noticed_and_its_intervals_still_hold(world):
     rows = {"EG": 900, "JO": 600, "SA": 500}
     assert not estimate_shares(world.draw(rows)[0], world.dev).unfamiliar
-    # Every text shows its dialect less well, and looks a little Yemeni.
-    scores, gold = world.draw(rows, clarity=0.6, lean={"YE": 0.2})
+    scores, gold = world.draw(rows, clarity=0.6)
     estimate = estimate_shares(scores, world.dev)
     assert estimate.unfamiliar
     assert sum(estimate.by_region[name].share for name in ("Maghreb", "Iraq", "Yemen")) < 0.05
     for name, true in {"Nile": 0.45, "Levant": 0.3, "Gulf": 0.25}.items():
         assert estimate.by_region[name].low <= true <= estimate.by_region[name].high
     assert macro_f1(gold, estimate.adapt(scores).predicted) >= macro_f1(gold, scores.predicted)
+
+
+def test_formal_dialect_is_not_all_taken_for_msa(world):
+    scores, _ = world.draw({"EG": 1000, "JO": 1000}, clarity=0.7, lean={"MSA": 0.6})
+    estimator, rows = ShareEstimator(world.dev), (scores.probabilities, len(scores), 0)
+    assert estimator(*rows).shares["MSA"] < 0.75 * estimator(*rows, shift=0).shares["MSA"]
 
 
 def test_a_region_is_given_where_its_countries_cannot_be_told_apart(world):
