@@ -1,7 +1,7 @@
 """Two systems on the same rows, and what each member adds to an ensemble."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -146,11 +146,10 @@ def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
     voted = evaluation.members[names[0]].answered[:, None]
     gains = []
     for name in names:
-        kept = [other for other in model.combiner.counted if other != name]
-        if not kept:
-            continue
-        others = model.select(kept, use_names=model.use_names and name not in model.names_members)
-        pooled = np.exp(others.voters.ensemble(votes)[:, columns])
+        kept = [other for other in names if other != name]
+        # Without `use_names`, the members that read names vote only if they are kept.
+        others = replace(model, combiner=model.voters, use_names=False).select(kept).combiner
+        pooled = np.exp(others.ensemble(votes)[:, columns])
         rest = Scores.of(np.where(voted, pooled, scores.probabilities), model.labels)
         alone = macro_f1(evaluation.gold, evaluation.members[name].predicted)
         gain = evaluation.macro_f1 - macro_f1(evaluation.gold, rest.predicted)

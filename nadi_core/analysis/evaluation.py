@@ -156,10 +156,6 @@ class Evaluation:
             tuned_on=None if self.tuned_on is None else self.tuned_on[rows],
         )
 
-    def only(self, labels: LabelSpace) -> "Evaluation":
-        """The rows whose gold label is one of `labels`."""
-        return self.take(labels.columns(self.gold) >= 0)
-
     def among(self, labels: LabelSpace) -> "Evaluation":
         """The same rows, answered with `labels` alone.
 

@@ -58,6 +58,7 @@ def test_a_members_gain_is_what_the_model_loses_when_run_without_it(
     whole = Evaluation.of(model, corpus)
     gains = member_gains(model, whole)
     assert [gain.name for gain in gains] == model.voters.counted
-    rest = Evaluation.of(model.select(model.combiner.counted[1:]), corpus)
+    others = model.voters.counted[1:]
+    rest = Evaluation.of(model.select([n for n in others if n in model.combiner.weights]), corpus)
     assert gains[0].gain == pytest.approx(compare(rest, whole).gain, abs=1e-6)
     assert gains[0].alone == pytest.approx(whole.member(gains[0].name).confusion.macro_f1)
