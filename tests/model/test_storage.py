@@ -8,7 +8,7 @@ import nadi_core
 from nadi_core.errors import InputError, ModelError
 from nadi_core.model.assembly import assemble
 from nadi_core.model.provenance import Provenance
-from nadi_core.model.storage import save_model
+from nadi_core.model.storage import FORMAT_VERSION, save_model
 from nadi_core.training.job import Job, fit_member
 from nadi_core.workspace.sample import sample_corpus
 
@@ -57,7 +57,7 @@ def test_a_damaged_model_gets_one_line(folder, nadi, name, content, message):
 
 def test_a_newer_format_is_refused(folder):
     manifest = json.loads((folder / "manifest.json").read_bytes())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 2}))
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": FORMAT_VERSION + 1}))
     with pytest.raises(ModelError, match="newer nadi"):
         nadi_core.load(folder)
 

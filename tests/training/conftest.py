@@ -147,6 +147,14 @@ def recipe(bert, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def linear(tmp_path_factory):
+    """A recipe of one member that needs no torch."""
+    path = tmp_path_factory.mktemp("recipe") / "one.yaml"
+    path.write_text("{format: 1, members: [{name: linear, kind: linear}]}")
+    return path
+
+
+@pytest.fixture(scope="session")
 def arguments(tweets):
     """The words of `nadi train`, on the usual files unless `train` names others."""
 

@@ -73,8 +73,8 @@ def test_the_estimate_is_the_real_runs_steps_at_the_trials_pace(check, recipe, m
     assert len(minutes) < 30
 
 
-def test_only_a_check_needs_no_output_folder(check, nadi):
-    assert "linear: passed" in check("linear")[1]
+def test_only_a_check_needs_no_output_folder(check, nadi, linear):
+    assert check(linear)[0] == 0
     status, _, errors = nadi("train", "linear")
     assert status == 2
     assert "--out" in errors

@@ -113,9 +113,9 @@ def test_und_is_no_label_of_ones_own(nadi, tweets, tmp_path):
     assert "und" in errors.replace(str(tmp_path), "")
 
 
-def test_a_second_run_into_one_folder_is_refused(nadi, arguments, monkeypatch, tmp_path):
+def test_a_second_run_into_one_folder_is_refused(nadi, linear, arguments, monkeypatch, tmp_path):
     fit_member, rivals = member_store.fit_member, []
-    words = arguments("linear", tmp_path / "m")
+    words = arguments(linear, tmp_path / "m")
 
     def fit_with_a_rival(*job):
         rivals.append(nadi(*words, "--set", "cost=2"))
@@ -128,10 +128,12 @@ def test_a_second_run_into_one_folder_is_refused(nadi, arguments, monkeypatch, t
     assert "Another run is training into" in errors
 
 
-def test_the_training_file_may_lie_in_the_model_that_is_replaced(nadi, arguments, tweets, tmp_path):
-    assert nadi(*arguments("linear", tmp_path / "m"))[0] == 0
+def test_the_training_file_may_lie_in_the_model_that_is_replaced(
+    nadi, linear, arguments, tweets, tmp_path
+):
+    assert nadi(*arguments(linear, tmp_path / "m"))[0] == 0
     inside = shutil.copy(tweets.train, tmp_path / "m")
-    assert nadi(*arguments("linear", tmp_path / "m", "--overwrite", train=[inside]))[0] == 0
+    assert nadi(*arguments(linear, tmp_path / "m", "--overwrite", train=[inside]))[0] == 0
     assert (tmp_path / "m" / tweets.train.name).read_bytes() == tweets.train.read_bytes()
 
 

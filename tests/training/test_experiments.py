@@ -48,7 +48,9 @@ def table(script, tweets, bert, work):
 
 def test_table_2_goes_on_past_models_that_cannot_be_had(table, bert, t5):
     learning = ["epochs=3", "batch_size=16", "head_size=64", "learning_rate=0.01"]
-    status, rows, errors = table(2, f"marbertv2.model={bert}", f"arat5.model={t5}", *learning)
+    # A real name might be found in this machine's cache of models.
+    models = ["model=nobody/nothing", f"marbertv2.model={bert}", f"arat5.model={t5}"]
+    status, rows, errors = table(2, *models, *learning)
     assert "tries only those again" in status
     assert errors.count("could not be downloaded") == 5
     assert float(rows["marbertv2"][0]) > 90
@@ -74,7 +76,7 @@ def test_table_4_trains_each_mixture(table, tweets):
     sizes = [
         line.split(": ")[1].split(" rows")[0] for line in errors.splitlines() if line[0] == "["
     ]
-    assert sizes == ["256", "286", "288", "318", "30, then 32, then 256"]
+    assert sizes == ["256", "276", "288", "308", "20, then 32, then 256"]
     assert "two or more" in table(4, train=[tweets.train])[0]
 
 

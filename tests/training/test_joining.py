@@ -25,7 +25,7 @@ def test_the_shipped_model_joins_a_transformer(ensemble, trained, model, accurac
     assert "cross-validated" in errors
     joined = nadi_core.load(tmp_path / "joined")
     assert joined.labels.codes == ("MA", "EG", "LB", "AE")
-    assert len(joined.members) == len(model.member_names) + 1
+    assert len(joined.member_names) == len(model.member_names) + 1
     assert joined.combiner.rule == rule
     assert accuracy(joined) > 0.8
 
@@ -41,7 +41,7 @@ def test_each_model_has_an_equal_say_and_keeps_its_weights(ensemble, trained, mo
 def test_a_search_keeps_the_members_that_help(ensemble, trained, accuracy, tmp_path):
     assert ensemble("shipped", trained, "--search")[0] == 0
     joined = nadi_core.load(tmp_path / "joined")
-    assert len(joined.members) == 2
+    assert len(joined.member_names) == 2
     assert accuracy(joined) > 0.9
 
 

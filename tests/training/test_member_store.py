@@ -24,7 +24,7 @@ def test_a_changed_base_model_is_trained_again(nadi, recipe, arguments, bert, to
     assert first.weights_digest != changed.weights_digest
 
 
-def test_changed_code_trains_again_but_a_comment_does_not(arguments, root, tmp_path):
+def test_changed_code_trains_again_but_a_comment_does_not(linear, arguments, root, tmp_path):
     package = tmp_path / "nadi_core"
     shutil.copytree(root / "nadi_core", package, ignore=shutil.ignore_patterns("resources", "ui"))
     (package / "resources").symlink_to(root / "nadi_core/resources")
@@ -32,7 +32,7 @@ def test_changed_code_trains_again_but_a_comment_does_not(arguments, root, tmp_p
     def members_after(addition):
         with (package / "members/features.py").open("a") as file:
             print(addition, file=file)
-        words = arguments("linear", tmp_path / "m", "--work", tmp_path / "work", "--overwrite")
+        words = arguments(linear, tmp_path / "m", "--work", tmp_path / "work", "--overwrite")
         subprocess.run([sys.executable, "-m", "nadi_core", *words], cwd=tmp_path, check=True)
         return len(list(tmp_path.glob("work/*/finished")))
 

@@ -89,8 +89,10 @@ sys.exit(nadi_core.cli.main([*sys.argv[1:], "--check"]) or nadi_core.cli.main())
 """
 
 
-def test_processes_outwait_the_timeout_while_the_first_joins(torch, two, arguments, tmp_path):
+def test_processes_outwait_the_timeout_while_the_first_joins(
+    torch, two, linear, arguments, tmp_path
+):
     """NCCL's ten minutes are three seconds here."""
     (tmp_path / "impatient.py").write_text(IMPATIENT)
-    done = two(tmp_path / "impatient.py", *arguments("linear", tmp_path / "m"))
+    done = two(tmp_path / "impatient.py", *arguments(linear, tmp_path / "m"))
     assert done.stdout.count("linear: passed") == done.stdout.count("Saved") == 1
