@@ -232,6 +232,13 @@ def test_the_column_that_was_read_is_named_and_an_unclear_one_is_asked_for(uploa
     assert "read from its column large" in uploaded.show()
 
 
+def test_und_is_no_class_of_the_nadi_scorer_but_a_label_that_is_only_predicted_is(uploaded):
+    uploaded.add_predictions("KW\nKW\nBH\nEG\n")
+    assert "NADI scorer's way 55.6" in uploaded.show()
+    uploaded.add_predictions("KW\nKW\nBH\nund\n")
+    assert "way 55.6" not in uploaded.show()
+
+
 def test_a_region_as_gold_is_scored_at_its_level(user):
     user.add_set("text,label\nشلونك اليوم,Gulf\nإزيك عامل إيه,EG\nكيفك شو الأخبار,LEV\n")
     user.add_predictions("KW\nEG\nMA\n")

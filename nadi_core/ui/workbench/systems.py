@@ -17,6 +17,7 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.file_evaluation import read_predictions
 from nadi_core.analysis.multilabel import MultiLabelCorpus, MultiLabelEvaluation, read_gold
 from nadi_core.analysis.projection import Method, TweetMap, draw_map
+from nadi_core.analysis.summary import as_submitted
 from nadi_core.analysis.system_output import read_system_output
 from nadi_core.analysis.tags import tag_rows
 from nadi_core.analysis.verdicts import Judgements
@@ -76,6 +77,11 @@ class System:
     model: Model | None = None
     member: str | None = None
     members: Mapping[str, "System"] = field(default_factory=dict)
+
+    @cached_property
+    def submitted_f1(self) -> float | None:
+        """What a file would score in NADI. A model's submission would take a run of its own."""
+        return as_submitted(self.evaluation).scorer_macro_f1 if self.evaluation.source else None
 
     @cached_property
     def tags(self) -> dict[str, Mask]:

@@ -161,7 +161,8 @@ class TweetList:
     def _pair_tags(self) -> dict[str, Mask] | None:
         if self.pair is None:
             return {}
-        return self.pair_figures and {tag: getattr(self.pair_figures, tag) for tag in PAIR_TAGS}
+        figures = self.pair_figures
+        return {tag: getattr(figures, tag) for tag in PAIR_TAGS} if figures else None
 
     def rows(self, selection: Selection) -> Ints | None:
         masks: dict[str, Mask | None] = {**self.system.tags, **self.correction.masks}
