@@ -16,6 +16,8 @@ from nadi_core.members.features import LONG_TEXT
 from nadi_core.ngrams import gram_keys, pair_keys, word_keys
 from nadi_core.text import Batch, Words, code_points, fold_all, spell_all
 from nadi_core.training.job import Job, fit_member
+from nadi_core.training.recipes import load_recipe
+from nadi_core.training.runner import run_recipe
 from nadi_core.workspace.sample import sample_corpus
 
 MARKERS = {"MA": "بزاف", "EG": "دلوقتي", "KW": "وايد"}
@@ -121,8 +123,8 @@ def test_the_compact_recipe_learns(nadi, tmp_path):
     assert with_names.member_names == [*votes.members, "names", "with-names"]
 
 
-@pytest.mark.parametrize("recipe", ["linear", "compact"])
-def test_rows_labelled_by_region_teach_its_countries(nadi, tmp_path, recipe):
+@pytest.mark.parametrize("member", ["kind: linear", "kind: bayes, settings: {batch_size: 32}"])
+def test_rows_labelled_by_region_teach_its_countries(nadi, tmp_path, member):
     pytest.importorskip("torch", reason="needs the train extra")
     # No row of a country has this word.
     regional = Corpus.of([f"{t} برشا" for t in made_up(200, 3).texts], ["Maghreb"] * 200)
@@ -140,11 +142,18 @@ def test_rows_labelled_by_region_teach_its_countries(nadi, tmp_path, recipe):
             pa.table({"text": corpus.texts, "label": corpus.gold}), tmp_path / f"{name}.csv"
         )
     files = [f"--train={tmp_path / name}.csv" for name in ("regions", "countries")]
-    quick = ["--set", "batch_size=32"] if recipe == "compact" else []
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text(f"format: 1\nmembers: [{{name: only, {member}}}]")
     status, _, errors = nadi(
-        "train", recipe, *files, "--dev", tmp_path / "dev.csv", "--out", tmp_path / "model", *quick
+        "train", recipe, *files, "--dev", tmp_path / "dev.csv", "--out", tmp_path / "model"
     )
     assert status == 0, errors
     model = nadi_core.load(tmp_path / "model")
     assert set(model.all_labels) == {"MA", "TN", "EG", "KW"}
     assert model.predict("الشغل في السوق برشا")[0].region == "Maghreb"
+
+
+def test_the_linear_recipe_needs_no_names_in_its_data(tmp_path):
+    model = run_recipe(load_recipe("linear"), [made_up(300, 0)], made_up(60, 1), tmp_path / "model")
+    for use_names in (False, True):
+        assert model.select(use_names=use_names).predict("الشغل في مصر بزاف")[0].dialect == "MA"
