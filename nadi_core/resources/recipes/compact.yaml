@@ -6,15 +6,14 @@ members:
     kind: linear
     reads: without-names
     settings: {max_features: 250000, passes: 8}
-  # Counted, the CNNs would take a third of the time and add nothing on dev. The first gives the
-  # vectors for neighbours and maps.
+  # The first member that can embed gives the vectors for neighbours and maps.
   - name: unigram
     kind: cnn
-    counted: false
     reads: without-names
     settings: {pieces: unigram, vocabulary: 20045}
   - name: bpe
     kind: cnn
+    # It would take a fifth of the time, and adds nothing on dev.
     counted: false
     reads: without-names
     settings: {pieces: bpe, vocabulary: 7045}
