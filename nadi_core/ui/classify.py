@@ -10,7 +10,7 @@ from nadi_core.ui.tab import Drawing, Tab, Visit
 MAX_POOLED_TWEETS = 200
 _FEWEST_CHARACTERS = 3
 
-# Model-written, and not in the sample. Each has the dialect that it was written in.
+# Model-written, and not in the sample. Each has its dialect, and the box starts with the first.
 EXAMPLES = {
     "KW": "شلونكم؟ الجو اليوم وايد حلو، ودي أروح البحر باجر",
     "EG": "إنت عامل إيه النهارده؟ أنا مش قادر أصحى بدري خالص",
@@ -20,7 +20,6 @@ EXAMPLES = {
     "MSA": "أعلنت الوزارة أن الدراسة ستُستأنف في مطلع الأسبوع المقبل",
 }
 ARABIZI_EXAMPLE = "ezayak 3amel eh"
-FIRST_EXAMPLE = next(iter(EXAMPLES.values()))
 # Jordanian tweets that say more together than any does alone.
 FROM_ONE_SOURCE = (
     "والله الدوام اليوم كان طويل كثير",
@@ -43,7 +42,7 @@ def view(visit: Visit) -> Drawing:
 
 
 def _answer(visit: Visit) -> Markup:
-    t, text, pooling = visit.t, visit.typed.get("tweet", FIRST_EXAMPLE), visit.typed.get("pool")
+    t, text, pooling = visit.t, visit.typed.get("tweet", EXAMPLES["KW"]), visit.typed.get("pool")
     lines = [line for line in text.splitlines() if line.strip()]
     if not lines:
         return notice(t, t("type_several" if pooling else "type_one"), "empty")
