@@ -105,8 +105,8 @@ class Names:
         chosen = np.flatnonzero((entry_of >= 0) | (tagged & (words.texts.lengths > 0)))
         for at, row in zip(chosen.tolist(), rows.owners[chosen].tolist(), strict=True):
             code = self.countries[entry_of[at]].tobytes() if entry_of[at] >= 0 else b""
-            span = tokens[row][at - rows.starts[row]].span()
-            found[row].append(Mention(*span, code.rstrip(b"\0").decode() or None))
+            start, end = tokens[row][int(at - rows.starts[row])].span()
+            found[row].append(Mention(start, end, code.rstrip(b"\0").decode() or None))
         return found
 
     def held_by(self, texts: Sequence[str]) -> Mask:

@@ -23,7 +23,7 @@ def softmax(logits: Floats) -> Floats:
     return np.exp(log_softmax(logits))
 
 
-def rescaled(weights: Floats) -> Floats:
+def rescaled(weights: Floats | Mask) -> Floats:
     """Rows scaled to sum to one. A row of zeros stays so."""
     totals = weights.sum(axis=1, keepdims=True)
     return np.asarray(weights / np.where(totals > 0, totals, 1))

@@ -50,7 +50,7 @@ _SOURCES: dict[Source, tuple[float, int]] = {
 
 
 @dataclass(frozen=True)
-class Settings(NetworkSettings):
+class BayesSettings(NetworkSettings):
     epochs: PositiveInt = 6
     keep_last: bool = True
     learning_rate: PositiveFloat = 4e-3
@@ -100,7 +100,7 @@ class Weigher(Classifier):
         return votes + self.correction(torch.cat([text, gist], dim=1)), text
 
 
-def fit(job: Job, settings: Settings) -> BayesMember:
+def fit(job: Job, settings: BayesSettings) -> BayesMember:
     evidence, rows = count(job, settings)
     words = Words(job.dev.texts)
     dev = _examples(job.labels.columns(job.dev.require_gold()), words, _read(words, evidence))
@@ -111,7 +111,7 @@ def fit(job: Job, settings: Settings) -> BayesMember:
     return BayesMember(job.labels, evidence, export(weigher, example))
 
 
-def count(job: Job, settings: Settings) -> tuple[dict[str, Evidence], Examples]:
+def count(job: Job, settings: BayesSettings) -> tuple[dict[str, Evidence], Examples]:
     """The evidence of all training rows, and each row's tokens from the evidence of other rows."""
     words = Words(job.train.texts)
     # A row labelled by region counts in equal parts for its countries.

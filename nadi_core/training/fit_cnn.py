@@ -21,7 +21,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 @dataclass(frozen=True)
-class Settings(NetworkSettings):
+class CnnSettings(NetworkSettings):
     epochs: PositiveInt = 3
     learning_rate: PositiveFloat = 6e-3
     weight_decay: float = 0.1
@@ -70,7 +70,7 @@ class Int8Embedding(nn.Module):
 
 
 class Cnn(Classifier):
-    def __init__(self, vectors: Tensor, labels: int, settings: Settings) -> None:
+    def __init__(self, vectors: Tensor, labels: int, settings: CnnSettings) -> None:
         super().__init__()
         self.embedding: nn.Module = nn.Embedding.from_pretrained(vectors, False, PADDING)
         # Convolutions as sums of matrix products, which are quicker on a CPU at these sizes.
@@ -103,7 +103,7 @@ class Cnn(Classifier):
         return self.output(features), features
 
 
-def fit(job: Job, settings: Settings) -> CnnMember:
+def fit(job: Job, settings: CnnSettings) -> CnnMember:
     words = Words(job.train.texts)
     splitter = fit_splitter(words, settings.pieces, settings.vocabulary)
     pieces = pieces_of(words, splitter)

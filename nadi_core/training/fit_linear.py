@@ -22,7 +22,7 @@ _SCALE = 0.04
 
 
 @dataclass(frozen=True)
-class Settings:
+class LinearSettings:
     # Each source of features, and how much it counts.
     sources: dict[Source, PositiveFloat] = field(
         default_factory=lambda: {"grams": 1.0, "words": 2.5, "pairs": 2.0}
@@ -36,7 +36,7 @@ class Settings:
     side_weight: PositiveFloat = 0.5
 
 
-def fit(job: Job, settings: Settings) -> LinearMember:
+def fit(job: Job, settings: LinearSettings) -> LinearMember:
     words, gold = Words(job.train.texts), job.labels.columns(job.train.require_gold())
     keys, values, blocks = [], [], []
     for source, weight in settings.sources.items():
@@ -78,7 +78,7 @@ def fit(job: Job, settings: Settings) -> LinearMember:
 
 
 def _machines(
-    features: csr_array, gold: Ints, job: Job, settings: Settings
+    features: csr_array, gold: Ints, job: Job, settings: LinearSettings
 ) -> tuple[Floats, Floats]:
     """Weights (features by labels) and biases. A label with no rows scores as a clear no."""
     machine = LinearSVC(

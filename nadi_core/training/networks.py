@@ -84,7 +84,7 @@ def _epoch_shares(gold: Ints, job: Job, settings: NetworkSettings) -> tuple[list
     not lost in a large one.
     """
     cells = np.where(job.broad, 0, job.corpus_of_row + 1) * (gold.max() + 1) + gold
-    groups = [np.flatnonzero(cells == cell) for cell in np.unique(cells)]
+    groups: list[Ints] = [np.flatnonzero(cells == cell) for cell in np.unique(cells)]
     counts = np.array([len(group) for group in groups])
     if settings.label_cap is None:
         return groups, counts

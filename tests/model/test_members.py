@@ -76,23 +76,23 @@ def test_a_pruned_linear_member_keeps_what_matters(tmp_path):
 def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
     from nadi_core.members.bayes import FLAGS
-    from nadi_core.training.fit_bayes import Settings, count
+    from nadi_core.training.fit_bayes import BayesSettings, count
 
     # No two of these share a letter, so each can only be known from its own counts.
     alone = Corpus.of(["ابت", "ثجح", "خدذ", "رزس"], ["MA", "EG", "MA", "EG"])
-    evidence, rows = count(Job((alone,), alone, alone.labels, tmp_path), Settings(folds=4))
+    evidence, rows = count(Job((alone,), alone, alone.labels, tmp_path), BayesSettings(folds=4))
     assert evidence["words"].by_unit(Words(alone.texts), "words").any(axis=1).all()
     assert not rows.inputs(np.arange(4))[0][..., :-FLAGS].any()
 
 
 def test_the_served_cnn_is_the_trained_one():
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from nadi_core.training.fit_cnn import Cnn, Int8Embedding, Settings
+    from nadi_core.training.fit_cnn import Cnn, CnnSettings, Int8Embedding
     from nadi_core.training.networks import export
 
     torch.manual_seed(0)
     vectors = torch.randn(30, 8) * (torch.arange(30) > 0)[:, None]
-    cnn = Cnn(vectors, 3, Settings(embedding=8, maps=(4, 3, 2), highways=1)).eval()
+    cnn = Cnn(vectors, 3, CnnSettings(embedding=8, maps=(4, 3, 2), highways=1)).eval()
     texts = [[5], [7, 8, 9, 10], [3, 4]]
     padded = torch.tensor([text + [0] * (6 - len(text)) for text in texts])
     trained = cnn(padded).detach().numpy()
