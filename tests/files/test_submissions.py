@@ -37,7 +37,7 @@ def submit(save, nadi, tmp_path):
 def test_2023_has_a_country_on_every_line(submit, model):
     lines = submit("nadi2023")
     assert set(lines) <= set(ORGANISERS_ORDER)
-    best = model.select(labels="countries").scores(MIXED[:-1]).predicted.tolist()
+    best = model.select(labels="countries", use_names=True).scores(MIXED[:-1]).predicted.tolist()
     assert list(map(known_code, lines)) == [*best, max(best, key=best.count)]
 
 
@@ -45,7 +45,7 @@ def test_2024_marks_the_plausible_countries_in_the_organisers_order(submit, mode
     rows = [line.split(",") for line in submit("nadi2024")]
     assert len(rows) == len(MIXED)
     assert all(len(row) == 18 and "1" in row and set(row) <= {"0", "1"} for row in rows)
-    for row, answer in zip(rows, model.predict(TEXTS), strict=False):
+    for row, answer in zip(rows, model.select(use_names=True).predict(TEXTS), strict=False):
         marked = {
             known_code(n) for n, mark in zip(ORGANISERS_ORDER, row, strict=True) if mark == "1"
         }
