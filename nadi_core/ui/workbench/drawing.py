@@ -140,9 +140,8 @@ def _content(
         "listed": listing.at(paging.cut(listed)),
         "opened": _open_tweet(visit, listing, listed),
     }
-    shared = Panel(values)
-    shared.tables["tweets"] = partial(listing.table, listed)
-    shared.tables["blind-sheet"] = partial(blind_sheet, evaluation, listed, dialect)
+    sheet = partial(blind_sheet, evaluation, listed, dialect)
+    shared = Panel(values, tables={"tweets": partial(listing.table, listed), "blind-sheet": sheet})
     return shared | (pair_view(visit, listing, pair, errors) if pair else _view(listing, rows))
 
 
@@ -217,9 +216,7 @@ def _marked(patterns: list[str], text: str) -> Markup:
     end, parts = start + _LONGEST_LISTED, ["…" * (start > 0)]
     for first, last in spans:
         if last <= end:
-            parts += (
-                handles_upright(text[start:first]),
-                Markup("<mark>%s</mark>") % text[first:last],
-            )
+            mark = Markup("<mark>%s</mark>") % text[first:last]
+            parts += handles_upright(text[start:first]), mark
             start = last
     return Markup().join([*parts, handles_upright(text[start:end]), "…" * (end < len(text))])

@@ -30,11 +30,12 @@ from nadi_core.ui.workbench.systems import (
     whole_systems,
 )
 
+# The filters of the address beyond `TAGS`, by where their masks come from.
 LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
 CHANGES = ("fixed", "broken", "all_wrong")
 PAIR_TAGS = ("unseparated", "only_names")
-OPENING_PAIR = ("KW", "BH")
 CHECKS = (*VERDICTS, "disputed", "unchecked")
+OPENING_PAIR = ("KW", "BH")
 
 Download = Mapping[str, Sequence[Any]]
 
@@ -100,11 +101,9 @@ class TweetList:
             of=self.tweets.upload,
             then=partial(replace, reference=reference),
         )
-        return (
-            None
-            if neighbours is None
-            else analysed(self.visit, tag_rows, self.system, more=neighbours)
-        )
+        if neighbours is None:
+            return None
+        return analysed(self.visit, tag_rows, self.system, more=neighbours)
 
     def leaks(self) -> dict[str, Mask | None] | None:
         """A mask for each of `LEAKS`, or None for one that cannot be told."""
@@ -153,10 +152,9 @@ class TweetList:
 
     @cached_property
     def pair_figures(self) -> PairFigures | None:
-        words = reference_words(self.visit) if self.pair else None
-        return (
-            pair_figures(self.system.evaluation, words, self.pair) if words and self.pair else None
-        )
+        if self.pair is None or (words := reference_words(self.visit)) is None:
+            return None
+        return pair_figures(self.system.evaluation, words, self.pair)
 
     def _pair_tags(self) -> dict[str, Mask] | None:
         if self.pair is None:
@@ -201,6 +199,7 @@ class TweetList:
         return coordinates
 
     def at(self, rows: Iterable[int], *, keyed: bool = True) -> list[ListedTweet]:
+        """Unless `keyed`, copies of one text share a key, which spares a long list a search."""
         evaluation, corpus = self.system.evaluation, self.tweets.corpus
         compares = self.address.view == "compare" or set(self.address.selection.tags) & {*CHANGES}
         before = self.before if compares else None
