@@ -134,4 +134,4 @@ class Corpus:
 
     def answerable(self, labels: LabelSpace) -> "Corpus":
         """The rows that one of `labels` is right for, those labelled by region among them."""
-        return self.take(labels.right_for(self.require_gold()).any(axis=1))
+        return self.take(np.flatnonzero(labels.right_for(self.require_gold()).any(axis=1)))

@@ -85,7 +85,7 @@ def on_shared_labels(systems: Sequence[Evaluation]) -> list[Evaluation]:
     if len(set(map(frozenset, spaces))) < 2:
         return list(systems)
     shared = shared_labels(spaces)
-    answerable = [system.right.any(axis=1) for system in systems if system.has_probabilities]
+    answerable = [system.answerable for system in systems if system.has_probabilities]
     rows = np.all(answerable, axis=0)
     if not rows.any():
         names = " and ".join(system.name for system in systems)

@@ -83,6 +83,11 @@ class Evaluation:
         """Rows by the labels of `scores`: the answers that would be right."""
         return self.scores.labels.right_for(self.gold)
 
+    @property
+    def answerable(self) -> Mask:
+        """The rows that one of the system's labels is right for."""
+        return np.asarray(self.right.any(axis=1))
+
     @cached_property
     def correct(self) -> Mask:
         return np.asarray(self.gold == self.predicted)

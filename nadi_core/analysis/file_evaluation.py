@@ -222,7 +222,7 @@ def _score_labels(
             raise InputError(
                 f"{first.name} has none of the labels of {gold.name} that were chosen."
             )
-        first = first.take(first.right.any(axis=1))
+        first = first.take(first.answerable)
     summary: dict[str, Any] = {"read_from": first.source, "left_out": len(gold) - len(first)}
     summary["shared"] = _narrowing(own, evaluations if len(own) > 1 else [first])
     system = systems[first.name]
@@ -273,7 +273,7 @@ def _score_marks(
             model = _among(system, chosen).select(use_names=True)
             scores = model.scores(gold.corpus.texts, gold.corpus.ids)
             fitted.append(None if dev is None else thresholds_for(model, dev))
-            values = fitted[-1] and fitted[-1].values
+            values = None if fitted[-1] is None else fitted[-1].values
             evaluations.append(
                 MultiLabelEvaluation.of(gold, scores, model.plausible(scores), name, values)
             )

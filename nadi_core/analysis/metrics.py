@@ -6,6 +6,7 @@ A row is scored at its gold label's level, so KW is right for Gulf. `und` is alw
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -211,7 +212,7 @@ def central_95(draws: Floats) -> Interval:
 
 
 def _f1(counts: Ints | Floats) -> Floats:
-    hits = np.diagonal(counts, axis1=-2, axis2=-1)
+    hits: Any = np.diagonal(counts, axis1=-2, axis2=-1)
     return f1(hits, counts.sum(axis=-1), counts.sum(axis=-2))
 
 

@@ -27,7 +27,7 @@ _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}"}
 # A column of an ACL paper, in inches.
 _COLUMN = 3.03
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 7,
     "axes.linewidth": 0.5,
     "axes.spines.top": False,
@@ -161,7 +161,8 @@ def _draw_labels(axes: "Axes", labels: Sequence[LabelFigures]) -> None:
 
 def _draw_systems(axes: "Axes", systems: Sequence[Any]) -> None:
     rows = range(len(systems))
-    axes.hlines(rows, *(100 * np.array([system.interval for system in systems]).T), "black", lw=0.8)
+    lows, highs = 100 * np.array([system.interval for system in systems]).T
+    axes.hlines(rows, lows, highs, "black", lw=0.8)
     axes.plot([100 * system.macro_f1 for system in systems], rows, "ko", ms=3)
     axes.set_yticks(rows, [s.name if len(s.name) < 25 else f"…{s.name[-23:]}" for s in systems])
     axes.set(xlabel="Macro-F1, with its 95% interval", ylim=(len(systems) - 0.5, -0.5))

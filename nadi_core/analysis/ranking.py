@@ -136,6 +136,11 @@ def _vote(systems: Sequence[Scored]) -> Scored:
             source=None,
             column=None,
         )
+    return _majority(systems)
+
+
+def _majority(systems: Sequence[Evaluation]) -> Evaluation:
+    first = systems[0]
     labels, answers = encode(*(system.predicted for system in systems))
     ballots = np.zeros((len(first), len(labels)))
     for position, (system, columns) in enumerate(zip(systems, answers, strict=True)):

@@ -27,7 +27,7 @@ _BITS = 1 << np.arange(len(SUBMISSION_ORDER), dtype=np.int32)
 
 def task_labels(labels: LabelSpace) -> LabelSpace:
     """Those of `labels` that are one of the task's 18 countries, or a city in one."""
-    in_task = labels.right_for(SUBMISSION_ORDER).any(axis=0)
+    in_task = np.asarray(labels.right_for(SUBMISSION_ORDER).any(axis=0))
     if not in_task.any():
         raise InputError(f"A submission needs countries, and the labels are {', '.join(labels)}.")
     return LabelSpace(tuple(code for code, kept in zip(labels, in_task, strict=True) if kept))

@@ -37,7 +37,7 @@ def summarise(
         "accuracy": confusion.accuracy,
         "region_accuracy": by_region(confusion).accuracy,
         "undetermined": _count(~scores.answered),
-        "unanswerable": _count(~evaluation.right.any(axis=1)) if sets is not None else None,
+        "unanswerable": _count(~evaluation.answerable) if sets is not None else None,
         "calibration_error": (
             calibration_error(scores, gold) if evaluation.has_probabilities else None
         ),
