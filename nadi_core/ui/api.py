@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 import gradio as gr
+from gradio.events import api as add_endpoint
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
@@ -96,8 +97,8 @@ def add_endpoints(api: Api) -> None:
         except NadiError as error:
             raise _for_gradio(error) from None
 
-    gr.api(classify, api_name="classify", concurrency_limit=None)
-    gr.api(classify_batch, api_name="classify_batch", concurrency_limit=None)
+    add_endpoint(classify, api_name="classify", concurrency_limit=None)
+    add_endpoint(classify_batch, api_name="classify_batch", concurrency_limit=None)
 
 
 def _for_gradio(error: NadiError) -> gr.Error:

@@ -155,8 +155,9 @@ class Tab:
 
     @cached_property
     def events(self) -> dict[str, Callable[..., Any]]:
-        shared = (show, receive_file, choose_for_file, remove_file, stop_job, restart_job)
-        return {event.__name__: event for event in (*shared, *self.actions, *self.queries)}
+        events: list[Callable[..., Any]] = [show, stop_job, restart_job]
+        events += [receive_file, choose_for_file, remove_file, *self.actions, *self.queries]
+        return {event.__name__: event for event in events}
 
     def answer(self, site: Site, event: str, call: Mapping[str, Any]) -> dict[str, Any]:
         """Carry out one call of tab.js, and give what that paints."""

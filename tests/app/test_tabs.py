@@ -87,7 +87,7 @@ def test_a_name_is_marked_as_not_counted_unless_names_are_used(page, model, tmp_
 
     site = Site(model.select(use_names=True), Audience(visitors=False), tmp_path)
     html = Page(site=site).type(text)
-    assert "not counted" not in html
+    assert "Mentions" not in html
     assert "Names count here" in html
 
 
