@@ -32,10 +32,10 @@ _LEAST_WEIGHT = 0.03
 _PLAIN_SHIFT = 0.08
 # The likelihoods' power falls by `_TEMPERING`, so that bland text does not show a bland dialect,
 # and dialects move towards MSA by `_FORMALITY`, so that formal text is not all taken for MSA.
-_TEMPERING, _FORMALITY = 0.2, 0.15
+_TEMPERING, _FORMALITY = 0.2, 0.3
 # An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times sqrt(share * (1 - share)).
 # A little of the latter is always there, for a shift that is too small to see.
-_LEAST_MARGIN, _MARGIN, _UNSEEN_MARGIN = 0.035, 0.25, 0.08
+_LEAST_MARGIN, _MARGIN, _UNSEEN_MARGIN = 0.035, 0.3, 0.08
 # This much of a region's share may lie with another of its countries.
 _CONFUSION = 0.4
 # A dialect that seems to be missing may only be disguised, and keeps this weight.
