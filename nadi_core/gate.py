@@ -46,6 +46,9 @@ _LETTER_WEIGHTS = np.zeros(0x900, np.float32)
 _LETTER_WEIGHTS[list(map(ord, "".join(_LETTERS_OF.values())))] = 24
 _LETTER_WEIGHTS[list(map(ord, _ORNAMENTS))] = 12
 
+# The letters of a word or two can look Persian, so words that mark a dialect count against that.
+_MARKED_WORDS_WEIGHT = 0.3
+
 # A text is in another script if it has this many of its letters for each Arabic one.
 _OTHER_LETTERS_EACH = 3
 # NFKC makes at most this many characters of one: those of ﷺ.
@@ -83,11 +86,12 @@ class Gate:
         sizes = np.fromiter(map(len, texts), np.intp, len(texts))
         entries, distinct = self._entries(words), words.texts.distinct
         levels = np.append(self.levels, 0).take(entries)
-        evidence = _text_sums(distinct, levels) * EVIDENCE_STEP * distinct.lengths
+        total = _text_sums(distinct, levels) * EVIDENCE_STEP
+        evidence, mean = total * distinct.lengths, total / distinct.lengths.clip(1)
         reasons = np.full(len(texts), None, object)
         if self.floor:
             reasons[_text_sums(distinct, entries < len(self.vocabulary)) == 0] = NO_EVIDENCE
-        reasons[self.foreignness(words) > 0] = OTHER_LANGUAGE
+        reasons[self.foreignness(words) > _MARKED_WORDS_WEIGHT * mean] = OTHER_LANGUAGE
 
         letters, known = self._letters(words)
         if len(strange := np.flatnonzero(known < 0.75 * letters)):

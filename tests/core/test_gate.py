@@ -47,6 +47,7 @@ def test_text_with_no_arabic_to_judge_is_declined(text, reason):
         "شفت الڤيديو",
         "ڭاع ما فهمت والو",
         "وايد زين",
+        "اي زين",
         "شكو ماكو",
         "I told him twice already and he still will not listen to me يا عم مش عايز",
         "انا مش عارف اعمل ایه فی الموضوع دا",
