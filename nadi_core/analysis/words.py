@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +13,10 @@ from nadi_core.analysis.evidence import LeaveOneOut, blanked, names_set_aside
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
+from nadi_core.members.features import incidence
 from nadi_core.model.model import Model
 from nadi_core.names import shipped_names
+from nadi_core.ngrams import Runs
 from nadi_core.text import fold_all, normalise, spell_all
 
 # The prior is the whole corpus, scaled down to this many words.
@@ -113,6 +116,9 @@ class WordCounts:
         tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
         shape = len(texts), len(self._words)
         self._has_word = sparse.csc_array((np.ones(len(words), bool), (tweets, words)), shape)
+        # Labels by words: how many tweets have each.
+        by_label = np.equal.outer(np.arange(len(corpus.labels)), self._gold).astype(np.int32)
+        self._counts = np.ascontiguousarray(by_label @ self._has_word)
 
     def separating(
         self, own: str, other: str, count: int = 12, names: bool | None = None
@@ -139,17 +145,16 @@ class WordCounts:
         _, _, log_ratio, z = self._contrast(own, other)
         weight = log_ratio * (abs(z) >= SEPARATING_Z)
         weights = np.column_stack([weight, weight * ~self._is_name])
-        held = (
-            {self._columns[w] for w in text.split() if w in self._columns} for text in normalised
-        )
-        return np.array([weights[sorted(words)].sum(axis=0) for words in held]).reshape(-1, 2)
+        held = [
+            sorted({self._columns[w] for w in text.split() if w in self._columns})
+            for text in normalised
+        ]
+        runs = Runs.of(np.fromiter(chain.from_iterable(held), np.intp), list(map(len, held)))
+        return np.asarray(incidence(runs, len(weights)) @ weights)
 
     def _contrast(self, own: str, other: str) -> tuple[Ints, Ints, Floats, Floats]:
         """For each word: its tweets in each dialect, its log-odds ratio, and that as a z-score."""
-        ours, theirs = (
-            (self._gold == column).astype(np.intp) @ self._has_word
-            for column in self.corpus.labels.columns([own, other])
-        )
+        ours, theirs = self._counts[self.corpus.labels.columns([own, other])]
         prior = np.diff(self._has_word.indptr) * (_PRIOR_WORDS / self._has_word.nnz)
         a, b = ours + prior, theirs + prior
         log_ratio = np.log(a / (a.sum() - a).clip(1e-9)) - np.log(b / (b.sum() - b).clip(1e-9))

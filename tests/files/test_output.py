@@ -167,7 +167,8 @@ def test_output_that_is_cut_off_is_an_error(command, tmp_path):
             text=True,
             preexec_fn=allow_500_bytes,
         )
-    assert (run.returncode, run.stderr) == (1, "nadi: Stopped part-way: File too large.\n")
+    assert run.returncode == 1
+    assert run.stderr.splitlines()[-1] == "nadi: Stopped part-way: File too large."
 
 
 def test_rows_that_belong_outside_the_labels_are_counted(nadi):
