@@ -145,10 +145,10 @@ class WordCounts:
         _, _, log_ratio, z = self._contrast(own, other)
         weight = log_ratio * (abs(z) >= SEPARATING_Z)
         weights = np.column_stack([weight, weight * ~self._is_name])
-        held = [
-            sorted({self._columns[w] for w in text.split() if w in self._columns})
-            for text in normalised
-        ]
+        # Few words separate a pair, and a small table is far quicker to look in.
+        folded = list(self._columns)
+        columns = {folded[column]: column for column in np.flatnonzero(weight).tolist()}
+        held = [sorted({columns[w] for w in text.split() if w in columns}) for text in normalised]
         runs = Runs.of(np.fromiter(chain.from_iterable(held), np.intp), list(map(len, held)))
         return np.asarray(incidence(runs, len(weights)) @ weights)
 
