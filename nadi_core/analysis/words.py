@@ -119,6 +119,7 @@ class WordCounts:
         # Labels by words: how many tweets have each.
         by_label = np.equal.outer(np.arange(len(corpus.labels)), self._gold).astype(np.int32)
         self._counts = np.ascontiguousarray(by_label @ self._has_word)
+        self._prior = np.diff(self._has_word.indptr) * (_PRIOR_WORDS / self._has_word.nnz)
 
     def separating(
         self, own: str, other: str, count: int = 12, names: bool | None = None
@@ -155,9 +156,8 @@ class WordCounts:
     def _contrast(self, own: str, other: str) -> tuple[Ints, Ints, Floats, Floats]:
         """For each word: its tweets in each dialect, its log-odds ratio, and that as a z-score."""
         ours, theirs = self._counts[self.corpus.labels.columns([own, other])]
-        prior = np.diff(self._has_word.indptr) * (_PRIOR_WORDS / self._has_word.nnz)
-        a, b = ours + prior, theirs + prior
-        log_ratio = np.log(a / (a.sum() - a).clip(1e-9)) - np.log(b / (b.sum() - b).clip(1e-9))
+        a, b = ours + self._prior, theirs + self._prior
+        log_ratio = np.log(a * (b.sum() - b).clip(1e-9) / (b * (a.sum() - a).clip(1e-9)))
         return ours, theirs, log_ratio, log_ratio / np.sqrt(1 / a + 1 / b)
 
     def rows(self, word: str) -> Ints:

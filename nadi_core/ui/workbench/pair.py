@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from nadi_core.analysis.confusions import ConfusedPair, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.words import MisleadingWord, SeparatingWord, WordCounts, misleading_words
@@ -123,20 +125,20 @@ def _open_word(t: Translator, word: str, words: WordCounts | None, pair: Pair) -
     """A word's rate by country, and examples, the pair's first."""
     if words is None or not word:
         return Panel({"word": None})
-    rates, found = words.rates(word), words.corpus.take(words.rows(word))
-    examples = list(zip(found.require_gold(), found.texts, strict=True))
-    chosen = [e for code in pair for e in [e for e in examples if e[0] == code][:_EXAMPLES]]
-    chosen += [e for e in examples if e[0] not in pair][: 2 * _EXAMPLES - len(chosen)]
+    corpus, rows = words.corpus, words.rows(word)
+    gold = corpus.gold_array[rows]
+    chosen = [row for code in pair for row in rows[gold == code][:_EXAMPLES]]
+    chosen += list(rows[~np.isin(gold, pair)][: 2 * _EXAMPLES - len(chosen)])
+    examples = [(corpus.require_gold()[row], corpus.texts[row]) for row in chosen]
+
+    def download() -> Download:
+        found = corpus.take(rows)
+        return {"id": found.ids, "text": found.texts, "label": found.require_gold()}
+
     return Panel(
-        {"word": {"text": word, "tweets": len(found), "examples": chosen}},
-        {"word": bars_by_label(t, {rate.code: rate.rate for rate in rates}, ".2%")},
-        {
-            "word-examples": lambda: {
-                "id": found.ids,
-                "text": found.texts,
-                "label": found.require_gold(),
-            }
-        },
+        {"word": {"text": word, "tweets": len(rows), "examples": examples}},
+        {"word": bars_by_label(t, {rate.code: rate.rate for rate in words.rates(word)}, ".2%")},
+        {"word-examples": download},
     )
 
 
