@@ -85,7 +85,7 @@ def train(
 ) -> None:
     """Train a model from a recipe. The same command resumes a run that was stopped."""
     from nadi_core.model.storage import require_free
-    from nadi_core.training.processes import console, is_main
+    from nadi_core.training.distributed import console, is_main
     from nadi_core.training.recipes import load_recipe
     from nadi_core.training.runner import run_recipe
 
@@ -113,7 +113,7 @@ def train(
 
 def _check(recipe: "Recipe", corpora: Sequence[Corpus], dev: Corpus, place: Path) -> None:
     from nadi_core.training.check import check_recipe, check_report
-    from nadi_core.training.processes import is_main
+    from nadi_core.training.distributed import is_main
     from nadi_core.training.stages import TrainingData
 
     outcomes = check_recipe(recipe, TrainingData(corpora, dev, recipe.early_without), place)

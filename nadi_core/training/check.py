@@ -16,9 +16,9 @@ from nadi_core.arrays import Ints
 from nadi_core.atomic import scratch_folder
 from nadi_core.corpus import Corpus
 from nadi_core.errors import ModelError, NadiError
+from nadi_core.training.distributed import console, from_main, is_main, process_count, wait_for_all
 from nadi_core.training.job import Plan, read_settings
 from nadi_core.training.member_store import FinishedMember, MemberStore
-from nadi_core.training.processes import console, from_main, is_main, process_count, wait_for_all
 from nadi_core.training.recipes import MemberRecipe, Recipe
 from nadi_core.training.stages import TrainingData
 

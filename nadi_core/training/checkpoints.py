@@ -14,8 +14,8 @@ from torch.optim import Optimizer
 
 from nadi_core.atomic import atomic_path
 from nadi_core.errors import ModelError
+from nadi_core.training.distributed import is_main
 from nadi_core.training.job import METRICS_LOG
-from nadi_core.training.processes import is_main
 
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 300

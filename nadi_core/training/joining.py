@@ -17,7 +17,7 @@ from nadi_core.model.model import Model
 from nadi_core.model.provenance import DEV_SCORES, LEFT_OUT, Provenance, bullets, describe_corpus
 from nadi_core.names import OF_NAMES
 from nadi_core.text import row_hashes
-from nadi_core.training.processes import console
+from nadi_core.training.distributed import console
 from nadi_core.training.search import Search, chooser, dev_report
 from nadi_core.training.stages import with_countries
 

@@ -22,7 +22,7 @@ from nadi_core.errors import ModelError
 from nadi_core.members.device import chosen_device
 from nadi_core.training.check import TRIAL, TRIAL_EPOCHS
 from nadi_core.training.checkpoints import Checkpoints
-from nadi_core.training.processes import accelerator, process_count, wait_for_all
+from nadi_core.training.distributed import accelerator, process_count, wait_for_all
 from nadi_core.training.progress import Meter
 
 # Torch is seeded afresh for each block of steps, and checkpoints fall between blocks. So a resumed

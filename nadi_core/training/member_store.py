@@ -24,8 +24,8 @@ from nadi_core.members.kinds import TWEETS_FILE, fit_function, member_class
 from nadi_core.model.model import batches, member_logits
 from nadi_core.model.storage import sha256_of
 from nadi_core.text import Batch
+from nadi_core.training.distributed import console, is_main, wait_for_all
 from nadi_core.training.job import METRICS_LOG, Job, Plan, fit_member, read_settings
-from nadi_core.training.processes import console, is_main, wait_for_all
 
 _DEV = "dev.safetensors"
 # Modules that carry, store or report. A change in any other that a trainer imports may change
@@ -35,7 +35,7 @@ _BYSTANDERS = tuple(
     for name in (
         *("analysis", "arrays", "atomic", "corpus", "errors", "labels", "members.kinds"),
         *("training.check", "training.job", "training.member_store"),
-        *("training.processes", "training.progress"),
+        *("training.distributed", "training.progress"),
     )
 )
 

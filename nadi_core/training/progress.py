@@ -7,7 +7,7 @@ from typing import Self
 
 from rich.progress import Progress
 
-from nadi_core.training.processes import console
+from nadi_core.training.distributed import console
 
 _SECONDS_BETWEEN_LINES = 60
 

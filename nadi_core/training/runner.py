@@ -25,9 +25,9 @@ from nadi_core.model.provenance import (
 )
 from nadi_core.model.storage import load_model, require_free, save_model
 from nadi_core.names import Names
+from nadi_core.training.distributed import console, is_main, process_count, wait_for_all
 from nadi_core.training.job import read_settings
 from nadi_core.training.member_store import FinishedMember, MemberStore
-from nadi_core.training.processes import console, is_main, process_count, wait_for_all
 from nadi_core.training.recipes import Recipe
 from nadi_core.training.search import chooser, dev_report
 from nadi_core.training.stages import TrainingData

@@ -79,8 +79,8 @@ IMPATIENT = """
 import datetime, sys, time
 from torch import distributed
 import nadi_core.cli
-from nadi_core.training import processes, runner
-processes.accelerator()
+from nadi_core.training import distributed as ours, runner
+ours.accelerator()
 distributed.barrier()
 distributed.distributed_c10d._set_pg_timeout(datetime.timedelta(seconds=3))
 save = runner.save_model
