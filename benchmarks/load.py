@@ -1,16 +1,19 @@
-"""The server under a crowd.
+"""The server's start, and the server under a crowd, with 96,000 reference tweets.
 
+python -m benchmarks.load start                                   a cold start, and one typist
 python -m benchmarks.load typing [--tab errors] [--seconds 120]   typing beside the largest upload
 python -m benchmarks.load api [--seconds 20]                      POST /v1/classify, flat out
 python -m benchmarks.load memory [--seconds 1200]                 uploads by pages that stay open
 
 The clients are threads of this process. Give it a core of its own, or it is what gets measured.
+Indexing the reference takes a while; `--home FOLDER` keeps it for the next trial.
 """
 
 import argparse
 import http.client
 import json
 import random
+import shutil
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -25,9 +28,12 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.app import fill_workspace, print_table
+import nadi_core
+from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH
 from nadi_core.corpus import Corpus
+from nadi_core.data.reading import read_corpus
 from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
+from nadi_core.workspace import Workspace
 from tests.served import Page, RefusedError, Server, served
 
 # Each tab's slot, the most rows that it takes from a visitor, and a mark of its finished view.
@@ -37,7 +43,9 @@ UPLOADS = {
     "errors": ("set", MAX_VISITOR_ROWS, "tweet-row"),
 }
 _UPLOADED = {"set": "_upload", "source": "_upload"}
+_AS_A_BROWSER = {"Content-Type": "application/json", "Accept-Encoding": "gzip, br"}
 Client = Callable[[], None]
+Figures = dict[str, str]
 
 
 class Trial:
@@ -78,7 +86,7 @@ class Trial:
             for client in running:
                 client.result()
 
-    def latency(self, kind: str) -> dict[str, str]:
+    def latency(self, kind: str) -> Figures:
         calls = self.seconds[kind]
         median, slow = np.percentile(calls, [50, 95]) * 1e3
         return {
@@ -88,12 +96,13 @@ class Trial:
             )
         }
 
-    def health(self) -> dict[str, str]:
-        quarters = ", ".join(f"{np.median(part):,.0f}" for part in np.array_split(self.own, 4))
+    def health(self) -> Figures:
+        parts = np.array_split(self.own, 10 if self.length >= 600 else 4)
+        medians = ", ".join(f"{np.median(part):,.0f}" for part in parts)
         return {
             "Calls without an answer": str(dict(self.failures) or 0),
             "Tracebacks in the log": str(self.server.log.read_text("utf-8").count("Traceback")),
-            "Server's memory in each quarter of the run": f"{quarters} MB",
+            f"Server's memory in {len(parts)} equal parts of the run": f"{medians} MB",
             "Peak memory, with its workers": f"{max(self.whole):,.0f} MB",
         }
 
@@ -112,7 +121,7 @@ def poster(server: Server, route: str, body: Callable[[], object]) -> Client:
 
     def post() -> None:
         content = json.dumps(body()).encode()
-        connection.request("POST", route, content, {"Content-Type": "application/json"})
+        connection.request("POST", route, content, _AS_A_BROWSER)
         response = connection.getresponse()
         if response.read() == b"null" or response.status >= 300:
             raise RefusedError(f"{route} answered {response.status}")
@@ -142,21 +151,24 @@ def upload(trial: Trial, page: Page, tab: str, path: Path) -> None:
         raise RefusedError(f"The {tab} tab did not take the file.")
 
 
-def typing(server: Server, train: Corpus, dev: Corpus, asked: argparse.Namespace) -> dict[str, str]:
+def typist(server: Server, dev: Corpus) -> Client:
+    page = Page(server.url)
+
+    def body() -> object:
+        return page.request("classify", "show", typed={"tweet": random.choice(dev.texts)})
+
+    return poster(server, "/gradio_api/component_server/", body)
+
+
+def typing(server: Server, train: Corpus, dev: Corpus, asked: argparse.Namespace) -> Figures:
     trial, rows = Trial(server, asked.seconds or 120), UPLOADS[asked.tab][1]
-    largest = write_file(train, server.home / "largest.tsv", rows, UPLOAD.bytes)
-
-    def typist() -> Client:
-        page = Page(server.url)
-
-        def body() -> object:
-            return page.request("classify", "show", typed={"tweet": random.choice(dev.texts)})
-
-        call = poster(server, "/gradio_api/component_server/", body)
-        return partial(trial.repeat, "Typing", call, asked.pause)
-
+    largest = write_file(train, server.temporary / "largest.tsv", rows, UPLOAD.bytes)
     sending = partial(upload, trial, Page(server.url), asked.tab, largest)
-    trial.run([*(typist() for _ in range(asked.clients)), partial(trial.repeat, "Upload", sending)])
+    typists = [
+        partial(trial.repeat, "Typing", typist(server, dev), asked.pause)
+        for _ in range(asked.clients)
+    ]
+    trial.run([*typists, partial(trial.repeat, "Upload", sending)])
     uploads = trial.seconds["Upload"]
     return {
         "Load": f"{asked.clients} visitors, each pausing {asked.pause} s on average",
@@ -167,7 +179,7 @@ def typing(server: Server, train: Corpus, dev: Corpus, asked: argparse.Namespace
     }
 
 
-def api(server: Server, _train: Corpus, dev: Corpus, asked: argparse.Namespace) -> dict[str, str]:
+def api(server: Server, _train: Corpus, dev: Corpus, asked: argparse.Namespace) -> Figures:
     figures, rates = {"Load": f"{asked.clients} clients, with no pause"}, []
     # The first route does nothing for a page that the server does not know.
     for route in ("/nadi-leave", "/v1/classify"):
@@ -182,9 +194,9 @@ def api(server: Server, _train: Corpus, dev: Corpus, asked: argparse.Namespace) 
     return figures | {"Rate against the empty route": f"{rates[1] / rates[0]:.2f}"} | trial.health()
 
 
-def memory(server: Server, train: Corpus, _: Corpus, asked: argparse.Namespace) -> dict[str, str]:
+def memory(server: Server, train: Corpus, _: Corpus, asked: argparse.Namespace) -> Figures:
     trial = Trial(server, asked.seconds or 1200)
-    file = write_file(train, server.home / "set.tsv", MAX_VISITOR_ROWS)
+    file = write_file(train, server.temporary / "set.tsv", MAX_VISITOR_ROWS)
     pages: list[Page] = []
 
     def visit(tab: str) -> None:
@@ -195,28 +207,76 @@ def memory(server: Server, train: Corpus, _: Corpus, asked: argparse.Namespace) 
         for page in list(pages):
             page.call("corpora", "show", idle=True)
 
-    visits = [partial(trial.repeat, "Upload", partial(visit, tab)) for tab in UPLOADS]
-    trial.run([*visits, partial(trial.repeat, "Still open", stay_open, 10)])
+    tabs = cycle(UPLOADS)
+    visits = partial(trial.repeat, "Upload", lambda: visit(next(tabs)))
+    trial.run([*[visits] * asked.uploaders, partial(trial.repeat, "Still open", stay_open, 60)])
     uploads = f"{len(trial.seconds['Upload'])} of {MAX_VISITOR_ROWS:,} rows in {trial.length} s"
-    return {"Uploads, each by a new page": uploads, **trial.health()}
+    return {"Uploads, each by a new page, to each tab in turn": uploads, **trial.health()}
+
+
+def start(workspace: Workspace, dev: Corpus) -> Figures:
+    """First with nothing cached, as after an install or a Space's restart, and then with all."""
+    with TemporaryDirectory() as cold:
+        shutil.copytree(workspace.folder, Path(cold, workspace.folder.name))
+        since = time.perf_counter()
+        with served(Path(cold), "--public") as server:
+            page = Page(server.url)
+            while "map" not in page.call("map", "show")["figures"]:
+                time.sleep(0.4)
+            mapped = time.perf_counter() - since
+    since = time.perf_counter()
+    with served(workspace.home, "--public") as server:
+        (page := Page(server.url)).http.get("/").raise_for_status()
+        serving = time.perf_counter() - since
+        if 'class="cluster tally"' not in page.type("شلونك اليوم"):
+            raise RuntimeError("The first answer has no neighbours.")
+        answering, since = time.perf_counter() - since, time.perf_counter()
+        page.type(" ".join(dev.texts[:100])[:MAX_EVIDENCE_LENGTH])
+        longest, trial = time.perf_counter() - since, Trial(server, 10)
+        trial.run([partial(trial.repeat, "One typist", typist(server, dev))])
+        return {
+            f"Cold start, to a map of {len(dev):,} tweets": f"{mapped:.1f} s",
+            "Warm start, to the page": f"{serving:.1f} s",
+            "Warm start, to a first answer with neighbours": f"{answering:.1f} s",
+            f"Every panel for {MAX_EVIDENCE_LENGTH:,} characters": f"{longest * 1e3:.0f} ms",
+            **trial.latency("One typist"),
+            **trial.health(),
+        }
+
+
+def filled(home: Path, data: Path) -> Workspace:
+    """QADI's training tweets as an indexed reference, and its dev set for evaluation."""
+    workspace = Workspace(home)
+    if not workspace.folder.exists():
+        workspace.add("train", read_corpus(data / "qadi_train.parquet"), "reference", public=True)
+        workspace.add("dev", read_corpus(data / "qadi_dev.parquet"), "evaluation", public=True)
+    workspace.index(nadi_core.load(), workspace.corpus("train"))
+    return workspace
 
 
 def main() -> None:
     trials = {trial.__name__: trial for trial in (typing, api, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trial", choices=trials)
+    parser.add_argument("trial", choices=["start", *trials])
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
+    parser.add_argument("--home", type=Path, help="a new folder, or that of an earlier trial")
     parser.add_argument("--tab", choices=UPLOADS, default="batch", help="where the file goes")
     parser.add_argument("--clients", type=int, default=50)
+    parser.add_argument("--uploaders", type=int, default=3, help="in the trial of memory")
     parser.add_argument("--seconds", type=int)
     parser.add_argument("--pause", type=float, default=1, help="mean seconds between tweets")
-    parser.add_argument("--rows", type=int, help="use only this many reference tweets")
     asked = parser.parse_args()
-    with TemporaryDirectory() as home:
-        train, dev = fill_workspace(Path(home), asked.data, asked.rows)
-        with served(Path(home), "--public") as server:
-            Page(server.url).type("شلونك اليوم")
-            print_table(trials[asked.trial](server, train, dev, asked))
+    with TemporaryDirectory() as scratch:
+        workspace = filled(asked.home or Path(scratch), asked.data)
+        train, dev = workspace.corpus("train"), workspace.corpus("dev")
+        if asked.trial == "start":
+            figures = start(workspace, dev)
+        else:
+            with served(workspace.home, "--public") as server:
+                Page(server.url).type("شلونك اليوم")
+                figures = trials[asked.trial](server, train, dev, asked)
+    print("| Measure | Result |\n|---|---|")
+    print(*(f"| {name} | {value} |" for name, value in figures.items()), sep="\n")
 
 
 if __name__ == "__main__":
