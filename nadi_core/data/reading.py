@@ -1,7 +1,6 @@
 """A user's whole file, as a corpus or as a table, and a preview of it."""
 
 import json
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
@@ -40,9 +39,7 @@ def read_corpus(
         corpus = corpus_of(
             table, gold=gold, labels=labels, own_labels=own_labels, columns=columns, name=name
         )
-    # Only an upload has limits, and nothing of an upload goes into the server's log.
-    for note in [] if limits else table.notes:
-        logging.getLogger("nadi_core").warning(note)
+    table.log_notes()
     return corpus
 
 
@@ -56,7 +53,7 @@ def corpus_of(
     name: str | None = None,
 ) -> Corpus:
     """`read_corpus` of an open table, whose `notes` are left to the caller."""
-    columns, header = columns or Columns(), table.header
+    columns, header = columns or table.columns, table.header
     text, id_ = table.text_column, header.find("id", columns.id)
     read = LabelReader(labels, own_labels=own_labels)
     if gold == "required" and header.country_columns and not header.find("label", columns.label):

@@ -1,5 +1,6 @@
 """An open table in any format, which is told from the file's first bytes."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -46,7 +47,7 @@ class Table:
         self.name = stream.name if stream else "the text"
         self.notes, self.sheets, self.sheet = contents.notes, contents.sheets, contents.sheet
         self.row_count, self.rows_read = contents.row_count, 0
-        self._columns, self._stream, self._unit = columns, stream, contents.unit
+        self.columns, self._stream, self._unit = columns, stream, contents.unit
         self._rounded = False
         self._check_shape(self.row_count or 0, contents.schema)
         first = list(islice(contents.chunks, 1))
@@ -66,7 +67,7 @@ class Table:
 
     def _columns_to_add(self, names: list[str]) -> dict[str, list[str]]:
         """Each dotted path that was asked for, and the whole text, with the paths that fill it."""
-        columns = self._columns
+        columns = self.columns
         asked = filter(None, (columns.text, columns.id, columns.label, columns.group))
         added = {
             path: [path]
@@ -80,17 +81,17 @@ class Table:
     @cached_property
     def text_column(self) -> str:
         """The column of texts. If its name does not make that plain, a note says which it is."""
-        name = self.header.require("text", self._columns.text)
+        name = self.header.require("text", self.columns.text)
         if name == WHOLE_TEXT and name in self._added:
             self.notes.append(Message("whole_text", column=name))
-        elif self._columns.text is None and usual_role(name) is None and self.header.named:
+        elif self.columns.text is None and usual_role(name) is None and self.header.named:
             self.notes.append(Message("text_column", column=name))
         return name
 
     def __iter__(self) -> Iterator[Chunk]:
         text, total = None, 0
         with suppress(FileError):
-            text = self.header.find("text", self._columns.text)
+            text = self.header.find("text", self.columns.text)
         for chunk in self._chunks:
             self.rows_read += len(chunk.rows)
             self._check_shape(self.rows_read, chunk.rows.schema)
@@ -103,6 +104,17 @@ class Table:
             yield Chunk(rows, chunk.lines)
         if total:
             self.notes.append(Message("mended", count=total))
+
+    def whole(self) -> Chunk:
+        """All the rows at once, with their lines."""
+        chunks = list(self)
+        batches = [c.rows for c in chunks] or [pa.RecordBatch.from_pylist([], self.schema)]
+        return Chunk(pa.concat_batches(batches), [line for c in chunks for line in c.lines])
+
+    def log_notes(self) -> None:
+        """Only an upload has limits, and nothing of an upload goes into the server's log."""
+        for note in [] if self._stream and self._stream.limits else self.notes:
+            logging.getLogger("nadi_core").warning(note)
 
     def _check_shape(self, rows: int, schema: pa.Schema) -> None:
         if self._stream:
