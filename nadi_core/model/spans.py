@@ -1,13 +1,14 @@
-"""Texts longer than a tweet, read sentence by sentence.
+"""Texts longer than a tweet, read in parts: sentences, or a few words at a time where those run on.
 
-A hidden Markov model gives each sentence a label, and a run of one label is a span. The whole
-text's probabilities are the mean of its spans', weighted by their words.
+A hidden Markov model gives each part a label, and a run of one label is a span. The whole text's
+probabilities are the mean of its spans', weighted by their words.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,17 +24,18 @@ TWEET_LENGTH = 280
 _PARAGRAPH_LENGTH = 120
 _FULL_STOP = re.compile(r"[.!؟](?<=[\u0621-\u0652].)\s+[\u0621-\u064a]")
 
-# A shorter sentence is joined to the next, and a longer one is cut into equal parts.
+# A shorter sentence is joined to the next, and a longer one is cut into parts of the fewest words.
 _FEWEST_WORDS, _MOST_WORDS = 4, 18
 _SENTENCE_END = re.compile(r"(?<![.!?؟؛…])[.!?؟؛…]++[\"'»”)\]]*+(?![!-~])|\n")
-_TOKEN = re.compile(r"\S+")
-_ARABIC_LETTER = re.compile("[\u0621-\u06d3\ufb50-\ufefc]")
+_ARABIC_WORD = re.compile(r"(?<!\S)[^\s\u0621-\u06d3\ufb50-\ufefc]*+\S")
 
 # The share of a dialect's sentences that read as Standard Arabic, and of any that mislead.
-_NEUTRAL, _MISLEADING = 0.15, 0.01
+_NEUTRAL, _MISLEADING = 0.25, 0.01
 _CORRELATION = 0.2
-# What a change of label costs, in log-likelihood. train/long_texts.py measures these choices.
-_TO_OR_FROM_MSA, _BETWEEN_REGIONS, _WITHIN_A_REGION = 3.5, 4.0, 8.0
+# A text has few changes of label, so the odds against one at any place grow with its words, up to
+# a paragraph's. These are the odds a word for each kind of change (train/long_texts.py).
+_TO_OR_FROM_MSA, _BETWEEN_REGIONS, _WITHIN_A_REGION = 0.25, 0.4, 4.0
+_PARAGRAPH_WORDS = 150
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,15 @@ class Span:
     end: int
     dialect: str
     confidence: float
+
+
+class Part(NamedTuple):
+    """`text[start:end]`, which has this many Arabic `words`, and is judged by `context`."""
+
+    start: int
+    end: int
+    words: int
+    context: str
 
 
 # Gives the ensemble's scores for some texts, each read whole, and then any members' scores.
@@ -57,8 +68,8 @@ def score_in_parts(
     long, paragraphs = _rows_to_split(texts, wholes[0])
     if not long and not paragraphs:
         return wholes
-    found = _segment(texts, sorted(long + paragraphs), score, prior)
-    kept = np.isin(found.rows, long + found.mixed_rows())
+    found = _segment({row: parts_of(texts[row]) for row in sorted(long + paragraphs)}, score, prior)
+    kept = np.isin(found.rows, [*long, *found.mixed_rows()])
     rows, words = found.rows[kept], found.words[kept]
     shares = words / np.bincount(rows, words)[rows]
     results = []
@@ -74,19 +85,45 @@ def find_spans(
     texts: Sequence[str], answers: Scores, score: Scorer, prior: Floats
 ) -> list[list[Span]]:
     """Each text's spans. A text in one dialect is one span with its answer; `und` has none."""
-    spans: list[list[Span]] = [[] for _ in texts]
-    rows = np.flatnonzero(answers.answered).tolist()
-    if not rows:
-        return spans
-    found = _segment(texts, rows, score, prior)
-    best = Scores.of(found.probabilities[0], answers.labels)
-    columns = (found.rows, found.starts, found.ends, best.predicted, best.confidence)
-    for row, *fields in zip(*(column.tolist() for column in columns), strict=True):
-        spans[row].append(Span(*fields))
-    for row in set(rows) - set(found.mixed_rows()):
-        answer = str(answers.predicted[row]), float(answers.confidence[row])
-        spans[row] = [Span(0, len(texts[row]), *answer)]
+    wholes = zip(texts, answers.predicted.tolist(), answers.confidence.tolist(), strict=True)
+    spans = [[Span(0, len(text), code, sure)] if sure else [] for text, code, sure in wholes]
+    parts = ((row, parts_of(text)) for row, text in enumerate(texts) if spans[row])
+    if divisible := {row: own for row, own in parts if len(own) > 1}:
+        found = _segment(divisible, score, prior)
+        best = Scores.of(found.probabilities[0], answers.labels)
+        mixed: dict[int, list[Span]] = {row: [] for row in found.mixed_rows()}
+        columns = (found.rows, found.starts, found.ends, best.predicted, best.confidence)
+        for row, *fields in zip(*(column.tolist() for column in columns), strict=True):
+            mixed.get(row, []).append(Span(*fields))
+        return [mixed.get(row, whole) for row, whole in enumerate(spans)]
     return spans
+
+
+def parts_of(text: str) -> list[Part]:
+    """A text's parts, in order. Only spaces lie between them.
+
+    A few words are too little to judge, so those of a long sentence are read with their neighbours.
+    """
+    words = [word.start() for word in _ARABIC_WORD.finditer(text)]
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+    # Each sentence's first word, to the place where the sentence starts.
+    starts, first = {0: 0}, 0
+    for end, word in zip(ends, np.searchsorted(words, ends).tolist(), strict=True):
+        if min(word - first, len(words) - word) >= _FEWEST_WORDS:
+            starts[first := word] = end
+    parts = []
+    bounds = [*starts.items(), (len(words), len(text))]
+    for (first, start), (last, end) in pairwise(bounds):
+        size = last - first
+        count = 1 if size <= _MOST_WORDS else -(-size // _FEWEST_WORDS)
+        firsts = [first + size * part // count for part in range(count + 1)]
+        cuts = [start, *(words[word] for word in firsts[1:-1]), end]
+        for n in range(count):
+            own, context = text[cuts[n] : cuts[n + 1]], cuts[max(n - 1, 0) : n + 3]
+            trimmed = cuts[n + 1] - len(own.lstrip()), cuts[n] + len(own.rstrip())
+            held = max(firsts[n + 1] - firsts[n], 1)
+            parts.append(Part(*trimmed, held, text[context[0] : context[-1]].strip()))
+    return parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,21 +142,24 @@ class _Segmentation:
         return list(self.rows[1:][changes].tolist())
 
 
-def _segment(texts: Sequence[str], rows: list[int], score: Scorer, prior: Floats) -> _Segmentation:
-    """These rows' spans, as the ensemble sees them. A row with no sentence to judge has none."""
-    parts = [(row, *part) for row in rows for part in sentences(texts[row])]
-    owners, starts, ends, words = np.array(parts).T
-    # Texts that differ in a word, as an explanation's do, share most of their sentences.
+def _segment(parts: dict[int, list[Part]], score: Scorer, prior: Floats) -> _Segmentation:
+    """The spans of each row's `parts`, as the ensemble sees them. All `und` parts make none."""
+    flat = [(row, p.start, p.end, p.words, len(p.context)) for row in parts for p in parts[row]]
+    owners, starts, ends, words, read = np.array(flat).T
+    contexts = [part.context for own in parts.values() for part in own]
+    # Texts that differ in a word, as an explanation's do, share most of their parts.
     places: dict[str, int] = {}
-    written = [texts[row][start:end] for row, start, end, _ in parts]
-    order = [places.setdefault(sentence, len(places)) for sentence in written]
+    order = [places.setdefault(context, len(places)) for context in contexts]
     scored = score(list(places))
     evidence = [_log_likelihoods(each, prior)[order] for each in scored]
-    path = _likeliest_path(evidence[0], owners, _switch_costs(scored[0].labels))
+    # Contexts overlap, so each counts only for the part that it is about.
+    own_evidence = evidence[0] * ((ends - starts) / read)[:, None]
+    lengths = np.minimum(np.bincount(owners, words)[owners], _PARAGRAPH_WORDS)
+    path = _likeliest_path(own_evidence, owners, lengths, scored[0].labels)
 
     firsts = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(path, prepend=-1))
-    lasts = np.append(firsts[1:], len(parts)) - 1
-    runs = (written[first : last + 1] for first, last in zip(firsts, lasts, strict=True))
+    lasts = np.append(firsts[1:], len(flat)) - 1
+    runs = (contexts[first : last + 1] for first, last in zip(firsts, lasts, strict=True))
     weights = np.array([new for run in runs for new in _novelty(run)]) * scored[0].answered[order]
     sizes = np.add.reduceat(weights, firsts)
     judged = sizes > 0
@@ -133,29 +173,6 @@ def _segment(texts: Sequence[str], rows: list[int], score: Scorer, prior: Floats
     )
 
 
-def sentences(text: str) -> Iterator[tuple[int, int, int]]:
-    """The start, end and number of Arabic words of each part. Only spaces lie between parts."""
-    cuts, counts = [0], []
-    words: list[int] = []
-    for start, end in pairwise(
-        [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
-    ):
-        tokens = _TOKEN.finditer(text, start, end)
-        words += [token.start() for token in tokens if _ARABIC_LETTER.search(token[0])]
-        if len(words) >= _FEWEST_WORDS:
-            pieces = -(-len(words) // _MOST_WORDS)
-            firsts = [len(words) * piece // pieces for piece in range(pieces + 1)]
-            cuts += [*(words[first] for first in firsts[1:-1]), end]
-            counts += [last - first for first, last in pairwise(firsts)]
-            words = []
-    # The last few words join the part before them.
-    cuts[max(len(counts), 1) :] = [len(text)]
-    counts[-1:] = [sum(counts[-1:]) + len(words)]
-    for (start, end), count in zip(pairwise(cuts), counts, strict=True):
-        part = text[start:end]
-        yield end - len(part.lstrip()), start + len(part.rstrip()), max(count, 1)
-
-
 def _rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], list[int]]:
     """The long texts, and the shorter ones of several sentences. Most tweets cost only a `len`."""
     lengths = np.fromiter(map(len, texts), np.intp, len(texts)) * scores.answered
@@ -166,40 +183,41 @@ def _rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], lis
     return list(long), [row for row in others if _FULL_STOP.search(texts[row])]
 
 
-def _novelty(span: Sequence[str]) -> Iterator[float]:
-    """The share of each sentence's word pairs that are new: saying it again is no more evidence."""
+def _novelty(contexts: Sequence[str]) -> Iterator[float]:
+    """The share of each one's word pairs that are new: reading them again is no more evidence."""
     seen: set[tuple[str, str]] = set()
-    for sentence in span:
-        pairs = set(pairwise(sentence.split()))
+    for context in contexts:
+        pairs = set(pairwise(context.split()))
         yield len(pairs - seen) / len(pairs) if pairs else 1.0
         seen |= pairs
 
 
 def _log_likelihoods(scores: Scores, prior: Floats) -> Floats:
-    """Sentences by labels. An `und` sentence favours no label, so it goes with its neighbours."""
+    """Parts by labels. An `und` part favours no label, so it goes with its neighbours."""
     ratios = scores.probabilities / prior
     if MSA in scores.labels:
         ratios += _NEUTRAL * (ratios[:, scores.labels.columns([MSA])] - ratios)
     return np.asarray(np.log(ratios + _MISLEADING))
 
 
-def _switch_costs(labels: LabelSpace) -> Floats:
-    """Labels by labels."""
+def _likeliest_path(evidence: Floats, owners: Ints, lengths: Floats, labels: LabelSpace) -> Ints:
+    """Each part's label column, by Viterbi's algorithm. All texts take each step together.
+
+    `owners` gives each part's text, and `lengths` that text's words.
+    """
     regions = np.array([region_of(code) for code in labels])
-    costs = np.where(regions[:, None] == regions, _WITHIN_A_REGION, _BETWEEN_REGIONS)
-    costs[regions == MSA] = costs[:, regions == MSA] = _TO_OR_FROM_MSA
-    np.fill_diagonal(costs, 0)
-    return costs
-
-
-def _likeliest_path(evidence: Floats, owners: Ints, costs: Floats) -> Ints:
-    """Each sentence's label column, by Viterbi's algorithm. All texts take each step together."""
-    _, firsts, lengths = np.unique(owners, return_index=True, return_counts=True)
+    odds = np.where(regions[:, None] == regions, _WITHIN_A_REGION, _BETWEEN_REGIONS)
+    odds[regions == MSA] = odds[:, regions == MSA] = _TO_OR_FROM_MSA
+    changes = 1 - np.eye(len(labels))
+    by_kind, by_length = changes * np.log(odds), np.log(lengths)[:, None]
+    _, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+    steps = [firsts[counts > step] + step for step in range(1, counts.max())]
     best = evidence.copy()
-    steps = [firsts[lengths > step] + step for step in range(1, lengths.max())]
     for at in steps:
+        costs = by_kind + changes * by_length[at, None]
         best[at] += (best[at - 1, :, None] - costs).max(axis=1)
     path = best.argmax(axis=1)
     for at in reversed(steps):
-        path[at - 1] = (best[at - 1] - costs[path[at]]).argmax(axis=1)
+        costs = by_kind[path[at]] + changes[path[at]] * by_length[at]
+        path[at - 1] = (best[at - 1] - costs).argmax(axis=1)
     return np.asarray(path)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadi_core.labels import LabelSpace
-from nadi_core.model.spans import Span, find_spans, score_in_parts, sentences
+from nadi_core.model.spans import Span, find_spans, parts_of, score_in_parts
 from nadi_core.scores import Scores, softmax
 
 LABELS = LabelSpace(("MA", "EG", "KW", "MSA"))
@@ -43,7 +43,7 @@ def test_a_text_with_no_punctuation_is_cut_within_a_few_words_of_the_change():
     first = passage("EG", 12, " ")
     _, ((one, two),) = read(first + passage("MA", 12, " "))
     assert (one.dialect, two.dialect, one.end) == ("EG", "MA", two.start - 1)
-    assert two.start == pytest.approx(len(first), abs=45)
+    assert two.start == pytest.approx(len(first), abs=20)
 
 
 def test_neutral_and_standard_sentences_go_with_their_neighbours():
@@ -62,6 +62,11 @@ def test_a_tweet_keeps_its_answer_and_is_not_scored_again():
     texts = [passage("EG", 3, " ") + passage("MA", 2, " ") + "https://example.org/" + "x" * 300, ""]
     wholes = score(texts)
     assert score_in_parts(texts, wholes, None, PRIOR) is wholes
+
+
+def test_the_span_of_one_sentence_costs_no_second_reading():
+    texts = [passage("EG", 2, " "), ""]
+    assert [len(spans) for spans in find_spans(texts, score(texts)[0], None, PRIOR)] == [1, 0]
 
 
 def test_a_short_paragraph_changes_its_answer_only_if_it_is_mixed():
@@ -88,10 +93,10 @@ def test_a_text_is_read_alike_whatever_stands_beside_it():
 
 
 @given(st.lists(st.sampled_from(["كلام", "كلام ", "x", " ", ".", "؟ ", "\n", "😀"]), max_size=120))
-def test_sentences_cover_a_text_once(tokens):
+def test_parts_cover_a_text_once(tokens):
     text = "".join(tokens) + "كلام"
-    parts = list(sentences(text))
+    parts = parts_of(text)
     assert all(one[1] <= two[0] for one, two in pairwise(parts))
-    assert "".join("".join(text[start:end].split()) for start, end, _ in parts) == "".join(
+    assert "".join("".join(text[start:end].split()) for start, end, *_ in parts) == "".join(
         text.split()
     )
