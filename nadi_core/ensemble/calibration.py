@@ -1,7 +1,7 @@
 """Fitting a combiner and a plausible-set threshold to a dev set."""
 
 import math
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,15 +70,20 @@ def fit_scaling(logits: Floats, gold: Ints, *, with_bias: bool = True) -> Scalin
     return Scaling(scale, bias if with_bias else (0.0,) * len(bias))
 
 
-def fit_combiner(dev: DevLogits, rule: Rule = "logits") -> Combiner:
-    """Calibrate each member and their pool. Only the `logits` rule fits the members' weights."""
+def fit_combiner(
+    dev: DevLogits, rule: Rule = "logits", weights: Sequence[float] | None = None
+) -> Combiner:
+    """Calibrate each member and their pool.
+
+    The `logits` rule fits the members' weights. The others take `weights`, or equal ones.
+    """
     scalings = {name: fit_scaling(logits, dev.gold) for name, logits in dev.logits.items()}
     members = np.stack([scalings[name](logits) for name, logits in dev.logits.items()])
     if rule == "logits":
         weights, bias = fit_log_linear(members, dev.gold)
         scaling = Scaling(1.0, bias)
     else:
-        weights = [1 / len(members)] * len(members)
+        weights = weights or [1 / len(members)] * len(members)
         # A bias could overturn the majority.
         scaling = fit_scaling(pool(members, weights, rule), dev.gold, with_bias=rule != "majority")
     return Combiner(rule, dict(zip(dev.logits, weights, strict=True)), scalings, scaling)
@@ -93,9 +98,14 @@ def showing(combiner: Combiner, dev: DevLogits, shown: Container[str]) -> Combin
     return replace(combiner, weights=weights, member_scalings={**extra, **combiner.member_scalings})
 
 
+def assign_folds(rows: int) -> Ints:
+    """Each row's fold, from 0 to under `FOLDS`: seeded, and of even sizes."""
+    return np.random.default_rng(0).permutation(rows) % FOLDS
+
+
 def cross_validate(dev: DevLogits, fit: Callable[[DevLogits], Combiner] = fit_combiner) -> Floats:
     """Log-probabilities for each dev row from a combiner that was fitted without that row."""
-    fold_of_row = np.random.default_rng(0).permutation(len(dev.gold)) % FOLDS
+    fold_of_row = assign_folds(len(dev.gold))
     held_out = np.empty_like(next(iter(dev.logits.values())))
     for fold in np.unique(fold_of_row):
         combiner = fit(dev.take(np.flatnonzero(fold_of_row != fold)))

@@ -4,6 +4,7 @@ To add a field, declare it in `Prediction` and compute it in `Answers.columns`.
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -44,7 +45,8 @@ class Prediction:
     spans: list[Span] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: v for name, v in asdict(self).items() if (name, v) != ("spans", None)}
+        values = {name: copy(value) for name, value in vars(self).items() if name != "spans"}
+        return values if self.spans is None else values | {"spans": list(map(asdict, self.spans))}
 
 
 @dataclass(frozen=True, eq=False)

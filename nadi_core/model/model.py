@@ -271,7 +271,11 @@ class Model:
 
     def mentions(self, text: str) -> list[Mention]:
         """The names and hashtags in a text, whether or not this model sets them aside."""
-        return (self.names or shipped_names()).mentions([text])[0]
+        return self.mentions_in([text])[0]
+
+    def mentions_in(self, texts: Sequence[str]) -> list[list[Mention]]:
+        """Each text's `mentions`."""
+        return (self.names or shipped_names()).mentions(texts)
 
     def holds_name(self, texts: Sequence[str]) -> Mask:
         """Which texts have any `mentions`. Of single words, which are names."""
@@ -319,19 +323,25 @@ class Model:
         mass_above = (p[:, None, :] * (p[:, None, :] > p[:, :, None])).sum(axis=2)
         return np.asarray((mass_above < COVERAGE) & (p > 0))
 
-    def embed(self, texts: str | Iterable[str]) -> Floats:
-        """Unit vectors (rows by dimensions, float32) whose dot product is a tweet's similarity."""
+    def embed(self, texts: str | Iterable[str], scores: Scores | None = None) -> Floats:
+        """Unit vectors (rows by dimensions, float32) whose dot product is a tweet's similarity.
+
+        Pass the texts' `scores` if they are at hand.
+        """
         rows = _as_strings(texts)
         members = ((name, self.members[name]) for name in self.combiner.weights)
         name, embedder = next(((n, m) for n, m in members if isinstance(m, Embeds)), ("", None))
+
+        def leanings() -> Floats:
+            return np.sqrt((self.scores(rows) if scores is None else scores).probabilities)
+
         if embedder is None:
-            return _unit(np.sqrt(self.scores(rows).probabilities))
+            return _unit(leanings())
         part = self.reads.get(name, "all")
         vectors = _unit(np.concatenate([embedder.embed(each[part]) for each in self._parts(rows)]))
         if embedder.kind != "cnn":
             return vectors
-        leaning = _LEANING_WEIGHT * np.sqrt(self.scores(rows).probabilities)
-        return _unit(np.hstack([vectors, leaning]))
+        return _unit(np.hstack([vectors, _LEANING_WEIGHT * leanings()]))
 
     def context(self, text: str) -> dict[str, list[tuple[str, str]]]:
         """For each member that reads retrieved tweets, its (label, tweet) pairs for `text`."""
@@ -353,6 +363,8 @@ def _unit(vectors: Floats) -> Floats:
 
 def _as_strings(texts: str | Iterable[str]) -> list[str]:
     rows = [texts] if isinstance(texts, str) else list(texts)
+    if set(map(type, rows)) <= {str}:
+        return rows
     for row, text in enumerate(rows):
         if isinstance(text, str):
             continue
