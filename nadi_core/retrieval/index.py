@@ -77,6 +77,8 @@ def _faiss_nearest(queries: Floats, vectors: Floats, k: int, cosine: bool) -> tu
     threads = faiss.omp_get_max_threads()
     # A few queries gain nothing from threads, which would then spin on a core that others need.
     faiss.omp_set_num_threads(threads if len(queries) > _FEW_QUERIES else 1)
+    # By default faiss uses BLAS only for hundreds of queries, though it is quicker from four.
+    faiss.cvar.distance_compute_blas_threshold = 4 * vectors.shape[1]
     try:
         # Unlike an IndexFlat, this searches the vectors where they lie, with no second copy.
         measures, rows = faiss.knn(queries, vectors, k, metric)
