@@ -12,9 +12,9 @@ from pathlib import Path
 
 from nadi_core.corpus import Corpus
 from nadi_core.members.arabizi import Arabizi
-from nadi_core.model.assembly import fitted_gate
 from nadi_core.model.storage import save_model
 from nadi_core.resources import SHIPPED_MODEL
+from nadi_core.training.assembly import fitted_gate
 from nadi_core.training.fit_gate import fit_gate
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe

@@ -1,6 +1,5 @@
 """`nadi import`."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
@@ -42,17 +41,9 @@ def import_(
 ) -> None:
     """Make a model of a classifier that was trained elsewhere."""
     from nadi_core.members.kinds import member_class
-    from nadi_core.model.assembly import assemble
-    from nadi_core.model.provenance import (
-        DEV_SCORES,
-        ORIGIN,
-        Provenance,
-        describe_corpus,
-        source_name,
-    )
+    from nadi_core.model.provenance import ORIGIN, Provenance, source_name
     from nadi_core.model.storage import require_free, save_model
-    from nadi_core.training.search import chooser, dev_report
-    from nadi_core.training.stages import with_countries
+    from nadi_core.training.assembly import assemble
 
     require_free(out, overwrite=overwrite)
     columns = Columns(text=text_column, label=label_column, sheet=sheet)
@@ -60,22 +51,16 @@ def import_(
     order = None if label_order is None else label_order.split(",")
     imported = cast("type[ImportedMember]", member_class("imported"))
     member = imported.open(source, order, preprocessing)
-    rows = rows and with_countries(rows, member.labels)
     origin = source_name(source)
     provenance = Provenance(
         name=out.resolve().name,
         recipe={"import": origin, "preprocessing": preprocessing},
-        data=[describe_corpus(rows, "dev")] if rows else [],
         notes={
             ORIGIN: f"Imported from `{origin}`, whose terms apply. What it was trained on is not "
             "known, so a score on any set may include rows that it has seen."
         },
     )
     model = assemble({"imported": member}, provenance, rows)
-    if model.dev is not None:
-        report = dev_report(model.dev, model.combiner, chooser("probabilities", None))
-        notes = {**provenance.notes, DEV_SCORES: report}
-        model = replace(model, provenance=replace(model.provenance, notes=notes))
     save_model(model, out, overwrite=overwrite)
     print(f"Saved {out}, with the labels {', '.join(model.labels)}.")
     if not model.calibrated:

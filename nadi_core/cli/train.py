@@ -116,10 +116,10 @@ def _check(recipe: "Recipe", corpora: Sequence[Corpus], dev: Corpus, place: Path
     from nadi_core.training.distributed import is_main
     from nadi_core.training.stages import TrainingData
 
-    outcomes = check_recipe(recipe, TrainingData(corpora, dev, recipe.early_without), place)
+    results = check_recipe(recipe, TrainingData(corpora, dev, recipe.early_without), place)
     if is_main():
-        print(check_report(outcomes))
-    if failed := [outcome.name for outcome in outcomes if outcome.failure]:
+        print(check_report(results))
+    if failed := [result.name for result in results if result.failure]:
         raise ModelError(f"The run would fail at {', '.join(failed)}.")
 
 

@@ -5,6 +5,7 @@ import shutil
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
@@ -75,7 +76,7 @@ def _readme(spacefile: Spacefile, card: Path) -> str:
 
 def _spacefile_as_built(spacefile: Spacefile) -> str:
     model = SHIPPED if spacefile.model == SHIPPED else MODEL_FOLDER
-    built = spacefile.model_dump() | {"model": model}
+    built = asdict(spacefile) | {"model": model}
     return _BUILT + yaml.safe_dump(built, allow_unicode=True, sort_keys=False)
 
 
@@ -113,7 +114,8 @@ def _contents(spacefile: Spacefile, root: Path, workspace: CorpusStore) -> dict[
     if model := spacefile.model_folder(root):
         files |= _model_files(model)
     files |= _corpus_files(spacefile.corpora, workspace)
-    _refuse_private(files.values(), workspace)
+    if private := _first_private(files.values(), workspace):
+        raise _private(private)
     return files
 
 
@@ -167,27 +169,19 @@ def _corpus_files(names: list[str], workspace: CorpusStore) -> dict[str, Path]:
     return files
 
 
-def _refuse_private(paths: Iterable[Path], workspace: CorpusStore) -> None:
+def _first_private(paths: Iterable[Path], workspace: CorpusStore) -> str | None:
+    """The first of these files that holds private tweets, as a message would name it."""
     originals = {entry.source: entry.name for entry in workspace.entries() if not entry.public}
     for path in paths:
         if corpus := originals.get(file_source(path)):
-            raise _private(f"{path.name} (added as the corpus {corpus})")
-        if path.suffix == ".parquet" and _is_private_corpus(path):
-            raise _private(f"the corpus {path.stem}")
-        if path.name == MANIFEST and _is_private_model(path):
-            raise _private(f"the model at {path.parent}")
-
-
-def _is_private_corpus(path: Path) -> bool:
-    with suppress(InputError):
-        return not read_entry(path).public
-    return False
-
-
-def _is_private_model(manifest: Path) -> bool:
-    with suppress(ValueError, KeyError, TypeError):
-        return bool(json.loads(manifest.read_bytes())["private"])
-    return False
+            return f"{path.name} (added as the corpus {corpus})"
+        # Any other program's Parquet file or manifest is neither a corpus nor a model.
+        with suppress(InputError, ValueError, KeyError, TypeError):
+            if path.suffix == ".parquet" and not read_entry(path).public:
+                return f"the corpus {path.stem}"
+            if path.name == MANIFEST and json.loads(path.read_bytes())["private"]:
+                return f"the model at {path.parent}"
+    return None
 
 
 def _private(what: str) -> InputError:

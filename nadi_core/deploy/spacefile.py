@@ -1,12 +1,11 @@
 """The deploy manifest."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
-
 from nadi_core.errors import InputError
+from nadi_core.validation import checked, parse_yaml
 
 SPACEFILE = "Spacefile"
 SHIPPED = "shipped"
@@ -15,16 +14,15 @@ MODEL_FOLDER = "model"
 CORPORA_FOLDER = "corpora"
 
 
-class Spacefile(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class Spacefile:
     """Paths are relative to the folder that the file is in."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
     format: Literal[1]
-    space: dict[str, Any] = {}
+    space: dict[str, Any] = field(default_factory=dict)
     hardware: str = "cpu-basic"
     model: str = SHIPPED
-    corpora: list[str] = []
+    corpora: list[str] = field(default_factory=list)
     files: list[str]
 
     def model_folder(self, root: Path) -> Path | None:
@@ -35,10 +33,4 @@ class Spacefile(BaseModel):
 def read_spacefile(path: Path) -> Spacefile:
     if not path.is_file():
         raise InputError(f"There is no {path}; run this in a clone of nadi, or pass --spacefile.")
-    try:
-        return Spacefile.model_validate(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    except ValidationError as error:
-        faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
-        raise InputError(f"{path} cannot be used: {'; '.join(faults)}.") from error
+    return checked(Spacefile, parse_yaml(path.read_bytes(), str(path)), str(path))

@@ -1,6 +1,5 @@
 """A fine-tuned encoder, whose CLS vector goes into a small head."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -10,7 +9,12 @@ from transformers import AutoModel
 
 from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
-from nadi_core.members.transformer import Tokeniser, open_network, read_member_file
+from nadi_core.members.transformer import (
+    Tokeniser,
+    TransformerMember,
+    open_network,
+    read_member_file,
+)
 from nadi_core.text import Batch
 
 _HEAD_FILE = "head.safetensors"
@@ -56,18 +60,12 @@ class EncoderNetwork(nn.Module):
         return logits
 
 
-@dataclass(frozen=True, eq=False)
-class EncoderMember:
+class EncoderMember(TransformerMember):
     kind: ClassVar[str] = "encoder"
-    labels: LabelSpace
-    tokeniser: Tokeniser
     network: EncoderNetwork
 
-    def logits(self, batch: Batch) -> Floats:
-        return self.tokeniser.run(self.network, self.tokeniser(batch.raw))
-
     def embed(self, batch: Batch) -> Floats:
-        return self.tokeniser.run(self.network, self.tokeniser(batch.raw), "vectors")
+        return self.run(self.network.vectors, self.tokeniser(batch.raw))
 
     def save(self, folder: Path) -> None:
         head = {"head_size": self.network.head_size, "pooled": self.network.pooled}

@@ -1,6 +1,5 @@
 """A sequence-to-sequence model that writes the label, and votes by scoring every label."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -8,10 +7,14 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM
 
-from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
-from nadi_core.members.transformer import TokenIds, Tokeniser, open_network, read_member_file
-from nadi_core.text import Batch
+from nadi_core.members.transformer import (
+    TokenIds,
+    Tokeniser,
+    TransformerMember,
+    open_network,
+    read_member_file,
+)
 
 _PADDING = -100
 _WRITING_AT_ONCE = 128
@@ -63,15 +66,9 @@ class LabelWriter(nn.Module):
         return -losses.view_as(targets).sum(dim=1)
 
 
-@dataclass(frozen=True, eq=False)
-class GenerativeMember:
+class GenerativeMember(TransformerMember):
     kind: ClassVar[str] = "generative"
-    labels: LabelSpace
-    tokeniser: Tokeniser
     network: LabelWriter
-
-    def logits(self, batch: Batch) -> Floats:
-        return self.tokeniser.run(self.network, self.tokeniser(batch.raw))
 
     def save(self, folder: Path) -> None:
         self.tokeniser.save(folder, self.network.writer, answers=self.network.answers)

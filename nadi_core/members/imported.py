@@ -1,7 +1,6 @@
 """A transformers classifier that was trained elsewhere."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,11 +11,11 @@ from nadi_core.arrays import Floats
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelSpace, known_code
 from nadi_core.members.preprocessing import Preprocessing
-from nadi_core.members.transformer import Tokeniser, open_network, open_part
+from nadi_core.members.transformer import Tokeniser, TransformerMember, open_network, open_part
 from nadi_core.text import Batch
 
 
-class _Imported(nn.Module):
+class _SequenceClassifier(nn.Module):
     def __init__(self, classifier: Any) -> None:
         super().__init__()
         self.classifier = classifier
@@ -34,14 +33,11 @@ class _Imported(nn.Module):
         return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(min=1)
 
 
-@dataclass(frozen=True, eq=False)
-class ImportedMember:
+class ImportedMember(TransformerMember):
     """`labels` is in the order of the classifier's own outputs."""
 
     kind: ClassVar[str] = "imported"
-    labels: LabelSpace
-    tokeniser: Tokeniser
-    network: _Imported
+    network: _SequenceClassifier
 
     @classmethod
     def open(
@@ -57,13 +53,10 @@ class ImportedMember:
         labels = _place(names, label_order, source)
         classifier = open_network(AutoModelForSequenceClassification, source, complete=True)
         tokeniser = Tokeniser.open(source, config, preprocessing, max_length)
-        return cls(labels, tokeniser, _Imported(classifier).eval())
-
-    def logits(self, batch: Batch) -> Floats:
-        return self.tokeniser.run(self.network, self.tokeniser(batch.raw))
+        return cls(labels, tokeniser, _SequenceClassifier(classifier).eval())
 
     def embed(self, batch: Batch) -> Floats:
-        return self.tokeniser.run(self.network, self.tokeniser(batch.raw), "vectors")
+        return self.run(self.network.vectors, self.tokeniser(batch.raw))
 
     def save(self, folder: Path) -> None:
         self.tokeniser.save(folder, self.network.classifier)
@@ -71,7 +64,11 @@ class ImportedMember:
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         classifier = open_network(AutoModelForSequenceClassification, folder, complete=True)
-        return cls(labels, Tokeniser.load(folder, classifier.config), _Imported(classifier).eval())
+        return cls(
+            labels,
+            Tokeniser.load(folder, classifier.config),
+            _SequenceClassifier(classifier).eval(),
+        )
 
 
 def _place(names: Sequence[str], order: Sequence[str] | None, source: str) -> LabelSpace:

@@ -79,7 +79,7 @@ class ContextMember:
         return [ids for ids, _ in self._inputs(texts)]
 
     def logits(self, batch: Batch) -> Floats:
-        return self.reader.tokeniser.run(self.reader.network, self.tokens(batch.raw))
+        return self.reader.run(self.reader.network, self.tokens(batch.raw))
 
     def embed(self, batch: Batch) -> Floats:
         return self.retriever.embed(batch)

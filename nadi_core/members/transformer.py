@@ -16,14 +16,16 @@ import numpy as np
 import torch
 from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 from sentencepiece import SentencePieceProcessor
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.errors import ModelError
+from nadi_core.labels import LabelSpace
 from nadi_core.members.device import chosen_device
 from nadi_core.members.preprocessing import OF_FORMAT_1, Style, preprocess
+from nadi_core.text import Batch
 
 FORMAT_VERSION = 2
 _SETTINGS_FILE = "member.json"
@@ -158,22 +160,6 @@ class Tokeniser:
         ids[mask] = [token for row in rows for token in tokens[row]]
         return torch.from_numpy(ids), torch.from_numpy(mask.astype(np.int64))
 
-    @torch.no_grad()
-    def run(self, network: nn.Module, tokens: TokenIds, method: str = "forward") -> Floats:
-        """What a method of `network` gives for each row, on a GPU if there is one."""
-        device = chosen_device()
-        if next(network.parameters()).device.type != device.type:
-            network.to(device)
-        compute: Callable[..., Tensor] = getattr(network, method)
-        # An empty result still needs its width.
-        rows = tokens or self([""])
-        order = np.argsort([-len(row) for row in rows], kind="stable")
-        parts = [
-            compute(*(tensor.to(device) for tensor in self.padded(rows, batch))).cpu().numpy()
-            for batch in _batches(rows, order)
-        ]
-        return np.asarray(np.concatenate(parts)[np.argsort(order)][: len(tokens)])
-
     def save(self, folder: Path, network: Any, **settings: object) -> None:
         """Write this tokeniser, a transformers `network` and a member's own settings."""
         with _quietly():
@@ -193,6 +179,35 @@ class Tokeniser:
             return opened
         # A member reads tweets as it did in training.
         return replace(opened, preprocessing=OF_FORMAT_1.get(style, style), pieces=None)
+
+
+@dataclass(frozen=True, eq=False)
+class TransformerMember:
+    """A network that gives logits from the ids and the attention mask of a tokeniser."""
+
+    labels: LabelSpace
+    tokeniser: Tokeniser
+    network: Any
+
+    def logits(self, batch: Batch) -> Floats:
+        return self.run(self.network, self.tokeniser(batch.raw))
+
+    @torch.no_grad()
+    def run(self, method: Callable[[Tensor, Tensor], Tensor], tokens: TokenIds) -> Floats:
+        """What the network, or a `method` of it, gives for each row; on a GPU if there is one."""
+        device = chosen_device()
+        if next(self.network.parameters()).device.type != device.type:
+            self.network.to(device)
+        # An empty result still needs its width.
+        rows = tokens or self.tokeniser([""])
+        order = np.argsort([-len(row) for row in rows], kind="stable")
+        parts, start = [], 0
+        while start < len(order):
+            size = max(1, _TOKENS_A_BATCH // max(len(rows[order[start]]), 16))
+            ids, mask = self.tokeniser.padded(rows, order[start : start + size])
+            parts.append(method(ids.to(device), mask.to(device)).cpu().numpy())
+            start += size
+        return np.asarray(np.concatenate(parts)[np.argsort(order)][: len(tokens)])
 
 
 def _own_pieces(pretrained: Any) -> SentencePieceProcessor | None:
@@ -222,11 +237,3 @@ def read_member_file(folder: Path) -> dict[str, Any]:
     if settings["format"] > FORMAT_VERSION:
         raise ModelError(f"The member at {folder} was written by a newer nadi; upgrade to open it.")
     return settings
-
-
-def _batches(tokens: TokenIds, longest_first: Ints) -> Iterator[Ints]:
-    start = 0
-    while start < len(longest_first):
-        size = max(1, _TOKENS_A_BATCH // max(len(tokens[longest_first[start]]), 16))
-        yield longest_first[start : start + size]
-        start += size

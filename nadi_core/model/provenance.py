@@ -1,16 +1,18 @@
 """Where a model came from."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
+from nadi_core.text import row_hashes
 
 # Headings of the card.
 DEV_SCORES = "Dev scores"
-LEFT_OUT = "Left out"
 ORIGIN = "Origin"
 
 
@@ -30,6 +32,17 @@ class Provenance:
     training_hashes: Ints | None = None
     dev_hashes: Ints | None = None
 
+    def calibrated_on(self, dev: Corpus, report: str) -> "Provenance":
+        """The record with one more dev set, and a `report` of the scores on it."""
+        data = [*self.data, describe_corpus(dev, "dev")]
+        earlier = [] if self.dev_hashes is None else [self.dev_hashes]
+        return replace(
+            self,
+            data=list({(entry["fingerprint"], entry["role"]): entry for entry in data}.values()),
+            notes={DEV_SCORES: report, **self.notes},
+            dev_hashes=np.concatenate([*earlier, row_hashes(dev.texts)]),
+        )
+
 
 def source_name(source: str) -> str:
     """A hub name as it is, and a folder without the path to it."""
@@ -42,5 +55,6 @@ def describe_corpus(corpus: Corpus, role: str) -> dict[str, Any]:
     return {"name": name, "role": role, "rows": len(corpus), "fingerprint": corpus.fingerprint}
 
 
-def bullets(sentences: Iterable[str]) -> str:
-    return "\n".join(f"- {sentence}" for sentence in sentences)
+def left_out_section(sentences: Sequence[str]) -> dict[str, str]:
+    """The card's section on rows and labels that were left out, if any were."""
+    return {"Left out": "\n".join(f"- {sentence}" for sentence in sentences)} if sentences else {}

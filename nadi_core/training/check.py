@@ -1,13 +1,12 @@
 """A trial of a recipe in minutes, to learn before a long run that a member would fail."""
 
 import gc
-import json
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,14 @@ from nadi_core.arrays import Ints
 from nadi_core.atomic import scratch_folder
 from nadi_core.corpus import Corpus
 from nadi_core.errors import ModelError, NadiError
-from nadi_core.training.distributed import console, from_main, is_main, process_count, wait_for_all
-from nadi_core.training.job import Plan, read_settings
+from nadi_core.training.distributed import (
+    console,
+    from_main,
+    only_in_main,
+    process_count,
+    wait_for_all,
+)
+from nadi_core.training.job import Plan
 from nadi_core.training.member_store import FinishedMember, MemberStore
 from nadi_core.training.recipes import MemberRecipe, Recipe
 from nadi_core.training.stages import TrainingData
@@ -78,7 +83,7 @@ TRIAL: ContextVar[Trial | None] = ContextVar("trial", default=None)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckResult:
     """What the trial found of some members that differ only in their seeds. Sizes are in bytes."""
 
     name: str
@@ -90,38 +95,34 @@ class Outcome:
     gpu_memory: int | None = None
 
 
-def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[Outcome]:
+def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[CheckResult]:
     """Train, stop, resume, save and reload each distinct member, in a scratch folder in `place`."""
     plans = {member.name: data.plan(member.data, member.reads) for member in recipe.members}
-    for note in data.notes:
-        console().print(note)
     alike: dict[str, list[MemberRecipe]] = {}
     for member in recipe.members:
-        settings = asdict(read_settings(member.kind, member.settings))
-        alike.setdefault(json.dumps([member.kind, member.data, member.reads, settings]), []).append(
-            member
-        )
-    outcomes = []
+        asked = repr([member.kind, member.data, member.reads, member.all_settings])
+        alike.setdefault(asked, []).append(member)
+    results = []
     for number, members in enumerate(alike.values(), 1):
-        outcome = Outcome(", ".join(m.name for m in members), sum(len(m.seeds) for m in members))
-        console().print(f"[{number}/{len(alike)}] {outcome.name}")
-        with ExitStack() as stack:
-            scratch = from_main(stack.enter_context(scratch_folder(place)) if is_main() else place)
+        result = CheckResult(", ".join(m.name for m in members), sum(len(m.seeds) for m in members))
+        console().print(f"[{number}/{len(alike)}] {result.name}")
+        with only_in_main(scratch_folder(place)) as scratch:
+            store = MemberStore(from_main(scratch or place))
             try:
-                outcome = _tried(outcome, members[0], plans[members[0].name], MemberStore(scratch))
+                result = _try(result, members[0], plans[members[0].name], store)
             except Exception as error:
                 # The other processes could not know, and would wait for this one.
                 if process_count() > 1:
                     raise
                 cause = str(error) if isinstance(error, NadiError) else repr(error)
-                outcome = replace(outcome, failure=" ".join(cause.split()))
+                result = replace(result, failure=" ".join(cause.split()))
             wait_for_all()
-        outcomes.append(outcome)
-    return outcomes
+        results.append(result)
+    return results
 
 
-def _tried(outcome: Outcome, member: MemberRecipe, plan: Plan, store: MemberStore) -> Outcome:
-    batch = getattr(read_settings(member.kind, member.settings), "batch_size", 0)
+def _try(result: CheckResult, member: MemberRecipe, plan: Plan, store: MemberStore) -> CheckResult:
+    batch = member.all_settings.get("batch_size", 0)
     rows = _STEPS * batch or _ROWS
     stages = [_sample(stage, rows, batch, f"stage {n}") for n, stage in enumerate(plan.stages, 1)]
     small = Plan(tuple(stages), _sample(plan.dev, rows // 2, 0, plan.dev.name), plan.labels)
@@ -146,7 +147,7 @@ def _tried(outcome: Outcome, member: MemberRecipe, plan: Plan, store: MemberStor
     # Outside the loop, a network mostly loads and saves, which takes as long on any data.
     rest = (time.perf_counter() - started - trial.timed) * (1 if trial.stopped else trial.scale)
     disk = sum(path.stat().st_size for path in finished.folder.rglob("*"))
-    return replace(outcome, seconds=trial.projected + rest, disk=disk, gpu_memory=_gpu_peak())
+    return replace(result, seconds=trial.projected + rest, disk=disk, gpu_memory=_gpu_peak())
 
 
 def _sample(corpus: Corpus, rows: int, longest: int, name: str) -> Corpus:
@@ -172,10 +173,10 @@ def _gpu_peak() -> int | None:
     return int(peak)
 
 
-def check_report(outcomes: Sequence[Outcome]) -> str:
+def check_report(results: Sequence[CheckResult]) -> str:
     """A line for each member, and the totals if all of them passed."""
     lines = []
-    for each in outcomes:
+    for each in results:
         if each.failure:
             lines.append(f"{each.name}: FAILED. {each.failure}")
             continue
@@ -188,12 +189,12 @@ def check_report(outcomes: Sequence[Outcome]) -> str:
         unit = 1 if sys.platform == "darwin" else 1024
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
         lines.append(f"Peak memory of this process: {_size(peak)}. More rows take more.")
-    if not any(each.failure for each in outcomes):
-        seconds = sum(each.runs * each.seconds for each in outcomes)
+    if not any(each.failure for each in results):
+        seconds = sum(each.runs * each.seconds for each in results)
         # Each member ends in both the work folder and the model. Before that, one in training has
         # its best weights, and two checkpoints of weights and Adam's moments.
-        disk = 2 * sum(each.runs * each.disk for each in outcomes)
-        disk = max(disk, disk // 2 + 7 * max(each.disk for each in outcomes))
+        disk = 2 * sum(each.runs * each.disk for each in results)
+        disk = max(disk, disk // 2 + 7 * max(each.disk for each in results))
         lines.append(f"The whole run: roughly {_duration(seconds)}, and {_size(disk)} of disk.")
     return "\n".join(lines)
 

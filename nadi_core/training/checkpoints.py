@@ -1,4 +1,4 @@
-"""A run's weights, optimisers and place, as safetensors."""
+"""A run's weights, optimisers and position, as safetensors."""
 
 import json
 import time
@@ -22,7 +22,7 @@ SECONDS_BETWEEN_SAVES = 300
 
 
 @dataclass
-class Place:
+class RunState:
     """The next step of a run, and the figures of each finished epoch."""
 
     epoch: int = 0
@@ -36,14 +36,14 @@ class Place:
         self.summed_loss += summed_loss
         self.seconds += seconds
 
-    def next_epoch(self, steps: int, rows: int, dev_macro_f1: float) -> "Place":
+    def next_epoch(self, steps: int, rows: int, dev_macro_f1: float) -> "RunState":
         record = {
             "epoch": self.epoch + 1,
             "loss": self.summed_loss / steps,
             "dev_macro_f1": dev_macro_f1,
             "rows_per_second": rows / self.seconds,
         }
-        return Place(self.epoch + 1, history=[*self.history, record])
+        return RunState(self.epoch + 1, history=[*self.history, record])
 
 
 class Checkpoints:
@@ -63,19 +63,19 @@ class Checkpoints:
         self._optimisers = optimisers
         self._last_saved = time.monotonic()
 
-    def save_if_due(self, place: Place) -> None:
+    def save_if_due(self, run: RunState) -> None:
         if time.monotonic() - self._last_saved >= SECONDS_BETWEEN_SAVES:
-            self.save(place)
+            self.save(run)
 
-    def save(self, place: Place, *, finished: bool = False) -> None:
+    def save(self, run: RunState, *, finished: bool = False) -> None:
         """Keep all that the run needs to go on. A finished run needs only its best weights."""
         if not is_main():
             return
-        if place.step == 0 and self._best_epoch(place) == place.epoch:
-            with atomic_path(self._epoch(place.epoch)) as draft:
+        if run.step == 0 and self._best_epoch(run) == run.epoch:
+            with atomic_path(self._epoch(run.epoch)) as draft:
                 save_file(self._weights(), draft)
         with atomic_path(self._folder / METRICS_LOG) as draft:
-            draft.write_text("".join(json.dumps(line) + "\n" for line in place.history), "utf-8")
+            draft.write_text("".join(json.dumps(line) + "\n" for line in run.history), "utf-8")
         tensors = {} if finished else self._weights()
         numbers = {}
         for number, optimiser in enumerate([] if finished else self._optimisers):
@@ -86,20 +86,17 @@ class Checkpoints:
                         tensors[key] = value.contiguous()
                     else:
                         numbers[key] = value
-        record = {"format": FORMAT_VERSION, "place": asdict(place), "numbers": numbers}
+        record = {"format": FORMAT_VERSION, "place": asdict(run), "numbers": numbers}
         with atomic_path(self._latest) as draft:
             save_file(tensors, draft, {"run": json.dumps(record)})
-        if place.history:
-            for outdone in set(self._folder.glob("epoch-*")) - {
-                self._epoch(self._best_epoch(place))
-            }:
-                outdone.unlink()
+        for epoch in set(range(1, run.epoch + 1)) - {self._best_epoch(run)}:
+            self._epoch(epoch).unlink(missing_ok=True)
         self._last_saved = time.monotonic()
 
-    def resume(self) -> Place:
+    def resume(self) -> RunState:
         """Restore what `save` kept, if anything."""
         if not self._latest.exists():
-            return Place()
+            return RunState()
         with safe_open(self._latest, "pt") as file:
             record = json.loads(file.metadata()["run"])
         if record["format"] > FORMAT_VERSION:
@@ -113,16 +110,16 @@ class Checkpoints:
                 states[int(number)].setdefault(int(parameter), {})[name] = value
         for optimiser, state in zip(self._optimisers, states, strict=True):
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-        return Place(**record["place"])
+        return RunState(**record["place"])
 
-    def load_best(self, place: Place) -> None:
-        self._module.load_state_dict(load_file(self._epoch(self._best_epoch(place))), strict=False)
+    def load_best(self, run: RunState) -> None:
+        self._module.load_state_dict(load_file(self._epoch(self._best_epoch(run))), strict=False)
 
-    def _best_epoch(self, place: Place) -> int:
+    def _best_epoch(self, run: RunState) -> int:
         """The first epoch, counted from 1, with the highest dev macro-F1; or else the last."""
-        if self._keep_last:
-            return place.epoch
-        return int(max(place.history, key=lambda record: record["dev_macro_f1"])["epoch"])
+        if self._keep_last or not run.history:
+            return run.epoch
+        return int(max(run.history, key=lambda record: record["dev_macro_f1"])["epoch"])
 
     def _epoch(self, epoch: int) -> Path:
         return self._folder / f"epoch-{epoch}.safetensors"

@@ -1,6 +1,7 @@
 """Working as one of several processes. A lone process never imports torch through this."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +17,10 @@ Value = TypeVar("Value")
 def is_main() -> bool:
     """Whether this process is the one that writes and reports."""
     return os.environ.get("RANK", "0") == "0"
+
+
+def only_in_main(context: AbstractContextManager[Value]) -> AbstractContextManager[Value | None]:
+    return context if is_main() else nullcontext()
 
 
 def process_count() -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Annotated, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 import torch
@@ -19,7 +19,13 @@ from nadi_core.members.encoder import EncoderMember, EncoderNetwork
 from nadi_core.members.generative import GenerativeMember, LabelWriter
 from nadi_core.members.preprocessing import Preprocessing
 from nadi_core.members.retrieved_context import ContextIndex, ContextMember
-from nadi_core.members.transformer import TokenIds, Tokeniser, longest_input, open_network
+from nadi_core.members.transformer import (
+    TokenIds,
+    Tokeniser,
+    TransformerMember,
+    longest_input,
+    open_network,
+)
 from nadi_core.text import Batch
 from nadi_core.training.job import Job
 from nadi_core.training.loop import Examples, LoopSettings, Loss, to_device, train
@@ -73,7 +79,7 @@ class GenerativeSettings(FineTuning):
 def fit_encoder(job: Job, settings: EncoderSettings) -> EncoderMember:
     member = untrained_encoder(job, settings)
     _fit_head(member, job, settings)
-    _fine_tune(member.network, member.tokeniser, job, settings)
+    _fine_tune(member, job, settings)
     return member
 
 
@@ -84,7 +90,7 @@ def _fit_head(member: EncoderMember, job: Job, settings: EncoderSettings) -> Non
 
     def examples(corpus: Corpus) -> Examples:
         tokens = member.tokeniser(corpus.texts)
-        vectors = torch.from_numpy(member.tokeniser.run(member.network, tokens, "head_inputs"))
+        vectors = torch.from_numpy(member.run(member.network.head_inputs, tokens))
         gold = job.labels.columns(corpus.require_gold())
         return Examples(gold, np.zeros_like(gold), lambda rows: [vectors[rows]])
 
@@ -94,16 +100,19 @@ def _fit_head(member: EncoderMember, job: Job, settings: EncoderSettings) -> Non
     train(member.network.head, rows, dev, loop, job.work_dir / "head", job.seed, title="the head")
 
 
+def _pretrained(auto_class: Any, settings: FineTuning, seed: int) -> tuple[Any, Tokeniser]:
+    torch.manual_seed(seed)
+    network = open_network(auto_class, settings.model)
+    network.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+    length, style = settings.max_length, settings.preprocessing
+    return network, Tokeniser.open(settings.model, network.config, style, length)
+
+
 def untrained_encoder(job: Job, settings: EncoderSettings) -> EncoderMember:
     """The pretrained encoder under a new head."""
-    torch.manual_seed(job.seed)
-    encoder = open_network(AutoModel, settings.model)
+    encoder, tokeniser = _pretrained(AutoModel, settings, job.seed)
     if encoder.config.is_encoder_decoder:
         raise ModelError(f"{settings.model} has a decoder: train it as kind `generative`.")
-    encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
-    tokeniser = Tokeniser.open(
-        settings.model, encoder.config, settings.preprocessing, settings.max_length
-    )
     head_size = settings.head_size if settings.head == "two-layer" else None
     pooled = settings.head == "plain" and getattr(encoder, "pooler", None) is not None
     network = EncoderNetwork(encoder, len(job.labels), head_size, pooled, settings.dropout)
@@ -124,7 +133,7 @@ def fit_context(job: Job, settings: ContextSettings) -> ContextMember:
     _add_label_tokens(reader)
     length = longest_input(reader.network.encoder.config, settings.context_length)
     member = ContextMember(job.labels, retriever, reader, index, settings.k, length)
-    _fine_tune(reader.network, reader.tokeniser, job, settings, tokens=member.tokens)
+    _fine_tune(reader, job, settings, tokens=member.tokens)
     return member
 
 
@@ -148,20 +157,16 @@ def _add_label_tokens(reader: EncoderMember) -> None:
 
 
 def fit_generative(job: Job, settings: GenerativeSettings) -> GenerativeMember:
-    torch.manual_seed(job.seed)
-    writer = open_network(AutoModelForSeq2SeqLM, settings.model)
-    writer.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
-    tokeniser = Tokeniser.open(
-        settings.model, writer.config, settings.preprocessing, settings.max_length
-    )
+    writer, tokeniser = _pretrained(AutoModelForSeq2SeqLM, settings, job.seed)
     network = LabelWriter(writer, _answers(tokeniser, job.labels, settings.model))
+    member = GenerativeMember(job.labels, tokeniser, network)
 
     def loss(module: nn.Module, inputs: Sequence[Tensor], gold: Tensor) -> Tensor:
         log_probabilities: Tensor = module(*inputs, gold, settings.label_smoothing)
         return -log_probabilities.mean()
 
-    _fine_tune(network, tokeniser, job, settings, loss=loss)
-    return GenerativeMember(job.labels, tokeniser, network)
+    _fine_tune(member, job, settings, loss=loss)
+    return member
 
 
 def _answers(tokeniser: Tokeniser, labels: LabelSpace, model: str) -> TokenIds:
@@ -175,8 +180,7 @@ def _answers(tokeniser: Tokeniser, labels: LabelSpace, model: str) -> TokenIds:
 
 
 def _fine_tune(
-    network: nn.Module,
-    tokeniser: Tokeniser,
+    member: TransformerMember,
     job: Job,
     settings: FineTuning,
     *,
@@ -184,6 +188,7 @@ def _fine_tune(
     loss: Loss | None = None,
 ) -> None:
     """Each stage starts from the best epoch of the one before, with a new optimiser."""
+    tokeniser = member.tokeniser
 
     def examples(corpus: Corpus) -> Examples:
         rows = (tokens or tokeniser)(corpus.texts)
@@ -194,7 +199,7 @@ def _fine_tune(
     early = replace(settings, epochs=settings.early_epochs or settings.epochs)
     for number, stage in enumerate(job.stages, 1):
         train(
-            network,
+            member.network,
             examples(stage),
             dev,
             settings if number == len(job.stages) else early,

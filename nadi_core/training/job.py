@@ -4,25 +4,22 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
-from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import fit_function
+from nadi_core.validation import checked
 
 if TYPE_CHECKING:
     from nadi_core.training.member_store import MemberStore
 
 # Each run of the training loop leaves a file of this name, with a line of JSON an epoch.
 METRICS_LOG = "metrics.jsonl"
-
-Record = TypeVar("Record")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,15 +109,3 @@ def setting_names(kind: str) -> list[str]:
 
 def _settings_class(kind: str) -> Any:
     return get_type_hints(fit_function(kind))["settings"]
-
-
-def checked(record: type[Record], values: object, where: str) -> Record:
-    """A dataclass from plain data, refusing unknown names and values of the wrong type."""
-    try:
-        return TypeAdapter(record).validate_python(values, extra="forbid")
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        if first["type"] == "unexpected_keyword_argument":
-            raise InputError(f"Unknown name {name!r} in {where}.") from error
-        raise InputError(f"Bad {name or 'content'} in {where}: {first['msg']}.") from error

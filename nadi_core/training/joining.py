@@ -1,25 +1,24 @@
 """One model out of several."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from nadi_core.corpus import Corpus
-from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
-from nadi_core.ensemble.combining import Combiner, Rule, pool
+from nadi_core.ensemble.calibration import fit_combiner
+from nadi_core.ensemble.combining import Rule
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.model.assembly import assemble, score_dev, shared_labels
 from nadi_core.model.model import Model
-from nadi_core.model.provenance import DEV_SCORES, LEFT_OUT, Provenance, bullets, describe_corpus
+from nadi_core.model.provenance import DEV_SCORES, Provenance, left_out_section
 from nadi_core.names import OF_NAMES
-from nadi_core.text import row_hashes
+from nadi_core.training.assembly import assemble, shared_labels
 from nadi_core.training.distributed import console
-from nadi_core.training.search import Search, chooser, dev_report
-from nadi_core.training.stages import with_countries
+from nadi_core.training.search import Search, chooser
 
 
 def join_models(
@@ -41,24 +40,31 @@ def join_models(
     if sum(part not in OF_NAMES for part in reads.values()) < 2:
         raise InputError("An ensemble needs at least two members: give another model.")
     names = next((model.names for model in models if model.names), None)
-    labels = shared_labels(members)
-    dev, left_out = _usable(dev, sources, labels)
-    scores = score_dev(members, dev, labels, reads, names)
+    dev, left_out = _usable(dev, sources, shared_labels(members))
+    choose = chooser(rule, search)
+    if rule == "probabilities" and not search:
+        choose = partial(fit_combiner, rule=rule, weights=_equal_by_model(models))
 
-    def by_model(rows: DevLogits) -> Combiner:
-        return _reweighted(fit_combiner(rows, rule), rows, _equal_by_model(sources))
+    def provenance(chosen: Collection[str]) -> Provenance:
+        records = {places[m][0]: sources[places[m][0]].provenance for m in chosen}
+        known = [r.training_hashes for r in records.values() if r.training_hashes is not None]
+        earlier_dev = [r.dev_hashes for r in records.values() if r.dev_hashes is not None]
+        recipes = {key: record.recipe for key, record in records.items()}
+        notes = {f"{h} ({key})": text for key, r in records.items() for h, text in r.notes.items()}
+        return Provenance(
+            name=name,
+            recipe={"rule": rule, "search": search and asdict(search), "models": recipes},
+            data=[entry for record in records.values() for entry in record.data],
+            notes=left_out_section(left_out) | notes,
+            private=any(record.private for record in records.values()),
+            # A partial list would pass rows as unseen that a member may have seen.
+            training_hashes=np.concatenate(known) if len(known) == len(records) else None,
+            dev_hashes=np.concatenate(earlier_dev) if earlier_dev else None,
+        )
 
-    choose = by_model if rule == "probabilities" and not search else chooser(rule, search)
-    model = assemble(
-        members, Provenance(name), dev, scores=scores, choose=choose, reads=reads, names=names
-    )
-    used = {key: sources[key] for key in dict.fromkeys(places[m][0] for m in model.members)}
-    notes = {DEV_SCORES: dev_report(scores.without(model.names_members), model.combiner, choose)}
-    if left_out:
-        notes = {LEFT_OUT: bullets(left_out)} | notes
-    console().print("\n".join([*left_out, notes[DEV_SCORES]]))
-    recipe = {"rule": rule, "search": search and asdict(search)}
-    return replace(model, provenance=_provenance(name, used, dev, recipe, notes))
+    model = assemble(members, provenance, dev, choose=choose, reads=reads, names=names)
+    console().print(*left_out, model.provenance.notes[DEV_SCORES], sep="\n")
+    return model
 
 
 def _named(models: Sequence[Model]) -> dict[str, Model]:
@@ -87,50 +93,17 @@ def _usable(
         if seen is not None and seen.all():
             raise InputError(f"{key} was trained on every row of {dev.name}; use another dev set.")
         if seen is not None and seen.any():
-            left_out.append(f"Dropped {seen.sum():,} rows of {dev.name} that {key} was trained on.")
+            left_out.append(
+                f"Left out {seen.sum():,} rows of {dev.name} that {key} was trained on."
+            )
             dev = dev.take(~seen)
-    return with_countries(dev, labels), left_out
+    return dev, left_out
 
 
-def _equal_by_model(sources: Mapping[str, Model]) -> dict[str, float]:
+def _equal_by_model(models: Sequence[Model]) -> list[float]:
     """An equal say for each model, which its members share as they did within it."""
-    return {
-        f"{key}.{member}": weight / sum(model.combiner.weights.values()) / len(sources)
-        for key, model in sources.items()
-        for member, weight in model.combiner.weights.items()
-    }
-
-
-def _reweighted(combiner: Combiner, dev: DevLogits, weights: Mapping[str, float]) -> Combiner:
-    members = np.stack(list(combiner.members(dev.logits).values()))
-    scaling = fit_scaling(pool(members, list(weights.values()), combiner.rule), dev.gold)
-    return replace(combiner, weights=weights, scaling=scaling)
-
-
-def _provenance(
-    name: str,
-    sources: Mapping[str, Model],
-    dev: Corpus,
-    recipe: Mapping[str, object],
-    notes: Mapping[str, str],
-) -> Provenance:
-    records = {key: model.provenance for key, model in sources.items()}
-    training = [r.training_hashes for r in records.values() if r.training_hashes is not None]
-    earlier_dev = [r.dev_hashes for r in records.values() if r.dev_hashes is not None]
-    data = [entry for record in records.values() for entry in record.data]
-    data.append(describe_corpus(dev, "dev"))
-    inherited = {
-        f"{heading} ({key})": text
-        for key, record in records.items()
-        for heading, text in record.notes.items()
-    }
-    return Provenance(
-        name=name,
-        recipe={**recipe, "models": {key: record.recipe for key, record in records.items()}},
-        data=list({(entry["fingerprint"], entry["role"]): entry for entry in data}.values()),
-        notes={**notes, **inherited},
-        private=any(record.private for record in records.values()),
-        # A partial list would pass rows as unseen that a member may have seen.
-        training_hashes=np.concatenate(training) if len(training) == len(records) else None,
-        dev_hashes=np.concatenate([*earlier_dev, row_hashes(dev.texts)]),
-    )
+    return [
+        weight / sum(model.combiner.weights.values()) / len(models)
+        for model in models
+        for weight in model.combiner.weights.values()
+    ]

@@ -23,7 +23,7 @@ from nadi_core.members.device import chosen_device
 from nadi_core.training.check import TRIAL, TRIAL_EPOCHS
 from nadi_core.training.checkpoints import Checkpoints
 from nadi_core.training.distributed import accelerator, process_count, wait_for_all
-from nadi_core.training.progress import Meter
+from nadi_core.training.progress import ProgressBar
 
 # Torch is seeded afresh for each block of steps, and checkpoints fall between blocks. So a resumed
 # run draws the same random numbers without any generator's state being stored.
@@ -106,41 +106,41 @@ def train(
     trial = TRIAL.get()
     epochs = TRIAL_EPOCHS if trial else settings.epochs
     with _memory_advice(settings):
-        run = _Run(module, settings, optimisers, loss)
-        checkpoints = Checkpoints(folder, module, run.optimisers, keep_last=settings.keep_last)
-        place = checkpoints.resume()
+        trainer = _Trainer(module, settings, optimisers, loss)
+        checkpoints = Checkpoints(folder, module, trainer.optimisers, keep_last=settings.keep_last)
+        run = checkpoints.resume()
         wait_for_all()
-        with Meter(title) as meter:
-            while place.epoch < epochs:
-                generator = np.random.default_rng([seed, place.epoch])
+        with ProgressBar(title) as bar:
+            while run.epoch < epochs:
+                generator = np.random.default_rng([seed, run.epoch])
                 rows = examples(generator) if callable(examples) else examples
                 batches = batches_by_length(rows.lengths, settings.batch_size, generator)
                 if trial:
-                    batches = trial.batches(place.epoch, batches, rows.lengths)
-                done = (place.epoch + np.arange(len(batches)) / len(batches)) / epochs
+                    batches = trial.batches(run.epoch, batches, rows.lengths)
+                done = (run.epoch + np.arange(len(batches)) / len(batches)) / epochs
                 middles = (done + 0.5 / len(batches) / epochs).tolist()
-                for start in range(place.step, len(batches), _BLOCK_STEPS):
-                    meter.update(done[start])
+                for start in range(run.step, len(batches), _BLOCK_STEPS):
+                    bar.move_to(done[start])
                     block = slice(start, start + _BLOCK_STEPS)
                     started = time.perf_counter()
-                    run.seed(seed, place.epoch, start)
-                    loss_sum = run.learn(rows, batches[block], map(schedule, middles[block]))
-                    place.advance(_BLOCK_STEPS, loss_sum, time.perf_counter() - started)
-                    checkpoints.save_if_due(place)
-                learning, started = place.seconds, time.perf_counter()
-                place = place.next_epoch(len(batches), len(rows.gold), run.dev_macro_f1(dev))
+                    trainer.seed(seed, run.epoch, start)
+                    loss_sum = trainer.learn(rows, batches[block], map(schedule, middles[block]))
+                    run.advance(_BLOCK_STEPS, loss_sum, time.perf_counter() - started)
+                    checkpoints.save_if_due(run)
+                learning, started = run.seconds, time.perf_counter()
+                run = run.next_epoch(len(batches), len(rows.gold), trainer.dev_macro_f1(dev))
                 seconds = learning, time.perf_counter() - started
-                checkpoints.save(place, finished=place.epoch == epochs)
-                meter.report(place.history[-1], epochs)
+                checkpoints.save(run, finished=run.epoch == epochs)
+                bar.report(run.history[-1], epochs)
                 if trial:
-                    trial.epoch_ended(place.epoch, folder, title, settings.epochs, *seconds)
+                    trial.epoch_ended(run.epoch, folder, title, settings.epochs, *seconds)
         wait_for_all()
-        checkpoints.load_best(place)
+        checkpoints.load_best(run)
     module.cpu().eval()
-    return place.history
+    return run.history
 
 
-class _Run:
+class _Trainer:
     """A module and its optimisers on this process's device."""
 
     def __init__(
@@ -171,8 +171,8 @@ class _Run:
             and torch.cuda.is_bf16_supported(including_emulation=False)
         )
 
-    def seed(self, *place: int) -> None:
-        entropy = np.random.SeedSequence([*place, self.accelerator.process_index])
+    def seed(self, *position: int) -> None:
+        entropy = np.random.SeedSequence([*position, self.accelerator.process_index])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
     def learn(self, rows: Examples, batches: Sequence[Ints], factors: Iterable[float]) -> float:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -24,18 +24,18 @@ from nadi_core.members.kinds import TWEETS_FILE, fit_function, member_class
 from nadi_core.model.model import batches, member_logits
 from nadi_core.model.storage import sha256_of
 from nadi_core.text import Batch
-from nadi_core.training.distributed import console, is_main, wait_for_all
+from nadi_core.training.distributed import console, is_main, only_in_main, wait_for_all
 from nadi_core.training.job import METRICS_LOG, Job, Plan, fit_member, read_settings
 
 _DEV = "dev.safetensors"
 # Modules that carry, store or report. A change in any other that a trainer imports may change
 # the weights.
-_BYSTANDERS = tuple(
+_NOT_DIGESTED = tuple(
     f"nadi_core.{name}"
     for name in (
         *("analysis", "arrays", "atomic", "corpus", "errors", "labels", "members.kinds"),
         *("training.check", "training.job", "training.member_store"),
-        *("training.distributed", "training.progress"),
+        *("training.distributed", "training.progress", "validation"),
     )
 )
 
@@ -93,7 +93,8 @@ class MemberStore:
             console().print("  nadi's code or the base model has changed, so this starts afresh.")
         self._touched.add(home)
         finished, work = FinishedMember(kind, plan.labels, home / "finished"), home / "training"
-        with _turn_at(home):
+        with only_in_main(_locked(home)):
+            wait_for_all()
             if not finished.folder.exists():
                 job = Job(
                     plan.stages, plan.dev, plan.labels, work, seed, self, corpora=plan.corpora
@@ -104,6 +105,7 @@ class MemberStore:
                     with atomic_path(finished.folder) as draft:
                         _finish(member, job, FinishedMember(kind, plan.labels, draft))
                     shutil.rmtree(work)
+            wait_for_all()
         return finished
 
     def discard(self) -> None:
@@ -141,7 +143,7 @@ def _code_digest(module: str) -> str:
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name in code or not name.startswith("nadi_core.") or name.startswith(_BYSTANDERS):
+        if name in code or not name.startswith("nadi_core.") or name.startswith(_NOT_DIGESTED):
             continue
         spec = find_spec(name)
         assert spec is not None and spec.origin is not None
@@ -156,20 +158,17 @@ def _code_digest(module: str) -> str:
 
 
 @contextmanager
-def _turn_at(home: Path) -> Iterator[None]:
-    """Keep other runs away from one member, while this run's processes work on it in step."""
+def _locked(home: Path) -> Iterator[None]:
+    """Keep other runs away from one member."""
     home.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as held:
-        if is_main():
-            lock = FileLock(home / "lock")
-            try:
-                held.enter_context(lock.acquire(blocking=False))
-            except Timeout:
-                console().print(f"Waiting for another run that is training {home}.")
-                held.enter_context(lock)
-        wait_for_all()
+    lock = FileLock(home / "lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        console().print(f"Waiting for another run that is training {home}.")
+        held = lock.acquire()
+    with held:
         yield
-        wait_for_all()
 
 
 def _finish(member: Member, job: Job, draft: FinishedMember) -> None:

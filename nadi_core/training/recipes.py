@@ -1,20 +1,20 @@
 """Recipes: which members to train, on what, and how to join them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import Field, NonNegativeInt
 
 from nadi_core.ensemble.combining import Rule
 from nadi_core.errors import InputError
 from nadi_core.names import Part
-from nadi_core.training.job import Record, checked, read_settings, setting_names
+from nadi_core.training.job import read_settings, setting_names
 from nadi_core.training.search import Search
-from nadi_core.training.stages import Use
+from nadi_core.training.stages import DataMode
+from nadi_core.validation import checked, parse_yaml
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
 _RECIPE_OPTIONS = ("rule", "search", "early_without")
@@ -27,7 +27,7 @@ class MemberRecipe:
     kind: str
     settings: dict[str, Any] = field(default_factory=dict)
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
-    data: Use = "joined"
+    data: DataMode = "joined"
     # A member that reads `names` or `with-names` votes only under `--use-names`.
     reads: Part = "all"
     # If not, its vote is shown but has no weight, and costs no time where it is not shown.
@@ -36,6 +36,11 @@ class MemberRecipe:
     def __post_init__(self) -> None:
         if len(set(self.seeds)) < len(self.seeds):
             raise InputError(f"A seed of {self.name} is repeated.")
+
+    @property
+    def all_settings(self) -> dict[str, Any]:
+        """`settings`, checked, with the kind's defaults."""
+        return asdict(read_settings(self.kind, self.settings))
 
     @property
     def runs(self) -> dict[str, int]:
@@ -72,8 +77,13 @@ class Recipe:
             if unknown:
                 raise InputError(f"The preset {preset!r} names no member in {min(unknown)!r}.")
 
+    @property
+    def runs(self) -> dict[str, MemberRecipe]:
+        """Each member of the model by name, with the entry that it is one seed of."""
+        return {name: member for member in self.members for name in member.runs}
+
     def preset_runs(self, preset: str) -> list[str]:
-        return [run for m in self.members if m.name in self.presets[preset] for run in m.runs]
+        return [name for name, member in self.runs.items() if member.name in self.presets[preset]]
 
 
 def built_in_names() -> list[str]:
@@ -104,7 +114,7 @@ def read_recipe(source: str | PathLike[str]) -> Recipe:
             f"{source} is neither a file nor a recipe; the recipes are "
             f"{', '.join(built_in_names())}."
         )
-    stored = _parse(path.read_bytes(), path.name)
+    stored = parse_yaml(path.read_bytes(), path.name)
     if not isinstance(stored, dict):
         raise InputError(f"{path.name} is not a recipe: it needs `format` and `members`.")
     if isinstance(stored.get("stages"), dict):
@@ -121,28 +131,21 @@ def read_recipe(source: str | PathLike[str]) -> Recipe:
     return replace(recipe, stages=stages, dev=recipe.dev and located(recipe.dev))
 
 
-def _parse(text: str | bytes, where: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from error
-
-
 def _overridden(recipe: Recipe, override: str) -> Recipe:
     target, equals, text = override.partition("=")
     if not equals:
         raise InputError(f"Write {override!r} as SETTING=VALUE or MEMBER.SETTING=VALUE.")
-    value = _parse(text, repr(override))
+    value = parse_yaml(text, repr(override))
     name, _, setting = target.strip().rpartition(".")
     if not name and setting in _RECIPE_OPTIONS:
-        return _changed(recipe, {setting: value}, override)
+        return checked(Recipe, vars(recipe) | {setting: value}, repr(override))
     members = [member for member in recipe.members if name in ("", member.name)]
     if not members:
         names = ", ".join(member.name for member in recipe.members)
         raise InputError(f"{recipe.name} has no member {name!r}; it has {names}.")
     options = {m.name: [*setting_names(m.kind), *_MEMBER_OPTIONS] for m in members}
     changed = {
-        member.name: _changed(member, _member_change(member, setting, value), override)
+        member.name: checked(MemberRecipe, _with_setting(member, setting, value), repr(override))
         for member in members
         if setting in options[member.name]
     }
@@ -152,13 +155,8 @@ def _overridden(recipe: Recipe, override: str) -> Recipe:
     return replace(recipe, members=tuple(changed.get(m.name, m) for m in recipe.members))
 
 
-def _member_change(member: MemberRecipe, setting: str, value: object) -> dict[str, object]:
-    if setting == "seeds" and isinstance(value, int):
-        return {"seeds": [value]}
-    if setting in _MEMBER_OPTIONS:
-        return {setting: value}
-    return {"settings": member.settings | {setting: value}}
-
-
-def _changed(record: Record, change: Mapping[str, object], override: str) -> Record:
-    return checked(type(record), vars(record) | dict(change), repr(override))
+def _with_setting(member: MemberRecipe, setting: str, value: object) -> dict[str, object]:
+    if setting not in _MEMBER_OPTIONS:
+        return vars(member) | {"settings": member.settings | {setting: value}}
+    one_seed = setting == "seeds" and isinstance(value, int)
+    return vars(member) | {setting: [value] if one_seed else value}

@@ -1,24 +1,20 @@
-"""Choosing an ensemble's members on stored dev scores, and estimating how well that holds up."""
+"""Choosing an ensemble's members on stored dev scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from nadi_core.analysis.metrics import confusion_counts, macro_f1, mean_f1
+from nadi_core.analysis.metrics import macro_f1
 from nadi_core.arrays import Floats
-from nadi_core.ensemble.calibration import (
-    FOLDS,
-    DevLogits,
-    cross_validate,
-    fit_combiner,
-    fit_scaling,
-)
+from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
 from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError
-from nadi_core.model.assembly import Chooser
+
+# From members' dev scores to a calibrated combiner of all of them, or of some.
+Chooser = Callable[[DevLogits], Combiner]
 
 # How many pooled scores are held at once.
 _CELLS = 4_000_000
@@ -47,7 +43,7 @@ class Search:
         return [sorted(generator.permutation(members)[:size].tolist()) for size in drawn]
 
 
-def chooser(rule: Rule, search: Search | None) -> Chooser:
+def chooser(rule: Rule, search: Search | None = None) -> Chooser:
     """How an ensemble is made from dev scores: search if asked, and then calibrate."""
     return lambda dev: fit_combiner(best_subset(dev, rule, search) if search else dev, rule)
 
@@ -55,7 +51,6 @@ def chooser(rule: Rule, search: Search | None) -> Chooser:
 def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
     """The scores of the members whose equally weighted ensemble has the highest macro-F1."""
     names = list(dev.logits)
-    labels = dev.logits[names[0]].shape[1]
     calibrated = np.stack([fit_scaling(scores, dev.gold)(scores) for scores in dev.logits.values()])
     terms = _terms(calibrated, rule).reshape(len(names), -1)
     subsets = search.subsets(len(names))
@@ -66,11 +61,8 @@ def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
         membership, min(len(subsets), 1 + len(subsets) * terms[0].size // _CELLS)
     )
     predicted = ((part @ terms).reshape(len(part), len(dev.gold), -1).argmax(2) for part in parts)
-    counts = (confusion_counts(dev.gold, row, labels) for stack in predicted for row in stack)
-    best = np.argmax([mean_f1(each) for each in counts])
-    return DevLogits(
-        {names[member]: dev.logits[names[member]] for member in subsets[best]}, dev.gold
-    )
+    best = np.argmax([macro_f1(dev.gold, row) for stack in predicted for row in stack])
+    return dev.without(set(names) - {names[member] for member in subsets[best]})
 
 
 def _terms(log_probabilities: Floats, rule: Rule) -> Floats:
@@ -82,29 +74,3 @@ def _terms(log_probabilities: Floats, rule: Rule) -> Floats:
         return probabilities
     votes = probabilities.argmax(axis=2)[..., None] == np.arange(probabilities.shape[2])
     return np.asarray(votes + probabilities / (2 * len(probabilities)))
-
-
-def cross_validated_f1(dev: DevLogits, fit: Chooser) -> float:
-    """Macro-F1 when each row is judged by an ensemble chosen and calibrated without it."""
-    return macro_f1(dev.gold, cross_validate(dev, fit).argmax(axis=1))
-
-
-def dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:
-    """A Markdown table of each member's and the model's macro-F1. `chosen` is `choose(pool)`."""
-    figures = {}
-    for name, logits in pool.logits.items():
-        title = name if name in chosen.weights else f"{name} (not chosen)"
-        figures[title] = macro_f1(pool.gold, logits.argmax(axis=1))
-    figures["The model, fitted on dev"] = macro_f1(pool.gold, chosen(pool.logits).argmax(axis=1))
-    figures["The model, cross-validated"] = cross_validated_f1(pool, choose)
-    width = max(map(len, figures))
-    lines = [
-        f"| {'':{width}} | Macro-F1 |",
-        f"|{'-' * (width + 2)}|---------:|",
-        *(f"| {title:{width}} | {100 * f1:8.2f} |" for title, f1 in figures.items()),
-        "",
-        f"On {len(pool.gold):,} dev rows, with each member as it is before calibration.",
-        f"Cross-validation repeats the choosing and calibrating in {FOLDS} folds, "
-        "and is the better guide to new text.",
-    ]
-    return "\n".join(lines)

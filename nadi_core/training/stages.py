@@ -1,6 +1,6 @@
 """Turning the given corpora into the stages that a member trains on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -9,15 +9,16 @@ import numpy as np
 from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
-from nadi_core.labels import EVERY_LABEL, REGIONS, LabelSpace, describe
+from nadi_core.labels import EVERY_LABEL, REGIONS, LabelSpace, describe, region_of
 from nadi_core.members.features import text_units
 from nadi_core.names import Names, Part, Parts, shipped_names
 from nadi_core.text import Words, row_hashes, same_as_any
+from nadi_core.training.distributed import console
 from nadi_core.training.job import Plan
 
 # All corpora as one, with every label; or, with the last corpus's labels: all as one, each in
 # turn, or the last alone.
-Use = Literal["joined", "mixed", "staged", "last"]
+DataMode = Literal["joined", "mixed", "staged", "last"]
 
 
 class TrainingData:
@@ -34,42 +35,40 @@ class TrainingData:
             raise InputError("There is no training data: pass --train FILE.")
         self.dev, self.names = dev, names or shipped_names()
         self.notes: list[str] = []
-        self.corpora: list[Corpus] = []
-        self._hashes: list[Ints] = []
-        self._plans: dict[tuple[Use, Part], Plan] = {}
-        dev_hashes = row_hashes(dev.texts)
-        for corpus in [*(self._without(c, early_without) for c in corpora[:-1]), corpora[-1]]:
-            hashes = row_hashes(corpus.texts)
-            leaked = same_as_any(hashes, dev_hashes)
-            if leaked.all():
-                raise InputError(f"{corpus.name} has no rows that are not in the dev set.")
-            if leaked.any():
-                self._note(
-                    f"Dropped {leaked.sum():,} rows of {corpus.name} that are in the dev set."
-                )
-            self.corpora.append(corpus.take(~leaked) if leaked.any() else corpus)
-            self._hashes.append(hashes[~leaked])
+        self._plans: dict[tuple[DataMode, Part], Plan] = {}
+        early = [self._without_labels(corpus, early_without) for corpus in corpora[:-1]]
+        self._corpora = [self._without_dev(corpus) for corpus in (*early, corpora[-1])]
 
-    def plan(self, use: Use, reads: Part = "all") -> Plan:
-        if (use, reads) not in self._plans:
-            self._plans[use, reads] = self._plan(use, reads)
-        return self._plans[use, reads]
+    def plan(self, mode: DataMode, reads: Part = "all") -> Plan:
+        if (mode, reads) not in self._plans:
+            self._plans[mode, reads] = self._plan(mode, reads)
+        return self._plans[mode, reads]
 
-    def hashes(self, uses: set[Use]) -> Ints:
-        """The hashes of the rows that members with these uses have trained on."""
-        parts = []
-        for use in uses:
-            for corpus, hashes in list(zip(self.corpora, self._hashes, strict=True))[_span(use)]:
-                labels = self._labels(use)
-                parts.append(hashes[_learnt(with_countries(corpus, labels), labels)])
-        return np.unique(np.concatenate(parts))
+    def corpora(self, modes: Collection[DataMode]) -> list[Corpus]:
+        """The corpora that members in these modes read."""
+        return self._corpora[-1:] if set(modes) == {"last"} else self._corpora
 
-    def used(self, uses: set[Use]) -> list[Corpus]:
-        return self.corpora[-1:] if uses == {"last"} else self.corpora
+    def hashes(self, modes: Collection[DataMode]) -> Ints:
+        """The hashes of the rows that members in these modes train on."""
+        texts = {text for mode in modes for rows in self._learnt(mode) for text in rows.texts}
+        return np.unique(row_hashes(list(texts)))
 
-    def _labels(self, use: Use) -> LabelSpace:
+    def _plan(self, mode: DataMode, reads: Part) -> Plan:
+        labels, corpora = self._labels(mode), self._learnt(mode)
+        dev = self._among(self.dev, labels, regions=False)
+        if len(dev.labels) < 2:
+            raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
+        *corpora, dev = (
+            replace(each, texts=tuple(Parts(each.texts, self.names)[reads].raw))
+            for each in [*corpora, dev]
+        )
+        stages = _without_regions(corpora, labels)
+        joined = tuple(stages) if mode == "staged" else (Corpus.join(stages),)
+        return Plan(joined, dev, labels, corpora=tuple(corpora))
+
+    def _labels(self, mode: DataMode) -> LabelSpace:
         """A region is itself a label only if the data has fewer than two of its countries."""
-        naming = self.corpora if use == "joined" else self.corpora[-1:]
+        naming = self._corpora if mode == "joined" else self._corpora[-1:]
         given = LabelSpace.of(code for corpus in naming for code in corpus.labels)
         parts = given.right_for(given).sum(axis=1) - 1
         labels = LabelSpace.of(
@@ -79,60 +78,37 @@ class TrainingData:
             raise InputError(f"Training needs two labels, and {naming[-1].name} has only one.")
         return labels
 
-    def _plan(self, use: Use, reads: Part) -> Plan:
-        labels = self._labels(use)
-        corpora = [self._limited(corpus, labels) for corpus in self.corpora[_span(use)]]
-        dev = self._limited(self.dev, labels, regions=False)
-        if len(dev.labels) < 2:
-            raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
-        *corpora, dev = (
-            replace(each, texts=tuple(Parts(each.texts, self.names)[reads].raw))
-            for each in [*corpora, dev]
-        )
-        stages = _without_regions(corpora, labels)
-        joined = tuple(stages) if use == "staged" else (Corpus.join(stages),)
-        return Plan(joined, dev, labels, corpora=tuple(corpora))
+    def _learnt(self, mode: DataMode) -> list[Corpus]:
+        return [self._among(corpus, self._labels(mode)) for corpus in self.corpora([mode])]
 
-    def _limited(self, corpus: Corpus, labels: LabelSpace, *, regions: bool = True) -> Corpus:
+    def _among(self, corpus: Corpus, labels: LabelSpace, *, regions: bool = True) -> Corpus:
+        """The rows whose gold is one of `labels`, or with `regions` a region that holds one."""
         corpus = with_countries(corpus, labels)
-        kept = corpus.take(_learnt(corpus, labels)) if regions else corpus.only(labels)
-        if not len(kept):
-            raise InputError(f"{corpus.name} has no rows of {', '.join(labels)}.")
-        if others := [code for code in corpus.labels if code not in kept.labels]:
-            self._note(
-                f"Left out {len(corpus) - len(kept):,} rows of {corpus.name} whose labels the "
-                f"model does not learn: {', '.join(others)}."
-            )
-        return kept
+        wholes = {region_of(code) for code in labels} & set(REGIONS) if regions else ()
+        others = [code for code in corpus.labels if code not in (*labels, *wholes)]
+        why = f" whose labels the model does not learn: {', '.join(others)}"
+        return self._leave_out(corpus, np.isin(corpus.gold_array, others), why)
 
-    def _without(self, corpus: Corpus, spellings: Sequence[str]) -> Corpus:
+    def _without_labels(self, corpus: Corpus, spellings: Sequence[str]) -> Corpus:
         known = LabelSpace.of([*EVERY_LABEL, *corpus.labels])
         codes = [code for code in map(known.resolve, spellings) if code in corpus.labels]
-        if not codes:
+        why = f", as the recipe's early_without asks: {', '.join(codes)}"
+        return self._leave_out(corpus, np.isin(corpus.gold_array, codes), why)
+
+    def _without_dev(self, corpus: Corpus) -> Corpus:
+        leaked = same_as_any(row_hashes(corpus.texts), row_hashes(self.dev.texts))
+        return self._leave_out(corpus, leaked, " that are in the dev set")
+
+    def _leave_out(self, corpus: Corpus, rows: Mask, why: str) -> Corpus:
+        """The corpus without `rows`. `why` ends the sentence that says so, once."""
+        if rows.all():
+            raise InputError(f"Nothing is left after leaving out the rows of {corpus.name}{why}.")
+        if not rows.any():
             return corpus
-        kept = corpus.take(~np.isin(corpus.gold_array, codes))
-        if not len(kept):
-            raise InputError(f"The recipe's early_without leaves no rows of {corpus.name}.")
-        self._note(
-            f"Left out {len(corpus) - len(kept):,} rows of {corpus.name}, as the recipe's "
-            f"early_without asks: {', '.join(codes)}."
-        )
-        return kept
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
+        if (note := f"Left out {rows.sum():,} rows of {corpus.name}{why}.") not in self.notes:
             self.notes.append(note)
-
-
-def _span(use: Use) -> slice:
-    return slice(-1 if use == "last" else 0, None)
-
-
-def _learnt(corpus: Corpus, labels: LabelSpace) -> Mask:
-    """The rows whose gold is one of `labels`, or a region that holds one."""
-    gold = corpus.require_gold()
-    by_region = np.isin(corpus.gold_array, list(REGIONS)) & labels.right_for(gold).any(axis=1)
-    return np.asarray((labels.columns(gold) >= 0) | by_region)
+            console().print(note)
+        return corpus.take(~rows)
 
 
 def _without_regions(corpora: list[Corpus], labels: LabelSpace) -> list[Corpus]:

@@ -122,7 +122,7 @@ def test_a_workspace_inside_the_project_is_not_taken(project, configure, refusal
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"corpus": []}, "corpus: Extra inputs"),
+        ({"corpus": []}, "Unknown name 'corpus'"),
         ({"format": 2}, "format"),
         ({"hardware": "zerogpu"}, "zero-a10g"),
         ({"model": "nowhere"}, "no model"),

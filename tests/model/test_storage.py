@@ -6,9 +6,9 @@ import pytest
 
 import nadi_core
 from nadi_core.errors import InputError, ModelError
-from nadi_core.model.assembly import assemble
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.storage import FORMAT_VERSION, save_model
+from nadi_core.training.assembly import assemble
 from nadi_core.training.job import Job, fit_member
 from nadi_core.workspace.sample import sample_corpus
 

@@ -48,9 +48,9 @@ def test_every_failure_is_found_in_one_go(check, recipe, t5):
 
 
 def test_a_member_that_does_not_resume_fails(check, recipe, monkeypatch):
-    from nadi_core.training.checkpoints import Checkpoints, Place
+    from nadi_core.training.checkpoints import Checkpoints, RunState
 
-    monkeypatch.setattr(Checkpoints, "resume", lambda _: Place())
+    monkeypatch.setattr(Checkpoints, "resume", lambda _: RunState())
     assert "did not resume" in check(recipe())[1]
 
 
@@ -58,13 +58,13 @@ def test_the_estimate_is_the_real_runs_steps_at_the_trials_pace(check, recipe, m
     """On a clock that moves only with the steps, a minute for each."""
     from nadi_core.training import loop
 
-    learn, minutes = loop._Run.learn, []
+    learn, minutes = loop._Trainer.learn, []
 
     def slow(self, rows, batches, factors):
         minutes.extend(batches)
         return learn(self, rows, batches, factors)
 
-    monkeypatch.setattr(loop._Run, "learn", slow)
+    monkeypatch.setattr(loop._Trainer, "learn", slow)
     monkeypatch.setattr("time.perf_counter", lambda: 60.0 * len(minutes))
     settings = {"batch_size": 4, "early_epochs": 5, "epochs": 10}
     _, output, _ = check(recipe({"data": "staged", "seeds": [0, 1, 2], "settings": settings}))

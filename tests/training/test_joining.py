@@ -49,7 +49,7 @@ def test_rows_that_a_model_was_trained_on_leave_dev(ensemble, trained, tweets, t
     leaky = Corpus.join([read_corpus(tweets.dev), read_corpus(tweets.train).take(range(7))])
     assert "every row" in ensemble("shipped", trained, dev=tweets.train)[2]
     _, _, errors = ensemble("shipped", trained, dev=tweets.write(leaky, tmp_path / "leaky.tsv"))
-    assert "Dropped 7 rows of leaky.tsv that first was trained on" in errors
+    assert "Left out 7 rows of leaky.tsv that first was trained on" in errors
     assert len(nadi_core.load(tmp_path / "joined").dev.gold) == 60
 
 

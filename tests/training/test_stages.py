@@ -21,14 +21,14 @@ def data(tweets):
 
 
 @pytest.mark.parametrize(
-    ("use", "sizes", "labels"),
+    ("mode", "sizes", "labels"),
     [("last", [256], 4), ("staged", [30, 32, 256], 4), ("mixed", [318], 4), ("joined", [328], 5)],
 )
-def test_each_use_of_corpora_whose_labels_differ(data, use, sizes, labels):
-    plan = data.plan(use)
+def test_each_mode_with_corpora_whose_labels_differ(data, mode, sizes, labels):
+    plan = data.plan(mode)
     assert [len(stage) for stage in plan.stages] == sizes
     assert len(plan.labels) == labels
-    assert len(data.hashes({use})) == sum(sizes)
+    assert len(data.hashes({mode})) == sum(sizes)
 
 
 def test_rows_of_other_labels_are_counted(data):
@@ -55,8 +55,8 @@ def test_dev_rows_are_dropped_from_training_and_counted(tweets):
     leaks = replace(dev.take([0, 1, 2]), texts=tuple(f"{t} 😀 @sam" for t in dev.texts[:3]))
     data = TrainingData([Corpus.join([train, leaks], "train")], dev)
     assert data.plan("joined").stages[0].texts == train.texts
-    assert data.notes == ["Dropped 3 rows of train that are in the dev set."]
-    with pytest.raises(InputError, match="no rows that are not in the dev set"):
+    assert data.notes == ["Left out 3 rows of train that are in the dev set."]
+    with pytest.raises(InputError, match=r"Nothing is left .* in the dev set"):
         TrainingData([dev], dev)
 
 

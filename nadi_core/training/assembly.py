@@ -1,0 +1,135 @@
+"""Making a calibrated model out of trained members."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nadi_core.analysis.metrics import macro_f1
+from nadi_core.corpus import Corpus
+from nadi_core.ensemble.calibration import FOLDS, DevLogits, cross_validate, showing
+from nadi_core.ensemble.combining import Combiner
+from nadi_core.errors import InputError
+from nadi_core.gate import EVIDENCE_FLOOR, Gate
+from nadi_core.labels import MSA, LabelSpace
+from nadi_core.members.base import Member
+from nadi_core.model.model import Model, batches, member_logits
+from nadi_core.model.provenance import Provenance
+from nadi_core.names import OF_NAMES, Names, Part, Parts
+from nadi_core.training.search import Chooser, chooser
+from nadi_core.training.stages import with_countries
+
+_BY_PROBABILITIES = chooser("probabilities")
+# The share of dev's dialect rows that may go to `und` for lack of evidence.
+_MOST_DECLINED = 0.01
+
+
+def shared_labels(members: Mapping[str, Member]) -> LabelSpace:
+    """The labels that every member knows."""
+    labels = LabelSpace.of(set.intersection(*(set(m.labels) for m in members.values())))
+    if len(labels) < 2:
+        raise InputError(f"The members {', '.join(members)} share fewer than two labels.")
+    return labels
+
+
+def assemble(
+    members: Mapping[str, Member],
+    provenance: Provenance | Callable[[Collection[str]], Provenance],
+    dev: Corpus | None = None,
+    *,
+    scores: DevLogits | None = None,
+    choose: Chooser = _BY_PROBABILITIES,
+    presets: Mapping[str, Sequence[str]] | None = None,
+    reads: Mapping[str, Part] | None = None,
+    names: Names | None = None,
+    shown: Collection[str] = (),
+) -> Model:
+    """A model of the members that `choose` keeps, over the labels that all of `members` share.
+
+    If `provenance` is a function, it is given the names of those members. The model is calibrated
+    on `dev`, if any; pass the members' `scores` on it if they are at hand. A preset keeps those of
+    its members that were chosen. `reads` says which members set `names` aside, and which vote only
+    when names count: those are always kept. Members that are only `shown` get no weight.
+    """
+    labels, reads = shared_labels(members), reads or {}
+    record = provenance if callable(provenance) else lambda _: provenance
+    if dev is None:
+        combiner = Combiner.uncalibrated(list(members), len(labels))
+        return Model(members, labels, labels, combiner, record(members))
+    scores = scores or _score(members, dev, labels, reads, names)
+    waiting = [name for name, part in reads.items() if part in OF_NAMES]
+    counted = scores.without({*waiting, *shown})
+    if not counted.logits:
+        raise InputError(
+            "No member is left to answer: each waits for --use-names, or is not counted."
+        )
+    combiner = showing(choose(counted), scores, shown)
+    chosen = {name: members[name] for name in [*combiner.weights, *waiting]}
+    calibrated = record(chosen).calibrated_on(dev, _dev_report(counted, combiner, choose))
+    kept = scores.without(members.keys() - chosen.keys())
+    model = Model(chosen, labels, labels, combiner, calibrated, kept)
+    if partial_readers := {n: reads[n] for n in chosen if reads.get(n, "all") != "all"}:
+        model = replace(model, reads=partial_readers, names=names)
+        model = replace(model, gate=fitted_gate(model, dev))
+    subsets = {preset: chosen.keys() & some for preset, some in (presets or {}).items()}
+    return replace(model, presets={p: model.select(s).combiner for p, s in subsets.items() if s})
+
+
+def _score(
+    members: Mapping[str, Member],
+    dev: Corpus,
+    labels: LabelSpace,
+    reads: Mapping[str, Part],
+    names: Names | None,
+) -> DevLogits:
+    """Each member's raw scores on the dev rows whose gold label is one of `labels`."""
+    known = with_countries(dev, labels).only(labels)
+    if len(known.labels) < 2:
+        raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
+    runs = [Parts(batch.raw, names) for batch in batches(known.texts)]
+    logits = {
+        name: np.concatenate(
+            [member_logits(member, p[reads.get(name, "all")], labels) for p in runs]
+        )
+        for name, member in members.items()
+    }
+    return DevLogits(logits, labels.columns(known.require_gold()))
+
+
+def cross_validated_f1(dev: DevLogits, choose: Chooser) -> float:
+    """Macro-F1 when each row is judged by an ensemble chosen and calibrated without it."""
+    return macro_f1(dev.gold, cross_validate(dev, choose).argmax(axis=1))
+
+
+def _dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:
+    """A Markdown table of each member's and the model's macro-F1. `chosen` is `choose(pool)`."""
+    figures = {}
+    for name, logits in pool.logits.items():
+        title = name if name in chosen.weights else f"{name} (not chosen)"
+        figures[title] = macro_f1(pool.gold, logits.argmax(axis=1))
+    figures["The model, fitted on dev"] = macro_f1(pool.gold, chosen(pool.logits).argmax(axis=1))
+    figures["The model, cross-validated"] = cross_validated_f1(pool, choose)
+    width = max(map(len, figures))
+    lines = [
+        f"| {'':{width}} | Macro-F1 |",
+        f"|{'-' * (width + 2)}|---------:|",
+        *(f"| {title:{width}} | {100 * f1:8.2f} |" for title, f1 in figures.items()),
+        "",
+        f"On {len(pool.gold):,} dev rows, with each member as it is before calibration.",
+        f"Cross-validation repeats the choosing and calibrating in {FOLDS} folds, "
+        "and is the better guide to new text.",
+    ]
+    return "\n".join(lines)
+
+
+def fitted_gate(model: Model, dev: Corpus) -> Gate:
+    """The model's gate, asking for as much evidence of a dialect as the `dev` rows allow."""
+    ungated = replace(model, gate=replace(model.gate, floor=0.0))
+    scores = ungated.scores(dev.texts)
+    _, evidence = model.gate.judge(dev.texts, Parts(dev.texts, model.names)["without-names"].words)
+    # A row that is called MSA is not declined, whatever the floor.
+    evidence[scores.predicted == MSA] = np.inf
+    evidence[~scores.answered] = 0
+    evidence = evidence[dev.gold_array != MSA]
+    spared = np.quantile(evidence, _MOST_DECLINED, method="lower") if len(evidence) else 0.0
+    return replace(model.gate, floor=min(float(spared), EVIDENCE_FLOOR))

@@ -1,0 +1,29 @@
+"""Files that people write by hand, such as a recipe, as checked dataclasses."""
+
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from nadi_core.errors import InputError
+
+Record = TypeVar("Record")
+
+
+def parse_yaml(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def checked(record: type[Record], values: object, where: str) -> Record:
+    """A dataclass from plain data, refusing unknown names and values of the wrong type."""
+    try:
+        return TypeAdapter(record).validate_python(values, extra="forbid")
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] == "unexpected_keyword_argument":
+            raise InputError(f"Unknown name {name!r} in {where}.") from error
+        raise InputError(f"Bad {name or 'content'} in {where}: {first['msg']}.") from error
