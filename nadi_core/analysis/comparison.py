@@ -5,20 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import (
     Confusion,
     Interval,
     central_95,
-    confusion_counts,
+    drawn_macro_f1,
     encode,
     macro_f1,
-    mean_f1,
     resample,
 )
-from nadi_core.arrays import Floats, Ints, Mask
+from nadi_core.arrays import Ints, Mask
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, is_right
 from nadi_core.model.model import Model
@@ -107,29 +105,18 @@ def compare(before: Evaluation, after: Evaluation) -> Comparison:
     before.scores.require_same_rows(after.scores)
     if before.corpus.gold != after.corpus.gold:
         raise InputError(f"{before.name} and {after.name} were scored on different gold labels.")
-    (old_labels, old_columns), (new_labels, new_columns) = before.encoded, after.encoded
-    labels, _ = encode([*old_labels, *new_labels])
-    gold, old = labels.columns(old_labels)[old_columns]
-    _, new = labels.columns(new_labels)[new_columns]
+    labels, (gold, old, new) = encode(before.gold, before.predicted, after.predicted)
+    # Both systems are scored on each resample of the rows.
+    kinds, counts = np.unique([gold, old, new], axis=1, return_counts=True)
+    draws = resample(counts)
+    gains = drawn_macro_f1(draws, kinds[0], kinds[2]) - drawn_macro_f1(draws, kinds[0], kinds[1])
     return Comparison(
-        Confusion(labels, confusion_counts(gold, old, len(labels))),
-        Confusion(labels, confusion_counts(gold, new, len(labels))),
+        Confusion.of_columns(labels, gold, old),
+        Confusion.of_columns(labels, gold, new),
         fixed=after.correct & ~before.correct,
         broken=before.correct & ~after.correct,
-        interval=_paired_interval(gold, old, new, len(labels)),
+        interval=central_95(gains),
     )
-
-
-def _paired_interval(gold: Ints, old: Ints, new: Ints, size: int) -> Interval:
-    kinds, counts = np.unique((gold * size + old) * size + new, return_counts=True)
-    kind_gold, kind_old, kind_new = np.unravel_index(kinds, (size, size, size))
-    draws = resample(counts)
-
-    def drawn_f1(predicted: Ints) -> Floats:
-        cells = sparse.eye_array(size * size, format="csr")[kind_gold * size + predicted]
-        return mean_f1((draws @ cells).reshape(-1, size, size))
-
-    return central_95(drawn_f1(kind_new) - drawn_f1(kind_old))
 
 
 def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:

@@ -6,14 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.analysis.metrics import (
-    Confusion,
-    Interval,
-    LabelFigures,
-    at_gold_level,
-    confusion_counts,
-    encode,
-)
+from nadi_core.analysis.metrics import Confusion, Interval, LabelFigures, at_gold_level, encode
 from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
@@ -99,8 +92,8 @@ class Evaluation:
 
     @cached_property
     def confusion(self) -> Confusion:
-        labels, (gold, predicted) = self.encoded
-        return Confusion(labels, confusion_counts(gold, predicted, len(labels)))
+        labels, columns = self.encoded
+        return Confusion.of_columns(labels, *columns)
 
     @property
     def macro_f1(self) -> float:
@@ -139,9 +132,8 @@ class Evaluation:
 
     def confusion_of(self, rows: Mask) -> Confusion | None:
         """The confusion of the rows under this mask; None if there are none."""
-        labels, (gold, predicted) = self.encoded
-        counts = confusion_counts(gold[rows], predicted[rows], len(labels))
-        return Confusion(labels, counts) if rows.any() else None
+        labels, columns = self.encoded
+        return Confusion.of_columns(labels, *columns[:, rows]) if rows.any() else None
 
     def member(self, name: str) -> "Evaluation":
         """The same rows as one member answers them."""

@@ -1,7 +1,7 @@
 """`nadi evaluate` as a function: a labelled file, scored by models and files of predictions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,16 @@ from nadi_core.analysis.multilabel import (
     read_gold,
     thresholds_for,
 )
+from nadi_core.analysis.predictions import read_predictions
 from nadi_core.analysis.probes import Pairs, ProbeResult, run_probes
-from nadi_core.analysis.ranking import Ranking, Scored, rank
+from nadi_core.analysis.ranking import Ranking, rank
 from nadi_core.analysis.summary import summarise
-from nadi_core.analysis.system_output import read_system_output
 from nadi_core.analysis.verdicts import Correction, Judgements, correct
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace, describe
-from nadi_core.limits import Limits
 from nadi_core.model.model import Model
 
 SUMMARY_FORMAT = 1
@@ -39,8 +38,6 @@ class PredictionColumn:
 
     path: Path
     column: str | None = None
-    # Where the file is the gold file too, the choices that it was read with.
-    gold_columns: Columns | None = None
 
     @property
     def name(self) -> str:
@@ -49,7 +46,9 @@ class PredictionColumn:
 
 # A path is that of a file of predictions.
 System = Model | Path | PredictionColumn
-_Named = dict[str, Model | PredictionColumn]
+_Systems = dict[str, Model | PredictionColumn]
+# From a file of predictions, its evaluation on all of the gold rows.
+_Reader = Callable[[PredictionColumn], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,35 +83,42 @@ def evaluate_file(
     With `labels`, answers are among those, and rows with any other gold label are left out.
     `probes` has the user's own pairs, or none, to run beside the usual probes.
     """
-    columns = columns or Columns()
-    systems = _named(system if isinstance(system, Sequence) else [system], path, columns)
-    baseline = _named([] if against is None else [against], path, columns)
+    systems = _named(system if isinstance(system, Sequence) else [system])
+    baseline = _named([] if against is None else [against])
     models = {name: each for name, each in systems.items() if isinstance(each, Model)}
     if probes is not None and not models:
         raise InputError("--probes changes the texts, so it needs a model, not predictions.")
     known = _gold_labels([*systems.values(), *baseline.values()])
-    if isinstance(path, Path):
-        gold = read_gold(path, labels=known, columns=columns)
-    else:
-        gold = _relabelled(path, known)
+    gold = (
+        read_gold(path, labels=known, columns=columns)
+        if isinstance(path, Path)
+        else _read_as(path, known)
+    )
     chosen = None if labels is None else LabelSpace.of([*known, *gold.labels]).select(labels)
+
+    def read(file: PredictionColumn) -> Evaluation | MultiLabelEvaluation:
+        is_gold = isinstance(path, Path) and file.path.resolve() == path.resolve()
+        if is_gold and file.column is None and isinstance(gold, MultiLabelCorpus):
+            raise InputError(
+                f"The marks of {file.name} are the gold ones: give the system's own file."
+            )
+        return read_predictions(
+            file.path, gold, known, None, file.column, columns if is_gold else None
+        )
+
     if isinstance(gold, MultiLabelCorpus):
         if (against, reference, judgements) != (None, None, None):
             raise InputError(
                 "--against, --reference and --verdicts need one gold label a row. To compare "
                 "systems on this file, repeat --model or --predictions."
             )
-        outcome, corpus = _score_marks(gold, systems, chosen, thresholds), gold.corpus
+        gold = gold.only(chosen or gold.labels)
+        outcome, corpus = _score_marks(gold, systems, read, chosen, thresholds), gold.corpus
+    elif thresholds is not None:
+        raise InputError(f"--thresholds is for several valid dialects, which {gold.name} lacks.")
     else:
-        if thresholds is not None:
-            raise InputError(
-                f"--thresholds is for several valid dialects, which {gold.name} lacks."
-            )
-        if isinstance(reference, Path):
-            reference = read_corpus(reference, labels=known)
-        elif reference is not None:
-            reference = _relabelled(reference, known)
-        outcome = _score_labels(gold, systems, baseline, chosen, known, reference, judgements)
+        reference = None if reference is None else _read_as(reference, known)
+        outcome = _score_labels(gold, systems, baseline, read, chosen, reference, judgements)
         corpus = gold if outcome.evaluation is None else outcome.evaluation.corpus
     summary = {"format": SUMMARY_FORMAT, "system": next(iter(systems)), "corpus": corpus.name}
     summary |= outcome.summary
@@ -120,48 +126,23 @@ def evaluate_file(
         summary["ranking"] = outcome.ranking.to_dict()
     if probes is None:
         return replace(outcome, summary=summary)
-    results = {
-        name: run_probes(_among(model, chosen), corpus, probes) for name, model in models.items()
-    }
-    shares = {name: {p.name: p.share() for p in each} for name, each in results.items()}
-    first = next(iter(models))
-    summary["probes"] = shares[first]
-    summary["probe_details"] = {probe.name: probe.to_dict() for probe in results[first]}
-    summary["probes_by_system"] = shares
-    return replace(outcome, summary=summary, probes=results[first])
+    results = [run_probes(_among(model, chosen), corpus, probes) for model in models.values()]
+    shares = [{probe.name: probe.share() for probe in each} for each in results]
+    summary["probes"] = shares[0]
+    summary["probe_details"] = {probe.name: probe.to_dict() for probe in results[0]}
+    summary["probes_by_system"] = dict(zip(models, shares, strict=True))
+    return replace(outcome, summary=summary, probes=results[0])
 
 
-def read_predictions(
-    path: Path,
-    corpus: Corpus,
-    labels: LabelSpace = EVERY_LABEL,
-    limits: Limits | None = None,
-    column: str | None = None,
-    columns: Columns | None = None,
-) -> Evaluation:
-    """A system's predictions for the rows of `corpus`, as `read_system_output` finds them."""
-    output = read_system_output(
-        path, corpus, labels=labels, limits=limits, column=column, columns=columns
-    )
-    if not output.has_probabilities and (output.scores.probabilities % 1).any():
-        raise InputError(
-            f"{path.name} marks several countries a row, as NADI 2024 does, "
-            f"but {corpus.name} has one gold label a row."
-        )
-    return Evaluation(corpus, output.scores, path.name, source=output.source, column=output.column)
-
-
-def _named(given: Sequence[System], gold: Path | Corpus, columns: Columns) -> _Named:
+def _named(given: Sequence[System]) -> _Systems:
     """Each system under a name of its own: files of one name go by their paths."""
     systems = [PredictionColumn(each) if isinstance(each, Path) else each for each in given]
     counts = Counter(system.name for system in systems)
-    named: _Named = {}
+    named: _Systems = {}
     for position, system in enumerate(systems, 1):
         name = system.name
         if counts[name] > 1 and isinstance(system, PredictionColumn):
             name = f"{system.path} {system.column or ''}".strip()
-        if isinstance(system, PredictionColumn) and system.path == gold:
-            system = replace(system, gold_columns=columns)
         named[f"{name} ({position})" if name in named else name] = system
     return named
 
@@ -176,9 +157,11 @@ def _gold_labels(systems: Sequence[Model | PredictionColumn]) -> LabelSpace:
     )
 
 
-def _relabelled(corpus: Corpus, labels: LabelSpace) -> Corpus:
+def _read_as(source: Path | Corpus, labels: LabelSpace) -> Corpus:
+    if isinstance(source, Path):
+        return read_corpus(source, labels=labels)
     read = LabelReader(labels, own_labels=True)
-    return replace(corpus, gold=tuple(map(read, corpus.require_gold())))
+    return replace(source, gold=tuple(map(read, source.require_gold())))
 
 
 def _among(model: Model, chosen: LabelSpace | None) -> Model:
@@ -193,10 +176,10 @@ def _among(model: Model, chosen: LabelSpace | None) -> Model:
 
 def _score_labels(
     gold: Corpus,
-    systems: _Named,
-    baseline: _Named,
+    systems: _Systems,
+    baseline: _Systems,
+    read: _Reader,
     chosen: LabelSpace | None,
-    known: LabelSpace,
     reference: Corpus | None,
     judgements: Judgements | None,
 ) -> FileEvaluation:
@@ -209,24 +192,20 @@ def _score_labels(
     def scored(name: str, system: Model | PredictionColumn) -> Evaluation:
         if isinstance(system, Model):
             return replace(Evaluation.of(_among(system, chosen), asked), name=name)
-        whole = read_predictions(system.path, gold, known, None, system.column, system.gold_columns)
-        evaluation = replace(whole.take(rows), name=name)
+        evaluation: Evaluation = replace(read(system).take(rows), name=name)
         return evaluation if chosen is None else evaluation.among(chosen)
 
     own = [scored(*named) for named in systems.items()]
     evaluations = on_shared_labels(own)
-    first = evaluations[0]
+    first, system = evaluations[0], systems[own[0].name]
     # --labels leaves out what is not among the answers, so also what one model cannot answer.
-    if chosen is not None and len(own) == 1 and isinstance(systems[first.name], Model):
+    if chosen is not None and len(own) == 1 and isinstance(system, Model):
         if not first.right.any():
-            raise InputError(
-                f"{first.name} has none of the labels of {gold.name} that were chosen."
-            )
+            raise InputError(f"{first.name} has none of the chosen labels of {gold.name}.")
         first = first.take(first.answerable)
-    summary: dict[str, Any] = {"read_from": first.source, "left_out": len(gold) - len(first)}
-    summary["shared"] = _narrowing(own, evaluations if len(own) > 1 else [first])
-    system = systems[first.name]
     model = system.select(labels=first.scores.labels) if isinstance(system, Model) else None
+    summary: dict[str, Any] = {"read_from": first.source, "left_out": len(gold) - len(first)}
+    summary["shared"] = _narrowing(own, [first, *evaluations[1:]])
     summary |= {"names_set_aside": model and model.sets_names_aside}
     summary |= summarise(first, reference, model)
     for named in baseline.items():
@@ -240,7 +219,9 @@ def _score_labels(
     correction = None if judgements is None else correct(first, judgements)
     if correction is not None:
         summary["verdicts"] = correction.to_dict()
-    return FileEvaluation(summary, first, correction, ranking=_ranking(evaluations))
+    return FileEvaluation(
+        summary, first, correction, ranking=rank(evaluations) if len(own) > 1 else None
+    )
 
 
 def _narrowing(whole: Sequence[Evaluation], cut: Sequence[Evaluation]) -> dict[str, Any] | None:
@@ -258,34 +239,32 @@ def _narrowing(whole: Sequence[Evaluation], cut: Sequence[Evaluation]) -> dict[s
     }
 
 
-def _ranking(systems: Sequence[Scored]) -> Ranking[Scored] | None:
-    return rank(systems) if len(systems) > 1 else None
-
-
 def _score_marks(
-    gold: MultiLabelCorpus, systems: _Named, chosen: LabelSpace | None, dev: Path | None
+    gold: MultiLabelCorpus,
+    systems: _Systems,
+    read: _Reader,
+    chosen: LabelSpace | None,
+    dev: Path | None,
 ) -> FileEvaluation:
     """A model is scored on what it would submit, and so with names counted."""
-    gold = gold.only(chosen or gold.labels)
-    evaluations, fitted = [], []
+    evaluations: list[MultiLabelEvaluation] = []
+    fitted = {}
     for name, system in systems.items():
         if isinstance(system, Model):
             model = _among(system, chosen).select(use_names=True)
             scores = model.scores(gold.corpus.texts, gold.corpus.ids)
-            fitted.append(None if dev is None else thresholds_for(model, dev))
-            values = None if fitted[-1] is None else fitted[-1].values
+            if dev is not None:
+                fitted[name] = thresholds_for(model, dev)
+            values = fitted[name].values if fitted else None
             evaluations.append(
                 MultiLabelEvaluation.of(gold, scores, model.plausible(scores), name, values)
             )
         elif dev is not None:
             raise InputError("--thresholds needs a model, to score the dev file with.")
-        elif system.gold_columns is not None and system.column is None:
-            raise InputError(f"The marks of {name} are the gold ones: give the system's own file.")
         else:
-            output = read_system_output(system.path, gold.corpus, column=system.column)
-            evaluations.append(MultiLabelEvaluation.of_output(gold, output, name))
-            fitted.append(None)
-    first, thresholds = evaluations[0], fitted[0]
+            evaluations.append(replace(read(system), name=name))
+    first = evaluations[0]
+    thresholds = fitted.get(first.name)
     if thresholds is None and first.can_fit_thresholds:
         thresholds = fit_thresholds(gold, first.scores)
     summary = {"read_from": first.source} | first.to_dict()
@@ -295,4 +274,5 @@ def _score_marks(
         "cross_validated_macro_f1": thresholds.cross_validated,
         "by_country": thresholds.by_country,
     }
-    return FileEvaluation(summary, None, multilabel=first, ranking=_ranking(evaluations))
+    ranking = rank(evaluations) if len(evaluations) > 1 else None
+    return FileEvaluation(summary, None, multilabel=first, ranking=ranking)

@@ -6,7 +6,6 @@ A row is scored at its gold label's level, so KW is right for Gulf. `und` is alw
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -40,8 +39,20 @@ class Confusion:
 
     @classmethod
     def of(cls, gold: Codes, predicted: Codes) -> "Confusion":
-        labels, (gold_columns, predicted_columns) = encode(gold, at_gold_level(gold, predicted))
-        return cls(labels, confusion_counts(gold_columns, predicted_columns, len(labels)))
+        labels, columns = encode(gold, at_gold_level(gold, predicted))
+        return cls.of_columns(labels, *columns)
+
+    @classmethod
+    def of_columns(cls, labels: LabelSpace, gold: Ints, predicted: Ints) -> "Confusion":
+        """From each row's gold and predicted column of `labels`."""
+        size = len(labels)
+        return cls(
+            labels, np.bincount(gold * size + predicted, minlength=size**2).reshape(size, -1)
+        )
+
+    @property
+    def _totals(self) -> tuple[Ints, Ints, Ints]:
+        return np.diag(self.counts), self.counts.sum(axis=1), self.counts.sum(axis=0)
 
     @property
     def rows(self) -> int:
@@ -58,27 +69,24 @@ class Confusion:
     @property
     def macro_f1(self) -> float:
         """The mean F1 of the labels that occur as gold."""
-        return float(mean_f1(self.counts))
+        return float(_mean_f1(*self._totals))
 
     @property
     def scorer_macro_f1(self) -> float:
         """Macro-F1 as NADI's scorer has it: a label that is only predicted counts too, as 0."""
         occurs = self.counts.any(axis=0) | self.counts.any(axis=1)
-        return float(_f1(self.counts)[occurs].mean())
+        return float(f1(*self._totals)[occurs].mean())
 
     @cached_property
     def interval(self) -> Interval:
         """The 95% bootstrap interval of `macro_f1`."""
-        cells = np.flatnonzero(self.counts)
-        draws = np.zeros((RESAMPLES, self.counts.size), np.int32)
-        draws[:, cells] = resample(self.counts.flat[cells])
-        return central_95(mean_f1(draws.reshape(-1, *self.counts.shape)))
+        gold, predicted = np.nonzero(self.counts)
+        return central_95(drawn_macro_f1(resample(self.counts[gold, predicted]), gold, predicted))
 
     @property
     def per_label(self) -> list[LabelFigures]:
         """The figures of each gold label."""
-        counts = np.diag(self.counts), self.counts.sum(axis=1), self.counts.sum(axis=0)
-        return [label for label in label_figures(self.labels, *counts) if label.rows]
+        return [label for label in label_figures(self.labels, *self._totals) if label.rows]
 
     def count(self, gold: str, predicted: str) -> int:
         row, column = self.labels.columns([gold, predicted])
@@ -114,21 +122,20 @@ def at_gold_level(gold: Codes, predicted: Codes) -> Strings:
 
 def macro_f1(gold: Codes | Ints, predicted: Codes | Ints) -> float:
     """Macro-F1 over the gold classes, from label codes or from column numbers."""
-    return float(mean_f1(_counts(gold, predicted)))
-
-
-def accuracy(gold: Codes | Ints, predicted: Codes | Ints) -> float:
-    """The share of rows that are right, from label codes or from column numbers."""
-    return float(np.trace(_counts(gold, predicted)) / len(gold))
-
-
-def _counts(gold: Codes | Ints, predicted: Codes | Ints) -> Ints:
     _require_same_length(gold, predicted)
     both = np.array([gold, predicted])
     if both.dtype.kind in "UO":
-        return Confusion.of(both[0], both[1]).counts
-    present, columns = np.unique(both, return_inverse=True)
-    return confusion_counts(columns[0], columns[1], len(present))
+        return Confusion.of(*both).macro_f1
+    valid, claimed = both - both.min()
+    totals = (
+        np.bincount(c, minlength=np.ptp(both) + 1)
+        for c in (valid[valid == claimed], valid, claimed)
+    )
+    return float(_mean_f1(*totals))
+
+
+def accuracy(gold: Codes, predicted: Codes) -> float:
+    return Confusion.of(gold, predicted).accuracy
 
 
 def f1(hits: Ints | Floats, valid: Ints | Floats, claimed: Ints | Floats) -> Floats:
@@ -188,16 +195,6 @@ def encode(*columns: Codes) -> tuple[LabelSpace, Ints]:
     return labels, np.array([np.fromiter(map(number, codes), np.intp) for codes in lists])
 
 
-def confusion_counts(gold: Ints, predicted: Ints, size: int) -> Ints:
-    """Gold by predicted, from column numbers."""
-    return np.bincount(gold * size + predicted, minlength=size * size).reshape(size, size)
-
-
-def mean_f1(counts: Ints | Floats) -> Floats:
-    """Macro-F1 over the gold classes, of counts shaped (..., gold, predicted)."""
-    return np.asarray(_f1(counts).sum(axis=-1) / counts.any(axis=-1).sum(axis=-1))
-
-
 def resample(counts: Ints) -> Ints:
     """Seeded bootstrap draws of rows, as draws by kinds of row, given each kind's count.
 
@@ -206,14 +203,20 @@ def resample(counts: Ints) -> Ints:
     return np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), RESAMPLES)
 
 
+def drawn_macro_f1(draws: Ints, gold: Ints, predicted: Ints) -> Floats:
+    """Macro-F1 in each of `resample`'s draws, given each kind's gold and predicted column."""
+    valid, claimed = np.eye(max(gold.max(), predicted.max()) + 1)[[gold, predicted]]
+    return _mean_f1(draws @ (valid * claimed), draws @ valid, draws @ claimed)
+
+
 def central_95(draws: Floats) -> Interval:
     low, high = np.percentile(draws, [2.5, 97.5])
     return float(low), float(high)
 
 
-def _f1(counts: Ints | Floats) -> Floats:
-    hits: Any = np.diagonal(counts, axis1=-2, axis2=-1)
-    return f1(hits, counts.sum(axis=-1), counts.sum(axis=-2))
+def _mean_f1(hits: Ints | Floats, valid: Ints | Floats, claimed: Ints | Floats) -> Floats:
+    """Macro-F1 over the labels that have gold rows, which are the last axis."""
+    return np.asarray(f1(hits, valid, claimed).sum(axis=-1) / (valid > 0).sum(axis=-1))
 
 
 def _require_same_length(gold: Codes | Ints, *others: Codes | Ints) -> None:

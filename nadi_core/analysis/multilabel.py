@@ -1,6 +1,5 @@
 """Sentences that may each be valid in several dialects, as in NADI 2024 and MLADI."""
 
-import logging
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,21 +16,20 @@ from nadi_core.analysis.metrics import (
     resample,
 )
 from nadi_core.analysis.submissions import SUBMISSION_ORDER, Submission, country_probabilities
-from nadi_core.analysis.system_output import SystemOutput
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns
 from nadi_core.data.reading import corpus_of
 from nadi_core.data.table import Table, open_table
+from nadi_core.ensemble.calibration import FOLDS, assign_folds
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelSpace
 from nadi_core.limits import Limits
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
 
-_VALID, _INVALID = {"y", "yes", "1", "1.0", "true"}, {"n", "no", "0", "0.0", "false"}
-FOLDS = 5
+_VALID, _INVALID = ("y", "yes", "1", "1.0", "true"), ("n", "no", "0", "0.0", "false")
 # A country with fewer valid, or fewer invalid, sentences than this takes the common threshold.
 _ROWS_FOR_OWN_THRESHOLD = 30
 _THRESHOLDS_TRIED = np.geomspace(0.9, 0.001, 60)
@@ -64,41 +62,32 @@ def read_gold(
     name: str | None = None,
 ) -> Corpus | MultiLabelCorpus:
     """A file with one label a row, as `read_corpus` reads it, or with a column for each country."""
-    columns = columns or Columns()
     gold: Corpus | MultiLabelCorpus
-    with open_table(path, columns, limits) as table:
-        if table.header.country_columns and not table.header.find("label", columns.label):
-            gold = _read_marks(table, columns, name or table.name)
+    with open_table(path, columns or Columns(), limits) as table:
+        if table.header.country_columns and not table.header.find("label", table.columns.label):
+            gold = _read_marks(table, name or table.name)
         else:
-            gold = corpus_of(table, gold="required", labels=labels, columns=columns, name=name)
-    # Only an upload has limits, and nothing of an upload goes into the server's log.
-    for note in [] if limits else table.notes:
-        logging.getLogger("nadi_core").warning(note)
+            gold = corpus_of(table, gold="required", labels=labels, name=name)
+    table.log_notes()
     return gold
 
 
-def _read_marks(table: Table, columns: Columns, name: str) -> MultiLabelCorpus:
-    header = table.header
-    text, id_ = table.text_column, header.find("id", columns.id)
+def _read_marks(table: Table, name: str) -> MultiLabelCorpus:
+    header, text, whole = table.header, table.text_column, table.whole()
     labels = LabelSpace.of(header.country_columns)
-    ids: list[str] = []
-    texts: list[str] = []
-    marks: dict[str, list[str]] = {header.country_columns[code]: [] for code in labels}
-    for chunk in table:
-        ids += table.ids(chunk, id_)
-        texts += cell_texts(chunk.rows[text])
-        for column, cells in marks.items():
-            for line, cell in zip(chunk.lines, cell_texts(chunk.rows[column]), strict=True):
-                cells.append(cell.strip().lower())
-                if cells[-1] and cells[-1] not in _VALID | _INVALID:
-                    raise table.error_at(line, f"{column} is {cell!r}, not y or n.")
-    grid = np.array(list(marks.values())).T
-    valid, judged = np.isin(grid, list(_VALID)), grid != ""
+    names = [header.country_columns[code] for code in labels]
+    cells = np.array([cell_texts(whole.rows[column]) for column in names], str).T
+    grid = np.strings.lower(np.strings.strip(cells))
+    for row, column in np.argwhere(~np.isin(grid, ["", *_VALID, *_INVALID])).tolist():
+        problem = f"{names[column]} is {cells.item(row, column)!r}, not y or n."
+        raise table.error_at(whole.lines[row], problem)
+    valid, judged = np.isin(grid, _VALID), grid != ""
     if (valid == judged).all() and not judged.all():
         raise InputError(
             f"{name} marks no sentence as invalid. A blank means not judged: write n or 0 for no."
         )
-    gold = MultiLabelCorpus(Corpus(tuple(ids), tuple(texts), name=name), labels, valid, judged)
+    ids, texts = table.ids(whole, header.find("id", table.columns.id)), cell_texts(whole.rows[text])
+    gold = MultiLabelCorpus(Corpus(ids, tuple(texts), name=name), labels, valid, judged)
     return gold.only(LabelSpace.of(np.array(labels.codes)[judged.any(axis=0)]))
 
 
@@ -113,7 +102,7 @@ class MultiLabelEvaluation:
     scores: Scores
     marked: Mask
     name: str = "predictions"
-    # As in `SystemOutput`, for a file of predictions.
+    # As in `Evaluation`, for a file of predictions.
     source: str | None = None
     column: str | None = None
 
@@ -131,14 +120,11 @@ class MultiLabelEvaluation:
         submission.add(scores, plausible)
         columns = SUBMISSION_ORDER.columns(gold.labels)
         others = plausible @ scores.labels.right_for(gold.labels).T
-        return cls(
-            gold, scores, np.where(columns >= 0, submission.marks()[:, columns], others), name
-        )
+        marked = np.where(columns >= 0, submission.marks()[:, columns], others)
+        return cls(gold, scores, marked, name)
 
     @classmethod
-    def of_output(
-        cls, gold: MultiLabelCorpus, output: SystemOutput, name: str
-    ) -> "MultiLabelEvaluation":
+    def of_output(cls, gold: MultiLabelCorpus, output: Any, name: str) -> "MultiLabelEvaluation":
         """A file's own marks."""
         marked = output.chosen @ output.scores.labels.right_for(gold.labels).T
         return cls(gold, output.scores, marked, name, output.source, output.column)
@@ -276,7 +262,7 @@ def fit_thresholds(gold: MultiLabelCorpus, scores: Scores) -> Thresholds:
         chosen[columns[enough]] = gains.argmax(axis=0)[enough]
         return np.asarray(_THRESHOLDS_TRIED[chosen])
 
-    folds = np.random.default_rng(0).permutation(len(scores)) % FOLDS
+    folds = assign_folds(len(scores))
     unseen = np.array([fit(folds != fold)[columns] for fold in range(FOLDS)])[folds]
     cross_validated = replace(best, marked=strength >= unseen).macro_f1
     return Thresholds(fit(np.ones(len(scores), bool)), cross_validated, gold.corpus.name)

@@ -161,24 +161,21 @@ def _result(model: Model, pairs: Pairs, before: Mapping[str | None, Strings]) ->
 @cache
 def _probes() -> dict[str, Change]:
     words = tomllib.loads((files("nadi_core") / "resources/probes.toml").read_text("utf-8"))
-    countries, cities, people, clubs = (
-        words[k] for k in ("countries", "cities", "people", "clubs")
-    )
+    countries, cities, people = words["countries"], words["cities"], words["people"]
+    people_and_clubs = {code: people[code] + words["clubs"][code] for code in people}
     greetings = words["greetings"]
     return {
         CONTROL: partial(_add, {"": words["neutral_words"]}, "و"),
         "country_added": partial(_add, countries, "وب"),
         "city_added": partial(_add, cities, "وب"),
-        "person_or_club_added": partial(_add, {c: people[c] + clubs[c] for c in people}, "و"),
-        "name_swapped": _swapping(
-            [countries, cities, people], clitics="وبلف", across_regions=False
-        ),
+        "person_or_club_added": partial(_add, people_and_clubs, "و"),
+        "name_swapped": _swapping([countries, cities, people], "وبلف", across_regions=False),
         "hamza": partial(_respell, [("[أإآ]", "ا"), (r"\bا(?=[^\Wل])", "أ")]),
         "ta_marbuta": partial(_respell, [("ة", "ه"), (r"(?<=\w\w[^\Wل])ه\b", "ة")]),
         "alef_maqsura": partial(_respell, [("ى", "ي"), (r"ي\b", "ى")]),
         "stretched": _stretch,
         "greeting": lambda text, _, random: (f"{random.choice(greetings)} {text}", ""),
-        "marked_word": _swapping(words["marked_words"], clitics="و", across_regions=True),
+        "marked_word": _swapping(words["marked_words"], "و", across_regions=True),
     }
 
 
@@ -243,35 +240,34 @@ def read_pairs(path: Path, limits: Limits | None = None) -> list[Pairs]:
     An optional `expect` is `same` (the default), `change`, or the label that the answer should go
     to. An optional `probe` names the pair's group.
     """
+    with open_table(path, Columns(), limits) as table:
+        whole = table.whole()
+    cells = {name: cell_texts(whole.rows[name]) for name in table.header.sample}
+    named = {name.strip().casefold(): column for name, column in cells.items()}
+    blank = [""] * len(whole.lines)
+    expected = named.pop("expect", None) or named.pop("expected", blank)
+    groups = named.pop("probe", blank)
+    sides = [named[side] for side in ("before", "after") if side in named]
+    if len(sides) != 2:
+        sides = [column for column in named.values() if any(map(has_arabic, column))]
+    if len(sides) != 2:
+        raise InputError(
+            f"{table.name} needs the columns before and after; it has {', '.join(cells)}."
+        )
     grouped: dict[tuple[str, bool], list[tuple[str, str, str]]] = {}
     read_label = LabelReader(LabelSpace(()))
-    with open_table(path, Columns(), limits) as table:
-        sample = table.header.sample
-        named = {name.strip().casefold(): name for name in sample}
-        expect, probe = named.get("expect") or named.get("expected"), named.get("probe")
-        sides = [named[side] for side in ("before", "after") if side in named]
-        if len(sides) != 2:
-            sides = [
-                n for n in sample if n not in (expect, probe) and any(map(has_arabic, sample[n]))
-            ]
-        if len(sides) != 2:
-            raise InputError(
-                f"{table.name} needs the columns before and after; it has {', '.join(sample)}."
-            )
-        for chunk in table:
-            blank = [""] * len(chunk.lines)
-            cells = (cell_texts(chunk.rows[n]) if n else blank for n in (*sides, expect, probe))
-            for line, before, after, wanted, name in zip(chunk.lines, *cells, strict=True):
-                if not before.strip() or not after.strip():
-                    raise table.error_at(line, "a pair needs both of its texts.")
-                kind = wanted.strip().casefold()
-                try:
-                    target = "" if kind in _STAYS | _MOVES else read_label(wanted)
-                except InputError:
-                    problem = f"{wanted!r} is not same, change or a dialect."
-                    raise table.error_at(line, problem) from None
-                key = name.strip() or path.stem, kind not in _STAYS
-                grouped.setdefault(key, []).append((before, after, target))
+    for line, before, after, wanted, name in zip(
+        whole.lines, *sides, expected, groups, strict=True
+    ):
+        if not before.strip() or not after.strip():
+            raise table.error_at(line, "a pair needs both of its texts.")
+        kind = wanted.strip().casefold()
+        try:
+            target = "" if kind in _STAYS | _MOVES else read_label(wanted)
+        except InputError:
+            raise table.error_at(line, f"{wanted!r} is not same, change or a dialect.") from None
+        key = name.strip() or path.stem, kind not in _STAYS
+        grouped.setdefault(key, []).append((before, after, target))
     if not grouped:
         raise InputError(f"{table.name} has no pairs.")
     results = []

@@ -1,7 +1,7 @@
 """Many systems on the same rows: their order, which gaps are real, and their vote."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Generic, TypeVar
 
@@ -129,13 +129,8 @@ def _vote(systems: Sequence[Scored]) -> Scored:
     first = systems[0]
     if isinstance(first, MultiLabelEvaluation):
         ayes = np.sum([system.marked for system in systems], axis=0)
-        return replace(
-            first,
-            marked=2 * ayes + first.marked > len(systems),
-            name="vote",
-            source=None,
-            column=None,
-        )
+        marked = 2 * ayes + first.marked > len(systems)
+        return MultiLabelEvaluation(first.gold, first.scores, marked, "vote")
     return _majority(systems)
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.metrics import Confusion, confusion_counts
+from nadi_core.analysis.metrics import Confusion
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
 
@@ -162,10 +162,7 @@ def correct(evaluation: Evaluation, judgements: Judgements) -> Correction:
             gold[row] = predicted[row] if accepted else -1
     heard = np.logical_or.reduce(list(masks.values()))
     masks = {name: mask & wrong for name, mask in (masks | {"unchecked": ~heard}).items()}
-    corrected: Confusion | None = evaluation.confusion
-    if heard.any():
-        kept = gold >= 0
-        counts = confusion_counts(gold[kept], predicted[kept], len(labels))
-        corrected = Confusion(labels, counts) if kept.any() else None
+    kept = gold >= 0
+    corrected = Confusion.of_columns(labels, gold[kept], predicted[kept]) if kept.any() else None
     tweets = {evaluation.corpus.keys[row]: judged for row, judged in rows.items()}
     return Correction(corrected, masks, int(wrong.sum()), agreement(tweets.values()))

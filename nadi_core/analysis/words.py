@@ -80,23 +80,13 @@ def _words_of(texts: Iterable[str]) -> Iterator[str]:
     return (word for text in texts for word in text.split())
 
 
-class _Vocabulary:
-    """Spellings that fold alike are one numbered word, which goes by the commonest of them."""
-
-    def __init__(self, spelled_texts: Sequence[str]) -> None:
-        counts = Counter(_words_of(spelled_texts))
-        spellings = [spelling for spelling, _ in counts.most_common()]
-        self.names: list[str] = []
-        self.by_folded: dict[str, int] = {}
-        self._by_spelling: dict[str, int] = {}
-        for spelling, folded in zip(spellings, fold_all(spellings), strict=True):
-            if folded not in self.by_folded:
-                self.by_folded[folded] = len(self.names)
-                self.names.append(spelling)
-            self._by_spelling[spelling] = self.by_folded[folded]
-
-    def numbers(self, spellings: Iterable[str]) -> Ints:
-        return np.fromiter(map(self._by_spelling.__getitem__, spellings), np.intp)
+def _spellings(spelled_texts: Sequence[str]) -> dict[str, list[str]]:
+    """For each folded word, the ways in which it is spelled, the commonest first."""
+    spellings = [spelling for spelling, _ in Counter(_words_of(spelled_texts)).most_common()]
+    by_folded = defaultdict(list)
+    for spelling, folded in zip(spellings, fold_all(spellings), strict=True):
+        by_folded[folded].append(spelling)
+    return by_folded
 
 
 class WordCounts:
@@ -107,12 +97,13 @@ class WordCounts:
         self._gold = corpus.labels.columns(corpus.require_gold())
         starts = range(0, len(corpus), _ROWS_A_STEP)
         texts = [text for at in starts for text in spell_all(corpus.texts[at : at + _ROWS_A_STEP])]
-        vocabulary = _Vocabulary(texts)
-        if not vocabulary.names:
+        if not (spellings := _spellings(texts)):
             raise InputError(f"{corpus.name} has no Arabic words.")
-        self._columns, self._words = vocabulary.by_folded, vocabulary.names
+        self._columns = {folded: column for column, folded in enumerate(spellings)}
+        self._words = [ways[0] for ways in spellings.values()]
         self._is_name = shipped_names().held_by(self._words)
-        words = vocabulary.numbers(_words_of(texts))
+        column_of = {way: column for column, ways in enumerate(spellings.values()) for way in ways}
+        words = np.fromiter(map(column_of.__getitem__, _words_of(texts)), np.intp)
         tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
         shape = len(texts), len(self._words)
         self._has_word = sparse.csc_array((np.ones(len(words), bool), (tweets, words)), shape)
@@ -224,10 +215,6 @@ def misleading_words(
     for trial, odds in zip(trials, np.split(wrong - right, ends[:-1]), strict=True):
         for word, row in trial.rows.items():
             pulls[word].append(float(odds[0] - odds[row]))
-    vocabulary = _Vocabulary(texts)
-    found = [
-        MisleadingWord(vocabulary.names[vocabulary.by_folded[word]], sum(each), len(each))
-        for word, each in pulls.items()
-        if sum(each) > 0
-    ]
-    return sorted(found, key=lambda word: -word.pull)[:count]
+    spellings = _spellings(texts)
+    found = [MisleadingWord(spellings[word][0], sum(p), len(p)) for word, p in pulls.items()]
+    return sorted((word for word in found if word.pull > 0), key=lambda word: -word.pull)[:count]

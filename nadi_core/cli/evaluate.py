@@ -81,8 +81,8 @@ def evaluate(
 ) -> None:
     """Score models, or files of predictions, against a labelled file."""
     import nadi_core
-    from nadi_core.analysis import paper
     from nadi_core.analysis.file_evaluation import PredictionColumn, System, evaluate_file
+    from nadi_core.analysis.paper_tables import check_table_name, write_score_table
     from nadi_core.analysis.probes import read_pairs
     from nadi_core.cli.evaluation_tables import print_summary
     from nadi_core.data.columns import Columns
@@ -100,7 +100,7 @@ def evaluate(
     if figures is not None and figures.is_file():
         raise InputError(f"--figures takes a folder, and {figures} is a file.")
     if table is not None:
-        paper.check_table_name(table)
+        check_table_name(table)
     inputs = [file, pairs, *(predictions or ()), against, reference, thresholds]
     for output in (report, table):
         if output and output.resolve() in {Path(path).resolve() for path in inputs if path}:
@@ -130,9 +130,11 @@ def evaluate(
 
         write_report(outcome, report)
     if table is not None:
-        paper.write_score_table(outcome, table)
+        write_score_table(outcome.summary, table)
     if figures is not None:
-        paper.write_figures(outcome, figures)
+        from nadi_core.analysis.paper_figures import write_figures
+
+        write_figures(outcome, figures)
     if as_json:
         print(json.dumps(outcome.summary, ensure_ascii=False, indent=2))
     else:

@@ -5,10 +5,11 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 
 from nadi_core.analysis.metrics import points
-from nadi_core.analysis.paper import Grid, label_grid, ranking_grid
+from nadi_core.analysis.paper_tables import Grid, label_grid, ranking_grid
 from nadi_core.analysis.ranking import SIGNIFICANCE
 from nadi_core.labels import COUNTRIES
 
@@ -38,13 +39,13 @@ def _lines(lines: Lines) -> Table:
     return table
 
 
-def _grid(grid: Grid) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+def _grid(grid: Grid) -> Padding:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, heading in enumerate(grid[0]):
         table.add_column(heading, justify="right" if position else "left", overflow="fold")
     for row in grid[1:]:
         table.add_row(*row)
-    return table
+    return Padding(table, (1, 0), expand=False)
 
 
 def _rows(summary: Summary) -> Lines:
@@ -173,17 +174,11 @@ def _print_probes(console: Console, summary: Summary) -> None:
     details, by_system = summary["probe_details"], summary["probes_by_system"]
     grid = [["Probe", "Should", "Pairs", "Changed", "95% interval", "Followed", "Mostly"]]
     for name, probe in details.items():
-        grid.append(
-            [
-                name,
-                "move" if probe["should_move"] else "stay",
-                f"{probe['pairs']:,}",
-                points(probe["changed"]),
-                " to ".join(map(points, probe["interval"])),
-                "" if probe["followed"] is None else points(probe["followed"]),
-                "".join(f"{move['from']} to {move['to']}" for move in probe["moves"][:1]),
-            ]
-        )
+        should = "move" if probe["should_move"] else "stay"
+        changed = points(probe["changed"]), " to ".join(map(points, probe["interval"]))
+        followed = "" if probe["followed"] is None else points(probe["followed"])
+        mostly = "".join(f"{move['from']} to {move['to']}" for move in probe["moves"][:1])
+        grid.append([name, should, f"{probe['pairs']:,}", *changed, followed, mostly])
     console.print(f"Probes of {next(iter(by_system))}: % of answers changed", style="bold")
     console.print(
         "The changes are model-written, but for your own pairs. neutral_word is the control. "

@@ -181,7 +181,7 @@ def test_probes_take_the_users_own_pairs(nadi, evaluate, write):
     summary = evaluate(*arguments)
     assert summary["probes"]["mine"] == summary["probe_details"]["mine"]["followed"] == 1
     assert summary["probe_details"]["neutral_word"]["pairs"] == 4
-    assert "marked_word" in nadi("evaluate", *arguments)[1]
+    assert "person_or_club_added" in nadi("evaluate", *arguments)[1]
 
 
 def test_labels_narrow_both_the_rows_and_the_answers(evaluate, sample):
@@ -249,9 +249,11 @@ def test_a_model_on_nadi_2024_scores_as_its_submission_does(nadi, evaluate, writ
     assert "Morocco" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_gold_marks_are_not_scored_as_predictions(nadi, write):
+def test_gold_marks_are_not_scored_as_predictions(nadi, write, monkeypatch):
     dev = write("dev.tsv", GOLD_2024.replace("\ty", "\t1").replace("\tn", "\t0"))
-    assert "are the gold ones" in nadi("evaluate", dev, "--predictions", dev)[2]
+    monkeypatch.chdir(dev.parent)
+    for same_file in (dev, dev.name):
+        assert "are the gold ones" in nadi("evaluate", dev, "--predictions", same_file)[2]
 
 
 def test_thresholds_are_fitted_on_a_dev_file(nadi, evaluate, write):
