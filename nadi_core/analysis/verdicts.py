@@ -5,7 +5,7 @@ is kept, and the majority decides. A verdict on an error follows from what was d
 and its predicted dialect.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
@@ -120,21 +120,18 @@ def relabelled(corpus: Corpus, judgements: Judgements) -> Corpus:
 
 def agreement(tweets: Iterable[Sequence[Judgement]]) -> list[Agreement]:
     """One entry for each two judges who answered a question in common."""
-    tables: dict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
+    shared = defaultdict(list)
     for judged in tweets:
         answers = sorted((j.judge, j.dialect, j.valid) for j in judged if j.valid is not None)
         for (first, dialect, a), (second, other, b) in combinations(answers, 2):
             if dialect == other:
-                tables[first, second][a, b] += 1
+                shared[first, second].append((a, b))
     found = []
-    for (first, second), table in sorted(tables.items()):
-        shared, agreed = table.total(), table[True, True] + table[False, False]
-        yes_a, yes_b = (
-            (table[True, True] + table[p]) / shared for p in ((True, False), (False, True))
-        )
+    for (first, second), pairs in sorted(shared.items()):
+        agreed, (yes_a, yes_b) = sum(a == b for a, b in pairs), np.mean(pairs, axis=0).tolist()
         chance = yes_a * yes_b + (1 - yes_a) * (1 - yes_b)
-        kappa = (agreed / shared - chance) / (1 - chance) if chance < 1 else None
-        found.append(Agreement(first, second, shared, agreed, kappa))
+        kappa = (agreed / len(pairs) - chance) / (1 - chance) if chance < 1 else None
+        found.append(Agreement(first, second, len(pairs), agreed, kappa))
     return found
 
 

@@ -14,6 +14,8 @@ from nadi_core.members.preprocessing import Preprocessing
 from nadi_core.members.transformer import Tokeniser, TransformerMember, open_network, open_part
 from nadi_core.text import Batch
 
+_MAX_LENGTH = 128
+
 
 class _SequenceClassifier(nn.Module):
     def __init__(self, classifier: Any) -> None:
@@ -45,14 +47,13 @@ class ImportedMember(TransformerMember):
         source: str,
         label_order: Sequence[str] | None = None,
         preprocessing: Preprocessing = "none",
-        max_length: int = 128,
     ) -> Self:
         """A classifier by hub name or folder. `label_order` names its outputs, first to last."""
         config = open_part(AutoConfig, source)
         names = [name for _, name in sorted(config.id2label.items())]
         labels = _place(names, label_order, source)
         classifier = open_network(AutoModelForSequenceClassification, source, complete=True)
-        tokeniser = Tokeniser.open(source, config, preprocessing, max_length)
+        tokeniser = Tokeniser.open(source, config, preprocessing, _MAX_LENGTH)
         return cls(labels, tokeniser, _SequenceClassifier(classifier).eval())
 
     def embed(self, batch: Batch) -> Floats:

@@ -64,13 +64,13 @@ class Trial:
         return chosen
 
     def epoch_ended(
-        self, epoch: int, folder: Path, title: str, epochs: int, learning: float, judging: float
+        self, epoch: int, folder: Path, title: str, epochs: int, train: float, dev: float
     ) -> None:
-        """`learning` and `judging` are seconds, and `epochs` is how many the real run has."""
+        """`train` and `dev` are seconds, and `epochs` is how many the real run has."""
         if epoch == TRIAL_EPOCHS:
             scale = self.stage_scales.get(title, self.scale) / self._share_run
-            self.projected += epochs * (learning * scale + judging * self.dev_scale)
-            self.timed += learning + judging
+            self.projected += epochs * (train * scale + dev * self.dev_scale)
+            self.timed += train + dev
         elif folder in self.stopped:
             raise ModelError("It did not resume from its checkpoint.")
         else:

@@ -1,11 +1,9 @@
-"""A run's weights, optimisers and position, as safetensors."""
+"""A run's weights, optimiser and position, as safetensors."""
 
 import json
 import time
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -19,6 +17,7 @@ from nadi_core.training.job import METRICS_LOG
 
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 300
+_OPTIMISER = "optimiser/0/"
 
 
 @dataclass
@@ -49,18 +48,9 @@ class RunState:
 class Checkpoints:
     """The latest state of a run, and its best epoch's weights. Only the main process writes."""
 
-    def __init__(
-        self,
-        folder: Path,
-        module: nn.Module,
-        optimisers: Sequence[Optimizer],
-        *,
-        keep_last: bool = False,
-    ) -> None:
-        self._folder, self._keep_last = folder, keep_last
-        self._latest = folder / "latest.safetensors"
-        self._module = module
-        self._optimisers = optimisers
+    def __init__(self, folder: Path, module: nn.Module, optimiser: Optimizer, keep_last: bool):
+        self._folder, self._latest = folder, folder / "latest.safetensors"
+        self._module, self._optimiser, self._keep_last = module, optimiser, keep_last
         self._last_saved = time.monotonic()
 
     def save_if_due(self, run: RunState) -> None:
@@ -76,19 +66,14 @@ class Checkpoints:
                 save_file(self._weights(), draft)
         with atomic_path(self._folder / METRICS_LOG) as draft:
             draft.write_text("".join(json.dumps(line) + "\n" for line in run.history), "utf-8")
-        tensors = {} if finished else self._weights()
-        numbers = {}
-        for number, optimiser in enumerate([] if finished else self._optimisers):
-            for parameter, state in optimiser.state_dict()["state"].items():
-                for name, value in state.items():
-                    key = f"optimiser/{number}/{parameter}/{name}"
-                    if isinstance(value, Tensor):
-                        tensors[key] = value.contiguous()
-                    else:
-                        numbers[key] = value
-        record = {"format": FORMAT_VERSION, "place": asdict(run), "numbers": numbers}
+        moments = {
+            f"{_OPTIMISER}{parameter}/{name}": value.contiguous()
+            for parameter, state in self._optimiser.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+        record = json.dumps({"format": FORMAT_VERSION, "place": asdict(run)})
         with atomic_path(self._latest) as draft:
-            save_file(tensors, draft, {"run": json.dumps(record)})
+            save_file({} if finished else self._weights() | moments, draft, {"run": record})
         for epoch in set(range(1, run.epoch + 1)) - {self._best_epoch(run)}:
             self._epoch(epoch).unlink(missing_ok=True)
         self._last_saved = time.monotonic()
@@ -103,13 +88,12 @@ class Checkpoints:
             raise ModelError(f"{self._latest} was written by a newer nadi; upgrade to resume it.")
         stored = load_file(self._latest)
         self._module.load_state_dict(stored, strict=False)
-        states: list[dict[int, dict[str, Any]]] = [{} for _ in self._optimisers]
-        for key, value in (stored | record["numbers"]).items():
-            if key.startswith("optimiser/"):
-                _, number, parameter, name = key.split("/")
-                states[int(number)].setdefault(int(parameter), {})[name] = value
-        for optimiser, state in zip(self._optimisers, states, strict=True):
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in stored.items():
+            if key.startswith(_OPTIMISER):
+                parameter, name = key.removeprefix(_OPTIMISER).split("/")
+                state.setdefault(int(parameter), {})[name] = value
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
         return RunState(**record["place"])
 
     def load_best(self, run: RunState) -> None:

@@ -5,16 +5,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 import torch
 from accelerate.utils import gather_object
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.arrays import Ints
@@ -44,6 +42,7 @@ class LoopSettings:
     # Rows a step, over all processes together.
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 1e-5
+    weight_decay: NonNegativeFloat = 0.01
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.0
     max_gradient_norm: PositiveFloat | None = None
     # Keep the last epoch and not the best on dev, where the difference is mostly luck.
@@ -71,10 +70,6 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
-def warm_up_then_decay(done: float) -> float:
-    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-
-
 def batches_by_length(lengths: Ints, size: int, generator: np.random.Generator) -> list[Ints]:
     """Every row once, in shuffled batches of rows of about one length."""
     shuffled = generator.permutation(len(lengths))
@@ -92,22 +87,20 @@ def train(
     folder: Path,
     seed: int,
     *,
-    optimisers: Sequence[Optimizer] | None = None,
-    schedule: Callable[[float], float] = warm_up_then_decay,
+    optimisers: object = None,
     loss: Loss | None = None,
     title: str = "training",
 ) -> list[dict[str, float]]:
     """Train `module`, leave it on the CPU with its best epoch's weights, and give the metrics.
 
     A run that `folder` holds is resumed. If `examples` is a function, each epoch calls it.
-    `schedule` maps the share of the run that is done to a factor on every learning rate.
-    The defaults are AdamW and cross-entropy with the settings' label smoothing.
+    The optimiser is AdamW, with warm-up and linear decay. The default `loss` is cross-entropy.
     """
     trial = TRIAL.get()
     epochs = TRIAL_EPOCHS if trial else settings.epochs
     with _memory_advice(settings):
-        trainer = _Trainer(module, settings, optimisers, loss)
-        checkpoints = Checkpoints(folder, module, trainer.optimisers, keep_last=settings.keep_last)
+        trainer = _Trainer(module, settings, loss)
+        checkpoints = Checkpoints(folder, module, trainer.optimiser, settings.keep_last)
         run = checkpoints.resume()
         wait_for_all()
         with ProgressBar(title) as bar:
@@ -118,18 +111,19 @@ def train(
                 if trial:
                     batches = trial.batches(run.epoch, batches, rows.lengths)
                 done = (run.epoch + np.arange(len(batches)) / len(batches)) / epochs
-                middles = (done + 0.5 / len(batches) / epochs).tolist()
+                middles = done + 0.5 / len(batches) / epochs
+                factors = np.minimum(middles / _WARM_UP, (1 - middles) / (1 - _WARM_UP)).tolist()
                 for start in range(run.step, len(batches), _BLOCK_STEPS):
                     bar.move_to(done[start])
                     block = slice(start, start + _BLOCK_STEPS)
                     started = time.perf_counter()
                     trainer.seed(seed, run.epoch, start)
-                    loss_sum = trainer.learn(rows, batches[block], map(schedule, middles[block]))
+                    loss_sum = trainer.learn(rows, batches[block], factors[block])
                     run.advance(_BLOCK_STEPS, loss_sum, time.perf_counter() - started)
                     checkpoints.save_if_due(run)
-                learning, started = run.seconds, time.perf_counter()
+                train_seconds, started = run.seconds, time.perf_counter()
                 run = run.next_epoch(len(batches), len(rows.gold), trainer.dev_macro_f1(dev))
-                seconds = learning, time.perf_counter() - started
+                seconds = train_seconds, time.perf_counter() - started
                 checkpoints.save(run, finished=run.epoch == epochs)
                 bar.report(run.history[-1], epochs)
                 if trial:
@@ -141,15 +135,9 @@ def train(
 
 
 class _Trainer:
-    """A module and its optimisers on this process's device."""
+    """A module and its optimiser on this process's device."""
 
-    def __init__(
-        self,
-        module: nn.Module,
-        settings: LoopSettings,
-        optimisers: Sequence[Optimizer] | None,
-        loss: Loss | None,
-    ) -> None:
+    def __init__(self, module: nn.Module, settings: LoopSettings, loss: Loss | None) -> None:
         wait_for_all()
         self.accelerator = accelerator()
         # Each of several processes has a GPU of its own.
@@ -158,13 +146,12 @@ class _Trainer:
         self._module = module
         self._parallel = self.accelerator.prepare_model(module.to(self._device))
         self._learning = [parameter for parameter in module.parameters() if parameter.requires_grad]
-        self.optimisers = optimisers or [
-            torch.optim.AdamW(self._learning, settings.learning_rate, fused=True)
-        ]
+        self.optimiser = torch.optim.AdamW(
+            self._learning, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        )
         # Accelerate marks a module as prepared, and would not wrap it again for a later stage.
         vars(module).pop("_is_accelerate_prepared", None)
-        self._rates = [[group["lr"] for group in each.param_groups] for each in self.optimisers]
-        self._loss = loss or partial(_cross_entropy, smoothing=settings.label_smoothing)
+        self._loss = loss or self._cross_entropy
         self._bf16 = settings.precision == "bf16" or (
             settings.precision == "auto"
             and self._device.type == "cuda"
@@ -176,7 +163,7 @@ class _Trainer:
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
     def learn(self, rows: Examples, batches: Sequence[Ints], factors: Iterable[float]) -> float:
-        """Take a step on each batch, and give the sum of their losses."""
+        """Take a step on each batch, at its factor of the learning rate. Gives the summed loss."""
         self._parallel.train()
         summed = torch.zeros((), device=self._device)
         for batch, factor in zip(batches, factors, strict=True):
@@ -187,13 +174,10 @@ class _Trainer:
                 self.accelerator.backward(loss)
                 summed += loss.detach()
             if self._settings.max_gradient_norm:
-                dense = [p for p in self._learning if p.grad is not None and not p.grad.is_sparse]
-                nn.utils.clip_grad_norm_(dense, self._settings.max_gradient_norm)
-            for optimiser, rates in zip(self.optimisers, self._rates, strict=True):
-                for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                    group["lr"] = rate * factor
-                optimiser.step()
-                optimiser.zero_grad()
+                nn.utils.clip_grad_norm_(self._learning, self._settings.max_gradient_norm)
+            self.optimiser.param_groups[0]["lr"] = self._settings.learning_rate * factor
+            self.optimiser.step()
+            self.optimiser.zero_grad()
         total = float(self.accelerator.reduce(summed, "mean"))
         if not math.isfinite(total):
             raise ModelError("Training diverged: run it again with a lower learning_rate.")
@@ -228,11 +212,9 @@ class _Trainer:
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16)
 
-
-def _cross_entropy(
-    module: nn.Module, inputs: Sequence[Tensor], gold: Tensor, smoothing: float
-) -> Tensor:
-    return nn.functional.cross_entropy(module(*inputs), gold, label_smoothing=smoothing)
+    def _cross_entropy(self, module: nn.Module, inputs: Sequence[Tensor], gold: Tensor) -> Tensor:
+        smoothing = self._settings.label_smoothing
+        return nn.functional.cross_entropy(module(*inputs), gold, label_smoothing=smoothing)
 
 
 @contextmanager
