@@ -1,15 +1,12 @@
-"""Writing the shared tasks' submissions, and reading any system's predictions."""
+"""Writing the shared tasks' submissions."""
 
 import json
 import zipfile
 
 import pytest
 
-from nadi_core.analysis.system_output import read_system_output
-from nadi_core.data.reading import read_corpus
-from nadi_core.errors import InputError
 from nadi_core.labels import known_code
-from tests.files.samples import CLEAN, COUNTRY_NAMES, GOLD, IDS, TEXTS, quoted, unquoted
+from tests.files.samples import TEXTS, unquoted
 
 ORGANISERS_ORDER = [
     *("Algeria", "Bahrain", "Egypt", "Iraq", "Jordan", "Kuwait", "Lebanon", "Libya", "Morocco"),
@@ -60,45 +57,3 @@ def test_2024_is_scored_by_the_mean_of_each_countrys_f1(save, nadi):
     predictions = save("team.txt", unquoted(marks, ","))
     _, output, _ = nadi("evaluate", gold, "--predictions", predictions, "--json")
     assert json.loads(output)["macro_f1"] == pytest.approx((4 / 5 + 2 / 3) / 2)
-
-
-@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.jsonl", "a.parquet"])
-def test_nadis_own_output_is_read_back(name, model, predict, tmp_path):
-    predict(CLEAN, "-o", tmp_path / name)
-    output, scores = read_system_output(tmp_path / name, read_corpus(CLEAN)), model.scores(TEXTS)
-    assert output.scores.probabilities == pytest.approx(scores.probabilities, abs=1e-6)
-    assert (output.chosen == model.plausible(scores)).all()
-
-
-def test_a_zipped_submission_is_read_back(model, predict, tmp_path):
-    predict(CLEAN, "--submission", "nadi2023", "-o", tmp_path / "team.zip")
-    output = read_system_output(tmp_path / "team.zip", read_corpus(CLEAN))
-    assert output.scores.predicted.tolist() == model.scores(TEXTS).predicted.tolist()
-
-
-OTHER_SYSTEMS = {
-    "lines.txt": "\n".join(COUNTRY_NAMES) + "\n\n",
-    "by_id.csv": quoted([["id", "prediction"], *zip(IDS[::-1], GOLD[::-1], strict=True)]),
-    "probabilities.csv": quoted([GOLD, *([0.7 if a == b else 0.1 for b in GOLD] for a in GOLD)]),
-}
-
-
-@pytest.mark.parametrize("name", OTHER_SYSTEMS)
-def test_another_systems_predictions_are_matched_to_the_rows(name, save):
-    output = read_system_output(save(name, OTHER_SYSTEMS[name]), read_corpus(CLEAN))
-    assert tuple(output.scores.predicted) == GOLD
-    assert output.has_probabilities == (name == "probabilities.csv")
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("EG\nKW\n", "has 2 rows and clean.tsv has 4"),
-        ("KW\nEgpyt\nMA\nLB\n", "line 2.*Egpyt"),
-        (quoted([["id", "prediction"], *zip(IDS[:3], GOLD, strict=False)]), f"for id {IDS[3]}"),
-        ("EG,KW\n" + "0.2,0.3\n" * 4, "line 2: the probabilities add up to 0.5"),
-    ],
-)
-def test_predictions_that_do_not_fit_are_refused(content, cause, save):
-    with pytest.raises(InputError, match=cause):
-        read_system_output(save("a.csv", content), read_corpus(CLEAN))

@@ -7,6 +7,7 @@ import nadi_core
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.combining import RULES
+from nadi_core.training.joining import join_models
 
 
 @pytest.fixture
@@ -17,22 +18,38 @@ def ensemble(nadi, tweets, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_the_shipped_model_joins_a_transformer(ensemble, trained, model, accuracy, tmp_path, rule):
-    status, _, errors = ensemble("shipped", trained, "--rule", rule)
+@pytest.fixture
+def join(trained, model, tweets):
+    """Without saving, which for the shipped model takes seconds."""
+    return lambda rule: join_models(
+        [model, nadi_core.load(trained)], "both", read_corpus(tweets.dev), rule
+    )
+
+
+def test_the_shipped_model_joins_a_transformer(
+    ensemble, trained, model, accuracy, tweets, tmp_path
+):
+    status, _, errors = ensemble("shipped", trained, "--rule", "majority")
     assert status == 0
     assert "Only shared labels are kept" in errors
     assert "cross-validated" in errors
     joined = nadi_core.load(tmp_path / "joined")
     assert joined.labels.codes == ("MA", "EG", "LB", "AE")
     assert len(joined.member_names) == len(model.member_names) + 1
+    assert joined.combiner.rule == "majority"
+    assert accuracy(joined) > 0.8
+    assert joined.seen(read_corpus(tweets.dev).texts, dev=True).all()
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_every_rule_gives_a_good_ensemble(join, accuracy, rule):
+    joined = join(rule)
     assert joined.combiner.rule == rule
     assert accuracy(joined) > 0.8
 
 
-def test_each_model_has_an_equal_say_and_keeps_its_weights(ensemble, trained, model, tmp_path):
-    ensemble("shipped", trained)
-    *shipped, encoder = nadi_core.load(tmp_path / "joined").combiner.weights.values()
+def test_each_model_has_an_equal_say_and_keeps_its_weights(join, model):
+    *shipped, encoder = join("probabilities").combiner.weights.values()
     own = np.array(list(model.combiner.weights.values()))
     assert encoder == 0.5
     np.testing.assert_allclose(shipped, 0.5 * own / own.sum())
@@ -48,7 +65,8 @@ def test_a_search_keeps_the_members_that_help(ensemble, trained, accuracy, tmp_p
 def test_rows_that_a_model_was_trained_on_leave_dev(ensemble, trained, tweets, tmp_path):
     leaky = Corpus.join([read_corpus(tweets.dev), read_corpus(tweets.train).take(range(7))])
     assert "every row" in ensemble("shipped", trained, dev=tweets.train)[2]
-    _, _, errors = ensemble("shipped", trained, dev=tweets.write(leaky, tmp_path / "leaky.tsv"))
+    file = tweets.write(leaky, tmp_path / "leaky.tsv")
+    _, _, errors = ensemble("shipped", trained, "--search", dev=file)
     assert "Left out 7 rows of leaky.tsv that first was trained on" in errors
     assert len(nadi_core.load(tmp_path / "joined").dev.gold) == 60
 

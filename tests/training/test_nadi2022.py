@@ -52,7 +52,7 @@ def test_the_sweep_runs_from_characters_to_four_tenths_of_the_words():
 
 def test_the_sweep_prints_its_table_and_draws_its_plot(run, torch, tmp_path):
     plot = tmp_path / "sweep.svg"
-    output, (table,) = run(vocabulary_sweep.main, "--plot", plot, "--set", "epochs=1")
+    output, (table,) = run(vocabulary_sweep.main, "--plot", plot, "--sizes=2", "--set=epochs=1")
     assert all(0 < float(cell) <= 100 for row in table for cell in row[1:])
     assert "--set bpe-cnn.vocabulary=" in output
     assert "<svg" in plot.read_text()

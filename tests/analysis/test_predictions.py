@@ -1,0 +1,63 @@
+"""Reading any system's predictions."""
+
+import numpy as np
+import pytest
+
+from nadi_core.analysis.multilabel import MultiLabelCorpus
+from nadi_core.analysis.predictions import read_predictions
+from nadi_core.data.reading import read_corpus
+from nadi_core.errors import InputError
+from tests.files.samples import CLEAN, COUNTRY_NAMES, GOLD, IDS, TEXTS, quoted
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content):
+        (tmp_path / name).write_bytes(content.encode())
+        return read_predictions(tmp_path / name, read_corpus(CLEAN))
+
+    return read
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.jsonl", "a.parquet"])
+def test_nadis_own_output_is_read_back(name, model, nadi, tmp_path):
+    nadi("predict", CLEAN, "-o", tmp_path / name)
+    output, scores = read_predictions(tmp_path / name, read_corpus(CLEAN)), model.scores(TEXTS)
+    assert output.scores.probabilities == pytest.approx(scores.probabilities, abs=1e-6)
+    judged = np.ones(scores.probabilities.shape, bool)
+    gold = MultiLabelCorpus(read_corpus(CLEAN), model.labels, judged, judged)
+    assert (read_predictions(tmp_path / name, gold).marked == model.plausible(scores)).all()
+
+
+def test_a_zipped_submission_is_read_back(model, nadi, tmp_path):
+    nadi("predict", CLEAN, "--submission", "nadi2023", "-o", tmp_path / "team.zip")
+    output = read_predictions(tmp_path / "team.zip", read_corpus(CLEAN))
+    assert output.scores.predicted.tolist() == model.scores(TEXTS).predicted.tolist()
+
+
+OTHER_SYSTEMS = {
+    "lines.txt": "\n".join(COUNTRY_NAMES) + "\n\n",
+    "by_id.csv": quoted([["id", "prediction"], *zip(IDS[::-1], GOLD[::-1], strict=True)]),
+    "probabilities.csv": quoted([GOLD, *([0.7 if a == b else 0.1 for b in GOLD] for a in GOLD)]),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_SYSTEMS)
+def test_another_systems_predictions_are_matched_to_the_rows(name, read):
+    output = read(name, OTHER_SYSTEMS[name])
+    assert tuple(output.scores.predicted) == GOLD
+    assert output.has_probabilities == (name == "probabilities.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("EG\nKW\n", "has 2 rows and clean.tsv has 4"),
+        ("KW\nEgpyt\nMA\nLB\n", "line 2.*Egpyt"),
+        (quoted([["id", "prediction"], *zip(IDS[:3], GOLD, strict=False)]), f"for id {IDS[3]}"),
+        ("EG,KW\n" + "0.2,0.3\n" * 4, "line 2: the probabilities add up to 0.5"),
+    ],
+)
+def test_predictions_that_do_not_fit_are_refused(content, cause, read):
+    with pytest.raises(InputError, match=cause):
+        read("a.csv", content)
