@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import shutil
 import socket
 import subprocess
@@ -77,10 +76,9 @@ def jobs_in_threads() -> Iterator[None]:
     """Spare jobs their worker's start, and let a monkeypatch reach them. They are still pickled."""
     threads: list[Thread] = []
 
-    def here(work: jobs.Work, job: jobs.BackgroundJob) -> bytes:
+    def here(call: bytes, path: Path, job: jobs.BackgroundJob) -> None:
         threads.append(current_thread())
-        copy = pickle.loads(pickle.dumps(work))
-        return jobs.pickled_outcome(copy, lambda share, _stage: setattr(job, "share", share))
+        jobs.write_outcome(call, path, lambda share, _stage: setattr(job, "share", share))
 
     with patch.object(jobs, "in_worker", here):
         yield

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nadi_core.analysis.evidence import LeaveOneOut, WordEffect, names_set_aside
+from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
 from nadi_core.ensemble.combining import combine
 from nadi_core.labels import UNDETERMINED, describe
 from nadi_core.model.answers import Prediction, Votes
 from nadi_core.model.model import Model
 from nadi_core.names import Mention
-from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch
+from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
 from nadi_core.shares.pooling import pool_groups
+from nadi_core.text import row_hashes
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def explain_each(
     context: bool = True,
 ) -> list[Explanation]:
     """`explain` for many texts. One run serves all their words, as a run's cost is mostly fixed."""
-    names = [names_set_aside(model, text) for text in texts]
+    names = model.mentions_in(texts) if model.sets_names_aside else [[] for _ in texts]
     trials = list(map(LeaveOneOut, texts, names))
     bounds = np.cumsum([0, *(len(trial.texts) for trial in trials)])
     variants = [text for trial in trials for text in trial.texts]
@@ -90,7 +91,7 @@ def explain_each(
     firsts = bounds[:-1]
     members = {name: scores.take(firsts) for name, scores in votes.members.items()}
     whole = Votes(votes.ensemble.take(firsts), members, [votes.reasons[row] for row in firsts])
-    neighbours = search.table(texts) if search and whole.ensemble.answered.any() else None
+    neighbours = _nearest(model, texts, whole.ensemble, search) if search else None
     explanations = _of_votes(model, whole, spans_of=texts)
     for row in np.flatnonzero(whole.ensemble.answered).tolist():
         scores = votes.ensemble.take(range(*bounds[row : row + 2]))
@@ -105,6 +106,16 @@ def explain_each(
         replace(explanation, mentions=_as_typed(text, own))
         for explanation, text, own in zip(explanations, texts, names, strict=True)
     ]
+
+
+def _nearest(
+    model: Model, texts: Sequence[str], scores: Scores, search: NeighbourSearch
+) -> NeighbourTable:
+    # An `und` text is given the hash of no letters, which spares it the search.
+    hashes = row_hashes(texts) * scores.answered
+    # Part of a vector is the text's scores, which this model need not work out again.
+    vectors = model.embed(texts, scores) if search.embed == model.embed else search.embed(texts)
+    return search.table_of_vectors(vectors, hashes)
 
 
 def _as_typed(text: str, names: Sequence[Mention]) -> list[tuple[str, str | None]]:

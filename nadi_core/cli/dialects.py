@@ -86,9 +86,9 @@ def dialects(
     if table:
         write_table(survey.table(), table)
     if report:
-        from nadi_core.ui.dialects import write_report
+        from nadi_core.ui.reports import write_shares_report
 
-        write_report(survey, path.name, report)
+        write_shares_report(survey, path.name, report)
 
 
 def _group_notes(groups: "Groups | None") -> Iterable[str]:

@@ -126,9 +126,9 @@ def evaluate(
         thresholds=thresholds,
     )
     if report is not None:
-        from nadi_core.ui.report import write_report
+        from nadi_core.ui.reports import write_evaluation_report
 
-        write_report(outcome, report)
+        write_evaluation_report(outcome, report)
     if table is not None:
         write_score_table(outcome.summary, table)
     if figures is not None:

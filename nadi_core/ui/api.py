@@ -2,11 +2,11 @@
 
 import asyncio
 import html
+from collections.abc import Awaitable
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import gradio as gr
-from gradio.events import api as add_endpoint
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
@@ -23,6 +23,7 @@ MAX_WAITING_TEXTS = 8_000
 MAX_WAITING_CHARACTERS = 4_000_000
 
 Answer = dict[str, Any]
+T = TypeVar("T")
 
 
 class OverloadError(NadiError):
@@ -85,21 +86,18 @@ class Api:
 def add_endpoints(api: Api) -> None:
     async def classify(text: str) -> dict[str, Any]:
         """Tell which country's Arabic one text is written in."""
-        try:
-            return await api.one(text)
-        except NadiError as error:
-            raise _for_gradio(error) from None
+        return await _for_gradio(api.one(text))
 
     async def classify_batch(texts: list[str]) -> list[dict[str, Any]]:
         """One prediction for each of a list of texts, in order."""
-        try:
-            return await api.many(texts)
-        except NadiError as error:
-            raise _for_gradio(error) from None
+        return await _for_gradio(api.many(texts))
 
-    add_endpoint(classify, api_name="classify", concurrency_limit=None)
-    add_endpoint(classify_batch, api_name="classify_batch", concurrency_limit=None)
+    for endpoint in (classify, classify_batch):
+        gr.api(endpoint, concurrency_limit=None)  # type: ignore[attr-defined]
 
 
-def _for_gradio(error: NadiError) -> gr.Error:
-    return gr.Error(html.escape(str(error), quote=False), print_exception=False)
+async def _for_gradio(answer: Awaitable[T]) -> T:
+    try:
+        return await answer
+    except NadiError as error:
+        raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None

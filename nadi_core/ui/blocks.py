@@ -6,11 +6,10 @@ from typing import Any
 
 import gradio as gr
 from anyio import CapacityLimiter, to_thread
-from gradio.components.navbar import Navbar
 from markupsafe import Markup
 
 from nadi_core.limits import MAX_TEXT_LENGTH
-from nadi_core.ui import batch, classify, corpora, dialects
+from nadi_core.ui import batch_tab, classify_tab, corpora_tab, dialects_tab
 from nadi_core.ui.api import Api, add_endpoints
 from nadi_core.ui.i18n import LANGUAGES, Translator
 from nadi_core.ui.markup import STATIC, render
@@ -19,12 +18,12 @@ from nadi_core.ui.workbench import tabs as workbench
 
 # Each is a `Tab`, or a function that makes ordinary Gradio components.
 TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
-    "classify": classify.TAB,
+    "classify": classify_tab.TAB,
     "errors": workbench.ERRORS,
     "map": workbench.MAP,
-    "dialects": dialects.TAB,
-    "batch": batch.TAB,
-    "corpora": corpora.TAB,
+    "dialects": dialects_tab.TAB,
+    "batch": batch_tab.TAB,
+    "corpora": corpora_tab.TAB,
 }
 
 MAX_WAITING_CALLS = 200
@@ -39,7 +38,7 @@ def build_blocks(site: Site, api: Api) -> gr.Blocks:
     }
 
     def page(t: Translator) -> None:
-        Navbar(visible=False)
+        gr.Navbar(visible=False)  # type: ignore[attr-defined]
         icon = Markup((STATIC / "icon.svg").read_text("utf-8"))
         _in_both_languages("masthead.html", icon=icon, tabs=TABS, site=site)
         for name, tab in TABS.items():

@@ -2,19 +2,31 @@
 
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
+from nadi_core import gate
 from nadi_core.data.messages import translated
 from nadi_core.errors import NadiError
 from nadi_core.labels import REGIONS_IN_ARABIC, describe
+from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.ui.jobs import AppError
 
 Language = Literal["en", "ar"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 STRINGS = Path(__file__).parent / "strings"
+_REASONS = {
+    gate.EMPTY: "reason_empty",
+    gate.TOO_LONG: "reason_too_long",
+    gate.NO_WORDS: "reason_no_words",
+    gate.OTHER_SCRIPT: "reason_other_script",
+    gate.OTHER_LANGUAGE: "reason_other_language",
+    gate.ARABIZI: "reason_arabizi",
+    gate.REVERSED: "reason_reversed",
+    gate.NO_EVIDENCE: "reason_no_evidence",
+}
 
 
 @cache
@@ -44,6 +56,10 @@ class Translator:
     def error(self, error: NadiError) -> str:
         """Why something was refused, for someone who has no command line."""
         return self(str(error)) if isinstance(error, AppError) else translated(error, self.language)
+
+    def reason(self, reason: str) -> str:
+        """Why the gate declined a text, as a sentence."""
+        return replace(self, file="classify")(_REASONS[reason], limit=MAX_TEXT_LENGTH)
 
     def note(self, note: str) -> str:
         """A note of the reader's about a file."""

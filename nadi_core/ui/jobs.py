@@ -8,12 +8,14 @@ import pickle
 import tempfile
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from copy import copy
+from ctypes import c_double
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection
+from pathlib import Path
 from secrets import token_hex
 from threading import Event, Lock, RLock, Thread
-from typing import Any
+from typing import IO, Any
 
 from nadi_core.errors import InputError, NadiError
 from nadi_core.processes import SPAWN, follow_parent
@@ -21,9 +23,9 @@ from nadi_core.processes import SPAWN, follow_parent
 MAX_UNFINISHED = 16
 MAX_KEPT = 500
 _STOP_SECONDS = 0.1
-
-# A picklable call without arguments. It is given `progress` if it has such a parameter.
-Work = Callable[..., Any]
+_PICKLING_RETRIES = 20
+# A worker gets about a tenth of a core that the server wants too.
+_NICENESS = 10
 
 
 class AppError(NadiError):
@@ -35,16 +37,19 @@ class BackgroundJob:
     # A key of the strings. Jobs with one title take turns, so a slow map holds up only maps.
     title: str
     # The upload that the job is about, or None if every page may share it.
-    upload: object = None
+    upload: Hashable = None
     id: str = field(default_factory=lambda: token_hex(6))
     # The share that is done, or None while the job waits for its turn.
     share: float | None = None
+    # What the work returned, or its `NadiError`.
     result: Any = None
-    error: NadiError | None = None
     # The size of the pickled result.
     bytes: int = 0
-    stopped: Event = field(default_factory=Event)
     done: Event = field(default_factory=Event)
+
+    @property
+    def error(self) -> NadiError | None:
+        return self.result if isinstance(self.result, NadiError) else None
 
     @property
     def worth_retrying(self) -> bool:
@@ -71,21 +76,20 @@ class Jobs:
         self._lock = RLock()
 
     def get(
-        self,
-        key: Hashable,
-        title: str,
-        work: Work,
-        upload: object = None,
-        then: Callable[[Any], Any] | None = None,
+        self, title: str, work: Callable[..., Any], *arguments: Hashable, of: Hashable = None
     ) -> BackgroundJob:
-        """The job for `key`, started if it is new. `then` turns its result into what is kept."""
+        """The job for `work(*arguments)`, started if it is new. It may be `of` an upload.
+
+        `work` is also given `progress` if it has such a parameter.
+        """
+        key = (of, work, arguments)
         with self._lock:
             if key not in self._jobs:
                 if sum(not job.done.is_set() for job in self._jobs.values()) >= MAX_UNFINISHED:
                     raise AppError("busy")
-                job = self._jobs[key] = BackgroundJob(title, upload)
-                arguments = (job, work, then, self._turns[title])
-                Thread(target=self._run, args=arguments, daemon=True).start()
+                job = self._jobs[key] = BackgroundJob(title, of)
+                order = (job, work, arguments, self._turns[title])
+                Thread(target=self._run, args=order, daemon=True).start()
             self._jobs.move_to_end(key)
             return self._jobs[key]
 
@@ -95,86 +99,121 @@ class Jobs:
 
     def stop(self, job: BackgroundJob) -> None:
         """End an unfinished job. It stays on record as stopped, so that no view starts it again."""
-        with self._lock:
-            job.stopped.set()
-            self._finish(job, None, AppError("stopped"))
+        self._finish(job, AppError("stopped"))
 
     def forget(self, which: Callable[[BackgroundJob], bool]) -> None:
         """Stop these jobs and drop their results. They start again if they are asked for."""
         with self._lock:
-            for key in [key for key, job in self._jobs.items() if which(job)]:
-                self.stop(self._jobs.pop(key))
+            forgotten = [self._jobs.pop(key) for key, job in [*self._jobs.items()] if which(job)]
+            for job in forgotten:
+                self.stop(job)
 
     def _run(
-        self, job: BackgroundJob, work: Work, then: Callable[[Any], Any] | None, turn: Lock
+        self, job: BackgroundJob, work: Callable[..., Any], arguments: tuple[Any, ...], turn: Lock
     ) -> None:
+        # A worker that is killed cannot delete its own temporary files, which may hold tweets.
+        scratch = tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True)
         try:
-            with turn:
-                if job.stopped.is_set():
+            with scratch, turn:
+                if job.done.is_set():
                     return
-                job.share = 0.0
-                pickled = in_worker(work, job)
-            job.bytes = len(pickled)
-            result = pickle.loads(pickled)
-            if isinstance(result, NadiError):
-                raise result
-            self._finish(job, then(result) if then else result, None)
-        except NadiError as error:
-            self._finish(job, None, error)
+                job.share, path = 0.0, Path(scratch.name, "outcome")
+                in_worker(_pickled((work, arguments)), path, job)
+                job.bytes = path.stat().st_size
+                with path.open("rb") as file:
+                    outcome = _OutcomeReader(file, arguments).load()
+        except AppError as error:
+            outcome = error.with_traceback(None)
         except Exception:
             logging.getLogger(__name__).exception("A background job failed.")
-            self._finish(job, None, AppError("crashed"))
+            outcome = AppError("crashed")
+        self._finish(job, outcome)
 
-    def _finish(self, job: BackgroundJob, result: object, error: NadiError | None) -> None:
+    def _finish(self, job: BackgroundJob, outcome: object) -> None:
         with self._lock:
-            if job.done.is_set():
-                return
-            job.result, job.error = result, error
-            held = sum(kept.bytes for kept in self._jobs.values() if kept.upload is not None)
-            for key, old in list(self._jobs.items()):
-                frees = old.bytes if old.upload is not None else 0
-                too_much = len(self._jobs) > MAX_KEPT or (frees and held > self._upload_bytes)
-                if too_much and old.done.is_set():
-                    held -= frees
-                    del self._jobs[key]
-            job.done.set()
+            if not job.done.is_set():
+                job.result = outcome
+                job.done.set()
+                self._make_room(job.upload)
+
+    def _make_room(self, in_use: Hashable) -> None:
+        sizes: dict[Hashable, int] = {}
+        for job in self._jobs.values():
+            # An upload takes the place of its job that was used last.
+            sizes[job.upload] = sizes.pop(job.upload, 0) + job.bytes
+        sizes.pop(None, None)
+        excess, stale = sum(sizes.values()) - self._upload_bytes, set()
+        for upload, size in sizes.items():
+            # Small results, such as a long Batch run's, are not worth making again.
+            if excess > 0 and upload != in_use and size > self._upload_bytes / MAX_KEPT:
+                excess -= size
+                stale.add(upload)
+        # All of an upload's jobs go together, since one's arguments keep another's result alive.
+        for key, job in [*self._jobs.items()]:
+            if job.done.is_set() and (job.upload in stale or len(self._jobs) > MAX_KEPT):
+                del self._jobs[key]
 
 
-def in_worker(work: Work, job: BackgroundJob) -> bytes:
-    """The pickled result of `work`, or its pickled `NadiError`."""
-    reader, writer = SPAWN.Pipe(duplex=False)
-    # A worker that is killed cannot delete its own temporary files, which may hold tweets.
-    with reader, tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as scratch:
-        with writer:
-            child = SPAWN.Process(target=_worker, args=(work, writer, scratch), daemon=True)
-            child.start()
-        try:
-            while not job.stopped.is_set():
-                if reader.poll(_STOP_SECONDS):
-                    if (share := reader.recv()) is None:
-                        return reader.recv_bytes()
-                    job.share = share
-            raise AppError("stopped")
-        except EOFError:
-            raise AppError("crashed") from None
-        finally:
-            child.kill()
-            child.join()
+def _pickled(call: object) -> bytes:
+    # Another thread may meanwhile give a model or a corpus a cached property, which fails the walk.
+    for _ in range(_PICKLING_RETRIES):
+        with suppress(RuntimeError):
+            return pickle.dumps(call)
+    return pickle.dumps(call)
 
 
-def _worker(work: Work, news: Connection, scratch: str) -> None:
+def in_worker(call: bytes, path: Path, job: BackgroundJob) -> None:
+    """`write_outcome` in a new process, which is killed if the job is stopped."""
+    share = SPAWN.RawValue(c_double)
+    child = SPAWN.Process(target=_worker, args=(call, path, share), daemon=True)
+    child.start()
+    while child.exitcode is None and not job.done.is_set():
+        child.join(_STOP_SECONDS)
+        job.share = share.value
+    child.kill()
+    child.join()
+    if child.exitcode:
+        raise AppError("crashed")
+
+
+def _worker(call: bytes, path: Path, share: c_double) -> None:
     follow_parent()
-    tempfile.tempdir = scratch
+    tempfile.tempdir = str(path.parent)
     if hasattr(os, "nice"):
-        os.nice(4)
-    pickled = pickled_outcome(work, lambda share, _stage: news.send(float(share)))
-    news.send(None)
-    news.send_bytes(pickled)
+        os.nice(_NICENESS)
+    write_outcome(call, path, lambda done, _stage: setattr(share, "value", done))
+    # The page would otherwise wait for Python to take its libraries apart.
+    os._exit(0)
 
 
-def pickled_outcome(work: Work, progress: Callable[[float, str], object]) -> bytes:
+def write_outcome(call: bytes, path: Path, progress: Callable[[float, str], object]) -> None:
+    """Make a pickled call, and pickle its result or its `NadiError`."""
+    work, arguments = pickle.loads(call)
+    reports = {"progress": progress} if "progress" in inspect.signature(work).parameters else {}
     try:
-        reports = "progress" in inspect.signature(work).parameters
-        return pickle.dumps(work(progress=progress) if reports else work(), pickle.HIGHEST_PROTOCOL)
+        outcome = work(*arguments, **reports)
     except NadiError as error:
-        return pickle.dumps(error)
+        outcome = error
+    with path.open("wb") as file:
+        _OutcomeWriter(file, arguments).dump(outcome)
+
+
+class _OutcomeWriter(pickle.Pickler):
+    """An argument within a result is written as its position. So the server gets no second copy
+    of a corpus or a model, but its own."""
+
+    def __init__(self, file: IO[bytes], arguments: tuple[Any, ...]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._positions = {id(argument): position for position, argument in enumerate(arguments)}
+
+    def persistent_id(self, part: object) -> int | None:
+        return self._positions.get(id(part))
+
+
+class _OutcomeReader(pickle.Unpickler):
+    def __init__(self, file: IO[bytes], arguments: tuple[Any, ...]) -> None:
+        super().__init__(file)
+        self._arguments = arguments
+
+    def persistent_load(self, position: int) -> object:
+        return self._arguments[position]

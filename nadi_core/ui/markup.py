@@ -9,6 +9,8 @@ from markupsafe import Markup, escape
 from nadi_core.analysis.metrics import points
 from nadi_core.data.columns import has_arabic
 from nadi_core.limits import UPLOAD
+from nadi_core.shares.binary import FLAGGED_DROP
+from nadi_core.shares.groups import MAX_GROUPS, MIN_GROUP_ROWS
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour, ink_on
 
@@ -48,7 +50,13 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(points=points, upload_limit=UPLOAD)
+_TEMPLATES.globals.update(
+    points=points,
+    upload_limit=UPLOAD,
+    flagged_drop=FLAGGED_DROP,
+    max_groups=MAX_GROUPS,
+    least_rows=MIN_GROUP_ROWS,
+)
 _TEMPLATES.filters.update(
     colour=colour,
     ink_on=ink_on,
@@ -71,7 +79,7 @@ def compile_templates() -> None:
         _TEMPLATES.get_template(name)
 
 
-def notice(t: Translator, text: str, kind: str = "info") -> Markup:
+def notice(text: str, kind: str = "info") -> Markup:
     """One sentence in a box; `kind` is info, warning or empty."""
     box = Markup('<p class="notice notice-{}" role="status" dir="auto">{}</p>')
     return box.format(kind, text)

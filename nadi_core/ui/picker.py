@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from nadi_core.data.columns import NO_COLUMN
 from nadi_core.data.messages import FileError
-from nadi_core.data.reading import Preview, preview
+from nadi_core.data.reading import preview
 from nadi_core.errors import NadiError
 from nadi_core.limits import UPLOAD
 from nadi_core.ui.markup import render
@@ -28,11 +28,9 @@ def file_picker(
     `refusal` is why the tab could not use the file. `taken` has the column that the tab read for
     a role of its own, such as "prediction".
     """
-    first: Preview | None = None
-    try:
-        first = visit.result("job_preview", preview, upload.path, upload.columns, UPLOAD, of=upload)
-    except NadiError as error:
-        refusal = refusal or error
+    reading = upload.path, upload.columns, UPLOAD
+    first, unreadable = visit.tried("job_preview", preview, *reading, of=upload)
+    refusal = refusal or unreadable
     unclear = refusal.option if isinstance(refusal, FileError) else None
     lists: dict[str, tuple[Sequence[str], str | None]] = {}
     if first and len(first.sheets) > 1:

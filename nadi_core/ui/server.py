@@ -19,14 +19,14 @@ from starlette.staticfiles import StaticFiles
 from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.ui.access import Audience
+from nadi_core.ui.answer_panels import neighbour_search
 from nadi_core.ui.api import ROUTE, Api
 from nadi_core.ui.blocks import build_blocks, head
-from nadi_core.ui.explanation import neighbour_search
 from nadi_core.ui.gradio_internals import adjust_server, keep_no_event_log
 from nadi_core.ui.guard import Guard
 from nadi_core.ui.i18n import LANGUAGES, Translator
 from nadi_core.ui.markup import STATIC, compile_templates
-from nadi_core.ui.tab import Site, Visit
+from nadi_core.ui.tab import Site, Visit, attempt
 from nadi_core.ui.visitors import Visitors
 
 _SWEEP_SECONDS = 60
@@ -52,7 +52,7 @@ def serving(
         keep_no_event_log()
         site, api = Site(model, audience, Path(uploads), unfetched), Api(model)
         # The first page will want the reference's index, so start on it now.
-        neighbour_search(Visit(site, site.visitors.of(""), Translator()))
+        attempt(neighbour_search, Visit(site, site.visitors.of(""), Translator()))
         blocks = build_blocks(site, api)
         guard = Middleware(Guard, audience, site.visitors, auth)
         _, address, shared_address = blocks.launch(

@@ -7,15 +7,16 @@ worker starts quickly.
 import inspect
 import logging
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from markupsafe import Markup
 
 from nadi_core.analysis.explanation import Explanation, explain_each
+from nadi_core.corpus import Corpus
 from nadi_core.errors import NadiError
 from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.model.model import Model
@@ -28,11 +29,28 @@ from nadi_core.ui.markup import notice, render
 from nadi_core.ui.visitors import GRACE_SECONDS, IDLE_SECONDS, Upload, Visitor, Visitors, file_link
 from nadi_core.workspace import Workspace
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
-# What is worked out from all visitors' uploads, as pickled. It is two or three times that in use.
-MAX_UPLOAD_RESULT_BYTES = 1_000_000_000
+# What is worked out from all visitors' uploads, as pickled. It is about twice that in use.
+MAX_UPLOAD_RESULT_BYTES = 500_000_000
 _SHORTEST_SECRET = 16
+
+
+class PendingError(Exception):
+    """A job is still under way. The page shows the rest, and asks again."""
+
+
+def attempt(
+    call: Callable[P, T], /, *arguments: P.args, **named: P.kwargs
+) -> tuple[T | None, NadiError | None]:
+    """What `call` returns, or else its refusal; neither while it waits for a job."""
+    try:
+        return call(*arguments, **named), None
+    except PendingError:
+        return None, None
+    except NadiError as refusal:
+        return None, refusal.with_traceback(None)
 
 
 class Site:
@@ -42,6 +60,10 @@ class Site:
         self, model: Model, audience: Audience, uploads: Path, unfetched: Sequence[str] = ()
     ) -> None:
         self.model = model
+        # Jobs know a model by its identity, so each variant is made once.
+        self.with_names = model.select(use_names=True)
+        restricted = model.labels != model.all_labels
+        self.with_all_labels = model.select(labels=model.all_labels) if restricted else model
         self.audience = audience
         # The corpora that a Space was meant to start with, and could not get.
         self.unfetched = unfetched
@@ -74,24 +96,17 @@ class Visit:
     jobs: list[BackgroundJob] = field(default_factory=list)
     waiting: bool = False
 
-    def result(
-        self,
-        title: str,
-        work: Callable[..., Any],
-        *arguments: Any,
-        of: Upload | None,
-        key: Hashable = None,
-        then: Callable[[Any], Any] | None = None,
-    ) -> Any:
-        """`work(*arguments)` from a worker, or None while the page waits for it.
+    @cached_property
+    def reference(self) -> Corpus:
+        return self.site.workspace.default("reference")
 
-        The result is kept under `key`, which by default is the work and its arguments. It is `of`
-        an upload and goes with that, or else is shared by all pages. `then` runs once, in the
-        server, and turns the result into what is kept.
+    def result(self, title: str, work: Callable[..., T], *arguments: Any, of: Upload | None) -> T:
+        """`work(*arguments)` from a worker. Until it has ended, this raises `PendingError`.
+
+        The result is kept. It is `of` an upload and goes with that, or else is shared by all pages.
         """
-        key = (of, (work, arguments) if key is None else key)
         try:
-            job = self.site.jobs.get(key, title, partial(work, *arguments), of, then)
+            job = self.site.jobs.get(title, work, *arguments, of=of)
         except AppError:
             # The server is busy, and the page keeps asking until it is not.
             self.waiting = True
@@ -99,16 +114,23 @@ class Visit:
         done = job.done.is_set()
         if (not done or job.worth_retrying) and job not in self.jobs:
             self.jobs.append(job)
-        self.waiting |= not done
-        return job.outcome() if done else None
+        if not done:
+            self.waiting = True
+            raise PendingError
+        return cast(T, job.outcome())
+
+    def tried(
+        self, title: str, work: Callable[..., T], *arguments: Any, of: Upload | None
+    ) -> tuple[T | None, NadiError | None]:
+        """An `attempt` at `result`."""
+        return attempt(lambda: self.result(title, work, *arguments, of=of))
 
     def run(self, title: str, work: Callable[..., T], *arguments: Any) -> T:
         """`work(*arguments)` from a worker, for an action that waits for it. Nothing is kept."""
-        job = self.site.jobs.get(object(), title, partial(work, *arguments))
+        job = self.site.jobs.get(title, partial(work, *arguments))
         job.done.wait()
         self.site.jobs.forget(lambda other: other is job)
-        result: T = job.outcome()
-        return result
+        return cast(T, job.outcome())
 
     def may_stop(self, job: BackgroundJob) -> bool:
         return self.site.audience.owner or job.upload in self.visitor.uploads.values()
@@ -170,13 +192,13 @@ class Tab:
         address, typed, fields = (_texts(call.get(part)) for part in ("address", "typed", "fields"))
         visit = Visit(site, visitor, t, address, typed, bool(call.get("narrow")))
         handler = self.events[event]
-        outcome, fault = _attempt(visit, partial(_with_fields, handler, visit, fields))
+        outcome, fault = _handle(handler, visit, fields)
         if handler in self.queries:
             return {"value": outcome, "failed": bool(fault), "message": fault, "lost": lost}
         done: Done = outcome or Done()
         visit.address = {key: value for key, value in {**address, **done.address}.items() if value}
-        drawing, refusal = _attempt(visit, partial(self.view, visit))
-        drawing = drawing or Drawing(notice(t, refusal, "warning"))
+        drawing, refusal = _handle(self.view, visit, {})
+        drawing = drawing or Drawing(notice(refusal, "warning"))
         return {
             "html": str(render("tab.html", t, html=drawing.html, visit=visit)),
             "figures": as_json(dict(drawing.figures)),
@@ -202,16 +224,16 @@ def _texts(sent: object) -> dict[str, str]:
     }
 
 
-def _with_fields(handler: Callable[..., T], visit: Visit, fields: Mapping[str, str]) -> T:
+def _handle(
+    handler: Callable[..., T], visit: Visit, fields: Mapping[str, str]
+) -> tuple[T | None, str]:
+    """What `handler` returns for its fields, or else why it did not, in the page's language."""
     _, *parameters = inspect.signature(handler).parameters.values()
     wanted = [p.name for p in parameters if p.name in fields or p.default is p.empty]
-    return handler(visit, **{name: fields.get(name, "") for name in wanted})
-
-
-def _attempt(visit: Visit, call: Callable[[], T]) -> tuple[T | None, str]:
-    """What `call` returns, or else why it failed, in the page's language."""
     try:
-        return call(), ""
+        return handler(visit, **{name: fields.get(name, "") for name in wanted}), ""
+    except PendingError:
+        return None, visit.t("pending")
     except NadiError as error:
         return None, visit.t.error(error)
     except Exception:

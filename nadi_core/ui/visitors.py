@@ -20,6 +20,8 @@ IDLE_SECONDS = 3 * 60 * 60
 GRACE_SECONDS = 10 * 60
 MAX_STORED_BYTES = 2_000_000_000
 MAX_UPLOADS = 12
+# Stands for a visitor's own set in an address. No corpus of a workspace can have this name.
+UPLOADED = "_upload"
 _FOLDER = "visitors"
 
 

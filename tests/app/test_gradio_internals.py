@@ -63,7 +63,7 @@ def test_a_quick_import_skips_the_rewriting_of_stubs():
 def test_tabs_do_not_import_gradio_which_would_slow_every_worker():
     program = (
         "import sys, nadi_core.ui.workbench.tabs\n"
-        "from nadi_core.ui import batch, classify, corpora, dialects\n"
+        "from nadi_core.ui import batch_tab, classify_tab, corpora_tab, dialects_tab\n"
         "print('gradio' in sys.modules)"
     )
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

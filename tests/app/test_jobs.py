@@ -5,12 +5,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
 
+from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.ui.jobs import MAX_UNFINISHED, AppError, Jobs
 from nadi_core.ui.visitors import GRACE_SECONDS, IDLE_SECONDS, MAX_UPLOADS, Visitors
@@ -24,6 +24,10 @@ def linger(note, progress):
     time.sleep(600)
 
 
+def listed(*things):
+    return list(things)
+
+
 def refuse():
     raise InputError("No room.")
 
@@ -35,15 +39,15 @@ def finished(job):
 
 def test_a_job_reports_takes_its_turn_and_leaves_nothing_when_stopped(tmp_path, eventually):
     jobs, note = Jobs(), tmp_path / "note"
-    slow = jobs.get("slow", "job_map", partial(linger, note))
+    slow = jobs.get("job_map", linger, note)
     assert eventually(lambda: slow.share == 0.5)
-    behind = jobs.get("behind", "job_map", os.getpid)
-    assert finished(jobs.get("beside", "job_index", os.getpid)) != os.getpid()
+    behind = jobs.get("job_map", os.getpid)
+    assert finished(jobs.get("job_index", os.getppid)) == os.getpid()
     assert behind.share is None
 
     jobs.stop(slow)
     with pytest.raises(AppError, match="stopped"):
-        jobs.get("slow", "job_map", os.getpid).outcome()
+        jobs.get("job_map", linger, note).outcome()
     assert finished(behind)
     pid, left = note.read_text().split()
     assert int(pid) not in [child.pid for child in active_children()]
@@ -52,7 +56,7 @@ def test_a_job_reports_takes_its_turn_and_leaves_nothing_when_stopped(tmp_path, 
 
 def test_a_refusal_is_final_and_a_dead_worker_may_be_tried_again():
     jobs = Jobs()
-    refused, died = jobs.get(1, "a", refuse), jobs.get(2, "b", partial(os._exit, 1))
+    refused, died = jobs.get("a", refuse), jobs.get("b", os._exit, 1)
     with pytest.raises(InputError, match="No room"):
         finished(refused)
     with pytest.raises(AppError, match="crashed"):
@@ -64,8 +68,8 @@ def test_a_refusal_is_final_and_a_dead_worker_may_be_tried_again():
 def test_a_worker_does_not_outlive_a_killed_server(tmp_path, eventually):
     note = tmp_path / "note"
     program = (
-        "import functools, pathlib, sys; from tests.app.test_jobs import Jobs, linger;"
-        "Jobs().get(1, 'a', functools.partial(linger, pathlib.Path(sys.argv[1]))).done.wait()"
+        "import pathlib, sys; from tests.app.test_jobs import Jobs, linger;"
+        "Jobs().get('a', linger, pathlib.Path(sys.argv[1])).done.wait()"
     )
     root, env = Path(__file__).parents[2], os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", program, note], cwd=root, env=env) as server:
@@ -75,28 +79,57 @@ def test_a_worker_does_not_outlive_a_killed_server(tmp_path, eventually):
     assert eventually(lambda: not status.exists() or "zombie" in status.read_text())
 
 
-def test_results_about_uploads_stay_within_their_bytes_and_the_stalest_goes():
-    jobs = Jobs(upload_bytes=2_500)
+def test_results_about_uploads_stay_within_their_bytes_and_the_stalest_uploads_go():
+    jobs = Jobs(upload_bytes=350_000)
 
-    def ask(key, upload):
-        job = jobs.get(key, "a", partial(os.urandom, 1_000), upload)
+    def ask(upload, size=100_000):
+        job = jobs.get("a", os.urandom, size, of=upload)
         finished(job)
         return job
 
     with jobs_in_threads():
-        shared, first, second = ask("shared", None), ask(1, "file"), ask(2, "file")
-        ask(1, "file")
-        third = ask(3, "file")
-    kept = [jobs.find(job.id) for job in (shared, first, second, third)]
-    assert kept == [shared, first, None, third]
+        shared, tiny, used = ask(None), ask("tiny", 10), ask("used")
+        stale, made_from_it = ask("stale"), ask("stale", 10)
+        ask("used")
+        newest = [ask("new"), ask("newer")]
+        asked = [shared, tiny, used, stale, made_from_it, *newest]
+        assert [job for job in asked if jobs.find(job.id)] == [shared, tiny, used, *newest]
+        # Or else a page whose file alone is past the bound would have it read for ever.
+        assert jobs.find(ask("huge", 400_000).id)
+
+
+def test_an_argument_comes_back_as_itself_and_not_as_a_copy():
+    corpus = Corpus.of(["شلونك"])
+    assert finished(Jobs().get("a", listed, corpus))[0] is corpus
+
+
+class CachesMeanwhile:
+    """Gains an attribute while it is being pickled, as a model does that serves a typist."""
+
+    def __init__(self):
+        self.first, self.second = Meddler(self), 2
+
+
+class Meddler:
+    def __init__(self, owner):
+        self.owner = owner
+
+    def __reduce__(self):
+        self.owner.cached = 3
+        return int, ()
+
+
+def test_a_job_survives_an_argument_that_is_in_use():
+    with jobs_in_threads():
+        assert finished(Jobs().get("a", listed, CachesMeanwhile()))[0].cached == 3
 
 
 def test_unfinished_jobs_are_bounded():
     jobs = Jobs()
-    for key in range(MAX_UNFINISHED):
-        jobs.get(key, "a", partial(time.sleep, 600))
+    for more in range(MAX_UNFINISHED):
+        jobs.get("a", time.sleep, 600 + more)
     with pytest.raises(AppError, match="busy"):
-        jobs.get("one more", "b", os.getpid)
+        jobs.get("b", os.getpid)
     jobs.forget(lambda _: True)
 
 
@@ -118,8 +151,8 @@ def test_results_go_with_their_file_and_with_the_choice_they_were_made_under(tmp
         lambda: visitors.leave("a"),
     )
     with jobs_in_threads():
-        for number, change in enumerate(changes):
-            job = jobs.get(number, "a", os.getpid, visitor.uploads["slot"])
+        for change in changes:
+            job = jobs.get("a", os.getpid, of=visitor.uploads["slot"])
             finished(job)
             change()
             assert jobs.find(job.id) is None

@@ -11,7 +11,7 @@ import pytest
 
 from nadi_core.labels import COUNTRIES_21, COUNTRIES_AND_MSA, MSA
 from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui.explanation import TILES, reason_in
+from nadi_core.ui.answer_panels import TILES
 from nadi_core.ui.i18n import LANGUAGES, STRINGS, Translator
 from nadi_core.ui.markup import STATIC, handles_upright, percent, probability
 from nadi_core.ui.palette import RIGHT, WRONG, colour, ink_on
@@ -83,9 +83,7 @@ def test_whatever_is_declined_is_told_why_in_either_language(model):
     texts += ["ههههه", "شلونكم الجو اليوم وايد حلو ودي أروح البحر"[::-1], "ezayak 3amel eh"]
     reasons = {answer.reason for answer in replace(model, arabizi=None).predict(texts)}
     assert len(reasons - {None}) == len(texts)
-    english, arabic = (
-        {reason_in(Translator(c, "classify"), r) for r in reasons} for c in LANGUAGES
-    )
+    english, arabic = ({Translator(c).reason(r) for r in reasons} for c in LANGUAGES)
     assert len(english) == len(arabic) == len(texts)
     assert not re.search("[a-z]", "".join(arabic))
 

@@ -11,7 +11,7 @@ import pytest
 
 from nadi_core.errors import InputError
 from nadi_core.ui.access import Audience
-from nadi_core.ui.classify import ARABIZI_EXAMPLE, EXAMPLES
+from nadi_core.ui.classify_tab import ARABIZI_EXAMPLE, EXAMPLES
 from nadi_core.ui.markup import notice
 from nadi_core.ui.tab import Done, Drawing, Site, Tab
 from tests.served import Page
@@ -43,7 +43,7 @@ def test_an_action_gets_its_fields_and_the_view_follows_where_it_leads(site, cap
             raise InputError("Nowhere to go.")
         return Done(f"Moved for {why}: {1 / int(to)}", {"at": to})
 
-    tab = Tab("toy", lambda visit: Drawing(notice(visit.t, str(visit.address))), [move])
+    tab = Tab("toy", lambda visit: Drawing(notice(str(visit.address))), [move])
 
     def answer(**fields):
         return tab.answer(site, "move", {"secret": "s" * 16, "fields": fields})

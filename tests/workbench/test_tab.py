@@ -18,7 +18,7 @@ from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.ui.access import Audience
 from nadi_core.ui.tab import Site
 from nadi_core.ui.workbench.address import VIEWS
-from nadi_core.ui.workbench.pair import PAIR_COLOURS
+from nadi_core.ui.workbench.pair_view import PAIR_COLOURS
 from tests.served import Page, jobs_in_threads
 
 TEXTS = ["شلونك اليوم", "<img src=x> زمبرقطوش وايد", "=ويش صاير", "خوش سالفة"]

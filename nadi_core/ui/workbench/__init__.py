@@ -1,6 +1,6 @@
 """The Errors tab, and the Map tab that shares its selection.
 
-`address` reads what is asked for, `systems` opens the set and the systems that it names,
-`tweet_list` selects the rows, `views` and `pair` make a panel of them, `drawing` puts the page
-together, and `tabs` has the events.
+`address` reads what is asked for, `tweet_sets` and `systems` open what it names, and `tweet_list`
+selects the rows. Each `*_view` module makes a `Panel` of those and has its own actions. `page`
+puts the panels together, and `tabs` names the events.
 """

@@ -30,7 +30,7 @@ _LONGEST_SEARCH = 200
 @dataclass(frozen=True)
 class Address:
     view: str
-    # The keys of a set and of two systems; see `systems`.
+    # The keys of a set and of two systems; see `tweet_sets` and `systems`.
     corpus: str
     system: str
     against: str
@@ -48,6 +48,11 @@ class Address:
     probe: str
     case: int | None
     page: int
+
+    @property
+    def cell(self) -> tuple[str, str]:
+        """The selected gold and predicted labels, where "" is any."""
+        return self.selection.gold, self.selection.predicted
 
     @classmethod
     def of(cls, query: Mapping[str, str], view: str = "") -> "Address":

@@ -1,74 +1,41 @@
-"""The set of tweets on view, and the systems that have answers for it.
-
-Reading and scoring are jobs, so whatever returns None here is still being prepared.
-"""
+"""The systems that have answers for a set: models, their members, and files of predictions."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.file_evaluation import read_predictions
-from nadi_core.analysis.multilabel import MultiLabelCorpus, MultiLabelEvaluation, read_gold
-from nadi_core.analysis.projection import Method, TweetMap, draw_map
+from nadi_core.analysis.multilabel import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.summary import as_submitted
 from nadi_core.analysis.system_output import read_system_output
 from nadi_core.analysis.tags import tag_rows
-from nadi_core.analysis.verdicts import Judgements
-from nadi_core.analysis.words import WordCounts
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
-from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace
-from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD, Limits
+from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.model.storage import save_model
-from nadi_core.retrieval.index import VectorIndex
-from nadi_core.ui.tab import Visit
+from nadi_core.ui.tab import PendingError, Visit, attempt
 from nadi_core.ui.visitors import Upload
+from nadi_core.ui.workbench.tweet_sets import TweetSet
 from nadi_core.workspace import Progress, Workspace
-from nadi_core.workspace.verdict_store import VerdictStore
 
 T = TypeVar("T")
+Gold = Corpus | MultiLabelCorpus
 
 # Up to this many rows, an analysis is quick enough to repeat at each click.
 _FEW_ROWS = 3000
-# The key of the visitor's own set, and the slot of its file.
-UPLOADED, SET_SLOT = "_upload", "set"
 # The keys of the app's own model and of that model reading names, and how a member's starts.
 OWN_MODEL, WITH_NAMES, MEMBER = "model", "with-names", "member."
 
 
-@dataclass(frozen=True, eq=False)
-class TweetSet:
-    """A corpus of the workspace, or an upload. A multi-label one has `marks`."""
-
-    key: str
-    corpus: Corpus
-    upload: Upload | None = None
-    marks: MultiLabelCorpus | None = None
-
-    def key_of(self, row: int) -> str:
-        """A tweet's name in links and events: its text's hash, numbered if the text is repeated."""
-        key = self.corpus.keys[row]
-        earlier = self.corpus.keys[:row].count(key)
-        return f"{key}.{earlier}" if earlier else key
-
-    def row_of(self, key: str) -> int | None:
-        text = key.partition(".")[0]
-        rows = (row for row, other in enumerate(self.corpus.keys) if other == text)
-        return next((row for row in rows if self.key_of(row) == key), None) if key else None
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class System:
-    """One system's answers for a set. A file of predictions has no `model`."""
+    """One system's answers for a set, made in a worker. A file of predictions has no `model`."""
 
     # An `Evaluation`, or for a set with `marks` a `MultiLabelEvaluation`.
     evaluation: Any
@@ -77,16 +44,18 @@ class System:
     model: Model | None = None
     member: str | None = None
     members: Mapping[str, "System"] = field(default_factory=dict)
+    # The tags that need no search of the reference.
+    tags: dict[str, Mask] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # These are too slow to leave to a click.
+        if isinstance(self.evaluation, Evaluation):
+            self.tags, _ = tag_rows(self.evaluation), self.evaluation.interval
 
     @cached_property
     def submitted_f1(self) -> float | None:
         """What a file would score in NADI. A model's submission would take a run of its own."""
         return as_submitted(self.evaluation).scorer_macro_f1 if self.evaluation.source else None
-
-    @cached_property
-    def tags(self) -> dict[str, Mask]:
-        """The tags that need no search of the reference."""
-        return tag_rows(self.evaluation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,60 +66,9 @@ class TuningOrder:
     rows: Corpus
     folder: Path
 
-
-Source = Model | Upload | TuningOrder
-
-
-def upload_limits(visit: Visit) -> Limits:
-    return UPLOAD if visit.site.audience.owner else replace(UPLOAD, rows=MAX_VISITOR_ROWS)
-
-
-def verdict_store(visit: Visit) -> VerdictStore:
-    """The owner's verdicts are in the workspace, and a visitor's in a folder of their own."""
-    if visit.site.audience.owner:
-        return VerdictStore(visit.site.workspace.home)
-    if "verdicts" not in visit.visitor.kept:
-        visit.visitor.kept["verdicts"] = visit.visitor.folder("verdicts")
-    return VerdictStore(visit.visitor.kept["verdicts"])
-
-
-def read_verdicts(visit: Visit) -> tuple[Judgements, dict[str, int]]:
-    """The judgements and the imported sheets. Looking gives a visitor no folder to lose."""
-    if not visit.site.audience.owner and "verdicts" not in visit.visitor.kept:
-        return {}, {}
-    return verdict_store(visit).judgements(), verdict_store(visit).sheets()
-
-
-def set_keys(visit: Visit) -> list[str]:
-    """The sets that this page can open, the default first."""
-    workspace = visit.site.workspace
-    entries = [*workspace.entries("evaluation"), *workspace.entries("reference")]
-    return [entry.name for entry in entries] + [UPLOADED] * (SET_SLOT in visit.visitor.uploads)
-
-
-def open_set(visit: Visit, key: str) -> TweetSet | None:
-    if key != UPLOADED:
-        return TweetSet(key, visit.site.workspace.corpus(key))
-    upload, labels = visit.visitor.uploads[SET_SLOT], visit.site.model.all_labels
-    opened: TweetSet | None = visit.result(
-        "job_read",
-        partial(_read_set, upload, labels, upload_limits(visit)),
-        of=upload,
-        key=SET_SLOT,
-        then=partial(replace, upload=upload),
-    )
-    return opened
-
-
-def _read_set(upload: Upload, labels: LabelSpace, limits: Limits) -> TweetSet:
-    gold = read_gold(
-        upload.path, labels=labels, columns=upload.columns, limits=limits, name=upload.name
-    )
-    marks = gold if isinstance(gold, MultiLabelCorpus) else None
-    corpus = gold.corpus if isinstance(gold, MultiLabelCorpus) else gold
-    # These are pickled with the corpus, which spares the server the work.
-    _ = corpus.keys, corpus.normalised, corpus.holds_name, corpus.fingerprint
-    return TweetSet(UPLOADED, corpus, marks=marks)
+    @property
+    def name(self) -> str:
+        return self.folder.name
 
 
 def prediction_files(visit: Visit, set_key: str) -> dict[str, Upload]:
@@ -165,7 +83,7 @@ def added_models(visit: Visit) -> dict[str, Model | TuningOrder]:
     return added
 
 
-def sources(visit: Visit, tweets: TweetSet) -> dict[str, Source]:
+def sources(visit: Visit, tweets: TweetSet) -> dict[str, Model | Upload | TuningOrder]:
     """Where each system's answers come from, by key. Members and `WITH_NAMES` are left out."""
     added = {
         key: source
@@ -179,8 +97,7 @@ def system_names(visit: Visit, tweets: TweetSet) -> dict[str, str]:
     """A name of its own for each system, by key."""
     names, times = {}, Counter[str]()
     for key, source in sources(visit, tweets).items():
-        name = source.folder.name if isinstance(source, TuningOrder) else source.name
-        times[name] += 1
+        times[name := source.name] += 1
         names[key] = name if times[name] == 1 else f"{name} ({times[name]})"
     model, t = visit.site.model, visit.t
     if model.sets_names_aside and model.names_members and tweets.marks is None:
@@ -192,127 +109,71 @@ def system_names(visit: Visit, tweets: TweetSet) -> dict[str, str]:
     return names
 
 
-def open_system(visit: Visit, tweets: TweetSet, key: str) -> System | None:
+def open_system(visit: Visit, tweets: TweetSet, key: str) -> System:
     if key.startswith(MEMBER):
-        whole = open_system(visit, tweets, OWN_MODEL)
-        return whole and whole.members[key.removeprefix(MEMBER)]
-    site = visit.site
-    source = site.model.select(use_names=True) if key == WITH_NAMES else sources(visit, tweets)[key]
-    upload = source if isinstance(source, Upload) else tweets.upload
-    model = source if isinstance(source, Model) else None
-    gold = tweets.marks or tweets.corpus
-    work: Callable[..., Any]
+        return open_system(visit, tweets, OWN_MODEL).members[key.removeprefix(MEMBER)]
+    site, gold, upload = visit.site, tweets.marks or tweets.corpus, tweets.upload
+    source = site.with_names if key == WITH_NAMES else sources(visit, tweets)[key]
     if isinstance(source, Upload):
-        title, work = "job_read", partial(_read_answers, source, gold, site.model.all_labels)
-    elif isinstance(source, TuningOrder):
-        title, work = "job_tuning", partial(_tune, site.model, source)
-    else:
-        title, work = "job_scores", partial(_score, site.workspace, source, gold)
-
-    def keep(copy: Evaluation | MultiLabelEvaluation) -> System:
-        if isinstance(copy, MultiLabelEvaluation):
-            return System(copy, upload, model)
-        whole = replace(copy, corpus=tweets.corpus)
-        members = {name: System(whole.member(name), upload, model, name) for name in whole.members}
-        system = System(whole, upload, model, members=members)
-        # These are too slow to leave to a click.
-        _ = (
-            tweets.corpus.keys,
-            [(s.tags, s.evaluation.interval) for s in (system, *members.values())],
-        )
-        return system
-
-    job = ("system", gold, model.fingerprint if model else source)
-    opened: System | None = visit.result(title, work, of=upload, key=job, then=keep)
-    return opened
+        return visit.result("job_read", _read, source, gold, site.model.all_labels, of=source)
+    if isinstance(source, TuningOrder):
+        return visit.result("job_tuning", _tune, site.model, source, gold, upload, of=upload)
+    return visit.result("job_scores", _score, site.workspace, source, gold, upload, of=upload)
 
 
-def whole_systems(visit: Visit, tweets: TweetSet) -> dict[str, System | None]:
-    """Every one of `sources` that was not refused, by key."""
-    opened = {}
-    for key in sources(visit, tweets):
-        with suppress(NadiError):
-            opened[key] = open_system(visit, tweets, key)
-    return opened
+def unrefused(visit: Visit, tweets: TweetSet) -> dict[str, System | None]:
+    """Each of `sources` that has not been refused, by key; None for one that is not ready."""
+    tried = {key: attempt(open_system, visit, tweets, key) for key in sources(visit, tweets)}
+    return {key: system for key, (system, refusal) in tried.items() if not refusal}
+
+
+def all_ready(systems: Mapping[str, System | None]) -> dict[str, System]:
+    if None in systems.values():
+        raise PendingError
+    return {key: system for key, system in systems.items() if system}
+
+
+def analysed(visit: Visit, work: Callable[..., T], *arguments: Any) -> T:
+    """`work(*arguments)`, with each `System` as its evaluation. On a large set it is a job."""
+    systems = [each for each in arguments if isinstance(each, System)]
+    given = [each.evaluation if isinstance(each, System) else each for each in arguments]
+    if len(systems[0].evaluation) <= _FEW_ROWS:
+        return work(*given)
+    private = next((system.upload for system in systems if system.upload), None)
+    return visit.result("job_analysis", work, *given, of=private)
 
 
 def _score(
-    workspace: Workspace, model: Model, gold: Corpus | MultiLabelCorpus, progress: Progress
-) -> Evaluation | MultiLabelEvaluation:
+    workspace: Workspace, model: Model, gold: Gold, upload: Upload | None, progress: Progress
+) -> System:
     if isinstance(gold, Corpus):
-        return Evaluation.of(model, gold, workspace.votes(model, gold, progress))
+        whole = Evaluation.of(model, gold, workspace.votes(model, gold, progress))
+        members = {name: System(whole.member(name), upload, model, name) for name in whole.members}
+        return System(whole, upload, model, members=members)
     # As in a submission to NADI 2024, names count.
-    model = model.select(use_names=True)
-    scores = workspace.votes(model, gold.corpus, progress).ensemble
-    return MultiLabelEvaluation.of(gold, scores, model.plausible(scores), model.name)
+    named = model.select(use_names=True)
+    scores = workspace.votes(named, gold.corpus, progress).ensemble
+    marks = MultiLabelEvaluation.of(gold, scores, named.plausible(scores), named.name)
+    return System(marks, upload, model)
 
 
-def _read_answers(
-    file: Upload, gold: Corpus | MultiLabelCorpus, labels: LabelSpace
-) -> Evaluation | MultiLabelEvaluation:
+def _read(file: Upload, gold: Gold, labels: LabelSpace) -> System:
     column = file.choices.get("prediction")
     if isinstance(gold, Corpus):
-        return read_predictions(file.path, gold, labels, UPLOAD, column)
+        return System(read_predictions(file.path, gold, labels, UPLOAD, column), file)
     output = read_system_output(file.path, gold.corpus, limits=UPLOAD, column=column)
-    return MultiLabelEvaluation.of_output(gold, output, file.name)
+    return System(MultiLabelEvaluation.of_output(gold, output, file.name), file)
 
 
-def _tune(model: Model, order: TuningOrder) -> Evaluation:
+def _tune(model: Model, order: TuningOrder, corpus: Corpus, upload: Upload | None) -> System:
     """Save the tuned model, and give answers from cross-validation, which do not flatter it."""
     from nadi_core.training.tuning import tune
 
-    tuning = tune(model, order.rows, order.folder.name)
+    tuning = tune(model, order.rows, order.name)
     save_model(tuning.model, order.folder, overwrite=True)
-    scores = model.scores(order.corpus.texts, order.corpus.ids)
+    scores = model.scores(corpus.texts, corpus.ids)
     probabilities = scores.probabilities.copy()
     rows = list(map(int, tuning.corpus.ids))
     probabilities[rows] = tuning.after.restrict(scores.labels).probabilities
-    return Evaluation(order.corpus, replace(scores, probabilities=probabilities), order.folder.name)
-
-
-def analysed(
-    visit: Visit, work: Callable[..., T], *systems: System, more: object = None
-) -> T | None:
-    """`work` of the systems' evaluations, and of `more` if given. On a large set it is a job."""
-    arguments = [system.evaluation for system in systems] + [more] * (more is not None)
-    if len(arguments[0]) <= _FEW_ROWS:
-        return work(*arguments)
-    private = next((system.upload for system in systems if system.upload), None)
-    result: T | None = visit.result("job_analysis", work, *arguments, of=private)
-    return result
-
-
-def reference_words(visit: Visit) -> WordCounts | None:
-    reference = visit.site.workspace.default("reference")
-    words: WordCounts | None = visit.result("job_words", WordCounts, reference, of=None)
-    return words
-
-
-def embedded(visit: Visit, tweets: TweetSet) -> tuple[VectorIndex, TweetMap] | None:
-    """The set's embeddings, and a first map of them that is ready long before UMAP's."""
-    site = visit.site
-    both: tuple[VectorIndex, TweetMap] | None = visit.result(
-        "job_embedding", _embed, site.workspace, site.model, tweets.corpus, of=tweets.upload
-    )
-    return both
-
-
-def _embed(
-    workspace: Workspace, model: Model, corpus: Corpus, progress: Progress
-) -> tuple[VectorIndex, TweetMap]:
-    index = workspace.index(model, corpus, progress)
-    return index, draw_map(index.vectors, "pca", np.flatnonzero(index.keys))
-
-
-def tweet_map(
-    visit: Visit, tweets: TweetSet, method: Method, pair: tuple[str, ...] = ()
-) -> TweetMap | None:
-    if method == "pca":
-        both = embedded(visit, tweets)
-        return both and both[1]
-    arguments = visit.site.model, tweets.corpus, method, frozenset(pair)
-    title = "job_pair_map" if pair else "job_map"
-    drawn: TweetMap | None = visit.result(
-        title, visit.site.workspace.map, *arguments, of=tweets.upload
-    )
-    return drawn
+    scores = replace(scores, probabilities=probabilities)
+    return System(Evaluation(corpus, scores, order.name), upload)

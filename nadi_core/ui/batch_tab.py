@@ -1,16 +1,12 @@
 """The Batch tab: drop a file, and download it with a dialect on every row."""
 
 import shutil
-from functools import partial
 from pathlib import Path
 
 from nadi_core.batch import Options, Summary, predict_file
 from nadi_core.data.writing import OUTPUT_SUFFIXES
-from nadi_core.errors import NadiError
 from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
-from nadi_core.ui.explanation import reason_in
-from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import render
 from nadi_core.ui.picker import file_picker
 from nadi_core.ui.tab import Drawing, Tab, Visit
@@ -29,12 +25,9 @@ def view(visit: Visit) -> Drawing:
     summary, refusal, target = None, None, Path()
     if upload and "format" in upload.choices:
         target = _target(upload)
-        try:
-            summary = visit.result("job_batch", _classify, model, upload, of=upload)
-        except NadiError as error:
-            # A run that was stopped says so on its own card, which offers to start it again.
-            refusal = None if visit.jobs else error
-    running = list(visit.jobs)
+        summary, refusal = visit.tried("job_batch", _classify, model, upload, of=upload)
+    # A run that was stopped says so on its own card, which offers to start it again.
+    running, refusal = list(visit.jobs), None if visit.jobs else refusal
     html = render(
         "batch.html",
         visit.t,
@@ -45,7 +38,6 @@ def view(visit: Visit) -> Drawing:
         summary=summary,
         name=target.name,
         link=file_link(target),
-        reason_in=partial(reason_in, Translator(visit.t.language, "classify")),
     )
     return Drawing(html)
 

@@ -1,6 +1,7 @@
 """The Corpora tab: which tweets the app uses, and the owner's button to download real ones."""
 
-from nadi_core.errors import NadiError
+from functools import partial
+
 from nadi_core.ui.jobs import AppError
 from nadi_core.ui.markup import render
 from nadi_core.ui.tab import Drawing, Tab, Visit
@@ -13,12 +14,9 @@ _DOWNLOADS = ("qadi-test", "qadi")
 
 
 def view(visit: Visit) -> Drawing:
-    workspace, fault = visit.site.workspace, ""
-    if attempt := visit.visitor.kept.get("download"):
-        try:
-            visit.result("job_download", _download, workspace, of=None, key=attempt)
-        except NadiError as error:
-            fault = visit.t.error(error)
+    workspace, refusal = visit.site.workspace, None
+    if download := visit.visitor.kept.get("download"):
+        _, refusal = visit.tried("job_download", download, of=None)
     entries = workspace.entries()
     present = {entry.source for entry in entries}
     html = render(
@@ -30,7 +28,7 @@ def view(visit: Visit) -> Drawing:
         audience=visit.site.audience,
         sources={name: SOURCES[name] for name in _DOWNLOADS if name not in present},
         downloading=visit.waiting,
-        fault=fault,
+        refusal=refusal,
     )
     return Drawing(html)
 
@@ -38,7 +36,8 @@ def view(visit: Visit) -> Drawing:
 def download_qadi(visit: Visit) -> None:
     if not visit.site.audience.owner:
         raise AppError("bad_call")
-    visit.visitor.kept["download"] = object()
+    # A new object, and so a new job, even if the last one failed.
+    visit.visitor.kept["download"] = partial(_download, visit.site.workspace)
 
 
 def _download(workspace: Workspace, progress: Progress) -> None:

@@ -5,19 +5,14 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from nadi_core import gate
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH, NEUTRAL_EFFECT, strongest
 from nadi_core.analysis.explanation import Explanation, explain_together
-from nadi_core.errors import NadiError
 from nadi_core.labels import MSA, describe
-from nadi_core.model.model import Model
 from nadi_core.model.spans import Span
-from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
-from nadi_core.text import MAX_TEXT_LENGTH
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import render
-from nadi_core.ui.tab import Visit
+from nadi_core.ui.tab import Site, Visit, attempt
 
 # Countries as equal tiles in about their places, so that the map needs no borders.
 _TILE_ROWS = (
@@ -32,44 +27,21 @@ TILES = {
     for column, code in enumerate(line.split(), start=1)
     if code != "."
 }
-_REASONS = {
-    gate.EMPTY: "reason_empty",
-    gate.TOO_LONG: "reason_too_long",
-    gate.NO_WORDS: "reason_no_words",
-    gate.OTHER_SCRIPT: "reason_other_script",
-    gate.OTHER_LANGUAGE: "reason_other_language",
-    gate.ARABIZI: "reason_arabizi",
-    gate.REVERSED: "reason_reversed",
-    gate.NO_EVIDENCE: "reason_no_evidence",
-}
 _WORDS_LISTED, _NAMES_LISTED, _LONGEST_NAME = 4, 6, 40
 
 
-def neighbour_search(visit: Visit) -> NeighbourSearch | None:
-    """The default reference, or None while it is being indexed."""
-    workspace, model = visit.site.workspace, visit.site.model
-    reference = workspace.default("reference")
-
-    def searching(index: VectorIndex) -> NeighbourSearch:
-        # The index is of the model with all its labels, whichever of them it may answer with.
-        return NeighbourSearch(reference, index, model.select(labels=model.all_labels).embed)
-
-    search: NeighbourSearch | None = visit.result(
-        "job_index", workspace.index, model, reference, of=None, key=reference, then=searching
-    )
-    return search
+def neighbour_search(visit: Visit) -> NeighbourSearch:
+    """In the default reference. Its index is the same whichever labels the model answers with."""
+    workspace, model = visit.site.workspace, visit.site.with_all_labels
+    return visit.result("job_index", workspace.search, model, visit.reference, of=None)
 
 
 def explanation_panel(visit: Visit, text: str, gold: str | None = None) -> Markup:
     """Everything about the model's answer for `text`, beside its `gold` label if it has one."""
-    try:
-        search, fault = neighbour_search(visit), ""
-    except NadiError as error:
-        # The answer does not depend on the reference, so it is still given.
-        search, fault = None, visit.t.error(error)
+    # The answer does not depend on the reference, so it is given with or without that.
+    search, refusal = attempt(neighbour_search, visit)
     explanation = visit.site.explainer.submit(text, search).result()
-    reference = search.reference if search else None
-    return _panels(visit, explanation, [text], gold=gold, reference=reference, fault=fault)
+    return _panels(visit, explanation, [text], gold=gold, search=search, refusal=refusal)
 
 
 def pooled_panel(visit: Visit, texts: Sequence[str]) -> Markup:
@@ -87,14 +59,13 @@ def _panels(visit: Visit, explanation: Explanation, texts: Sequence[str], **more
         t,
         explanation=explanation,
         answer=answer,
-        reason=answer.reason and reason_in(t, answer.reason),
         names=describe(answer.dialect),
         model=model,
         mentioned=_listed(t, explanation.mentions),
         text=texts[0],
         span_shares=_span_shares(texts[0], answer.spans or []),
         restricted=restricted,
-        outsider=_outsider(model, texts) if restricted else None,
+        outsider=_outsider(visit.site, texts) if restricted else None,
         tiles={code: place for code, place in TILES.items() if code in countries},
         has_map=bool(countries.keys() & TILES.keys() - {MSA}),
         countries=countries,
@@ -123,14 +94,9 @@ def _span_shares(text: str, spans: Sequence[Span]) -> dict[str, float]:
     return {code: count / words.total() for code, count in words.most_common() if len(words) > 1}
 
 
-def _outsider(model: Model, texts: Sequence[str]) -> str | None:
+def _outsider(site: Site, texts: Sequence[str]) -> str | None:
     """The label that the texts would get, if they more likely belong outside the model's labels."""
-    scores = model.select(labels=model.all_labels).scores(texts)
+    scores = site.with_all_labels.scores(texts)
     beliefs = scores.probabilities.sum(axis=0)
-    outside = beliefs * (model.labels.columns(scores.labels) < 0)
+    outside = beliefs * (site.model.labels.columns(scores.labels) < 0)
     return scores.labels.codes[outside.argmax()] if 2 * outside.sum() > beliefs.sum() else None
-
-
-def reason_in(t: Translator, reason: str) -> str:
-    """The gate's reason, as a sentence in the page's language."""
-    return t(_REASONS[reason], limit=MAX_TEXT_LENGTH)

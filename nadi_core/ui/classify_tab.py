@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui.explanation import explanation_panel, pooled_panel
+from nadi_core.ui.answer_panels import explanation_panel, pooled_panel
 from nadi_core.ui.markup import notice, render
 from nadi_core.ui.tab import Drawing, Tab, Visit
 
@@ -45,14 +45,14 @@ def _answer(visit: Visit) -> Markup:
     t, text, pooling = visit.t, visit.typed.get("tweet", EXAMPLES["KW"]), visit.typed.get("pool")
     lines = [line for line in text.splitlines() if line.strip()]
     if not lines:
-        return notice(t, t("type_several" if pooling else "type_one"), "empty")
+        return notice(t("type_several" if pooling else "type_one"), "empty")
     # Some models give any letter a country, which would flash up at the first keystroke.
     if len(text.strip()) < _FEWEST_CHARACTERS:
-        return notice(t, t("keep_typing"), "empty")
+        return notice(t("keep_typing"), "empty")
     if not pooling:
         return explanation_panel(visit, text)
     if len(lines) > MAX_POOLED_TWEETS or len(text) > MAX_TEXT_LENGTH:
-        return notice(t, t("too_many", tweets=MAX_POOLED_TWEETS, length=MAX_TEXT_LENGTH), "warning")
+        return notice(t("too_many", tweets=MAX_POOLED_TWEETS, length=MAX_TEXT_LENGTH), "warning")
     return pooled_panel(visit, lines)
 
 

@@ -1,4 +1,4 @@
-"""An evaluation as one HTML file that needs no network: `nadi evaluate --report`."""
+"""Reports as single HTML files that need no network: `--report` of `evaluate` and `dialects`."""
 
 import re
 from base64 import b64encode
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 from nadi_core.analysis.confusions import by_region
 from nadi_core.analysis.evaluation import Evaluation
@@ -16,6 +15,7 @@ from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import tag_figures, tag_rows
 from nadi_core.analysis.trust import coverage_curve, reliability
 from nadi_core.atomic import atomic_path
+from nadi_core.shares.survey import Survey
 from nadi_core.ui.figures import as_json
 from nadi_core.ui.figures.charts import coverage_figure, reliability_figure
 from nadi_core.ui.figures.matrix import confusion_figure
@@ -24,7 +24,6 @@ from nadi_core.ui.markup import STATIC, render
 
 TOP_ERRORS = 50
 
-_SHEETS = ("fonts", "tokens", "parts", "workbench", "workbench_tweets")
 # What Gradio's own style sheet does in the app.
 _RESET = """
 * { box-sizing: border-box; margin: 0; }
@@ -32,9 +31,14 @@ body { background: var(--paper); color: var(--ink); font: 14px/1.5 var(--font); 
 """
 
 
-def write_report(outcome: FileEvaluation, path: Path) -> None:
-    t = Translator("en", "workbench")
-    evaluation = outcome.evaluation
+def write_shares_report(survey: Survey, name: str, path: Path, t: Translator | None = None) -> None:
+    """It has no script and no tweet in it."""
+    t, style = t or Translator("en", "dialects"), _inline_style("dialects")
+    _write(render("dialects/report.html", t, survey=survey, name=name, style=style), path)
+
+
+def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:
+    t, evaluation = Translator("en", "workbench"), outcome.evaluation
     html = render(
         "workbench/report.html",
         t,
@@ -43,14 +47,20 @@ def write_report(outcome: FileEvaluation, path: Path) -> None:
         inks={},
         evaluation=evaluation,
         correction=outcome.correction,
-        style=inline_style(*_SHEETS),
+        style=_inline_style("workbench", "workbench_tweets"),
         **({"figures": {}} if evaluation is None else _analysis(t, evaluation)),
     )
+    _write(html, path)
+
+
+def _write(html: str, path: Path) -> None:
     with atomic_path(path) as draft:
         draft.write_text(html.lstrip(), "utf-8")
 
 
 def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
+    from plotly.offline import get_plotlyjs
+
     scores, gold = evaluation.scores, evaluation.gold
     figures = {"matrix": confusion_figure(t, evaluation.confusion)}
     if evaluation.has_probabilities:
@@ -66,12 +76,13 @@ def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def inline_style(*names: str) -> Markup:
-    """These sheets of static/css, with their fonts inside them."""
+def _inline_style(*own: str) -> Markup:
+    """The shared sheets of static/css and a report's `own`, with their fonts inside them."""
 
     def embedded(font: re.Match[str]) -> str:
         encoded = b64encode((STATIC / "fonts" / font[1]).read_bytes()).decode()
         return f"data:font/woff2;base64,{encoded}"
 
+    names = "fonts", "tokens", "parts", *own
     sheets = "".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in names)
     return Markup(_RESET + re.sub(r"nadi-fonts/([\w.-]+)", embedded, sheets))

@@ -1,11 +1,9 @@
-"""The Dialects tab and `nadi dialects --report`: a set's shares, by group, and adapting to them."""
+"""The Dialects tab: a set's shares, by group, and adapting to them."""
 
 import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -13,7 +11,6 @@ from markupsafe import Markup
 from nadi_core.analysis.comparison import Comparison, compare
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.arrays import Ints
-from nadi_core.atomic import atomic_path
 from nadi_core.corpus import Corpus
 from nadi_core.data.arrow import cell_texts
 from nadi_core.data.reading import corpus_of
@@ -24,21 +21,16 @@ from nadi_core.labels import REGIONS, region_of
 from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
-from nadi_core.shares.binary import FLAGGED_DROP
-from nadi_core.shares.groups import MAX_GROUPS, MIN_GROUP_ROWS
 from nadi_core.shares.survey import Survey, survey
 from nadi_core.ui.figures.matrix import confusion_figure
-from nadi_core.ui.i18n import Translator
 from nadi_core.ui.markup import notice, render
 from nadi_core.ui.picker import file_picker
-from nadi_core.ui.tab import Done, Drawing, Tab, Visit
-from nadi_core.ui.visitors import Upload
+from nadi_core.ui.reports import write_shares_report
+from nadi_core.ui.tab import Done, Drawing, Tab, Visit, attempt
+from nadi_core.ui.visitors import UPLOADED, Upload
 from nadi_core.workspace import Progress, Workspace
 
 SLOT = "dialects"
-# No corpus of a workspace can have this name.
-UPLOADED = "_upload"
-_LIMITS = {"flagged_drop": FLAGGED_DROP, "max_groups": MAX_GROUPS, "least_rows": MIN_GROUP_ROWS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +71,15 @@ class Choice:
         self.upload = uploaded if self.source == UPLOADED else None
         self.binary = "binary" in visit.address
 
-    def scored(self) -> ScoredSet | None:
-        visit, site = self._visit, self._visit.site
-        work: tuple[Any, ...]
-        if self.upload:
-            most = None if site.audience.owner else MAX_VISITOR_ROWS
-            work = (_score_upload, site.workspace, site.model, self.upload, most)
-        else:
-            work = (_score, site.workspace, site.model, site.workspace.corpus(self.source))
-        found: ScoredSet | None = visit.result("job_scores", *work, of=self.upload)
-        return found
+    def scored(self) -> ScoredSet:
+        visit, workspace, model = self._visit, self._visit.site.workspace, self._visit.site.model
+        if upload := self.upload:
+            most = None if visit.site.audience.owner else MAX_VISITOR_ROWS
+            return visit.result(
+                "job_scores", _score_upload, workspace, model, upload, most, of=upload
+            )
+        corpus = workspace.corpus(self.source)
+        return visit.result("job_scores", _score, workspace, model, corpus, of=None)
 
     def without(self, scored: ScoredSet) -> tuple[str, ...]:
         asked = self._visit.address.get("without", "").split(",")
@@ -99,26 +90,22 @@ class Choice:
         columns = {str(place): name for place, name in enumerate(scored.other_columns)}
         return columns.get(self._visit.address.get("by", ""))
 
-    def findings(self, scored: ScoredSet) -> Findings | None:
-        asked = (self.upload, self.without(scored), self.by(scored), self.binary)
-        found: Findings | None = self._visit.result(
-            "job_analysis", _examine, self._visit.site.model, scored, *asked, of=self.upload
-        )
-        return found
+    def findings(self, scored: ScoredSet) -> Findings:
+        visit, upload = self._visit, self.upload
+        asked = upload, self.without(scored), self.by(scored), self.binary
+        return visit.result("job_analysis", _examine, visit.site.model, scored, *asked, of=upload)
 
 
 def view(visit: Visit) -> Drawing:
     t, choice = visit.t, Choice(visit)
     if not visit.site.model.calibrated:
-        return Drawing(notice(t, t("uncalibrated"), "warning"))
-    scored, findings, refusal = None, None, None
-    try:
-        scored = choice.scored()
-        findings = scored and choice.findings(scored)
-    except InputError as error:
-        if not choice.upload:
-            raise
-        refusal = error
+        return Drawing(notice(t("uncalibrated"), "warning"))
+    findings, (scored, refusal) = None, attempt(choice.scored)
+    if scored:
+        findings, refusal = attempt(choice.findings, scored)
+    # Only a fault in an upload has choices that may mend it.
+    if refusal and not (choice.upload and isinstance(refusal, InputError)):
+        raise refusal
     picker = Markup()
     if choice.upload:
         picker = file_picker(visit, choice.upload, ("text", "label"), None if scored else refusal)
@@ -130,7 +117,6 @@ def view(visit: Visit) -> Drawing:
         scored=scored,
         findings=findings,
         refused=refusal is not None,
-        **_LIMITS,
     )
     figures = {}
     if findings and findings.adapting:
@@ -145,31 +131,19 @@ def view(visit: Visit) -> Drawing:
 def download(visit: Visit, kind: str) -> Done:
     """What `nadi dialects` would write for the set that is shown: `json`, `html` or `csv`."""
     choice = Choice(visit)
-    scored = choice.scored()
-    findings = scored and choice.findings(scored)
+    findings, refusal = attempt(lambda: choice.findings(choice.scored()))
     if not findings:
-        raise InputError(visit.t("nothing_shown"))
+        raise refusal or InputError(visit.t("nothing_shown"))
     path = visit.visitor.folder("dialects-result") / "dialects"
     if kind == "json":
         text = json.dumps(findings.survey.to_dict(), ensure_ascii=False, indent=2)
         (path := path.with_suffix(".json")).write_text(text, "utf-8")
     elif kind == "html":
         name = choice.sources[choice.source]
-        write_report(findings.survey, name, path := path.with_suffix(".html"), visit.t)
+        write_shares_report(findings.survey, name, path := path.with_suffix(".html"), visit.t)
     else:
         write_table(findings.survey.table(), path := path.with_suffix(".csv"))
     return Done(download=path)
-
-
-def write_report(found: Survey, name: str, path: Path, t: Translator | None = None) -> None:
-    """The shares as one HTML file, with no script and no tweet in it."""
-    from nadi_core.ui.report import inline_style
-
-    style = inline_style("fonts", "tokens", "parts", "dialects")
-    values: dict[str, Any] = {"survey": found, "name": name, "style": style, **_LIMITS}
-    html = render("dialects/report.html", t or Translator("en", "dialects"), **values)
-    with atomic_path(path) as draft:
-        draft.write_text(html.lstrip(), "utf-8")
 
 
 def _score(workspace: Workspace, model: Model, corpus: Corpus, progress: Progress) -> ScoredSet:
@@ -182,11 +156,11 @@ def _score_upload(
     columns, fault = upload.columns, None
     try:
         with open_table(upload.path, columns, UPLOAD) as table:
-            corpus = corpus_of(table, labels=model.all_labels, columns=columns)
+            corpus = corpus_of(table, labels=model.all_labels)
     except InputError as error:
         # Shares need no labels, so a fault in those is no reason to refuse the file.
         with open_table(upload.path, columns, UPLOAD) as table:
-            corpus, fault = corpus_of(table, gold="ignored", columns=columns), error
+            corpus, fault = corpus_of(table, gold="ignored"), error
     kept = np.sort(np.random.default_rng(0).permutation(len(corpus))[:most])
     others = [name for name in table.header.choices if name != table.text_column]
     sample = corpus.take(kept)
@@ -207,7 +181,7 @@ def _examine(
     corpus, scores, cells = corpus.take(rows), scores.take(rows), []
     if upload and by and scored.kept is not None:
         with open_table(upload.path, replace(upload.columns, group=by), UPLOAD) as table:
-            column = [cell for chunk in table for cell in cell_texts(chunk.rows[by])]
+            column = cell_texts(table.whole().rows[by])
         cells = [column[row] for row in scored.kept[rows]]
     found = survey(model, [(corpus.texts, scores, cells)], by=by, binary=binary)
     adapted = found.estimate.adapt(scores)
