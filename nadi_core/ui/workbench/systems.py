@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.file_evaluation import read_predictions
 from nadi_core.analysis.multilabel import MultiLabelCorpus, MultiLabelEvaluation
+from nadi_core.analysis.predictions import read_predictions
 from nadi_core.analysis.summary import as_submitted
-from nadi_core.analysis.system_output import read_system_output
 from nadi_core.analysis.tags import tag_rows
 from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
@@ -159,10 +158,7 @@ def _score(
 
 def _read(file: Upload, gold: Gold, labels: LabelSpace) -> System:
     column = file.choices.get("prediction")
-    if isinstance(gold, Corpus):
-        return System(read_predictions(file.path, gold, labels, UPLOAD, column), file)
-    output = read_system_output(file.path, gold.corpus, limits=UPLOAD, column=column)
-    return System(MultiLabelEvaluation.of_output(gold, output, file.name), file)
+    return System(read_predictions(file.path, gold, labels, UPLOAD, column), file)
 
 
 def _tune(model: Model, order: TuningOrder, corpus: Corpus, upload: Upload | None) -> System:
