@@ -80,7 +80,7 @@ def main() -> None:
         for rows in arguments.rows:
             with TemporaryDirectory() as folder:
                 source = Path(folder, f"tweets{suffix}")
-                with source.open("wb") as file, table_writer(file, suffix, SCHEMA, []) as write:
+                with table_writer(source, SCHEMA, []) as write:
                     for batch in tweets(arguments.data, rows):
                         write(batch)
                 seconds, peak = measure(source, options)

@@ -167,6 +167,8 @@ class LabelSpace:
                 f"{name!r} is a sentiment, not a dialect. If the file has a column of dialects, "
                 "name it with --label-column."
             )
+        if name.isdecimal():
+            raise InputError(f"Unknown label {name!r}: write a name or a code, not a class number.")
         raise InputError(f"Unknown label {name!r}{self._suggestion(key)}.")
 
     def _suggestion(self, key: str) -> str:

@@ -1,35 +1,30 @@
 """One run: read, score, filter and write."""
 
 import os
-import re
 import stat
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TextIO, get_args
 
 import numpy as np
 
-from nadi_core.analysis.submissions import Submission, Task, check_submission_name, task_labels
+from nadi_core.analysis.submissions import Task, task_labels
 from nadi_core.batch.outputs import Output, json_output, submission_output, table_output
-from nadi_core.batch.scoring import Scored, Scorer, pieces, score
-from nadi_core.data.arrow import cell_texts, strings
+from nadi_core.batch.scoring import RowProgress, Scored, score_table
+from nadi_core.data.arrow import cell_texts, numbers
 from nadi_core.data.columns import Columns
-from nadi_core.data.messages import Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.table import Table, open_table, table_of_texts
-from nadi_core.data.writing import output_file, output_suffix
+from nadi_core.data.writing import output_suffix
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED
 from nadi_core.limits import Limits
 from nadi_core.model.answers import Prediction
 from nadi_core.model.model import Model
-
-# Takes the rows scored so far, and their share of the input where that is known.
-RowProgress = Callable[[int, float | None], object]
 
 PREVIEW_ROWS = 100
 _MANY_EXCLUDED = 0.1
@@ -52,11 +47,9 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
-            raise InputError(
-                f"--min-confidence is from 0 to 1, and {self.min_confidence:g} is not."
-            )
+            raise InputError(f"--min-confidence is from 0 to 1, not {self.min_confidence:g}.")
         if self.jobs < 1:
-            raise InputError(f"--jobs is at least 1, and {self.jobs} is not.")
+            raise InputError(f"--jobs is at least 1, not {self.jobs}.")
         if self.submission not in (None, *get_args(Task)):
             raise InputError(f"--submission is {' or '.join(get_args(Task))}.")
         if self.submission and self.filters:
@@ -113,7 +106,9 @@ def predict_texts(
     model: Model, texts: Sequence[str], target: FilePath, options: Options | None = None
 ) -> Summary:
     """`predict_file` for typed texts, whose JSON has no `input`."""
-    return _run(model, table_of_texts(texts), target, options or Options(), None, with_input=False)
+    options = options or Options()
+    table = table_of_texts(texts, options.columns)
+    return _run(model, table, target, options, None, with_input=False)
 
 
 def _refuse_to_replace(source: FilePath, target: FilePath) -> None:
@@ -143,29 +138,24 @@ def _run(
     if options.submission:
         # The task's labels are the authors' countries, which names do tell.
         model = model.select(use_names=True)
-    text = table.text_column
-    id_column = table.header.find("id", options.columns.id)
+    text, wanted = table.text_column, _wanted_codes(model, options.keep)
     group_by = None if options.group_by is None else table.header.column(options.group_by)
-    wanted, scorer = _wanted_codes(model, options.keep), Scorer(model, text, options.spans)
     countries = task_labels(model.labels) if options.submission else None
-    summary, counts, excluded = Summary(), Counter[str](), 0
-    unscored = pieces(table, id_column, start_small=progress is not None or options.jobs > 1)
-    with (
-        _output(scorer, table, target, options, with_input) as output,
-        closing(score(scorer, unscored, options.jobs)) as scored,
-    ):
-        parts = _reported(scored, progress)
+    summary, counts, excluded = Summary(notes=table.notes), Counter[str](), 0
+    scored = score_table(model, table, spans=options.spans, jobs=options.jobs, progress=progress)
+    with _output(model, table, target, options, with_input) as output, closing(scored):
+        parts: Iterable[Scored] = scored
         if options.adapt or group_by:
             from nadi_core.batch.second_pass import second_pass
 
             parts = second_pass(model, parts, summary.notes, adapt=options.adapt, group_by=group_by)
-        for part in parts:
-            rows, answers, scores = part.rows, part.answers, part.answers.scores
+        for rows, answers, left_out in parts:
             counts.update(answers.counts())
-            excluded += part.excluded
+            excluded += left_out
             if options.filters:
-                confident = scores.confidence.astype(np.float64) >= (options.min_confidence or 0)
-                rows, answers = part.only(confident & np.isin(scores.predicted, wanted))
+                sure = answers.scores.confidence.astype(np.float64) >= (options.min_confidence or 0)
+                kept = np.flatnonzero(sure & np.isin(answers.scores.predicted, wanted))
+                rows, answers = rows.take(numbers(kept)), answers.take(kept)
             if shown := min(PREVIEW_ROWS - len(summary.preview), len(answers)):
                 first = answers.take(range(shown)).predictions()
                 summary.preview += zip(cell_texts(rows[text][:shown]), first, strict=True)
@@ -176,20 +166,10 @@ def _run(
     if countries is not None:
         summary.forced = sum(rows for code, rows in counts.items() if code not in countries)
     if not summary.rows:
-        table.notes.append(Message("no_rows", file=table.name))
+        table.stream.note("no_rows")
     elif excluded >= _MANY_EXCLUDED * summary.rows and not options.submission:
         summary.notes.append(_excluded_note(model, excluded, summary.rows))
-    summary.notes[:0] = table.notes
     return summary
-
-
-def _reported(parts: Iterable[Scored], progress: RowProgress | None) -> Iterator[Scored]:
-    done = 0
-    for part in parts:
-        yield part
-        done += len(part.answers)
-        if progress:
-            progress(done, part.share)
 
 
 def _wanted_codes(model: Model, keep: str | Sequence[str] | None) -> list[str]:
@@ -210,46 +190,17 @@ def _excluded_note(model: Model, excluded: int, rows: int) -> str:
     )
 
 
-@contextmanager
 def _output(
-    scorer: Scorer, table: Table, target: FilePath, options: Options, with_input: bool
-) -> Iterator[Output]:
-    piped = str(target) == STANDARD_STREAM
-    if options.submission and not piped:
-        check_submission_name(target)
-    suffix = ".jsonl" if piped or options.submission else output_suffix(target)
+    model: Model, table: Table, target: FilePath, options: Options, with_input: bool
+) -> AbstractContextManager[Output]:
+    if options.submission:
+        return submission_output(target, model, options.submission, options.thresholds, table.notes)
+    suffix = ".jsonl" if str(target) == STANDARD_STREAM else output_suffix(target)
+    if suffix == ".jsonl":
+        return json_output(target, with_input=with_input)
     if suffix == ".xlsx" and not options.filters:
         from nadi_core.data.xlsx import check_fits_sheet
 
-        check_fits_sheet(table.row_count or 0)
-    with output_file(target) as file:
-        if options.submission:
-            submission = _submission(
-                scorer.model, options.submission, options.thresholds, table.notes
-            )
-            writer = submission_output(file, submission, Path(target).name)
-        elif suffix == ".jsonl":
-            writer = json_output(file, with_input=with_input)
-        else:
-            writer = table_output(file, suffix, table, scorer(strings([]), ())[0])
-        with writer as output:
-            yield output
-
-
-def _submission(model: Model, task: Task, dev: FilePath | None, notes: list[str]) -> Submission:
-    trained_on = [data["name"] for data in model.provenance.data if data["role"] == "train"]
-    # A corpus's name is all that tells the tasks' own data from any other.
-    other = [name for name in trained_on if not re.search("nadi|madar", name, re.IGNORECASE)]
-    if other or not trained_on:
-        notes.append(
-            f"NADI {task[-4:]} is a closed track, which only a model trained on the task's own "
-            f"data may enter. This one was trained on {', '.join(other) or 'unknown data'}."
-        )
-    if dev is None:
-        return Submission(task)
-    from nadi_core.analysis.multilabel import thresholds_for
-
-    fitted = thresholds_for(model, Path(dev))
-    score = f"macro-F1 {100 * fitted.cross_validated:.1f} there, cross-validated"
-    notes.append(f"Fitted thresholds on {fitted.dev}: {score}.")
-    return Submission(task, fitted.values)
+        check_fits_sheet(table.stream.row_count or 0)
+    empty = model.answers(model.votes([], members=False), [] if options.spans else None)
+    return table_output(target, table, empty)

@@ -59,7 +59,7 @@ def second_pass(
                 scores = replace(scores, probabilities=pooled)
             scores = estimate.adapt(scores) if adapt else scores
             answers = replace(part.answers, scores=scores, plausible=model.plausible(scores))
-            yield replace(part, answers=answers)
+            yield part._replace(answers=answers)
 
 
 def _grouped(part: Scored, column: str) -> tuple[list[int], list[str]]:

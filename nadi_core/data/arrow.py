@@ -9,18 +9,15 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date, time
-from functools import cache, reduce
+from functools import reduce
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from nadi_core.arrays import Ints, Mask
-
-# The metadata of a field whose values are float32, and lie from 0 to 1.
-PROBABILITY = {b"nadi": b"probability"}
 
 
 def _validity(present: Mask | None) -> pa.Buffer | None:
@@ -39,18 +36,12 @@ def numbers(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
 
 def strings(values: Sequence[str | None]) -> pa.Array:
     """A column of strings. Half of a surrogate pair, as left by a cut emoji, becomes `?`."""
-    present, texts = None, cast(Sequence[str], values)
     if not any(values) and "" not in values:
         return pa.nulls(len(values), pa.string())
-    if not all(values):
-        present = np.array([value is not None for value in values])
-        texts = [value or "" for value in values]
-    if (whole := "".join(texts)).isascii():
-        data, lengths = whole.encode(), list(map(len, texts))
-    else:
-        encoded = [text.encode("utf-8", "replace") for text in texts]
-        data, lengths = b"".join(encoded), list(map(len, encoded))
-    buffers = [_validity(present), _offsets(np.array(lengths)), pa.py_buffer(data)]
+    present = None if all(values) else np.array([value is not None for value in values])
+    encoded = [value.encode("utf-8", "replace") if value else b"" for value in values]
+    offsets = _offsets(np.fromiter(map(len, encoded), np.int32, len(values)))
+    buffers = [_validity(present), offsets, pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(values), buffers)
 
 
@@ -117,26 +108,6 @@ def has_any(column: pa.Array, wanted: bytes) -> Mask:
     found = np.zeros(len(column), bool)
     found[np.searchsorted(offsets, np.flatnonzero(marks), "right") - 1] = True
     return found
-
-
-@cache
-def _four_digits() -> Ints:
-    return np.frombuffer(b"".join(b"%04d" % number for number in range(10_000)), np.uint32)
-
-
-def decimals(column: pa.Array) -> pa.Array:
-    """Probabilities as text with 12 decimals, several times faster than Arrow's own cast."""
-    validity, data = column.buffers()
-    values = np.frombuffer(data, np.float32)[: column.offset + len(column)]
-    rest = np.rint(values.astype(np.float64) * 1e12).astype(np.int64)
-    cells = np.empty(len(values), [("unit", "u1"), ("point", "u1"), ("digits", "u4", 3)])
-    for group in (2, 1, 0):
-        higher = rest // 10_000
-        cells["digits"][:, group], rest = _four_digits()[rest - higher * 10_000], higher
-    cells["unit"], cells["point"] = rest + ord("0"), ord(".")
-    offsets = np.arange(len(values) + 1, dtype=np.int32) * cells.itemsize
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(cells.view(np.uint8))]
-    return pa.Array.from_buffers(pa.string(), len(column), buffers, offset=column.offset)
 
 
 def cell_texts(column: pa.Array) -> list[str]:

@@ -1,14 +1,14 @@
 """A chat export, where a time and a sender stand before each message, as in WhatsApp's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from nadi_core.data.grid import Row
-from nadi_core.data.messages import Message
+from nadi_core.data.chunks import Row
+from nadi_core.data.stream import Stream
 
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:[AaPp]\.?\s?[Mm]\.?|[صم]|صباحًا|مساءً))?"
-_DATED = rf"{_DATE}(?:[,،]| à| at)?\s+{_CLOCK}"
+_DATED = rf"{_DATE}(?:[,،;]| à| at)?\s+{_CLOCK}"
 _TIME = rf"{_DATED}|{_CLOCK}(?:[,،]?\s{_DATE})?"
 # The sender is absent from the chat's own notices.
 _MESSAGE = re.compile(
@@ -17,13 +17,17 @@ _MESSAGE = re.compile(
 )
 # Telegram has the sender and the time on a line of their own.
 _HEADING = re.compile(rf"^([^:\t]{{1,60}}), \[({_TIME})\]:?$")
+# A spreadsheet splits a line at the comma after the date, and may save the parts in quotes.
+_AS_CELLS = re.compile(rf'"?({_DATE})"?[,;\t] ?"( ?{_CLOCK}(?:[^"]|"")*)"(.*)')
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
 # What stands for a picture or a recording.
 _OMITTED = re.compile(r"<[^<>]*>|\w+ omitted")
 
 
 def _parsed(line: str) -> re.Match[str] | None:
-    plain = _DIRECTION_MARKS.sub("", line).rstrip("\r\n")
+    plain = _DIRECTION_MARKS.sub("", line).rstrip("\r")
+    if cells := _AS_CELLS.match(plain):
+        plain = f"{cells[1]}, {cells[2].lstrip()}{cells[3]}".replace('""', '"')
     return _MESSAGE.match(_HEADING.sub(r"[\2] \1:", plain))
 
 
@@ -34,28 +38,24 @@ def is_chat(sample: list[str]) -> bool:
     return starts_one and 2 * sum(map(bool, senders)) >= len(senders)
 
 
-def chat_rows(lines: Iterator[str], notes: list[str]) -> Iterator[Row]:
-    """The header, then a row for each message, which may run over several lines."""
-    yield 0, ["time", "sender", "text"]
-    skipped = 0
+def chat_rows(stream: Stream, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
+    """The time, the sender and the text of each message, which may run over several lines."""
     for number, match, more in _messages(lines):
         text = "\n".join([match["text"], *more]).strip()
         if match["sender"] and not _OMITTED.fullmatch(text):
             yield number, [match["time"], match["sender"].strip(), text]
         else:
-            skipped += 1
-    if skipped:
-        notes.append(Message("notices_skipped", count=skipped))
+            stream.counts["notices_skipped"] += 1
 
 
-def _messages(lines: Iterator[str]) -> Iterator[tuple[int, re.Match[str], list[str]]]:
+def _messages(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, re.Match[str], list[str]]]:
     message: tuple[int, re.Match[str], list[str]] | None = None
-    for number, line in enumerate(lines, 1):
+    for number, line in lines:
         if match := _parsed(line):
             if message:
                 yield message
             message = number, match, []
         elif message:
-            message[2].append(line.rstrip("\r\n"))
+            message[2].append(line.rstrip("\r"))
     if message:
         yield message

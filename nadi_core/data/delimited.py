@@ -1,122 +1,84 @@
-"""Reading and writing CSV and TSV, and reading plain lines, which their first rows tell apart."""
+"""Reading a text file as a chat, as CSV or TSV, or as plain lines: its first lines tell which."""
 
-import codecs
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import IO
 
-import numpy as np
 import pyarrow as pa
 
-from nadi_core.arrays import Ints
-from nadi_core.data.arrow import (
-    PROBABILITY,
-    cell_texts,
-    decimals,
-    has_any,
-    is_text,
-    joined,
-    numbers,
-    strings,
-    utf8,
-)
+from nadi_core.data.arrow import strings
 from nadi_core.data.chat import chat_rows, is_chat
-from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, distinct_names, full_chunks, runs
+from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, Row, distinct_names, text_contents
 from nadi_core.data.columns import Columns, mostly
-from nadi_core.data.grid import Row, is_key, named_header, read_grid, unusual_header
-from nadi_core.data.messages import Message
+from nadi_core.data.csv_writing import unguarded
+from nadi_core.data.grid import Grid, is_key, named_header, unusual_header
 from nadi_core.data.quoting import Splitter
 from nadi_core.data.stream import Stream
 
-_SEPARATORS = ("\t", ",", ";", "|")
+# About a chunk of tweets.
+_BLOCK_BYTES = 2_400_000
+_SEPARATORS = "\t,;|"
 _SEPARATORS_OF_SUFFIX = {".tsv": "\t", ".csv": "\t,;"}
 _FASTTEXT_LINE = re.compile(r"__label__[\w-]+ ")
 
-# A cell that a spreadsheet would run gets a `'` before it, which reading takes off again. So that
-# nothing is lost, a cell that only looks guarded is guarded too. A negative number is not.
-_FORMULA = r"^'*(?:[\t\r]|[ \t\n\f\r]*[=+\-@])"
-_NEGATIVE = r"^-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
-# An empty cell, or one that starts with a digit or in Latin or Arabic script, is no formula.
-_PLAIN_START = np.array([bytes([b]).isalnum() or b in b"\0\xd8\xd9" for b in range(256)])
+
+def read_delimited(stream: Stream) -> Contents:
+    sample = [line for _ in range(SAMPLE_ROWS) for line in stream.next_line()]
+    lines = enumerate(chain(sample, stream.lines()), 1)
+    if stream.columns.lines:
+        return _read_lines(stream, lines)
+    if is_chat(sample):
+        stream.note("chat")
+        return text_contents(["time", "sender", "text"], chat_rows(stream, lines))
+    if mostly(lambda line: bool(_FASTTEXT_LINE.match(line)), sample):
+        pairs = ((at, [*line.strip().split(maxsplit=1), ""][:2]) for at, line in lines)
+        return text_contents(["label", "text"], (row for row in pairs if row[1][0]))
+    separator = _separator(sample, stream.suffix, stream.columns)
+    if separator or stream.suffix in _SEPARATORS_OF_SUFFIX:
+        return _read_table(stream, sample, Splitter(separator, stream.next_line))
+    return _read_lines(stream, lines)
 
 
-def read_delimited(stream: Stream, columns: Columns) -> Contents:
-    lines = stream.lines()
-    sample = list(islice(lines, SAMPLE_ROWS))
-    lines = chain(sample, lines)
-    notes: list[str] = []
-    splitter = None
-    if columns.lines:
-        rows = _plain(lines)
-    elif is_chat(sample):
-        notes.append(Message("chat", file=stream.name))
-        rows = chat_rows(lines, notes)
-    elif mostly(lambda line: bool(_FASTTEXT_LINE.match(line)), sample):
-        split = ((at, cells and cells[0].split(maxsplit=1)) for at, cells in _plain(lines))
-        rows = chain([(0, ["label", "text"])], split)
-    else:
-        separator = _separator(sample, stream.suffix, columns)
-        if separator is not None or stream.suffix in _SEPARATORS_OF_SUFFIX:
-            splitter = Splitter(lines, separator)
-        rows = splitter.rows() if splitter else _plain(lines)
-    grid = read_grid(rows, columns, stream.name, notes)
-    names = _unguarded(strings(grid.names)).to_pylist() if splitter else grid.names
-    schema = pa.schema([(name, pa.string()) for name in distinct_names(names)])
-
-    def from_rows(rows: Iterable[Row]) -> Iterator[Chunk]:
-        for run in runs((row, sum(map(len, row[1])) + 8 * len(names)) for row in rows):
-            starts, cells = zip(*run, strict=True)
-            arrays = [strings(column) for column in zip(*cells, strict=True)]
-            yield Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), starts)
-
-    def from_splitter(splitter: Splitter) -> Iterator[Chunk]:
-        # The grid has read its sample ahead, and those rows come first.
-        first = from_rows(islice(grid.rows, SAMPLE_ROWS))
-        tidy = splitter.tidy_chunks(schema.names, grid.header)
-        for chunk in chain(first, tidy, from_rows(grid.rows)):
-            arrays = list(map(_unguarded, chunk.rows.columns))
-            yield Chunk(pa.RecordBatch.from_arrays(arrays, schema=schema), chunk.lines)
-
-    chunks = full_chunks(from_splitter(splitter)) if splitter else from_rows(grid.rows)
-    return Contents(schema, chunks, bool(grid.header), notes=notes)
+def _read_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> Contents:
+    rows: Iterator[Row] = ((at, [line.rstrip("\r")] if line.strip() else []) for at, line in lines)
+    grid = Grid(stream, list(islice(rows, SAMPLE_ROWS)))
+    return text_contents(grid.names, grid.evened(chain(grid.rows, rows)))
 
 
-def _unguarded(cells: pa.Array) -> pa.Array:
-    if ord("'") not in _initials(cells):
-        return cells
+def _read_table(stream: Stream, sample: list[str], splitter: Splitter) -> Contents:
+    grid = Grid(stream, list(splitter.rows(sample)))
+    names = distinct_names(unguarded(strings(grid.names)).to_pylist())
+    schema, first = text_contents(names, grid.evened(grid.rows))
+
+    def others() -> Iterator[Chunk]:
+        while block := stream.read(_BLOCK_BYTES):
+            tidy = splitter.tidy_rows(block, schema) if len(names) > 1 else None
+            if tidy and not _has_gaps(tidy[0].rows, grid.header):
+                chunk, block = tidy
+                yield chunk
+            rows = splitter.rows(stream.decoded(block), block.line)
+            yield from text_contents(names, grid.evened(rows))[1]
+
+    def as_written(chunk: Chunk) -> Chunk:
+        columns = list(map(unguarded, chunk.rows.columns))
+        return Chunk(pa.record_batch(columns, schema=schema), chunk.lines)
+
+    return schema, map(as_written, chain(first, others()))
+
+
+def _has_gaps(rows: pa.RecordBatch, header: list[str]) -> bool:
+    """Whether any row is empty or repeats the header, which the grid has to count."""
     import pyarrow.compute as pc
 
-    rest = pc.utf8_slice_codeunits(cells, 1)
-    return pc.if_else(pc.and_(pc.starts_with(cells, "'"), _needs_guard(rest)), rest, cells)
-
-
-def _needs_guard(cells: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
-    matches = pc.match_substring_regex
-    return pc.and_not(matches(cells, _FORMULA), matches(cells, _NEGATIVE))
-
-
-def _initials(cells: pa.Array) -> Ints:
-    """The first byte of each cell, or 0 for an empty one."""
-    data, offsets = utf8(cells)
-    initials, filled = np.zeros(len(cells), np.uint8), np.diff(offsets) > 0
-    initials[filled] = np.frombuffer(data, np.uint8)[offsets[:-1][filled]]
-    return initials
-
-
-def _plain(lines: Iterator[str]) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        text = line.rstrip("\r\n")
-        yield number, [text] if text.strip() else []
+    doubtful = pc.is_in(pc.utf8_trim_whitespace(rows[0]), strings(["", *map(str.strip, header)]))
+    cells = (list(row.values()) for row in rows.filter(doubtful).to_pylist())
+    return any(row == header or not "".join(row).strip() for row in cells)
 
 
 def _separator(sample: list[str], suffix: str, columns: Columns) -> str | None:
     """The separator that makes a table of the sample; None for a single column."""
-    grids = {mark: [c for _, c in Splitter(sample, mark).rows() if c] for mark in _SEPARATORS}
+    grids = {mark: [c for _, c in Splitter(mark).rows(sample) if c] for mark in _SEPARATORS}
     headers = {mark: named_header(grid, columns) for mark, grid in grids.items()}
     widths = {mark: len(grids[mark][at]) for mark, at in headers.items() if at is not None}
     if widths and max(widths.values()) > 1:
@@ -150,53 +112,3 @@ def _has_keys(grid: list[list[str]], mark: str, suffix: str) -> bool:
 
     middle = zip(*usual, strict=True) if 2 * len(usual) > len(grid) else ()
     return any(mostly(is_short, column) for column in chain(edges, middle))
-
-
-@contextmanager
-def delimited_writer(
-    file: IO[bytes], schema: pa.Schema, separator: str
-) -> Iterator[Callable[[pa.RecordBatch], None]]:
-    """Rows that a spreadsheet opens rightly and safely."""
-    import pyarrow.compute as pc
-
-    def write(cells: Iterable[pa.Array]) -> None:
-        *others, last = cells
-        lines = joined(*others, joined(last, "\n"), separator=separator)
-        if pc.min(pc.binary_length(lines)).as_py() == len(schema):
-            # A row of empty cells would be read back as a gap.
-            lines = pc.replace_substring_regex(lines, f"^({separator}*\n)$", r'""\1')
-        file.write(utf8(lines)[0])
-
-    def written(field: pa.Field, column: pa.Array) -> pa.Array:
-        if field.metadata == PROBABILITY:
-            return decimals(column)
-        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            return column.cast(pa.string())
-        texts = column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
-        return _as_cells(texts, separator)
-
-    if separator == ",":
-        # Without it, Excel reads the file in the system's legacy code page.
-        file.write(codecs.BOM_UTF8)
-    write(_as_cells(strings([name]), separator) for name in schema.names)
-    yield lambda batch: write(map(written, schema, batch.columns)) if len(batch) else None
-
-
-def _as_cells(texts: pa.Array, separator: str) -> pa.Array:
-    """Texts guarded and quoted where they need it. A look at the bytes spares most of them both."""
-    import pyarrow.compute as pc
-
-    # Excel splits at semicolons in much of the world.
-    quoting = has_any(texts, b'"\r\n\t' if separator == "\t" else b'"\r\n\t,;')
-    odd = quoting | ~_PLAIN_START[_initials(texts)]
-    if not odd.any():
-        return texts
-    mask = numbers(odd.view(np.uint8)).cast(pa.bool_())
-    cells = texts.filter(mask)
-    cells = pc.if_else(_needs_guard(cells), joined("'", cells), cells)
-    quoted = numbers(quoting[odd].view(np.uint8)).cast(pa.bool_())
-    if separator != "\t":
-        # A reader may drop a leading space or byte-order mark.
-        quoted = pc.or_(quoted, pc.match_substring_regex(cells, r"^[\s\pZ\pC]"))
-    cells = pc.if_else(quoted, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
-    return pc.replace_with_mask(texts, mask, cells)

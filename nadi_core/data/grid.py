@@ -2,26 +2,63 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
-from nadi_core.data.chunks import SAMPLE_ROWS, distinct_names
+from nadi_core.data.chunks import Row, distinct_names
 from nadi_core.data.columns import Columns, has_arabic, is_id, is_label, mostly, usual_role
-from nadi_core.data.messages import FileError, Message
-
-# A line number and the cells of the row that starts there. An empty row has no cells.
-Row = tuple[int, list[str]]
+from nadi_core.data.messages import Message
+from nadi_core.data.stream import Stream
 
 _TITLE_ROWS = 30
 
 
-@dataclass(frozen=True)
 class Grid:
-    """`rows` have a cell for each name. `header` is empty if the file has none."""
+    """The table that starts in `sample`: its `header`, if any, its `names` and its first `rows`."""
 
-    names: list[str]
-    header: list[str]
-    rows: Iterator[Row]
+    def __init__(self, stream: Stream, sample: list[Row]) -> None:
+        # A sheet's rows end at their last value.
+        self._stream, self._trimmed = stream, stream.unit == "row"
+        grid = [cells for _, cells in sample]
+        at = None if stream.columns.lines else _header(grid, stream.columns)
+        self.header, start = ([], 0) if at is None else (grid[at], at + 1)
+        self.names, self.rows = self._names(grid[start:]), sample[start:]
+        stream.named = at is not None
+        plain = len(self.names) > 1 and at == named_header(grid, stream.columns)
+        if at is not None and (any(grid[:at]) or not plain):
+            kind = "header_under_title" if any(grid[:at]) else "header"
+            stream.note(kind, place=Message(stream.unit, number=sample[at][0]))
+
+    def _names(self, body: Sequence[list[str]]) -> list[str]:
+        widths = Counter(len(cells) for cells in body if cells) or Counter([1])
+        names = [cell.strip() for cell in self.header]
+        width = max(widths) if self._trimmed else len(names) or widths.most_common()[0][0]
+        names += [""] * (width - len(names))
+        # Spreadsheets pad their rows with empty columns.
+        while names[1:] and not names[-1] and not any(_filled(c[len(names) - 1 :]) for c in body):
+            names.pop()
+        return ["text"] if names == [""] else distinct_names(names)
+
+    def evened(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Rows with a cell for each name, less empty rows and repeats of the header."""
+        width, counts = len(self.names), self._stream.counts
+        for line, cells in rows:
+            if not cells:
+                counts["empty_rows" if width > 1 else "empty_lines"] += 1
+            elif cells == self.header and width > 1:
+                counts["repeated_headers"] += 1
+            else:
+                # In one column an empty line is an empty text, so that answers line up with lines.
+                if "empty_lines" in counts:
+                    yield from ((at, [""]) for at in range(line - counts.pop("empty_lines"), line))
+                yield line, cells if len(cells) == width else self._fitted(line, cells, width)
+
+    def _fitted(self, line: int, cells: list[str], width: int) -> list[str]:
+        # An editor may trim empty last cells, but no piece of a broken row starts with an id.
+        trimmed = self._trimmed or (is_id(cells[0]) and has_arabic("".join(cells)))
+        if _filled(cells[width:]) or (len(cells) < width and not trimmed):
+            kind = "backslash_quoting" if '\\"' in "".join(cells) else "ragged"
+            raise self._stream.error(kind, line, width=width, found=len(cells))
+        return (cells + [""] * width)[:width]
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -35,6 +72,18 @@ def is_key(cell: str) -> bool:
 
 def _is_sentence(cell: str) -> bool:
     return has_arabic(cell) and len(cell.split()) > 3
+
+
+def _header(grid: Sequence[list[str]], columns: Columns) -> int | None:
+    # pandas leaves its column of row numbers without a name.
+    indexed = grid[1:] and grid[0][:1] == [""] and all(c[0].isdigit() for c in grid[1:] if c)
+    if indexed and not any(has_arabic(cell) or is_label(cell) for cell in grid[0]):
+        return 0
+    named, other = named_header(grid, columns), unusual_header(grid)
+    if named is None or other is None:
+        return other if named is None else named
+    # A title block may have a line such as "Content: posts" above a wider header.
+    return other if other > named and _filled(grid[other]) > _filled(grid[named]) else named
 
 
 def named_header(grid: Sequence[list[str]], columns: Columns) -> int | None:
@@ -69,12 +118,12 @@ def unusual_header(grid: Sequence[list[str]]) -> int | None:
     """
     found, widths = None, list(map(_filled, grid))
     for at, cells in enumerate(grid[:_TITLE_ROWS]):
-        if widths[at] < max(2, max(widths) - 1):
+        widest = widths[at] > max(widths[:at], default=0)
+        if widths[at] < max(2, max(widths) - 1) or (not widest and grid[at - 1]):
             continue
         below = list(zip(*(row for row in grid[at + 1 :] if len(row) == len(cells)), strict=True))
         keyed = any(mostly(is_key, column) for column in below)
-        widest = widths[at] > max(widths[:at], default=0)
-        if not widest and not (keyed and not grid[at - 1]):
+        if not widest and not keyed:
             continue
         if sum(map(is_label, cells)) > 1 and not any(map(is_label, chain(*below))):
             return at
@@ -84,71 +133,3 @@ def unusual_header(grid: Sequence[list[str]]) -> int | None:
         elif any(map(_is_sentence, cells)) and widths[at] == max(widths):
             break
     return found
-
-
-def read_grid(
-    rows: Iterator[Row], columns: Columns, file: str, notes: list[str], *, sheet: bool = False
-) -> Grid:
-    """The table in `rows`. A sheet's rows end at their last value."""
-    unit = "row" if sheet else "line"
-    sample = list(islice(rows, SAMPLE_ROWS))
-    grid = [cells for _, cells in sample]
-    named = None if columns.lines else named_header(grid, columns)
-    at = unusual_header(grid)
-    # A title block may have a line such as "Content: posts" above a wider header.
-    if named is not None and not (at and at > named and _filled(grid[at]) > _filled(grid[named])):
-        at = named
-    header, start = ([], 0) if at is None else (grid[at], at + 1)
-    names = _names(header, grid[start:], sheet=sheet)
-    if at is not None and (named is None or len(names) == 1 or any(grid[:at])):
-        kind = "header_under_title" if any(grid[:at]) else "header"
-        notes.append(Message(kind, place=Message(unit, number=sample[at][0])))
-    body = chain(sample[start:], rows)
-    kept = body if len(names) > 1 else _up_to_last_text(body, notes)
-    return Grid(names, header, _evened(kept, header, len(names), file, unit, notes))
-
-
-def _names(header: list[str], body: Sequence[list[str]], *, sheet: bool) -> list[str]:
-    widths = Counter(len(cells) for cells in body if cells) or Counter([1])
-    width = max(len(header), *widths) if sheet else len(header) or widths.most_common()[0][0]
-    names = [cell.strip() for cell in header] + [""] * (width - len(header))
-    # Spreadsheets pad their rows with empty columns.
-    while len(names) > 1 and not names[-1] and not any(_filled(c[len(names) - 1 :]) for c in body):
-        names.pop()
-    return ["text"] if names == [""] else distinct_names(names)
-
-
-def _up_to_last_text(rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
-    """In a single column an empty line is an empty text, so that answers line up with lines."""
-    blanks, started = 0, False
-    for line, cells in rows:
-        if started and not cells:
-            blanks += 1
-            continue
-        yield from ((blank, [""]) for blank in range(line - blanks, line))
-        yield line, cells or [""]
-        blanks, started = 0, started or bool(cells)
-    if blanks:
-        notes.append(Message("empty_lines", count=blanks))
-
-
-def _evened(
-    rows: Iterable[Row], header: list[str], width: int, file: str, unit: str, notes: list[str]
-) -> Iterator[Row]:
-    """Rows of `width` cells, without empty rows and repeats of the header."""
-    skipped: Counter[str] = Counter()
-    for row in rows:
-        line, cells = row
-        if not cells or (cells == header and width > 1):
-            skipped["repeated_headers" if cells else "empty_rows"] += 1
-        elif len(cells) == width:
-            yield row
-        else:
-            # An editor may trim empty last cells, but no piece of a broken row starts with an id.
-            trimmed = unit == "row" or (is_id(cells[0]) and has_arabic("".join(cells)))
-            if _filled(cells[width:]) or (len(cells) < width and not trimmed):
-                kind = "backslash_quoting" if '\\"' in "".join(cells) else "ragged"
-                place = Message(unit, number=line)
-                raise FileError(kind, file=file, place=place, width=width, found=len(cells))
-            yield line, (cells + [""] * width)[:width]
-    notes += [Message(kind, count=count) for kind, count in skipped.items()]

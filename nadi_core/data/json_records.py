@@ -5,13 +5,11 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 from nadi_core.data.chunks import SAMPLE_ROWS, Contents, typed_contents
-from nadi_core.data.columns import Columns, has_arabic, is_id, unused_prefix, usual_role
-from nadi_core.data.messages import Message
+from nadi_core.data.columns import has_arabic, is_id, unused_prefix, usual_role
 from nadi_core.data.stream import Stream
 from nadi_core.data.texts import mended
 
@@ -36,7 +34,7 @@ def is_json(stream: Stream) -> bool:
     return stream.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(stream.start))
 
 
-def read_json(stream: Stream, columns: Columns, most_rows: int | None) -> Contents:
+def read_json(stream: Stream, most_rows: int | None) -> Contents:
     documents = _documents(stream)
     first = list(islice(documents, SAMPLE_ROWS))
     alone = len(first) == 1 and stream.suffix not in (".jsonl", ".ndjson")
@@ -49,21 +47,20 @@ def read_json(stream: Stream, columns: Columns, most_rows: int | None) -> Conten
     for _, document in first:
         _gather(document, (), levels, is_record=not alone)
     holding = _holding_texts(levels)
-    path = _choose(levels, holding, columns, stream, alone=alone)
+    path = _choose(levels, holding, stream, alone=alone)
     found = ((line, r) for line, each in chain(first, documents) for r in _records(each, path))
     numbered = enumerate((record for _, record in found), 1) if alone else found
-    contents = typed_contents(stream, islice(numbered, most_rows))
+    stream.unit = "record" if alone else "line"
     if _name(path) != _TOP:
-        contents.notes.append(Message("records", path=_name(path)))
+        stream.note("records", path=_name(path))
     if others := [_name(other) for other in holding if other != path and _EACH in other]:
-        contents.notes.append(Message("other_records", paths=", ".join(others)))
-    sheets = list(dict.fromkeys(map(_name, [*holding, path])))
-    return replace(contents, unit="record" if alone else "line", sheets=sheets, sheet=_name(path))
+        stream.note("other_records", paths=", ".join(others))
+    return typed_contents(stream, islice(numbered, most_rows))
 
 
 def _documents(stream: Stream) -> Iterator[tuple[int, Any]]:
     """Each document, with its line. Only JSON Lines is read a line at a time."""
-    longest = stream.limits.json_length if stream.limits else sys.maxsize - 1
+    longest = stream.limits.json_length if stream.limits else sys.maxsize // 8
     lines, started = stream.lines(longest), False
     for number, line in enumerate(lines, 1):
         if line.strip():
@@ -76,7 +73,7 @@ def _documents(stream: Stream) -> Iterator[tuple[int, Any]]:
                     parts.append(more)
                     if (size := size + len(more)) > longest:
                         raise stream.error("long_document", limit=longest) from None
-                yield from _one_after_another("".join(parts).rstrip(), number, stream)
+                yield from _one_after_another("\n".join(parts).rstrip(), number, stream)
             started = True
 
 
@@ -194,14 +191,10 @@ def _holding_texts(levels: dict[_Path, list[Record]]) -> list[_Path]:
 
 
 def _choose(
-    levels: dict[_Path, list[Record]],
-    holding: list[_Path],
-    columns: Columns,
-    stream: Stream,
-    *,
-    alone: bool,
+    levels: dict[_Path, list[Record]], holding: list[_Path], stream: Stream, *, alone: bool
 ) -> _Path:
     """The path of the records: the one that was asked for, or the outermost that holds texts."""
+    columns = stream.columns
     # A lone document's own text is a title or a status, and its records are in a list.
     found = [path for path in holding if _EACH in path or not alone] or holding
     found = [p for p in found if not any(p != q and p[: len(q)] == q for q in found)]
@@ -217,8 +210,8 @@ def _choose(
         found = [path for path in found if path in (named if steps else has_it)] or (
             [_up_to_last_list(path) for path in named or ([] if steps else has_it)][:1] or found
         )
-    if len(found) != 1:
-        raise stream.error("which_records", option="sheet", choices=list(map(_name, holding)))
+    names = list(dict.fromkeys(map(_name, [*holding, *found])))
+    stream.choose("which_records", names, list(map(_name, found)))
     return found[0]
 
 

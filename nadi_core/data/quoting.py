@@ -1,178 +1,138 @@
 """Splitting lines into cells, where a `"` may be quoting or may be a tweet's own text.
 
 Excel and pandas quote a cell that holds a separator, a line break or a quote. NADI, QADI and MADAR
-never quote, and the `csv` module would let one stray `"` of theirs swallow the rows after it. So
-quotes count only where they are well formed and hide no row.
+never quote, and a CSV parser would let one stray `"` of theirs swallow the rows after it. So quotes
+count only where they are well formed and hide no row.
 """
 
+import csv
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.data.arrow import strings
-from nadi_core.data.chunks import CHUNK_BYTES, SAMPLE_ROWS, Chunk
+from nadi_core.data.chunks import Chunk, Row
 from nadi_core.data.columns import is_id, is_label
-from nadi_core.data.grid import Row
+from nadi_core.data.stream import Block
 from nadi_core.limits import MAX_LINE_LENGTH
 
-_INSIDE = r'(?:[^"]++|"")*+'
-_BLOCK_LINES = 16_000
+# No writer of TSV would have quoted this cell, so the quotes are its author's.
+_OWN_QUOTES = re.compile(rb'"(?<![^\t\n]")[^"\t\r\n,]+"(?!")')
 
 
 class Splitter:
-    """Splits `lines` at `separator`. Without one, a line is one cell, which may still be quoted."""
+    """Without a `separator`, a line is one cell, which may still be quoted.
 
-    def __init__(self, lines: Iterable[str], separator: str | None) -> None:
+    `more` gives the file's next line, in a list, to a quoted cell that runs past those at hand.
+    """
+
+    def __init__(self, separator: str | None, more: Callable[[], list[str]] = list) -> None:
         # Decoded text never holds a lone surrogate.
-        self._separator = separator or "\ud800"
+        self._separator, self._more = separator or "\ud800", more
         mark = re.escape(self._separator)
-        opening = '"' if separator == "\t" else ' *"'
-        quoted, bare = f'{opening}{_INSIDE}" *', f"(?!{opening})[^{mark}\\n]*+"
-        before = f"(?:(?:{quoted}|{bare}){mark})*+"
-        self._ends_inside = re.compile(f"{before}{opening}{_INSIDE}").fullmatch
-        self._well_formed = re.compile(f"{before}(?:{quoted}|{bare})").fullmatch
-        cell = f'(?:{opening}({_INSIDE})" *(?={mark}|\\Z)|([^{mark}]*))'
-        self._cells = re.compile(f"(?:^|{mark}){cell}").finditer
-        self._source = iter(lines) if separator == "\t" else self._with_quotes_doubled(lines)
-        self._ahead: deque[str] = deque()
-        self._next_line = 1
+        self._spaced = re.compile(rf'(?:^|{mark}) +"[^"{mark}\r]').search
+        # Whether the file quotes cells that do not need it, and writes a quote as Spark's `\"`.
+        self._quotes_all: bool | None = None
+        self._backslashes = False
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
-    def rows(self) -> Iterator[Row]:
-        ahead, quotes_all = self._ahead, None
-        while line := (ahead.popleft() if ahead else next(self._source, "")):
-            record, length = line.rstrip("\r\n"), 1
-            if '"' not in line:
-                cells = record.split(self._separator)
-                cells = cells if any(map(str.strip, cells)) else []
-                quotes_all = quotes_all or (False if cells else None)
-            else:
-                # No line is looked ahead at twice, or stray quotes would take quadratic time.
-                if not ahead and self._ends_inside(line):
-                    record, length = self._continued(line) or (record, 1)
-                if quotes_all is None:
-                    quotes_all = sum(c.startswith('"') for c in record.split(self._separator)) > 1
-                cells = self._split(record, quotes_all)
-            self._next_line += length
-            yield self._next_line - length, cells
+    def rows(self, lines: list[str], first: int = 1) -> Iterator[Row]:
+        """The rows that start in `lines`, the first of which has that number."""
+        lines, at, self._searched = list(lines), 0, 0
+        while at < len(lines):
+            cells, length = lines[at].rstrip("\r").split(self._separator), 1
+            if not any(map(str.strip, cells)):
+                cells = []
+            elif self._quotes_all is None and len(cells) > 1:
+                self._quotes_all = sum(cell.startswith('"') for cell in cells) > 1
+            if '"' in lines[at]:
+                cells, length = self._unquoted(lines, at) or (cells, 1)
+            yield first + at, cells
+            at += length
 
-    def tidy_chunks(self, names: list[str], header: list[str]) -> Iterator[Chunk]:
-        """The next rows of a CSV file, for as long as Arrow's parser reads them as `rows` would.
-
-        That is several times quicker. `rows` goes on from where this stops.
-        """
-        lines: list[str] = []
-        while self._separator in ",;" and len(names) > 1 and not self._ahead:
-            for _ in range(_BLOCK_LINES // SAMPLE_ROWS):
-                lines += islice(self._source, SAMPLE_ROWS)
-                if sum(map(len, lines[-SAMPLE_ROWS:])) * _BLOCK_LINES > CHUNK_BYTES * SAMPLE_ROWS:
-                    break
-            chunk, used = self._tidy_chunk(lines, names, header) if lines else (None, 0)
-            if chunk is None:
-                self._source = chain(lines, self._source)
-                return
-            lines, self._next_line = lines[used:], self._next_line + used
-            yield chunk
-
-    def _tidy_chunk(
-        self, lines: list[str], names: list[str], header: list[str]
-    ) -> tuple[Chunk | None, int]:
-        """The whole records among `lines`, and how many lines they take; None if any is odd."""
-        import pyarrow.compute as pc
-        from pyarrow import csv
-
-        data = np.frombuffer("".join(["\n", *lines]).removesuffix("\n").encode() + b"\n", np.uint8)
-        quotes, breaks, returns = (np.flatnonzero(data == byte) for byte in b'"\n\r')
-        # The lines on which a record starts, and the line after the last whole record.
-        starts = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
-        end = breaks[starts[-1]]
-        quotes, edges = quotes[quotes < end], list(f'"\r\n{self._separator}'.encode())
-        beside_quotes = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
-        bare_returns = returns[np.searchsorted(quotes, returns) % 2 == 0]
-        several = np.flatnonzero(np.diff(starts) > 1).tolist()
-        if (
-            len(starts) < 2
-            or not np.isin(beside_quotes, edges).all()
-            or (data[bare_returns + 1] != ord("\n")).any()
-            or any(self._are_rows(lines[starts[at] : starts[at + 1]]) for at in several)
-        ):
-            return None, 0
-        try:
-            (rows,) = csv.read_csv(
-                pa.py_buffer(data[1 : end + 1]),
-                csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
-                csv.ParseOptions(delimiter=self._separator, newlines_in_values=True),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            ).to_batches()
-        except ValueError:
-            return None, 0
-        # An empty row, or a repeat of the header, has to be counted.
-        first = pc.utf8_trim_whitespace(rows[0])
-        doubtful = rows.filter(pc.is_in(first, strings(["", *map(str.strip, header[:1])])))
-        cells = (list(row.values()) for row in doubtful.to_pylist())
-        if len(rows) != len(starts) - 1 or any(
-            c == header or not "".join(c).strip() for c in cells
-        ):
-            return None, 0
-        return Chunk(rows, (starts[:-1] + self._next_line).tolist()), int(starts[-1])
-
-    def _with_quotes_doubled(self, lines: Iterable[str]) -> Iterator[str]:
-        """Spark writes a quote as `\\"`. From the first line that shows this, each is undone."""
-        mark = re.escape(self._separator)
-        shows_it = re.compile(rf'(?:^|{mark})"[^"]*\\"[^"{mark}\r\n]').search
-        escaped = False
-        for line in lines:
-            if "\\" in line and '"' in line and (escaped := escaped or bool(shows_it(line))):
-                line = re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else m[1], line)
-            yield line
-
-    def _continued(self, first: str) -> tuple[str, int] | None:
-        """The record that goes on past `first`, and its count of lines; None for a stray quote."""
-        lines, size = [first], len(first)
-        while size <= MAX_LINE_LENGTH and (line := next(self._source, "")):
-            lines.append(line)
-            size += len(line)
-            if '"' in line and not self._ends_inside(f'"{line}'):
-                record = "".join(lines).rstrip("\r\n")
-                if self._well_formed(record) and not self._are_rows(lines):
-                    return record, len(lines)
-                break
-        self._ahead.extend(lines[1:])
+    def _unquoted(self, lines: list[str], at: int) -> tuple[list[str], int] | None:
+        """The cells of the record at `at`, and its count of lines; None if its quotes are text."""
+        is_tsv = self._separator == "\t"
+        spaced = not is_tsv and bool(self._spaced(lines[at]))
+        # No line is searched through twice, or stray quotes would take quadratic time.
+        alone = at + 1 < self._searched
+        for backslashes in (False,) if is_tsv else (self._backslashes, not self._backslashes):
+            record = self._record(lines, at, alone, backslashes)
+            reader = csv.reader(
+                record, delimiter=self._separator, skipinitialspace=spaced, strict=True
+            )
+            with suppress(csv.Error):
+                cells = next(reader)
+                if not self._is_text(lines[at : at + reader.line_num], cells):
+                    self._backslashes = backslashes
+                    return cells, reader.line_num
+            self._searched = max(self._searched, at + reader.line_num)
         return None
 
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether the lines of a well-quoted record are each a row of their own."""
-        rows = [line.rstrip("\r\n").split(self._separator) for line in lines if line.strip()]
-        if len(rows) < 2 or min(len(rows[0]), len(rows[-1])) < 2:
-            return False
-        width = len(list(self._cells("".join(lines).rstrip("\r\n"))))
-        if width < 2:
+    def _record(self, lines: list[str], at: int, alone: bool, backslashes: bool) -> Iterator[str]:
+        while at < len(lines):
+            line, at = lines[at] + "\n", at + 1
+            yield re.sub(r'\\(")|\\(\\)', r"\1\1\2", line) if backslashes else line
+            if alone:
+                return
+            if at == len(lines):
+                lines += self._more()
+
+    def _is_text(self, lines: list[str], cells: list[str]) -> bool:
+        """Whether quotes that are well formed, and give `cells`, are tweets' own all the same."""
+        if len(lines) > 1:
+            return not self._quotes_all and self._are_rows(lines, len(cells))
+        needed = not any(cells) or re.search('["\t\r,]', "".join(cells)) or '""' in lines[0]
+        return self._separator == "\t" and not self._quotes_all and not needed
+
+    def _are_rows(self, lines: list[str], width: int) -> bool:
+        rows = [line.rstrip("\r").split(self._separator) for line in lines if line.strip()]
+        if len(rows) < 2 or width < 2:
             return False
         if self._separator == "\t":
             return len(rows[0]) >= width and len(rows[-1]) >= width
         # A tweet may well have commas on each line, but not an id or a label in the same place.
-        return min(map(len, rows)) >= width and (
-            _alike(rows[0][0], rows[1][0]) or _alike(rows[0][-1], rows[1][-1])
-        )
+        return min(map(len, rows)) >= width and any(_alike(rows[0][i], rows[1][i]) for i in (0, -1))
 
-    def _split(self, record: str, quotes_all: bool) -> list[str]:
-        cells = []
-        for match in self._cells(record):
-            quoted, bare = match.groups()
-            if quoted is None:
-                cells.append(bare)
-            elif self._separator == "\t" and not quotes_all and _needs_no_quotes(quoted):
-                cells.append(match[0].removeprefix("\t"))
-            else:
-                cells.append(quoted.replace('""', '"'))
-        return cells
+    def tidy_rows(self, block: Block, schema: pa.Schema) -> tuple[Chunk, Block] | None:
+        """A block's whole records and what is left of it, if Arrow reads them as `rows` would.
 
+        Arrow is ten times quicker, but is lenient with quotes, and cannot tell a row's line.
+        """
+        from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
-def _needs_no_quotes(cell: str) -> bool:
-    return bool(cell) and not re.search('["\t\r\n,]', cell)
+        data = np.frombuffer(b"\n" + block.data, np.uint8)
+        quotes, breaks, returns = (np.flatnonzero(data == byte) for byte in b'"\n\r')
+        # The lines on which a record starts, and the line after the last whole record.
+        starts = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+        end = breaks[starts[-1]]
+        quotes, returns = quotes[quotes < end], returns[returns < end]
+        beside_quotes = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+        bare_returns = returns[np.searchsorted(quotes, returns) % 2 == 0]
+        several = np.flatnonzero(np.diff(starts) > 1)
+        spans = zip(breaks[starts[several]], breaks[starts[several + 1]], strict=True)
+        records = (block.data[a : b - 1].decode(errors="replace").split("\n") for a, b in spans)
+        if (
+            (self._backslashes and b"\\" in block.data)
+            or (self._separator == "\t" and not self._quotes_all and _OWN_QUOTES.search(block.data))
+            or not np.isin(beside_quotes, list(f'"\r\n{self._separator}'.encode())).all()
+            or (data[bare_returns + 1] != ord("\n")).any()
+            or any(self._is_text(lines, schema.names) for lines in records)
+        ):
+            return None
+        with suppress(ValueError):
+            (rows,) = read_csv(
+                pa.py_buffer(data[1 : end + 1]),
+                ReadOptions(use_threads=False, block_size=len(data), column_names=schema.names),
+                ParseOptions(delimiter=self._separator, newlines_in_values=True),
+                ConvertOptions(column_types=schema),
+            ).to_batches()
+            *lines, last = (starts + block.line).tolist()
+            if len(rows) == len(lines):
+                return Chunk(rows, lines), Block(last, block.data[end:])
+        return None
 
 
 def _alike(first: str, second: str) -> bool:

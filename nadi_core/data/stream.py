@@ -10,30 +10,32 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property
 from os import PathLike
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
+from nadi_core.data.columns import Columns
 from nadi_core.data.messages import FileError, Message
 from nadi_core.limits import MAX_LINE_LENGTH, Limits
 
 FilePath = str | PathLike[str]
 STANDARD_STREAM = "-"
-# Files that were joined with `cat` have one at the start of each part.
-BYTE_ORDER_MARK = "\ufeff"
 
 _HEAD_BYTES = 1 << 18
+_BYTE_ORDER_MARK = "\ufeff".encode()
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 # Ends between two characters, in UTF-8 and in UTF-16 alike.
-_WHOLE_CHARACTERS = re.compile(rb"(?:..)*(?=[\x00-\x7f][^\xdc-\xdf])|", re.DOTALL)
+_WHOLE_CHARACTERS = re.compile(rb"(?:..)*?(?=[\x00-\x7f][^\xdc-\xdf]|\Z)", re.DOTALL)
+_ENDS_IN_RETURN = re.compile(r"[^\r\n]*\r+[^\r\n]")
 # Tweets look messier than the prose that charset-normalizer expects.
 _MOST_CHAOS = 0.5
-
 # Each compression's first bytes, and its opener.
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
@@ -44,41 +46,83 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def format_suffix(name: str) -> str:
-    """The suffix that names a file's format, which that of a compression may follow."""
-    return Path(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name.lower())).suffix
+class Block(NamedTuple):
+    """Whole lines in UTF-8, and the number of the first."""
+
+    line: int
+    data: bytes
 
 
-def _opened(path: Path) -> IO[bytes]:
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise FileError("unreadable", file=str(path), cause=error.strerror) from error
+class Stream(ExitStack):
+    """An input, unpacked, with what the user said of it and what reading it has found out."""
 
+    def __init__(self, name: str, columns: Columns, limits: Limits | None = None) -> None:
+        super().__init__()
+        self.name, self.columns, self.limits = name, columns, limits
+        # What was guessed, and how many rows each kind of note is to say were passed over.
+        self.notes: list[str] = []
+        self.counts = Counter[str]()
+        # False where there is no header row, and the names are made up.
+        self.named = True
+        # What a place in the file is called in a message: line, row or record.
+        self.unit = "line"
+        # Known only where the format records it, or has been read through.
+        self.row_count: int | None = None
+        # The tables that the file holds, and which is read: sheets, files or lists of records.
+        self.sheets: Sequence[str] = ()
+        self.sheet: str | None = None
+        self._line = 1
 
-class Stream:
-    """An open input, unpacked. `head` is its first bytes, which reading it does not use up."""
-
-    def __init__(self, path: FilePath, limits: Limits | None, closing: ExitStack) -> None:
-        piped = str(path) == STANDARD_STREAM
-        self.name = "standard input" if piped else Path(path).name
-        self.suffix, self.limits, self.closing = format_suffix(self.name), limits, closing
-        self._origin = sys.stdin.buffer if piped else closing.enter_context(_opened(Path(path)))
-        self._size = Path(path).stat().st_size if not piped and self._origin.seekable() else None
-        if limits and (self._size or 0) > limits.bytes:
-            raise self.error("too_large", megabytes=limits.bytes / 1e6)
-        self._read_from(self._origin)
+    def open(self, path: FilePath) -> None:
+        try:
+            piped = str(path) == STANDARD_STREAM
+            file = sys.stdin.buffer if piped else self.enter_context(Path(path).open("rb"))  # noqa: SIM115
+        except OSError as error:
+            raise FileError("unreadable", file=str(path), cause=error.strerror) from error
+        self._origin = file
+        self._size = Path(path).stat().st_size if file.seekable() and not piped else None
+        self.check(bytes=self._size or 0)
+        self._read_from(file, self.name, "input")
         for compression, (magic, unpack) in _COMPRESSIONS.items():
             if re.match(magic, self.head):
-                self._read_from(unpack(self._bytes), compression)
+                self._read_from(unpack(self._bytes), self.name, compression)
+        if self.head.startswith(b"PK\3\4"):
+            with self.damage_named("zip", RuntimeError):
+                self._unzip(zipfile.ZipFile(self.seekable()))
 
-    def _read_from(self, file: IO[bytes], compression: str | None = None) -> None:
-        self._packed = compression is not None
-        self._bytes = io.BufferedReader(_Metered(file, self, compression or "input"), _HEAD_BYTES)
+    def _read_from(self, file: IO[bytes], name: str, format_: str) -> None:
+        self.suffix = Path(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name.lower())).suffix
+        self._unpacked = file
+        self._bytes = io.BufferedReader(_Metered(file, self, format_), _HEAD_BYTES)
         self.head = self._bytes.peek()
 
+    def _unzip(self, archive: zipfile.ZipFile) -> None:
+        """Go on with the only file, or the chosen one. An office document is left as it is."""
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            self.check(unpacked_bytes=sum(entry.file_size for entry in archive.infolist()))
+            return
+        # Folders, and the hidden files that macOS adds, hold no table.
+        names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", name)]
+        name = names[0] if len(names) == 1 else self.choose("which_file", names, names)
+        self._read_from(archive.open(name), name, "zip")
+
+    def choose(self, refusal: str, names: Sequence[str], likely: Sequence[str]) -> str:
+        """The table that the user asked for, or else the only `likely` one."""
+        asked = self.columns.sheet
+        found = likely if asked is None else [name for name in names if name == asked]
+        if len(found) != 1:
+            raise self.error(refusal, option="sheet", choices=names)
+        # The choice is spent on the outermost, as on a zip archive of workbooks.
+        if not self.sheets:
+            self.sheets, self.sheet = names, found[0]
+            self.columns = replace(self.columns, sheet=None)
+        return found[0]
+
+    def note(self, kind: str, **values: Any) -> None:
+        self.notes.append(Message(kind, file=self.name, **values))
+
     def error(self, kind: str, line: int | None = None, **values: Any) -> FileError:
-        place = line and Message("line", number=line)
+        place = line and Message(self.unit, number=line)
         return FileError(kind, file=self.name, place=place, **values)
 
     @contextmanager
@@ -89,100 +133,108 @@ class Stream:
         except damage as error:
             raise self.error("damaged", format=format_, cause=str(error).rstrip(".")) from error
 
-    def share_read(self) -> float | None:
-        """How far into the file reading has come; None for a pipe."""
+    def check(self, **amounts: int) -> None:
+        """Refuse the file if an amount is over the limit of its name."""
+        for name, amount in amounts.items():
+            if self.limits and amount > (limit := getattr(self.limits, name)):
+                raise self.error(f"too_many_{name}", limit=limit, megabytes=limit / 1e6)
+
+    def share_read(self, rows: int) -> float | None:
+        """How far into the file reading has come after these rows; None for a pipe."""
+        if self.row_count:
+            return rows / self.row_count
         return self._origin.tell() / self._size if self._size else None
-
-    def check_unpacked(self, size: int) -> None:
-        if self.limits and size > self.limits.unpacked_bytes:
-            raise self.error("too_large_unpacked", megabytes=self.limits.unpacked_bytes / 1e6)
-
-    def check_shape(self, rows: int, columns: int) -> None:
-        if self.limits and rows > self.limits.rows:
-            raise self.error("too_many_rows", limit=self.limits.rows)
-        if self.limits and columns > self.limits.columns:
-            raise self.error("too_many_columns", limit=self.limits.columns)
 
     def seekable(self) -> IO[bytes]:
         """The bytes, for a format that is not read from start to end."""
-        if self._packed or self._size is None:
-            copy = self.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        if self._unpacked is not self._origin or self._size is None:
+            copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(self._bytes, copy)
-            self._origin, self._size, self._packed = copy, copy.tell(), False
+            self._origin, self._unpacked, self._size = copy, copy, copy.tell()
         self._origin.seek(0)
         return self._origin
 
-    def unzip(self, choice: str | None) -> list[str]:
-        """Go on with a zip archive's only file, or the chosen one, and give the names of all.
-
-        An office document is a zip archive too. It is left as it is, and has no names.
-        """
-        with self.damage_named("zip", RuntimeError):
-            archive = zipfile.ZipFile(self.seekable())
-            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-                self.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
-                return []
-            # Folders, and the hidden files that macOS adds, hold no table.
-            names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", n)]
-            found = names if len(names) == 1 else [name for name in names if name == choice]
-            if not found:
-                raise self.error("which_file", option="sheet", choices=names)
-            self.suffix = format_suffix(PurePosixPath(found[0]).name)
-            self._read_from(archive.open(found[0]), "zip")
-        return names
-
     @cached_property
-    def _decoded_head(self) -> tuple[str, str]:
+    def _encoding_and_start(self) -> tuple[str, str]:
         from charset_normalizer import from_bytes
 
-        sample = self.head
-        if len(sample) == _HEAD_BYTES:
-            sample = next(_WHOLE_CHARACTERS.finditer(sample))[0]
+        end = _WHOLE_CHARACTERS.match(self.head, _HEAD_BYTES - 4096)
+        sample = self.head[: end and end.end()]
         match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=_MOST_CHAOS).best()
         if match is None:
             raise self.error("not_text")
+        if match.encoding == "cp1256":
+            # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
+            self.note("cp1256")
         return match.encoding, str(match)
 
     @property
-    def encoding(self) -> str:
-        return self._decoded_head[0]
-
-    @property
     def start(self) -> str:
-        """The first of the text."""
-        return self._decoded_head[1]
+        """The first of the text, which reading it does not use up."""
+        return self._encoding_and_start[1]
+
+    @cached_property
+    def _text(self) -> IO[Any]:
+        encoding, start = self._encoding_and_start
+        # A lone CR ends a line on an old Mac, and anywhere else is part of a tweet.
+        returns = start.count("\r") - start.count("\r\n")
+        if _ENDS_IN_RETURN.match(start) and 4 * returns > start.count("\n") and start[-1] != "\n":
+            return io.TextIOWrapper(self._bytes, encoding)
+        if encoding != "utf_8":
+            return io.TextIOWrapper(self._bytes, encoding, newline="\n")
+        # Decoding takes longer than Arrow's parsing, which needs none.
+        return self._bytes
+
+    def read(self, size: int, longest: int = MAX_LINE_LENGTH) -> Block | None:
+        """The lines that start within the next `size` bytes; None at the end."""
+        try:
+            read = self._text.read(size) + self._text.readline(4 * longest + 1)
+        except UnicodeDecodeError as error:
+            raise self.error("not_text") from error
+        data = read.encode() if isinstance(read, str) else read
+        # Files that were joined with `cat` have a mark at the start of each part.
+        data = data.removeprefix(_BYTE_ORDER_MARK).replace(b"\n" + _BYTE_ORDER_MARK, b"\n")
+        first, self._line = self._line, self._line + data.count(b"\n")
+        last = data[data.rfind(b"\n", 0, -1) + 1 :]
+        if len(last) > longest and len(last.decode(errors="replace")) > longest:
+            raise self.error("long_line", self._line - last.count(b"\n"), limit=longest)
+        return Block(first, data) if data else None
+
+    def decoded(self, block: Block | None) -> list[str]:
+        """A block's lines, without their line feeds."""
+        if not block or not block.data:
+            return []
+        try:
+            return block.data.decode().removesuffix("\n").split("\n")
+        except UnicodeDecodeError as error:
+            line = block.line + block.data.count(b"\n", 0, error.start)
+            raise self.error("two_encodings", line) from error
+
+    def next_line(self) -> list[str]:
+        """One line, or none at the end."""
+        return self.decoded(self.read(0))
 
     def lines(self, longest: int = MAX_LINE_LENGTH) -> Iterator[str]:
-        """Lines with their endings."""
-        # A lone CR ends a line on an old Mac, and anywhere else is part of a tweet.
-        start = self.start
-        old_mac = start.count("\r") > 2 * start.count("\n") and not start.endswith("\n")
-        newline = "\r" if old_mac else "\n"
-        text = io.TextIOWrapper(self._bytes, self.encoding, newline=newline)
-        number = 0
-        try:
-            for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
-                if len(line) > longest:
-                    raise self.error("long_line", number, limit=longest)
-                yield line.removeprefix(BYTE_ORDER_MARK) or "\n"
-        except UnicodeDecodeError as error:
-            number += 1 + error.object[: error.start].count(newline.encode())
-            raise self.error("two_encodings", number, encoding=error.encoding) from error
+        while block := self.read(_HEAD_BYTES, longest):
+            yield from self.decoded(block)
 
 
 class _Metered(io.RawIOBase):
     """Fills each read, so that a peek sees a whole head, and holds the total to the limit."""
 
-    def __init__(self, file: IO[bytes], stream: Stream, format_: str) -> None:
+    def __init__(self, file: Any, stream: Stream, format_: str) -> None:
         self._file, self._stream, self._format, self._total = file, stream, format_, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        end = 0
         with self._stream.damage_named(self._format):
-            data = self._file.read(len(buffer))
-        self._total += len(data)
-        self._stream.check_unpacked(self._total)
-        buffer[: len(data)] = data
-        return len(data)
+            # `read` would do this in C, where a kill that comes with a pipe's last bytes is missed.
+            while end < len(buffer) and (data := self._file.read1(len(buffer) - end)):
+                buffer[end : end + len(data)] = data
+                end += len(data)
+        self._total += end
+        self._stream.check(unpacked_bytes=self._total)
+        return end

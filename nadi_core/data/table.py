@@ -3,22 +3,23 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from nadi_core.corpus import row_numbers
 from nadi_core.data.arrow import cell_text, cell_texts, python_values, strings
-from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents
+from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, resized, text_contents
 from nadi_core.data.columns import Columns, Header, usual_role
 from nadi_core.data.delimited import read_delimited
 from nadi_core.data.json_records import is_json, read_json
 from nadi_core.data.messages import FileError, Message
-from nadi_core.data.stream import FilePath, Stream
+from nadi_core.data.stream import STANDARD_STREAM, FilePath, Stream
 from nadi_core.data.texts import WHOLE_TEXT, mended, mended_column, whole_text_paths
 from nadi_core.limits import Limits
 
@@ -43,27 +44,23 @@ _OTHER_FORMATS = {
 class Table:
     """A table whose chunks can be gone through once. Its texts come whole, and mended."""
 
-    def __init__(self, contents: Contents, columns: Columns, stream: Stream | None = None) -> None:
-        self.name = stream.name if stream else "the text"
-        self.notes, self.sheets, self.sheet = contents.notes, contents.sheets, contents.sheet
-        self.row_count, self.rows_read = contents.row_count, 0
-        self.columns, self._stream, self._unit = columns, stream, contents.unit
-        self._rounded = False
-        self._check_shape(self.row_count or 0, contents.schema)
-        first = list(islice(contents.chunks, 1))
-        self._chunks = chain(first, contents.chunks)
-        rows = first[0].rows[:SAMPLE_ROWS] if first else None
-        names = contents.schema.names
-        values = {name: python_values(rows[name]) if rows else [] for name in names}
-        nested = [n for n in names if any(isinstance(v, list | dict | bytes) for v in values[n])]
+    def __init__(self, stream: Stream, schema: pa.Schema, chunks: Iterator[Chunk]) -> None:
+        self.stream, self.name, self.notes = stream, stream.name, stream.notes
+        self.columns, self._rows_read, self._rounded = stream.columns, 0, False
+        stream.check(rows=stream.row_count or 0, columns=len(schema))
+        first = list(islice(chunks := resized(chunks), 1))
+        self._chunks = chain(first, chunks)
+        rows = first[0].rows[:SAMPLE_ROWS] if first else pa.RecordBatch.from_pylist([], schema)
+        values = {name: python_values(rows[name]) for name in schema.names}
+        nested = [n for n in values if any(isinstance(v, list | dict | bytes) for v in values[n])]
         inner = dict.fromkeys(p for n in nested for v in values[n] for p in _paths(v, n))
-        self.header = Header(self.name, {}, contents.named, nested, list(inner), self.sheet)
-        self._added = self._columns_to_add(names)
+        self.header = Header(self.name, {}, stream.named, nested, list(inner), stream.sheet)
+        self._added = self._columns_to_add(schema.names)
         values |= {name: _first_filled(rows, paths) for name, paths in self._added.items()}
         sample = {name: [mended(cell_text(v)) for v in cells] for name, cells in values.items()}
         self.header = replace(self.header, sample=sample)
         added = [pa.field(name, pa.string()) for name in self._added]
-        self.schema = pa.schema([*contents.schema, *added], contents.schema.metadata)
+        self.schema = pa.schema([*schema, *added], schema.metadata)
 
     def _columns_to_add(self, names: list[str]) -> dict[str, list[str]]:
         """Each dotted path that was asked for, and the whole text, with the paths that fill it."""
@@ -83,57 +80,44 @@ class Table:
         """The column of texts. If its name does not make that plain, a note says which it is."""
         name = self.header.require("text", self.columns.text)
         if name == WHOLE_TEXT and name in self._added:
-            self.notes.append(Message("whole_text", column=name))
+            self.stream.note("whole_text", column=name)
         elif self.columns.text is None and usual_role(name) is None and self.header.named:
-            self.notes.append(Message("text_column", column=name))
+            self.stream.note("text_column", column=name)
         return name
 
     def __iter__(self) -> Iterator[Chunk]:
-        text, total = None, 0
+        text, counts = None, self.stream.counts
         with suppress(FileError):
             text = self.header.find("text", self.columns.text)
         for chunk in self._chunks:
-            self.rows_read += len(chunk.rows)
-            self._check_shape(self.rows_read, chunk.rows.schema)
+            self._rows_read += len(chunk.rows)
+            self.stream.check(rows=self._rows_read)
             arrays = dict(zip(chunk.rows.schema.names, chunk.rows.columns, strict=True))
             arrays |= {n: strings(_first_filled(chunk.rows, p)) for n, p in self._added.items()}
             if text is not None:
                 arrays[text], count = mended_column(arrays[text])
-                total += count
-            rows = pa.RecordBatch.from_arrays(list(arrays.values()), schema=self.schema)
-            yield Chunk(rows, chunk.lines)
-        if total:
-            self.notes.append(Message("mended", count=total))
+                counts["mended"] += count
+            yield Chunk(pa.record_batch(list(arrays.values()), schema=self.schema), chunk.lines)
+        self.notes += [Message(kind, count=count) for kind, count in (+counts).items()]
 
-    def whole(self) -> Chunk:
-        """All the rows at once, with their lines."""
-        chunks = list(self)
-        batches = [c.rows for c in chunks] or [pa.RecordBatch.from_pylist([], self.schema)]
-        return Chunk(pa.concat_batches(batches), [line for c in chunks for line in c.lines])
+    def whole(self, columns: Sequence[str] = ()) -> Chunk:
+        """All the rows at once, with their lines. They have only `columns`, if any are named."""
+        names = list(dict.fromkeys(columns or self.schema.names))
+        chunks = [Chunk(chunk.rows.select(names), chunk.lines) for chunk in self]
+        return Chunk.join(chunks or [Chunk(pa.RecordBatch.from_pylist([], self.schema), [])])
 
     def log_notes(self) -> None:
         """Only an upload has limits, and nothing of an upload goes into the server's log."""
-        for note in [] if self._stream and self._stream.limits else self.notes:
+        for note in [] if self.stream.limits else self.notes:
             logging.getLogger("nadi_core").warning(note)
 
-    def _check_shape(self, rows: int, schema: pa.Schema) -> None:
-        if self._stream:
-            self._stream.check_shape(rows, len(schema))
-
-    def share_read(self) -> float | None:
-        """How much of the table has been gone through; None for a pipe."""
-        if self.row_count:
-            return self.rows_read / self.row_count
-        return self._stream.share_read() if self._stream else None
-
-    def error_at(self, line: int, problem: str, kind: str = "bad_row", **values: Any) -> FileError:
-        place = Message(self._unit, number=line)
-        return FileError(kind, file=self.name, place=place, problem=problem, **values)
+    def error_at(self, line: int, problem: str) -> FileError:
+        return self.stream.error("bad_row", line, problem=problem)
 
     def ids(self, chunk: Chunk, column: str | None) -> tuple[str, ...]:
         """The ids of the latest chunk. A row whose id is absent or rounded goes by its number."""
         count = len(chunk.rows)
-        start = self.rows_read - count + 1
+        start = self._rows_read - count + 1
         if column is None:
             return row_numbers(count, start)
         ids = tuple(map(str.strip, cell_texts(chunk.rows[column])))
@@ -143,7 +127,7 @@ class Table:
             ids = tuple(re.sub(r"^(\d+)\.0$", r"\1", id_) for id_ in ids)
         if "+" in joined and (rounded := list(filter(_ROUNDED_ID.fullmatch, ids))):
             if not self._rounded:
-                self.notes.append(Message("rounded_ids", value=rounded[0]))
+                self.stream.note("rounded_ids", value=rounded[0])
             ids, self._rounded = tuple("" if _ROUNDED_ID.fullmatch(i) else i for i in ids), True
         return ids if all(ids) else tuple(id_ or str(at) for at, id_ in enumerate(ids, start))
 
@@ -157,10 +141,8 @@ def _paths(value: Any, path: str) -> Iterator[str]:
             yield f"{path}.{key}"
 
 
-def _first_filled(rows: pa.RecordBatch | None, paths: Sequence[str]) -> list[str]:
+def _first_filled(rows: pa.RecordBatch, paths: Sequence[str]) -> list[str]:
     """For each row, the value at the first of the dotted `paths` that has one."""
-    if rows is None:
-        return []
     found, columns = [""] * len(rows), {}
     for path in paths:
         name, *keys = [path] if path in rows.schema.names else path.split(".")
@@ -178,25 +160,22 @@ def open_table(
     path: FilePath, columns: Columns, limits: Limits | None = None, *, sample_only: bool = False
 ) -> Iterator[Table]:
     """With `sample_only`, a format that is read through on opening gives just its first rows."""
-    with ExitStack() as closing:
-        stream = Stream(path, limits, closing)
-        files = stream.unzip(columns.sheet) if stream.head.startswith(b"PK\3\4") else []
-        within = replace(columns, sheet=None) if len(files) > 1 else columns
-        contents = _contents(stream, within, SAMPLE_ROWS if sample_only else None)
-        if len(files) > 1:
-            contents = replace(contents, sheets=files, sheet=columns.sheet)
-        yield Table(contents, columns, stream)
+    name = "standard input" if str(path) == STANDARD_STREAM else Path(path).name
+    with Stream(name, columns, limits) as stream:
+        stream.open(path)
+        yield Table(stream, *_contents(stream, SAMPLE_ROWS if sample_only else None))
 
 
-def table_of_texts(texts: Sequence[str]) -> Table:
-    rows = pa.RecordBatch.from_arrays([strings(texts)], ["text"])
-    return Table(Contents(rows.schema, iter([Chunk(rows, range(1, len(texts) + 1))])), Columns())
+def table_of_texts(texts: Sequence[str], columns: Columns) -> Table:
+    stream = Stream("the text", replace(columns, text=None))
+    stream.row_count = len(texts)
+    return Table(stream, *text_contents(["text"], enumerate(([text] for text in texts), 1)))
 
 
-def _contents(stream: Stream, columns: Columns, most_rows: int | None) -> Contents:
+def _contents(stream: Stream, most_rows: int | None) -> Contents:
     for name, magic in _OTHER_FORMATS.items():
         if re.match(magic, stream.head):
-            raise stream.error("other_format", format=name, formats=Message("formats"))
+            raise stream.error("other_format", format=name)
     # Each of these two is imported on demand, as the other formats start faster without it.
     if stream.head.startswith(b"PAR1"):
         from nadi_core.data.parquet import read_parquet
@@ -205,18 +184,13 @@ def _contents(stream: Stream, columns: Columns, most_rows: int | None) -> Conten
     if stream.head.startswith(b"PK\3\4"):
         from nadi_core.data.xlsx import read_xlsx
 
-        return read_xlsx(stream, columns, most_rows)
+        return read_xlsx(stream, most_rows)
     if stream.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise stream.error("old_workbook")
-    if not columns.lines and _MARKUP.match(stream.start):
+    if _MARKUP.match(stream.start) and not stream.columns.lines:
         raise stream.error("markup")
     if stream.suffix in (".parquet", ".xlsx"):
         raise stream.error("not_as_named", suffix=stream.suffix)
-    if not columns.lines and is_json(stream):
-        contents = read_json(stream, columns, most_rows)
-    else:
-        contents = read_delimited(stream, columns)
-    if stream.encoding == "cp1256":
-        # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
-        contents.notes.insert(0, Message("cp1256", file=stream.name))
-    return contents
+    if is_json(stream) and not stream.columns.lines:
+        return read_json(stream, most_rows)
+    return read_delimited(stream)

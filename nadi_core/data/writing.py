@@ -3,7 +3,7 @@
 import gzip
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 from nadi_core.atomic import atomic_path
 from nadi_core.data.arrow import joined, json_objects, json_values, utf8
 from nadi_core.data.chunks import CHUNK_ROWS
-from nadi_core.data.delimited import delimited_writer
+from nadi_core.data.csv_writing import delimited_writer
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.errors import InputError
 
@@ -23,8 +23,7 @@ OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -> None:
     """Write `table`. In a format for spreadsheets, no text can run as a formula."""
     rows = table if isinstance(table, pa.Table) else pa.table(dict(table))
-    suffix = output_suffix(path)
-    with output_file(path) as file, table_writer(file, suffix, rows.schema, []) as write:
+    with table_writer(path, rows.schema, []) as write:
         for batch in rows.to_batches(CHUNK_ROWS):
             write(batch)
 
@@ -32,10 +31,8 @@ def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -
 def output_suffix(path: FilePath) -> str:
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     if suffix not in OUTPUT_SUFFIXES:
-        choices = ", ".join(OUTPUT_SUFFIXES)
-        raise InputError(
-            f"Cannot tell a format from {Path(path).name}; end it in one of {choices}."
-        )
+        name, choices = Path(path).name, ", ".join(OUTPUT_SUFFIXES)
+        raise InputError(f"Cannot tell a format from {name}; end it in one of {choices}.")
     return suffix
 
 
@@ -72,22 +69,27 @@ def checked_standard_output() -> Iterator[None]:
         yield
 
 
-def table_writer(
-    file: IO[bytes], suffix: str, schema: pa.Schema, notes: list[str]
-) -> AbstractContextManager[Write]:
+@contextmanager
+def table_writer(path: FilePath, schema: pa.Schema, notes: list[str]) -> Iterator[Write]:
     """A context in which to write batches of rows. `notes` is told what the format cannot hold."""
-    # Only the chosen format's library is imported.
-    if suffix == ".xlsx":
-        from nadi_core.data.xlsx import xlsx_writer
+    suffix = output_suffix(path)
+    with output_file(path) as file:
+        # Only the chosen format's library is imported.
+        if suffix == ".xlsx":
+            from nadi_core.data.xlsx import xlsx_writer
 
-        return xlsx_writer(file, schema, notes)
-    if suffix in (".csv", ".tsv"):
-        return delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
-    if suffix == ".parquet":
-        from nadi_core.data.parquet import parquet_writer
+            with xlsx_writer(file, schema, notes) as write:
+                yield write
+        elif suffix == ".parquet":
+            from pyarrow.parquet import ParquetWriter
 
-        return parquet_writer(file, schema)
-    return nullcontext(lambda batch: write_json_lines(file, json_rows(batch)))
+            # Texts and probabilities do not repeat: dictionaries would take time and save no space.
+            with ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as out:
+                yield out.write_batch
+        elif suffix == ".jsonl":
+            yield lambda batch: write_json_lines(file, json_rows(batch))
+        else:
+            yield delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
 
 
 def json_rows(batch: pa.RecordBatch) -> pa.Array:

@@ -5,11 +5,10 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
@@ -19,9 +18,9 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils.escape import unescape
 
 from nadi_core.data.arrow import cell_text, python_values
-from nadi_core.data.chunks import SAMPLE_ROWS, Contents, typed_contents
-from nadi_core.data.columns import Columns, usual_role
-from nadi_core.data.grid import Row, named_header, read_grid
+from nadi_core.data.chunks import SAMPLE_ROWS, Contents, Row, typed_contents
+from nadi_core.data.columns import usual_role
+from nadi_core.data.grid import Grid, named_header
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import Stream
 from nadi_core.limits import MAX_SHEET_ROWS
@@ -41,15 +40,15 @@ class _Typed(str):
     value: Any
 
 
-def read_xlsx(stream: Stream, columns: Columns, most_rows: int | None) -> Contents:
-    file = stream.seekable()
+def read_xlsx(stream: Stream, most_rows: int | None) -> Contents:
+    file, columns, stream.unit = stream.seekable(), stream.columns, "row"
 
     @cache
     def workbook(*, results: bool) -> Any:
         # openpyxl warns of styles and extensions that it leaves out, which hold no cells.
         with warnings.catch_warnings(action="ignore"):
             book = load_workbook(file, read_only=True, data_only=results)
-        return stream.closing.enter_context(closing(book))
+        return stream.enter_context(closing(book))
 
     def values(title: str, *, results: bool) -> Iterator[tuple[int, tuple[Any, ...]]]:
         sheet = workbook(results=results)[title]
@@ -69,21 +68,24 @@ def read_xlsx(stream: Stream, columns: Columns, most_rows: int | None) -> Conten
                     row = tuple(a if b is None else b for a, b in zip(row, stored, strict=True))
                 yield number, _cells(row)
 
+    def has_texts(grid: list[list[str]]) -> bool:
+        at = named_header(grid, columns)
+        header = [] if at is None else grid[at]
+        return columns.text in header or "text" in map(usual_role, header)
+
     with stream.damage_named("XLSX", *_DAMAGE):
         sheets = workbook(results=False).worksheets
     titles = [s.title for s in sheets if s.sheet_state == "visible" or s.title == columns.sheet]
     samples = {title: [cells for _, cells in islice(rows(title), SAMPLE_ROWS)] for title in titles}
-    chosen = _choose(samples, columns, stream)
-    notes: list[str] = []
-    grid = read_grid(rows(chosen), columns, stream.name, notes, sheet=True)
+    filled = [title for title in titles if any(samples[title])]
+    likely = [title for title in filled if has_texts(samples[title])] or filled or titles[:1]
+    chosen = rows(stream.choose("which_sheet", titles, likely))
+    grid = Grid(stream, list(islice(chosen, SAMPLE_ROWS)))
     records = (
-        (line, {name: _value(cell) for name, cell in zip(grid.names, cells, strict=True)})
-        for line, cells in islice(grid.rows, most_rows)
+        (line, dict(zip(grid.names, map(_value, cells), strict=True)))
+        for line, cells in grid.evened(chain(grid.rows, chosen))
     )
-    contents = typed_contents(stream, records, grid.names)
-    return replace(
-        contents, named=bool(grid.header), unit="row", notes=notes, sheets=titles, sheet=chosen
-    )
+    return typed_contents(stream, islice(records, most_rows), grid.names)
 
 
 def _is_formula(value: object) -> bool:
@@ -107,25 +109,6 @@ def _typed(value: object) -> _Typed:
 
 def _value(cell: str) -> Any:
     return cell.value if isinstance(cell, _Typed) else cell or None
-
-
-def _choose(samples: dict[str, list[list[str]]], columns: Columns, stream: Stream) -> str:
-    """The sheet that was asked for, or the only one that holds a table of texts."""
-
-    def has_text(grid: list[list[str]]) -> bool:
-        at = named_header(grid, columns)
-        return at is not None and any(
-            c == columns.text or usual_role(c) == "text" for c in grid[at]
-        )
-
-    if columns.sheet is not None:
-        found = [title for title in samples if title == columns.sheet]
-    else:
-        found = [title for title, grid in samples.items() if has_text(grid)]
-        found = found or [title for title, grid in samples.items() if any(grid)] or [*samples][:1]
-    if len(found) != 1:
-        raise stream.error("which_sheet", option="sheet", choices=list(samples))
-    return found[0]
 
 
 def check_fits_sheet(rows: int) -> None:

@@ -65,6 +65,17 @@ def test_a_row_whose_id_was_rounded_goes_by_its_number(name, content, save, nadi
     assert "were rounded when they were stored as numbers" in errors
 
 
+@pytest.mark.parametrize("name", ["pred", "0"])
+def test_pandass_row_numbers_have_a_header_and_are_no_ids(name, save):
+    corpus = read_corpus(save("a.csv", quoted([["", name], *zip("3012", TEXTS, strict=True)])))
+    assert (corpus.ids, corpus.texts) == (("1", "2", "3", "4"), TEXTS)
+
+
+def test_a_class_number_is_called_one(save):
+    with pytest.raises(InputError, match=r"line 2.*'10'.*not a class number"):
+        read_corpus(save("a.csv", quoted([["text", "label"], [TEXTS[0], 10]])), gold="required")
+
+
 def test_ids_keep_their_zeros(save):
     path = save("a.csv", quoted([["id", "text"], ["007", TEXTS[0]], ["TRAIN_1", TEXTS[1]]]))
     assert read_corpus(path).ids == ("007", "TRAIN_1")

@@ -136,6 +136,13 @@ def test_a_chat_gives_its_messages_without_its_notices(time, save):
     assert table["text"].to_pylist() == [f"{TEXTS[0]}\n\n{TEXTS[1]}: 1, 2", "hi"]
 
 
+@pytest.mark.parametrize("dialect", [{}, {"delimiter": ";"}, {"delimiter": "\t"}, {"quoting": 1}])
+def test_a_chat_that_a_spreadsheet_split_and_saved(dialect, save):
+    texts = (f'{TEXTS[0]} "a"', *TEXTS[1:])
+    rows = [["14/03/2026", f" 21:00 - سارة: {text}"] for text in texts]
+    assert read_corpus(save("a.csv", quoted(rows, **dialect))).texts == texts
+
+
 @pytest.mark.parametrize(
     ("layout", "gold"), [("سارة, [14.03.2026 21:00]\n{1}\n\n", None), ("__label__{2} {1}\n", GOLD)]
 )

@@ -65,6 +65,10 @@ SAVED_AS = {
     "bars.txt": unquoted(TABLE, "|"),
     "all_quoted.tsv": quoted(TABLE, delimiter="\t", quoting=1),
     "old_mac.csv": quoted(TABLE, lineterminator="\r"),
+    "old_mac_with_a_line_break.csv": quoted(
+        [[*row, "a\nb"] for row in TABLE[1:]], lineterminator="\r", quoting=1
+    ).replace('"1', '"id","text","label","note"\r"1', 1),
+    "spaced.csv": "".join(f'{id_}, "{text}", {label}\n' for id_, text, label in TABLE),
     "no_last_newline.csv": quoted(TABLE).rstrip(),
     "padded.csv": quoted([[*row, "", ""] for row in TABLE]),
     "two_files_joined.csv": "\ufeff" + quoted(TABLE[:3]) + "\ufeff" + quoted([HEADER, *ROWS[2:]]),
@@ -139,6 +143,32 @@ def test_stray_quotes_swallow_no_row(separator, save):
     texts = (f'"{TEXTS[0]}', TEXTS[1], f'{TEXTS[2]}"', f'"{TEXTS[3]}')
     rows = [HEADER, *zip(IDS, texts, GOLD, strict=True)]
     assert read_corpus(save("a.txt", unquoted(rows, separator))).texts == texts
+
+
+@pytest.mark.parametrize("text", ['{}"', '"{}", "a"', '{}\n"a"\\'])
+def test_sparks_backslashes_are_undone(text, save):
+    texts = tuple(map(text.format, TEXTS))
+    cells = ['"' + t.replace("\\", "\\\\").replace('"', '\\"') + '"' for t in texts]
+    rows = [HEADER, *zip(IDS, cells, GOLD, strict=True)]
+    assert read_corpus(save("a.csv", unquoted(rows, ","))).texts == texts
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_odd_rows_far_into_a_file_are_read_as_the_first_are(separator, save, monkeypatch, caplog):
+    """The blocks are small, so that many end inside a record, and few have anything odd."""
+    monkeypatch.setattr("nadi_core.data.delimited._BLOCK_BYTES", 500)
+    header, *rows = many(1500)
+    for row in rows[::7]:
+        row[1] = row[1].replace(" ", '\n"x"\n', 1)
+    saved = [quoted([row], delimiter=separator) for row in [header, *rows]]
+    rows[701][1] = f'"{TEXTS[0]}'
+    saved[702] = unquoted([rows[701]], separator) + "\n" + separator + "\n\ufeff" + saved[0]
+    corpus = read_corpus(save("a.txt", "".join(saved)))
+    assert list(map(list, zip(corpus.ids, corpus.texts, strict=True))) == rows
+    assert caplog.messages == ["Empty rows skipped: 2.", "Repeated headers skipped: 1."]
+    last = "".join(saved).count("\n") + 1
+    with pytest.raises(InputError, match=f"line {last}: expected 2 cells and found 3"):
+        read_corpus(save("b.txt", "".join(saved) + unquoted(["abc"], separator)))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1256"])
@@ -225,7 +255,7 @@ BROKEN = {
     "half_a_letter.tsv": (FORMATS["a.tsv"][:-5], "is damaged"),
     "two_encodings.csv": (
         quoted(many(9000)).encode() + f"1,{TEXTS[0]}\n".encode("cp1256"),
-        "line 9002: the bytes are not utf-8",
+        "line 9002: the bytes are not UTF-8",
     ),
 }
 

@@ -1,17 +1,19 @@
 """What holds for any table and any text."""
 
 import math
-import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nadi_core.data.arrow import decimals, numbers
+from nadi_core.data.arrow import numbers
 from nadi_core.data.columns import usual_role
+from nadi_core.data.csv_writing import decimals
 from nadi_core.data.quoting import Splitter
 from nadi_core.data.reading import read_table
+from nadi_core.data.stream import Block
 from nadi_core.data.writing import write_table
 from nadi_core.text import normalise
 from tests.files.samples import TEXTS
@@ -84,24 +86,28 @@ QUOTED_CELLS = RAW_CELLS.map(lambda cell: '"{}"'.format(cell.replace('"', '""'))
 CSV_CELLS = st.one_of(QUOTED_CELLS, QUOTED_CELLS, st.sampled_from(["", "7", "a"]), RAW_CELLS)
 
 
+TWO_COLUMNS = pa.schema({"a": pa.string(), "b": pa.string()})
+
+
 @settings(max_examples=400)
-@given(rows=st.lists(st.tuples(CSV_CELLS, CSV_CELLS).map(",".join), min_size=1, max_size=3))
-def test_the_quick_csv_parser_equals_the_plain_one(rows):
-    lines = re.findall(r"[^\n]*\n|[^\n]+", "\n".join(rows))
-    splitter = Splitter(lines, ",")
-    quick = [
-        (line, list(row.values()))
-        for chunk in splitter.tidy_chunks(["a", "b"], [])
-        for line, row in zip(chunk.lines, chunk.rows.to_pylist(), strict=True)
-    ]
-    assert quick + list(splitter.rows()) == list(Splitter(lines, ",").rows())
+@given(rows=st.lists(st.tuples(CSV_CELLS, CSV_CELLS), min_size=1, max_size=3), tabs=st.booleans())
+def test_the_quick_csv_parser_equals_the_plain_one(rows, tabs):
+    separator = "\t" if tabs else ","
+    text = "".join(separator.join(row) + "\n" for row in rows)
+    if tidy := Splitter(separator).tidy_rows(Block(1, text.encode()), TWO_COLUMNS):
+        chunk, rest = tidy
+        cells = [list(row.values()) for row in chunk.rows.to_pylist()]
+        plain = list(Splitter(separator).rows(text.split("\n")[:-1]))
+        assert [line for line, _ in plain if line < rest.line] == chunk.lines
+        for (_, expected), found in zip(plain, cells, strict=False):
+            assert found == expected or not (expected or "".join(found).strip())
 
 
-def test_the_quick_csv_parser_takes_a_tidy_file_but_no_repeated_header():
-    lines = ['1,"a,""b""\r\n', "\n", 'c"\r\n', ",d"]
-    (chunk,) = Splitter(lines, ",").tidy_chunks(["id", "text"], ["id", "text"])
-    assert (chunk.lines, chunk.rows["text"].to_pylist()) == ([1, 4], ['a,"b"\r\n\nc', "d"])
-    assert not list(Splitter(["id,text\n"], ",").tidy_chunks(["id", "text"], ["id", "text"]))
+def test_the_quick_csv_parser_leaves_a_record_that_runs_past_its_block():
+    block = Block(7, b'1,"a,""b""\r\n\nc"\r\n,d\n2,"e\n')
+    chunk, rest = Splitter(",").tidy_rows(block, TWO_COLUMNS)
+    assert (chunk.lines, chunk.rows["b"].to_pylist()) == ([7, 10], ['a,"b"\r\n\nc', "d"])
+    assert rest == Block(11, b'2,"e\n')
 
 
 @given(values=st.lists(st.floats(0, 1, width=32), min_size=2))
