@@ -98,10 +98,6 @@ def evaluate_file(
 
     def read(file: PredictionColumn) -> Evaluation | MultiLabelEvaluation:
         is_gold = isinstance(path, Path) and file.path.resolve() == path.resolve()
-        if is_gold and file.column is None and isinstance(gold, MultiLabelCorpus):
-            raise InputError(
-                f"The marks of {file.name} are the gold ones: give the system's own file."
-            )
         return read_predictions(
             file.path, gold, known, None, file.column, columns if is_gold else None
         )

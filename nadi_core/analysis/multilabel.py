@@ -29,7 +29,8 @@ from nadi_core.limits import Limits
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
 
-_VALID, _INVALID = ("y", "yes", "1", "1.0", "true"), ("n", "no", "0", "0.0", "false")
+VALID_MARKS = ("y", "yes", "1", "1.0", "true")
+INVALID_MARKS = ("n", "no", "0", "0.0", "false")
 # A country with fewer valid, or fewer invalid, sentences than this takes the common threshold.
 _ROWS_FOR_OWN_THRESHOLD = 30
 _THRESHOLDS_TRIED = np.geomspace(0.9, 0.001, 60)
@@ -78,10 +79,10 @@ def _read_marks(table: Table, name: str) -> MultiLabelCorpus:
     names = [header.country_columns[code] for code in labels]
     cells = np.array([cell_texts(whole.rows[column]) for column in names], str).T
     grid = np.strings.lower(np.strings.strip(cells))
-    for row, column in np.argwhere(~np.isin(grid, ["", *_VALID, *_INVALID])).tolist():
+    for row, column in np.argwhere(~np.isin(grid, ["", *VALID_MARKS, *INVALID_MARKS])).tolist():
         problem = f"{names[column]} is {cells.item(row, column)!r}, not y or n."
         raise table.error_at(whole.lines[row], problem)
-    valid, judged = np.isin(grid, _VALID), grid != ""
+    valid, judged = np.isin(grid, VALID_MARKS), grid != ""
     if (valid == judged).all() and not judged.all():
         raise InputError(
             f"{name} marks no sentence as invalid. A blank means not judged: write n or 0 for no."

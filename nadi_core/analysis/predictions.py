@@ -12,7 +12,12 @@ import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import accuracy
-from nadi_core.analysis.multilabel import MultiLabelCorpus, MultiLabelEvaluation
+from nadi_core.analysis.multilabel import (
+    INVALID_MARKS,
+    VALID_MARKS,
+    MultiLabelCorpus,
+    MultiLabelEvaluation,
+)
 from nadi_core.analysis.submissions import SUBMISSION_ORDER
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus, row_numbers
@@ -25,10 +30,14 @@ from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, UNDETERMINED, LabelReader, LabelSpace
 from nadi_core.limits import Limits
 from nadi_core.scores import Scores, rescaled
+from nadi_core.text import normalise_all
 
 _PREDICTION_NAME = re.compile(r"(y_)?pred(iction|icted)?s?([ _](label|dialect|country))?", re.I)
 _GOLD_NAME = re.compile(r"(.*[ _])?(gold|true|truth|actual|reference|expected)([ _].*)?", re.I)
 _PROBABILITY_PREFIX = re.compile(r"^(p|prob|proba|probability|score)[ _]", re.I)
+_MARKS = {"", *VALID_MARKS, *INVALID_MARKS}
+# Cleaning may make a few texts equal to others, so only more than this share shows another order.
+_MOST_MISPLACED = 0.05
 
 
 def read_predictions(
@@ -41,25 +50,26 @@ def read_predictions(
 ) -> Evaluation | MultiLabelEvaluation:
     """Read a submission, a table of labels or of probabilities, or nadi's own output.
 
-    Rows are matched by id where the file has ids, and otherwise by position. `labels` is as in
-    `read_corpus`. Without a `column`, the one column of labels that is not the gold is taken.
-    `columns` may name the sheet and the ids.
+    Rows are matched by id, or else by text, or else by position. `labels` is as in `read_corpus`.
+    Without a `column`, the one column of labels that is not the gold is taken. `columns` may name
+    the sheet, the ids and the texts.
     """
     corpus = gold if isinstance(gold, Corpus) else gold.corpus
     with open_table(path, columns or Columns(), limits) as table:
         read_label = LabelReader(LabelSpace.of([*labels, *corpus.labels]))
-        file = _PredictionFile(table, read_label)
-    rows = _aligned(file.ids, len(file.lines), corpus, table.name)
+        file = _PredictionFile(table, read_label, corpus)
+    rows = file.rows
     weights = {} if column else file.numbers_by_label()
+    as_marks = bool(weights) and np.isin(list(weights.values()), (0, 1)).all()
+    has_probabilities = bool(weights) and not as_marks
     if weights:
         source = f"a column of numbers for each of {len(weights)} labels"
     else:
-        name = table.header.column(column) if column else file.find_predictions(corpus, rows)
+        name = table.header.column(column) if column else file.find_predictions()
         column = name if len(file.cells) > 1 else None
         source = f"the column {column}" if column else "a label a line"
         codes = np.array(file.codes(name))
         weights = {str(code): (codes == code) * 1.0 for code in set(codes) - {UNDETERMINED}}
-    has_probabilities = not np.isin(list(weights.values()), (0, 1)).all()
     if has_probabilities:
         file.check_totals(np.sum(list(weights.values()), axis=0))
     space = LabelSpace.of(weights if has_probabilities else [*weights, *corpus.labels])
@@ -72,8 +82,12 @@ def read_predictions(
         if marks is None:
             marks = (matrix == matrix.max(axis=1, keepdims=True)) & (matrix > 0)
         marked = marks[rows] @ space.right_for(gold.labels).T
+        if as_marks and table.header.named and (marked == gold.valid).all():
+            raise InputError(
+                f"The marks of {path.name} are the gold ones: give the system's own file."
+            )
         return MultiLabelEvaluation(gold, scores, marked, path.name, source, column)
-    if not has_probabilities and (matrix.sum(axis=1) > 1).any():
+    if as_marks and (matrix.sum(axis=1) > 1).any():
         raise InputError(
             f"{path.name} marks several countries a row, as NADI 2024 does, "
             f"but {corpus.name} has one gold label a row."
@@ -82,10 +96,10 @@ def read_predictions(
 
 
 class _PredictionFile:
-    """A table of predictions, read whole. `ids` is None where it has none."""
+    """A table of predictions, read whole. `rows` has the position in it of each row of `corpus`."""
 
-    def __init__(self, table: Table, read_label: LabelReader) -> None:
-        self._table, self._read_label = table, read_label
+    def __init__(self, table: Table, read_label: LabelReader, corpus: Corpus) -> None:
+        self._table, self._read_label, self._corpus = table, read_label, corpus
         names = list(table.header.sample)
         # In nadi's own output, the latest run's columns count and the input's do not.
         runs = [name for name in names if re.fullmatch(r"nadi_(\d+_)?dialect", name)]
@@ -97,22 +111,28 @@ class _PredictionFile:
         if len(names) == 1 or (not table.header.named and len(names) > 3):
             self._id_column = None
         whole = table.whole()
-        self.ids = None if self._id_column is None else table.ids(whole, self._id_column)
+        ids = None if self._id_column is None else table.ids(whole, self._id_column)
         self.lines = list(whole.lines)
         self.cells = {name: python_values(whole.rows[name]) for name in names}
         if len(names) == 1:
             cells = self.cells[names[0]]
             while cells and not cell_text(cells[-1]).strip():
                 del cells[-1], self.lines[-1]
-            if cells and _PREDICTION_NAME.fullmatch(cell_text(cells[0]).strip()):
+            first = cell_text(cells[0]).strip() if cells else ""
+            one_over = len(cells) == len(corpus) + 1 and not self._is_answer(first)
+            if one_over or _PREDICTION_NAME.fullmatch(first):
                 del cells[0], self.lines[0]
+        texts = []
+        with suppress(FileError):
+            texts = self.cells.get(table.header.find("text", table.columns.text) or "", [])
+        self.rows = _matched(ids, list(map(cell_text, texts)), len(self.lines), corpus, table.name)
 
     def _code(self, spelling: str) -> str | None:
         with suppress(InputError):
             return self._read_label(spelling)
         return None
 
-    def find_predictions(self, corpus: Corpus, rows: Ints) -> str:
+    def find_predictions(self) -> str:
         """The column that is named for predictions, or else the one of labels that is not gold."""
         names = [name for name in self.cells if name != self._id_column]
         if self._prefix:
@@ -125,7 +145,7 @@ class _PredictionFile:
         if len(labelled) > 1:
             labelled = [name for name in labelled if name.casefold() != "region"]
         # A column that repeats the gold is a perfect system only beside the gold's own column.
-        repeats = [name for name in labelled if self._repeats_gold(name, corpus, rows)]
+        repeats = [name for name in labelled if self._repeats_gold(name)]
         gold = [name for name in labelled if _GOLD_NAME.fullmatch(name)]
         gold += [name for name in repeats if usual_role(name) == "label"]
         found = [name for name in labelled if name not in (gold or repeats)]
@@ -139,9 +159,9 @@ class _PredictionFile:
     def _is_answer(self, cell: str) -> bool:
         return cell.strip().lower() == UNDETERMINED or self._code(cell) is not None
 
-    def _repeats_gold(self, name: str, corpus: Corpus, rows: Ints) -> bool:
-        codes = [self._code(cell_text(self.cells[name][row])) or UNDETERMINED for row in rows]
-        return corpus.gold is not None and accuracy(corpus.gold, codes) == 1
+    def _repeats_gold(self, name: str) -> bool:
+        codes = [self._code(cell_text(self.cells[name][row])) or UNDETERMINED for row in self.rows]
+        return self._corpus.gold is not None and accuracy(self._corpus.gold, codes) == 1
 
     def codes(self, name: str) -> list[str]:
         """A column's labels, in the file's order."""
@@ -180,7 +200,8 @@ class _PredictionFile:
         values = np.full(len(cells), np.nan)
         for row, cell in enumerate(cells):
             with suppress(ValueError):
-                values[row] = float(cell_text(cell).strip().replace(",", ".") or 0)
+                text = cell_text(cell).strip().lower().replace(",", ".")
+                values[row] = text in VALID_MARKS if text in _MARKS else float(text)
         bad = np.flatnonzero(~((values >= 0) & (values <= 100)))
         if len(bad):
             problem = f"{name} is {cell_text(cells[bad[0]])!r}, which is not a probability."
@@ -209,9 +230,38 @@ class _PredictionFile:
         return mask[:, :-1]
 
 
-def _aligned(ids: tuple[str, ...] | None, count: int, corpus: Corpus, file: str) -> Ints:
-    """The position in the file of each row of the corpus."""
-    if ids == row_numbers(count) and not set(ids) & set(corpus.ids):
+def _matched(
+    ids: tuple[str, ...] | None, texts: list[str], count: int, corpus: Corpus, file: str
+) -> Ints:
+    """The position in the file of each row of the corpus. `texts` is empty if the file has none."""
+    if not texts:
+        return _by_id(ids, count, corpus, file)
+    ours, theirs = _comparable(corpus.texts), _comparable(texts)
+    # Row numbers are no ids: they change when a table is sorted.
+    has_ids = set(ids or ()) == set(corpus.ids) and ids != row_numbers(count)
+    if not has_ids and sorted(ours) == sorted(theirs):
+        in_order, ranks = (
+            np.argsort(theirs, kind="stable"),
+            np.argsort(ours, kind="stable").argsort(),
+        )
+        return np.asarray(in_order[ranks])
+    rows = _by_id(ids, count, corpus, file)
+    if np.mean((theirs[rows] != ours) & np.isin(theirs[rows], ours)) > _MOST_MISPLACED:
+        raise InputError(
+            f"{file} has the texts of {corpus.name} on other rows. Give both files the same ids."
+        )
+    return rows
+
+
+def _comparable(texts: Sequence[str]) -> Ints:
+    """A number for each text, which links, emoji and spelling do not change."""
+    pairs = zip(normalise_all(texts), texts, strict=True)
+    return np.array([hash(folded or text.strip()) for folded, text in pairs])
+
+
+def _by_id(ids: tuple[str, ...] | None, count: int, corpus: Corpus, file: str) -> Ints:
+    numbered = ids in (row_numbers(count), row_numbers(count, start=0))
+    if numbered and (corpus.ids == row_numbers(count) or not set(ids or ()) & set(corpus.ids)):
         ids = None
     if ids == corpus.ids or (ids is None and count == len(corpus)):
         return np.arange(count)

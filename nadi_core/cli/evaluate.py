@@ -68,7 +68,7 @@ def evaluate(
         Path | None, typer.Option(help="Write the figures and top errors as one HTML file.")
     ] = None,
     table: Annotated[
-        Path | None, typer.Option(help="Write the scores as a table: .tex, .csv or .md.")
+        Path | None, typer.Option(help="Write the scores as a table: .tex (booktabs), .csv or .md.")
     ] = None,
     figures: Annotated[
         Path | None,

@@ -41,6 +41,7 @@ class FineTuning(LoopSettings):
     model: str = "UBC-NLP/MARBERTv2"
     preprocessing: Preprocessing = "marbert"
     max_length: Annotated[int, Field(ge=4)] = 128
+    # `null` turns clipping off.
     max_gradient_norm: PositiveFloat | None = 1.0
     # Epochs for each stage but the last; by default, as many as `epochs`.
     early_epochs: PositiveInt | None = None

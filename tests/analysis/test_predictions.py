@@ -7,6 +7,7 @@ from nadi_core.analysis.multilabel import MultiLabelCorpus
 from nadi_core.analysis.predictions import read_predictions
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace
 from tests.files.samples import CLEAN, COUNTRY_NAMES, GOLD, IDS, TEXTS, quoted
 
 
@@ -29,6 +30,22 @@ def test_nadis_own_output_is_read_back(name, model, nadi, tmp_path):
     assert (read_predictions(tmp_path / name, gold).marked == model.plausible(scores)).all()
 
 
+def test_the_output_for_a_sorted_copy_is_not_matched_by_its_row_numbers(model, nadi, tmp_path):
+    gold, copy, output = (tmp_path / f"{name}.csv" for name in ("gold", "copy", "output"))
+    gold.write_text(quoted([["text", "label"], *zip(TEXTS, GOLD, strict=True)]), "utf-8")
+    copy.write_text(quoted([["text"], *zip(TEXTS[::-1])]), "utf-8")
+    nadi("predict", copy, "-o", output)
+    predicted = read_predictions(output, read_corpus(gold)).predicted
+    assert predicted.tolist() == model.scores(TEXTS).predicted.tolist()
+
+
+def test_marks_may_be_written_as_the_gold_ones_are(tmp_path):
+    marks = np.array([[1, 0], [1, 1], [0, 1], [0, 0]], bool)
+    gold = MultiLabelCorpus(read_corpus(CLEAN), LabelSpace(("EG", "KW")), ~marks, marks | True)
+    (tmp_path / "marks.csv").write_text("Egypt,Kuwait\ny,n\nY,yes\n,y\nn,n\n")
+    assert (read_predictions(tmp_path / "marks.csv", gold).marked == marks).all()
+
+
 def test_a_zipped_submission_is_read_back(model, nadi, tmp_path):
     nadi("predict", CLEAN, "--submission", "nadi2023", "-o", tmp_path / "team.zip")
     output = read_predictions(tmp_path / "team.zip", read_corpus(CLEAN))
@@ -37,6 +54,11 @@ def test_a_zipped_submission_is_read_back(model, nadi, tmp_path):
 
 OTHER_SYSTEMS = {
     "lines.txt": "\n".join(COUNTRY_NAMES) + "\n\n",
+    "headed.txt": "\n".join(["output", *GOLD]),
+    "from_zero.csv": quoted([["id", "prediction"], *enumerate(GOLD)]),
+    "by_text.csv": quoted(
+        [["text", "prediction"], *((f"{TEXTS[n]} 😀", GOLD[n]) for n in (2, 0, 3, 1))]
+    ),
     "by_id.csv": quoted([["id", "prediction"], *zip(IDS[::-1], GOLD[::-1], strict=True)]),
     "probabilities.csv": quoted([GOLD, *([0.7 if a == b else 0.1 for b in GOLD] for a in GOLD)]),
 }
@@ -55,6 +77,14 @@ def test_another_systems_predictions_are_matched_to_the_rows(name, read):
         ("EG\nKW\n", "has 2 rows and clean.tsv has 4"),
         ("KW\nEgpyt\nMA\nLB\n", "line 2.*Egpyt"),
         (quoted([["id", "prediction"], *zip(IDS[:3], GOLD, strict=False)]), f"for id {IDS[3]}"),
+        (
+            quoted([["text", "prediction"], *zip(["نص", *TEXTS[:3]], GOLD, strict=True)]),
+            "on other rows",
+        ),
+        (
+            quoted([["id", "text", "prediction"], *zip(IDS, TEXTS[::-1], GOLD, strict=True)]),
+            "on other rows",
+        ),
         ("EG,KW\n" + "0.2,0.3\n" * 4, "line 2: the probabilities add up to 0.5"),
     ],
 )

@@ -249,11 +249,10 @@ def test_a_model_on_nadi_2024_scores_as_its_submission_does(nadi, evaluate, writ
     assert "Morocco" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_gold_marks_are_not_scored_as_predictions(nadi, write, monkeypatch):
+def test_gold_marks_are_not_scored_as_predictions(nadi, write):
     dev = write("dev.tsv", GOLD_2024.replace("\ty", "\t1").replace("\tn", "\t0"))
-    monkeypatch.chdir(dev.parent)
-    for same_file in (dev, dev.name):
-        assert "are the gold ones" in nadi("evaluate", dev, "--predictions", same_file)[2]
+    for marks in (dev, write("copy.tsv", GOLD_2024)):
+        assert "are the gold ones" in nadi("evaluate", dev, "--predictions", marks)[2]
 
 
 def test_thresholds_are_fitted_on_a_dev_file(nadi, evaluate, write):
