@@ -30,9 +30,13 @@ class Runs:
     def of(cls, values: Ints, lengths: Ints | Sequence[int]) -> "Runs":
         return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.intp)]))
 
-    @property
+    @classmethod
+    def evenly(cls, values: Ints, length: int = 1) -> "Runs":
+        return cls(values, np.arange(0, len(values) + 1, length))
+
+    @cached_property
     def lengths(self) -> Ints:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @cached_property
     def owners(self) -> Ints:
@@ -42,11 +46,11 @@ class Runs:
     @cached_property
     def firsts(self) -> Mask:
         """For each value, whether its row has it for the first time. Values are under 2**31."""
-        first = np.ones(len(self.values), bool)
-        cells = self.owners << 32 | self.values
-        order = np.argsort(cells, kind="stable")
-        ordered = cells[order]
-        first[order[1:][ordered[1:] == ordered[:-1]]] = False
+        # Sorting values with their positions packed in is several times quicker than `argsort`.
+        ordered = np.sort(self.values.astype(np.int64) << 32 | np.arange(len(self.values)))
+        values, positions = ordered >> 32, ordered & 0xFFFFFFFF
+        owners, first = self.owners[positions], np.ones(len(ordered), bool)
+        first[positions[1:][(values[1:] == values[:-1]) & (owners[1:] == owners[:-1])]] = False
         return first
 
     @cached_property
@@ -56,13 +60,20 @@ class Runs:
 
     def where(self, kept: Mask) -> "Runs":
         """The same rows, with only the values that are `kept`."""
-        return Runs(self.values[kept], np.concatenate([[0], np.cumsum(kept)])[self.starts])
+        before = np.zeros(len(kept) + 1, np.intp)
+        np.cumsum(kept, out=before[1:])
+        return Runs(self.values[kept], before[self.starts])
 
     def take(self, rows: Ints) -> "Runs":
         firsts = self.starts[rows]
         lengths = self.starts[rows + 1] - firsts
         shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
         return Runs.of(self.values[shifts + np.arange(len(shifts))], lengths)
+
+    def expanded(self, parts: "Runs") -> "Runs":
+        """The same rows, with each value replaced by that row of `parts`."""
+        chosen = parts.take(self.values)
+        return Runs(chosen.values, chosen.starts[self.starts])
 
     def padded(self, rows: Ints, filler: int) -> Ints:
         """These rows as a matrix of at least one column."""
@@ -156,4 +167,6 @@ class KeyIndex:
         return np.where(found == keys, places, np.int32(len(self)))
 
     def find_runs(self, keys: Runs) -> Runs:
-        return Runs(self.find(keys.values), keys.starts)
+        """The same rows, with the places of their known keys."""
+        places = self.find(keys.values)
+        return Runs(places, keys.starts).where(places < len(self))

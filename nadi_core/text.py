@@ -7,7 +7,7 @@ typed. The *folded* form merges the letters that writers mix up, and drops repea
 import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain
 
@@ -19,6 +19,7 @@ from nadi_core.ngrams import Runs, split, word_hashes, word_keys
 # Stored in every model: weights and row hashes hold only for the normalisation they were made with.
 NORMALISATION = 1
 MAX_TEXT_LENGTH = 50_000
+BATCH_ROWS = 16_384
 
 # Noise that can hold Arabic letters. Latin handles and placeholders go with all other Latin text.
 # One pattern each, since `re` is far quicker to find a fixed prefix.
@@ -147,35 +148,48 @@ def same_as_any(hashes: Ints, others: Ints) -> Mask:
 class Words:
     """Texts as runs of word ids, so that work on a word is done once however often it occurs.
 
-    An id is a position among the distinct words. `spelled` and `folded` hold those as points.
+    An id is a position among the distinct words. `spelled` and `folded` hold those as points, and
+    `lengths` and `hashes` are of the spelled ones.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
         points = _spelled_points(texts)
-        breaks = points[points <= _SPACE]
-        ends = np.flatnonzero(breaks == _END_OF_TEXT)
+        ends = np.flatnonzero(points[points <= _SPACE] == _END_OF_TEXT)
         letters = points[points != _END_OF_TEXT]
         letters[letters == _SPACE] = _END_OF_TEXT
         tokens = split(letters)
-        distinct, ids = np.unique(word_hashes(tokens), return_inverse=True)
-        examples = np.empty(len(distinct), np.intp)
+        self.hashes, ids = np.unique(word_hashes(tokens), return_inverse=True)
+        examples = np.empty(self.count, np.intp)
         examples[ids] = np.arange(len(ids))
-        starts = np.concatenate([[0], ends - np.arange(len(ends))])
-        self._hold(tokens.take(examples).values, Runs(ids, starts), len(distinct))
+        distinct = tokens.take(examples)
+        self.texts = Runs(ids, np.concatenate([[0], ends - np.arange(len(ends))]))
+        self.spelled, self.lengths = distinct.values, distinct.lengths - 1
 
-    def _hold(self, spelled: Ints, texts: Runs, count: int) -> None:
-        self.spelled, self.texts, self.count = spelled, texts, count
-        # Features that several members read, so that each is worked out once.
-        self.extracted: dict[str, tuple[Runs, Runs]] = {}
+    @property
+    def count(self) -> int:
+        return len(self.hashes)
+
+    @cached_property
+    def extracted(self) -> dict[str, tuple[Runs, Runs]]:
+        """Features that several members read, so that each is worked out once."""
+        return {}
 
     def where(self, kept: Mask) -> "Words":
         """The texts with only some of their words. `kept` has a flag for each of `texts.values`."""
         texts = self.texts.where(kept)
         used = np.zeros(self.count, bool)
         used[texts.values] = True
-        spelled = self.spelled[np.repeat(used, split(self.spelled).lengths)]
+        return self._only(used, Runs((np.cumsum(used) - 1)[texts.values], texts.starts))
+
+    def each(self, chosen: Mask) -> "Words":
+        """Some of the distinct words, each as a text."""
+        return self._only(chosen, Runs.evenly(np.arange(chosen.sum())))
+
+    def _only(self, chosen: Mask, texts: Runs) -> "Words":
         fewer = Words.__new__(Words)
-        fewer._hold(spelled, Runs((np.cumsum(used) - 1)[texts.values], texts.starts), used.sum())
+        fewer.spelled = self.spelled[np.repeat(chosen, self.lengths + 1)]
+        fewer.lengths, fewer.hashes = self.lengths[chosen], self.hashes[chosen]
+        fewer.keys, fewer.texts = self.keys[chosen], texts
         return fewer
 
     @cached_property
@@ -204,3 +218,9 @@ class Batch:
     @cached_property
     def words(self) -> Words:
         return Words(self.raw)
+
+
+def batches(texts: Sequence[str]) -> Iterator[Batch]:
+    """Runs of texts small enough to keep memory flat; one empty batch for no texts."""
+    for start in range(0, max(len(texts), 1), BATCH_ROWS):
+        yield Batch(texts[start : start + BATCH_ROWS])

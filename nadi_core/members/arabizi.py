@@ -6,7 +6,7 @@ far more than on its vowels.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
@@ -136,18 +136,12 @@ class LatinWords:
     def keys(self) -> list[Runs]:
         """For each word: its n-grams, itself, its consonants' n-grams, and its consonants."""
         spelled, bare = code_points(self.distinct), code_points(consonants(self.distinct))
-        each = np.arange(len(self.distinct) + 1)
         return [
             gram_keys(spelled, (2, 3, 4, 5)),
-            Runs(word_keys(spelled), each),
+            Runs.evenly(word_keys(spelled)),
             gram_keys(bare, (3, 4, 5)),
-            Runs(word_keys(bare), each),
+            Runs.evenly(word_keys(bare)),
         ]
-
-    def features(self, index: KeyIndex) -> Iterator[csr_array]:
-        """For each kind of key, words by the keys of `index`. A last column has unknown keys."""
-        for keys in self.keys:
-            yield incidence(index.find_runs(keys), len(index) + 1)
 
     def sums(self, weights: Weights) -> Floats:
         """Words by the columns of `weights`."""
@@ -155,9 +149,7 @@ class LatinWords:
 
     def bag(self, wanted: Mask) -> csr_array:
         """Texts by words: 1 where the text holds the word, and it is wanted."""
-        kept = wanted[self.texts.values]
-        lengths = np.bincount(self.texts.owners[kept], minlength=len(self.texts))
-        return incidence(Runs.of(self.texts.values[kept], lengths), len(self.distinct))
+        return incidence(self.texts.where(wanted[self.texts.values]), len(self.distinct))
 
 
 def _spread(log_p: Floats, share: float) -> Floats:
@@ -183,8 +175,6 @@ class Arabizi:
     carried: Weights
     attested: Weights
     attested_columns: Ints
-    # For `Scores.plausible`.
-    threshold: float
 
     def read(self, texts: Sequence[str]) -> tuple[Mask, Floats]:
         """Which texts are Arabizi, and log-probabilities (rows by `labels`) under equal shares."""
@@ -223,7 +213,6 @@ class Arabizi:
             "names": self.names.keys,
             "common": self.common.keys,
             "attested_columns": self.attested_columns,
-            "threshold": np.array([self.threshold]),
         }
         for name in _TABLES:
             table: Weights = getattr(self, name)
@@ -239,8 +228,7 @@ class Arabizi:
             for n in _TABLES
         )
         names, common = KeyIndex(stored["names"]), KeyIndex(stored["common"])
-        columns, threshold = stored["attested_columns"], stored["threshold"].item()
-        return cls(names, common, groups, carried, attested, columns, threshold)
+        return cls(names, common, groups, carried, attested, stored["attested_columns"])
 
 
 @cache

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import ClassVar, Protocol, Self, runtime_checkable
 
+import numpy as np
+
 from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
 from nadi_core.text import Batch
@@ -42,3 +44,10 @@ class ReadsContext(Protocol):
 
     def context(self, text: str) -> list[tuple[str, str]]:
         """The (label code, tweet) pairs that the member reads with `text`, nearest first."""
+
+
+def member_logits(member: Member, batch: Batch, labels: LabelSpace) -> Floats:
+    """A member's raw scores in the columns of `labels`, all of which it knows."""
+    if not len(batch):
+        return np.zeros((0, len(labels)), np.float32)
+    return member.logits(batch)[:, member.labels.columns(labels)].astype(np.float32)

@@ -6,7 +6,7 @@ a dialect word seen a thousand times. Here the counts are the same, and their we
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Self, cast
 
@@ -19,6 +19,7 @@ from nadi_core.members.features import OF_PAIRS, Source, keys_of, summed_rows, u
 from nadi_core.members.network import NETWORK_FILE, Network
 from nadi_core.ngrams import KeyIndex, Runs
 from nadi_core.text import Batch, Words
+from nadi_core.word_cache import WordCache
 
 STEP = 1 / 16
 FLAGS = 2
@@ -42,15 +43,16 @@ class Evidence:
 
     def by_unit(self, words: Words, source: Source) -> Floats:
         """For each unit, how far it leans to each label, and last how common it is."""
-        keys = keys_of(words, source)
+        keys, size = keys_of(words, source), self.levels.shape[1]
         if source.endswith(("grams", "joints")):
             levels = summed_rows(self.index.find_runs(keys), self.levels)
-            levels /= np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
         else:
             levels = self.levels.take(self.index.find(keys.values), axis=0).astype(np.float32)
-        size = levels.shape[1]
-        centring = np.hstack([np.eye(size) - 1 / size, np.full((size, 1), 0.25 / size)])
-        return np.asarray(levels @ (STEP * centring).astype(np.float32))
+        # These products are exact, so a row is the same in any batch.
+        centring = np.hstack([size * np.eye(size) - 1, np.full((size, 1), 0.25)]).astype(np.float32)
+        evidence = levels @ centring
+        evidence *= STEP / size / np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
+        return np.asarray(evidence)
 
     def save(self, path: Path) -> None:
         # Most keys were seen under one or two labels, so only the cells that are set are kept.
@@ -82,22 +84,30 @@ class Tokens:
     a word, and that the text has had this word before.
     """
 
-    def __init__(self, words: Words, evidence: Mapping[str, Evidence]) -> None:
-        of_words: list[Floats] = []
-        of_pairs: list[Floats] = []
-        for name, table in evidence.items():
-            source = source_of(name)
-            (of_pairs if source in OF_PAIRS else of_words).append(table.by_unit(words, source))
-        self._words, self._word_ids = np.hstack(of_words), words.texts.values
-        self._pairs, self._pair_ids = np.hstack(of_pairs), units_of(words, "pairs").values
-        self._flags = np.ones((len(self._word_ids), FLAGS), np.float32)
-        self._flags[words.texts.firsts, 1] = 0
+    def __init__(
+        self, words: Words, evidence: Mapping[str, Evidence], cache: WordCache | None = None
+    ) -> None:
+        def read(some: Words, *, of_pairs: bool) -> list[Floats]:
+            return [
+                table.by_unit(some, source_of(name))
+                for name, table in evidence.items()
+                if (source_of(name) in OF_PAIRS) == of_pairs
+            ]
+
+        def by_word(some: Words) -> Floats:
+            return np.hstack(read(some, of_pairs=False))
+
+        flags, pair_ids = np.array([[1, 1], [1, 0]], np.float32), units_of(words, "pairs").values
+        # Each part is a table, and each position's row in it.
+        self._parts = [
+            (cache.rows(words, by_word) if cache else by_word(words), words.texts.values),
+            *((table, pair_ids) for table in read(words, of_pairs=True)),
+            (flags, words.texts.firsts.view(np.uint8)),
+        ]
 
     def at(self, positions: Ints) -> Floats:
         """Positions, counted through all texts, by features."""
-        words = self._words.take(self._word_ids[positions], axis=0)
-        pairs = self._pairs.take(self._pair_ids[positions], axis=0)
-        return np.hstack([words, pairs, self._flags[positions]])
+        return np.hstack([table.take(rows[positions], axis=0) for table, rows in self._parts])
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +116,7 @@ class BayesMember:
     labels: LabelSpace
     evidence: Mapping[str, Evidence]
     network: Network
+    _cache: WordCache = field(default_factory=WordCache, init=False)
 
     def logits(self, batch: Batch) -> Floats:
         return self._run("logits", batch.words)
@@ -114,7 +125,7 @@ class BayesMember:
         return self._run("vector", batch.words)
 
     def _run(self, output: str, words: Words) -> Floats:
-        tokens = Tokens(words, self.evidence)
+        tokens = Tokens(words, self.evidence, self._cache)
         # A phrase said again is no new evidence, and no tweet teaches what to make of many repeats.
         pairs = units_of(words, "pairs")
         positions = Runs(np.flatnonzero(pairs.firsts), pairs.distinct.starts)

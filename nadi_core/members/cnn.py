@@ -22,8 +22,7 @@ def pieces_of(words: Words, splitter: SentencePieceProcessor) -> Runs:
     """Each text's sub-word ids. No piece spans two words, so each word is split once."""
     split = splitter.encode(words.folded_strings, num_threads=1) if words.count else []
     by_word = Runs.of(np.fromiter(chain.from_iterable(split), np.int32), list(map(len, split)))
-    by_token = by_word.take(words.texts.values)
-    return Runs(by_token.values, by_token.starts[words.texts.starts])
+    return words.texts.expanded(by_word)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,12 +19,8 @@ OF_PAIRS = ("pairs", "joints")
 # Past this many words a text counts by its average, so that length alone never makes it surer.
 LONG_TEXT = 60
 
-_RUNS_A_STEP = 4096
+_RUNS_A_STEP = 2048
 _IS_VOWEL = np.isin(np.arange(0x900), list(map(ord, "اوي")))
-
-
-def _each(keys: Ints, count: int = 1) -> Runs:
-    return Runs(keys, np.arange(0, len(keys) + 1, count))
 
 
 def _before(words: Words, by_word: Ints) -> Ints:
@@ -38,7 +34,7 @@ def _before(words: Words, by_word: Ints) -> Ints:
 def _pairs(words: Words) -> tuple[Runs, Runs]:
     keys = pair_keys(_before(words, words.keys), words.keys[words.texts.values])
     distinct, ids = np.unique(keys, return_inverse=True)
-    return _each(distinct), Runs(ids, words.texts.starts)
+    return Runs.evenly(distinct), Runs(ids, words.texts.starts)
 
 
 def _joints(words: Words) -> tuple[Runs, Runs]:
@@ -54,17 +50,17 @@ def _joints(words: Words) -> tuple[Runs, Runs]:
     second = words.texts.values[examples]
     lefts = np.column_stack([whole, ending, ending, whole + 1])
     rights = np.column_stack([prefixes, words.keys, prefixes, suffixes])[second]
-    return _each(pair_keys(lefts, rights).ravel(), 4), units
+    return Runs.evenly(pair_keys(lefts, rights).ravel(), 4), units
 
 
 _EXTRACTORS: dict[Source, Callable[[Words], tuple[Runs, Runs]]] = {
     "grams": lambda words: (gram_keys(words.spelled, (2, 3, 4, 5)), words.texts),
     "folded_grams": lambda words: (gram_keys(words.folded, (4, 6)), words.texts),
     "long_grams": lambda words: (gram_keys(words.spelled, (5, 7)), words.texts),
-    "spellings": lambda words: (_each(word_keys(words.spelled)), words.texts),
-    "words": lambda words: (_each(words.keys), words.texts),
+    "spellings": lambda words: (Runs.evenly(word_keys(words.spelled)), words.texts),
+    "words": lambda words: (Runs.evenly(words.keys), words.texts),
     "consonants": lambda words: (
-        _each(word_keys(words.folded[~_IS_VOWEL.take(words.folded)])),
+        Runs.evenly(word_keys(words.folded[~_IS_VOWEL.take(words.folded)])),
         words.texts,
     ),
     "pairs": _pairs,
@@ -96,8 +92,8 @@ def incidence(runs: Runs, columns: int) -> csr_array:
 
 
 def unit_features(words: Words, source: Source, index: KeyIndex) -> csr_array:
-    """Units by the keys of `index`, with a last column for all unknown keys."""
-    return incidence(index.find_runs(keys_of(words, source)), len(index) + 1)
+    """Units by the keys of `index`."""
+    return incidence(index.find_runs(keys_of(words, source)), len(index))
 
 
 def summed_rows(rows: Runs, levels: Ints, steps: Floats | None = None) -> Floats:

@@ -1,7 +1,7 @@
 """A linear model over character n-grams, words and word pairs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self, cast
@@ -12,9 +12,18 @@ from scipy.sparse import csr_array
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import LONG_TEXT, OF_PAIRS, Source, keys_of, summed_rows, text_units
+from nadi_core.members.features import (
+    LONG_TEXT,
+    OF_PAIRS,
+    Source,
+    keys_of,
+    summed_rows,
+    text_units,
+    units_of,
+)
 from nadi_core.ngrams import KeyIndex, Runs
-from nadi_core.text import Batch
+from nadi_core.text import Batch, Words
+from nadi_core.word_cache import WordCache
 
 _BIAS = "bias.safetensors"
 
@@ -35,11 +44,11 @@ class Weights:
 
     def sums(self, keys: Runs) -> Floats:
         """Runs of keys by labels. An unknown key adds nothing."""
-        return summed_rows(self.index.find_runs(keys), *self._with_unknown)
+        return summed_rows(self.index.find_runs(keys), self.levels, self._float_steps)
 
     @cached_property
-    def _with_unknown(self) -> tuple[Ints, Floats]:
-        return np.pad(self.levels, ((0, 1), (0, 0))), np.append(self.steps, 0).astype(np.float32)
+    def _float_steps(self) -> Floats:
+        return self.steps.ravel().astype(np.float32)
 
 
 def length_factors(text_words: csr_array) -> Floats:
@@ -56,19 +65,24 @@ class LinearMember:
     labels: LabelSpace
     weights: Mapping[Source, Weights]
     bias: Floats
+    _cache: WordCache = field(default_factory=WordCache, init=False)
 
     def logits(self, batch: Batch) -> Floats:
         words = batch.words
-        by_word = np.zeros((words.count, len(self.labels)), np.float32)
-        by_text = np.zeros((len(batch), len(self.labels)), np.float32)
-        for source, weights in self.weights.items():
-            sums = weights.sums(keys_of(words, source))
-            if source in OF_PAIRS:
-                by_text += text_units(words, source) @ sums
-            else:
-                by_word += sums
         text_words = text_units(words, "words")
-        return np.asarray((by_text + text_words @ by_word) * length_factors(text_words) + self.bias)
+        sums = text_words @ self._cache.rows(words, self._by_word)
+        for source, weights in self.weights.items():
+            if source in OF_PAIRS:
+                pairs = units_of(words, source).distinct
+                sums += weights.sums(pairs.expanded(keys_of(words, source)))
+        return np.asarray(sums * length_factors(text_words) + self.bias)
+
+    def _by_word(self, words: Words) -> Floats:
+        sums = np.zeros((words.count, len(self.labels)), np.float32)
+        for source, weights in self.weights.items():
+            if source not in OF_PAIRS:
+                sums += weights.sums(keys_of(words, source))
+        return sums
 
     def save(self, folder: Path) -> None:
         (folder / _BIAS).write_bytes(save({"bias": self.bias}))

@@ -12,7 +12,7 @@ from nadi_core.arrays import Floats, Ints
 
 NETWORK_FILE = "network.onnx"
 # Few enough that a layer's output stays in the processor's cache.
-_TOKENS_A_CALL = 2048
+_TOKENS_A_CALL = 1024
 
 
 class Network:

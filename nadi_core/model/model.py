@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +10,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Mask, Objects
+from nadi_core.arrays import Floats, Mask
 from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.calibration import (
     COVERAGE,
@@ -23,37 +22,21 @@ from nadi_core.ensemble.calibration import (
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import InputError
-from nadi_core.gate import ARABIZI, NO_EVIDENCE, OTHER_SCRIPT, Gate, shipped_gate
-from nadi_core.labels import MSA, LabelSpace
-from nadi_core.members.arabizi import Arabizi, shipped_arabizi
+from nadi_core.gate import Gate, shipped_gate
+from nadi_core.labels import LabelSpace
+from nadi_core.members.arabizi import Arabizi
 from nadi_core.members.base import Embeds, Member, ReadsContext
 from nadi_core.model.answers import Answers, Prediction, Votes
+from nadi_core.model.pipeline import Pipeline
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.spans import Span, find_spans, score_in_parts
-from nadi_core.names import OF_NAMES, Mention, Names, Part, Parts, shipped_names
+from nadi_core.names import OF_NAMES, Mention, Names, Part, shipped_names
 from nadi_core.scores import Scores, softmax
-from nadi_core.text import Batch, row_hashes, same_as_any
+from nadi_core.text import row_hashes, same_as_any
 
-BATCH_ROWS = 16_384
 # A small CNN's vector finds tweets of like wording. Joined to the ensemble's probabilities at this
 # weight, it finds tweets of the same country as well (benchmarks/embeddings.py).
 _LEANING_WEIGHT = 0.6
-_LATIN_LETTER = re.compile("[A-Za-z]")
-# A log-probability that stays finite, so that any choice of labels can be rescaled.
-_IMPOSSIBLE = -50.0
-
-
-def batches(texts: Sequence[str]) -> Iterator[Batch]:
-    """Runs of texts small enough to keep memory flat; one empty batch for no texts."""
-    for start in range(0, max(len(texts), 1), BATCH_ROWS):
-        yield Batch(texts[start : start + BATCH_ROWS])
-
-
-def member_logits(member: Member, batch: Batch, labels: LabelSpace) -> Floats:
-    """A member's raw scores in the columns of `labels`, all of which it knows."""
-    if not len(batch):
-        return np.zeros((0, len(labels)), np.float32)
-    return member.logits(batch)[:, member.labels.columns(labels)].astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -216,58 +199,32 @@ class Model:
     def _read_whole(self, rows: list[str], ids: Iterable[str] | None, shown: bool) -> Votes:
         row_ids = row_numbers(len(rows)) if ids is None else tuple(map(str, ids))
         asked = self.member_names if shown else self.voters.counted
-        logits, reasons, unmarked = self._read(rows, asked)
-        members = self.voters.members(logits)
-        ensemble = self.voters.ensemble(members)
-        in_dialect = np.array(self.all_labels.codes)[ensemble.argmax(axis=1)] != MSA
-        reasons[unmarked & in_dialect & ~reasons.astype(bool)] = NO_EVIDENCE
-        by_members = ~reasons.astype(bool)
-        self._read_latin(rows, reasons, ensemble)
+        read = self._pipeline.read(rows, asked)
 
         def as_scores(log_probabilities: Floats, answered: Mask) -> Scores:
             probabilities = self._restricted(log_probabilities) * answered[:, None]
             return Scores(row_ids, self.labels, probabilities)
 
+        left_out = self.labels.columns(self.all_labels) < 0
         return Votes(
-            as_scores(ensemble, ~reasons.astype(bool)),
-            {name: as_scores(member, by_members) for name, member in members.items() if shown},
-            reasons.tolist(),
-            self._excluded(ensemble),
+            as_scores(read.ensemble, ~read.reasons.astype(bool)),
+            {name: as_scores(own, read.voted) for name, own in read.members.items() if shown},
+            read.reasons.tolist(),
+            softmax(read.ensemble)[:, left_out].sum(axis=1) if left_out.any() else None,
         )
 
-    def _read(self, rows: list[str], members: list[str]) -> tuple[dict[str, Floats], Objects, Mask]:
-        """Each member's logits, the gate's reasons, and the texts with too little for a country."""
-        gate = self.gate if self.sets_names_aside else replace(self.gate, floor=0.0)
-        logits: dict[str, list[Floats]] = {name: [] for name in members}
-        reasons, unmarked = [], []
-        for parts in self._parts(rows):
-            words = parts["without-names" if self.sets_names_aside else "all"].words
-            declined, evidence = gate.judge(parts.texts, words)
-            reasons.append(declined)
-            unmarked.append(evidence < gate.floor)
-            for name, own in logits.items():
-                batch = parts[self.reads.get(name, "all")]
-                own.append(member_logits(self.members[name], batch, self.all_labels))
-        joined = {name: np.concatenate(own) for name, own in logits.items()}
-        return joined, np.concatenate(reasons), np.concatenate(unmarked)
-
-    def _parts(self, rows: list[str]) -> Iterator[Parts]:
-        return (Parts(batch.raw, self.names) for batch in batches(rows))
-
-    def _read_latin(self, rows: list[str], reasons: Objects, ensemble: Floats) -> None:
-        """Answer the declined rows that are Arabizi, in place; or else give that as the reason."""
-        declined = np.flatnonzero((reasons == OTHER_SCRIPT) | (reasons == NO_EVIDENCE))
-        latin = declined[[bool(_LATIN_LETTER.search(rows[row])) for row in declined.tolist()]]
-        if not len(latin):
-            return
-        reader = self.arabizi or shipped_arabizi()
-        recognised, log_probabilities = reader.read([rows[row] for row in latin.tolist()])
-        found = latin[recognised]
-        reasons[found] = None if self.arabizi else ARABIZI
-        if self.arabizi:
-            ensemble[found] = _IMPOSSIBLE
-            columns = self.all_labels.columns(reader.labels)
-            ensemble[found[:, None], columns] = log_probabilities[recognised]
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(
+            self.all_labels,
+            self.members,
+            self.voters,
+            self.gate,
+            self.reads,
+            self.names,
+            self.sets_names_aside,
+            self.arabizi,
+        )
 
     def mentions(self, text: str) -> list[Mention]:
         """The names and hashtags in a text, whether or not this model sets them aside."""
@@ -280,10 +237,6 @@ class Model:
     def holds_name(self, texts: Sequence[str]) -> Mask:
         """Which texts have any `mentions`. Of single words, which are names."""
         return (self.names or shipped_names()).held_by(texts)
-
-    def _excluded(self, log_probabilities: Floats) -> Floats | None:
-        left_out = self.labels.columns(self.all_labels) < 0
-        return softmax(log_probabilities)[:, left_out].sum(axis=1) if left_out.any() else None
 
     def _restricted(self, log_probabilities: Floats) -> Floats:
         return softmax(log_probabilities[:, self.all_labels.columns(self.labels)])
@@ -331,17 +284,15 @@ class Model:
         rows = _as_strings(texts)
         members = ((name, self.members[name]) for name in self.combiner.weights)
         name, embedder = next(((n, m) for n, m in members if isinstance(m, Embeds)), ("", None))
-
-        def leanings() -> Floats:
-            return np.sqrt((self.scores(rows) if scores is None else scores).probabilities)
-
-        if embedder is None:
-            return _unit(leanings())
-        part = self.reads.get(name, "all")
-        vectors = _unit(np.concatenate([embedder.embed(each[part]) for each in self._parts(rows)]))
-        if embedder.kind != "cnn":
-            return vectors
-        return _unit(np.hstack([vectors, _LEANING_WEIGHT * leanings()]))
+        found = []
+        if embedder:
+            part = self.reads.get(name, "all")
+            runs = [embedder.embed(each[part]) for each in self._pipeline.parts(rows)]
+            found.append(_unit(np.concatenate(runs)))
+        if not embedder or embedder.kind == "cnn":
+            answers = self.scores(rows) if scores is None else scores
+            found.append(_LEANING_WEIGHT * np.sqrt(answers.probabilities))
+        return _unit(np.hstack(found))
 
     def context(self, text: str) -> dict[str, list[tuple[str, str]]]:
         """For each member that reads retrieved tweets, its (label, tweet) pairs for `text`."""

@@ -14,10 +14,9 @@ from nadi_core.arrays import Floats, Mask
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
-from nadi_core.members.base import Embeds, Member
+from nadi_core.members.base import Embeds, Member, member_logits
 from nadi_core.members.kinds import member_class
 from nadi_core.members.linear import LinearMember
-from nadi_core.model.model import member_logits
 from nadi_core.scores import log_softmax
 from nadi_core.text import Batch
 

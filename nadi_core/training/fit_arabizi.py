@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.corpus import Corpus
-from nadi_core.ensemble.calibration import conformal_threshold
 from nadi_core.labels import COUNTRIES
 from nadi_core.members.arabizi import Arabizi, LatinWords, latin_words
+from nadi_core.members.features import incidence
 from nadi_core.members.linear import Weights, length_factors
 from nadi_core.ngrams import KeyIndex, word_keys
 from nadi_core.scores import log_softmax
@@ -81,7 +81,8 @@ def _commonest_keys(words: LatinWords, weights: Floats, most: int) -> KeyIndex:
 
 
 def _features(words: LatinWords, index: KeyIndex) -> csr_array:
-    return reduce(add, words.features(index))[:, :-1]
+    """Words by the keys of `index`."""
+    return reduce(add, (incidence(index.find_runs(keys), len(index)) for keys in words.keys))
 
 
 def _index_of(words: Iterable[str]) -> KeyIndex:
@@ -125,15 +126,14 @@ def fit_arabizi(
     groups: Sequence[Usage],
     carried: Weights,
     real: Corpus,
-    romanised: Corpus,
     *,
     names: Iterable[str],
     likely_names: Iterable[str],
 ) -> Arabizi:
     """A reader, from a usage for each of `GROUPS` and the result of `fit_carried`.
 
-    `real` is Arabizi from two countries or more. `romanised` stands in for that of all countries,
-    and only sets the threshold. `likely_names` are names unless they are common in Arabizi.
+    `real` is Arabizi from two countries or more. `likely_names` are names unless they are common
+    in Arabizi.
     """
     common = [{w for w, share in blend([(u, 1)]).items() if share > _COMMON_SHARE} for u in groups]
     reader = Arabizi(
@@ -143,17 +143,15 @@ def fit_arabizi(
         carried=carried,
         attested=Weights.quantised(np.zeros(0, np.uint32), np.zeros((0, 1))),
         attested_columns=np.zeros(1, np.intp),
-        threshold=0.0,
     )
     words = LatinWords(map(latin_words, real.texts))
     recognised, bag = reader.recognise(words)
     bag = csr_array(bag.multiply(length_factors(bag)))[recognised]
-    gold = _gold(real)[recognised]
+    gold = COUNTRIES.columns(real.require_gold())[recognised]
 
     # Until `attested` is fitted, the real texts are a new source, so they calibrate for one.
     scale = _likeliest_scale(bag @ words.sums(carried), gold)
     reader = replace(reader, carried=replace(carried, steps=carried.steps * np.float16(scale)))
-    threshold = min(_threshold(reader, corpus) for corpus in (real, romanised))
 
     index = _commonest_keys(words, bag.sum(axis=0), _ATTESTED_KEYS)
     model = LogisticRegression(C=0.1, fit_intercept=False, class_weight="balanced", max_iter=300)
@@ -161,11 +159,7 @@ def fit_arabizi(
     if len(model.classes_) == 2:
         weights = weights * [-0.5, 0.5]
     attested = Weights.quantised(index.keys, weights)
-    return replace(reader, attested=attested, attested_columns=model.classes_, threshold=threshold)
-
-
-def _gold(corpus: Corpus) -> Ints:
-    return COUNTRIES.columns(corpus.gold or ())
+    return replace(reader, attested=attested, attested_columns=model.classes_)
 
 
 def _likeliest_scale(logits: Floats, gold: Ints) -> float:
@@ -175,8 +169,3 @@ def _likeliest_scale(logits: Floats, gold: Ints) -> float:
         return float(-log_softmax(logits * scale)[np.arange(len(gold)), gold].mean())
 
     return float(minimize_scalar(loss, bounds=(0.05, 5)).x)
-
-
-def _threshold(reader: Arabizi, corpus: Corpus) -> float:
-    recognised, log_p = reader.read(corpus.texts)
-    return conformal_threshold(np.exp(log_p[recognised]), _gold(corpus)[recognised])

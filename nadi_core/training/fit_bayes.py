@@ -159,7 +159,7 @@ class _Counts:
         self._shares, self._lengths = csr_array(shares), words.texts.lengths
         self._units = text_units(words, source)
         index = common_keys(words, source, self._min_count)[0]
-        features = unit_features(words, source, index)[:, :-1]
+        features = unit_features(words, source, index)
         totals = csr_array(features.T @ (self._units.T @ self._shares))
         kept = np.flatnonzero(totals.sum(axis=1) > self._min_count - 0.01)
         self._index, self._features = KeyIndex(index.keys[kept]), features[:, kept]

@@ -42,7 +42,7 @@ def fit(job: Job, settings: LinearSettings) -> LinearMember:
     for source, weight in settings.sources.items():
         index, counts = common_keys(words, source, settings.min_count)
         idf = 1 + np.log1p(len(gold) / counts)
-        by_unit = unit_features(words, source, index)[:, :-1]
+        by_unit = unit_features(words, source, index)
         keys.append(index.keys)
         values.append((_SCALE * weight * idf).astype(np.float32))
         blocks.append(text_units(words, source) @ by_unit.multiply(values[-1]).tocsr())

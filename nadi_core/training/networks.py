@@ -20,7 +20,6 @@ from nadi_core.training.loop import Examples, LoopSettings, train
 @dataclass(frozen=True)
 class NetworkSettings(LoopSettings):
     batch_size: PositiveInt = 256
-    weight_decay: float = 0.01
     # An epoch draws at most this many times the median label's rows from any one label.
     label_cap: PositiveFloat | None = 2.0
     # And this many from a label of a narrow corpus, or a third of its rows if that is more.
@@ -68,13 +67,7 @@ def train_classifier(
         of_gold = log_p.masked_fill(wrong.to(gold.device)[gold], -1e4).logsumexp(dim=1)
         return -of_gold.mean().lerp(log_p.mean(), settings.label_smoothing)
 
-    learning = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(
-        learning, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
-    train(
-        classifier, epoch, dev, settings, job.work_dir, job.seed, optimisers=[optimiser], loss=loss
-    )
+    train(classifier, epoch, dev, settings, job.work_dir, job.seed, loss=loss)
 
 
 def _epoch_shares(gold: Ints, job: Job, settings: NetworkSettings) -> tuple[list[Ints], Ints]:

@@ -85,3 +85,19 @@ def test_runs_are_taken_and_padded():
     runs = Runs.of(np.array([5, 6, 7]), [2, 0, 1])
     assert runs.padded(np.array([2, 1, 0]), -1).tolist() == [[7, -1], [-1, -1], [5, 6]]
     assert runs.padded(np.array([1]), -1).tolist() == [[-1]]
+
+
+@given(st.lists(st.lists(st.integers(0, 4), max_size=5), max_size=5))
+def test_runs_agree_with_lists(rows):
+    def runs_of(lists):
+        return Runs.of(np.array([v for row in lists for v in row], int), list(map(len, lists)))
+
+    def listed(runs):
+        return [part.tolist() for part in np.split(runs.values, runs.starts)[1:-1]]
+
+    runs, parts = runs_of(rows), [[7], [], [8, 9], [7, 7], [6]]
+    assert listed(runs.distinct) == [list(dict.fromkeys(row)) for row in rows]
+    assert listed(runs.where(runs.values > 1)) == [[v for v in row if v > 1] for row in rows]
+    assert listed(runs.expanded(runs_of(parts))) == [
+        [part for v in row for part in parts[v]] for row in rows
+    ]

@@ -44,7 +44,7 @@ def reader():
     real = Corpus.of([*REAL.values()] * 10, [*REAL] * 10)
     groups = [arabic, *(usage_of([text]) for text in FOREIGN)]
     names = {"names": ["masr"], "likely_names": ["mzyan", "wahran"]}
-    return fit_arabizi(groups, fit_carried(usages), real, real, **names)
+    return fit_arabizi(groups, fit_carried(usages), real, **names)
 
 
 @pytest.mark.parametrize(
@@ -123,4 +123,3 @@ def test_a_saved_reader_gives_the_same_answers(reader, tmp_path):
     loaded = Arabizi.load(tmp_path)
     texts = [*REAL.values(), "Ezayak masr", *FOREIGN]
     np.testing.assert_equal(loaded.read(texts), reader.read(texts))
-    assert loaded.threshold == reader.threshold
