@@ -124,12 +124,6 @@ class MultiLabelEvaluation:
         marked = np.where(columns >= 0, submission.marks()[:, columns], others)
         return cls(gold, scores, marked, name)
 
-    @classmethod
-    def of_output(cls, gold: MultiLabelCorpus, output: Any, name: str) -> "MultiLabelEvaluation":
-        """A file's own marks."""
-        marked = output.chosen @ output.scores.labels.right_for(gold.labels).T
-        return cls(gold, output.scores, marked, name, output.source, output.column)
-
     def __len__(self) -> int:
         return len(self.marked)
 
