@@ -8,38 +8,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nadi_core.arrays import Floats
-from nadi_core.ensemble.likelihood import DevScores, assumed_prior
+from nadi_core.ensemble.likelihood import DevScores
 from nadi_core.errors import ModelError
 from nadi_core.labels import MSA, LabelSpace, region_of
 from nadi_core.scores import Scores
-from nadi_core.shares.mixture import Reference, likeliest_shares, nearest_shares
+from nadi_core.shares.mixture import Mixture, likeliest_shares, nearest_shares
 
 CONFIDENCE = 0.95
 MIN_ROWS = 200
 # Past this many rows the error comes from the dev set's size, so a random sample does as well.
 SAMPLE_ROWS = 100_000
-_SHIFT_ROWS = 5_000
 
 # A share near zero has a spread near zero, yet a few of its rows can hide in any set.
 _HIDDEN_ROWS = 5
 # A share under this part of an equal share is slight.
-_SLIGHT = 0.25
+_SLIGHT = 1 / 3
 # A missing dialect keeps this weight, so that a stray tweet that is unmistakable keeps its label.
 _LEAST_WEIGHT = 0.03
 
 # The allowances for a shift of domain were measured on sources left out of training
 # (train/unfamiliar_shares.py). Errors hardly grow once the shift is plain, so they are full here.
-_PLAIN_SHIFT = 0.08
-# The likelihoods' power falls by `_TEMPERING`, so that bland text does not show a bland dialect,
-# and dialects move towards MSA by `_FORMALITY`, so that formal text is not all taken for MSA.
-_TEMPERING, _FORMALITY = 0.2, 0.3
-# An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times sqrt(share * (1 - share)).
-# A little of the latter is always there, for a shift that is too small to see.
-_LEAST_MARGIN, _MARGIN, _UNSEEN_MARGIN = 0.035, 0.3, 0.08
+_PLAIN_SHIFT = 0.04
+# For each row counted as dialect, this much of another reads as MSA: as a rule, and at most.
+_FORMAL = np.array([[0.15], [0.8]])
+# An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times share * (1 - share).
+_LEAST_MARGIN, _MARGIN = 0.04, 0.3
+# This much of the bland text may all be of one label that shows a `_TRACE`, or none of it may.
+_BLAND, _TRACE = 0.75, 0.002
 # This much of a region's share may lie with another of its countries.
 _CONFUSION = 0.4
-# A dialect that seems to be missing may only be disguised, and keeps this weight.
-_WARY_WEIGHT = 0.7
+# A dialect that seems to be missing may only be disguised. It may have this much of its mean
+# probability as its share, and keeps this weight.
+_DISGUISED = 0.5
 
 
 @dataclass(frozen=True)
@@ -153,20 +153,14 @@ class ShareEstimate:
 class ShareEstimator:
     """Estimates shares from the scores of a model whose `dev_scores` these are."""
 
-    def __init__(self, dev: DevScores | None) -> None:
+    def __init__(self, dev: DevScores | None, allowance: float = 1.0) -> None:
+        """`allowance` scales the margins for a shift, so that they can be measured."""
         if dev is None:
             raise ModelError(
                 "Estimating dialect shares needs a calibrated model; "
                 "calibrate this one with `nadi ensemble MODEL --dev FILE --out DIR`."
             )
-        scores, gold = dev
-        self.labels, prior = scores.labels, assumed_prior(dev)
-        ratios, columns = _ratios(scores.probabilities, prior), self.labels.columns([*gold, MSA])
-        self._dev = Reference(prior, ratios, columns[:-1], columns[-1])
-        self._regions = LabelSpace(tuple(dict.fromkeys(map(region_of, self.labels))))
-        self._region_of = self._regions.columns(map(region_of, self.labels))
-        # Labels by regions.
-        self._membership = np.eye(len(self._regions))[self._region_of]
+        self.labels, self._mixture, self._allowance = dev[0].labels, Mixture(dev), allowance
 
     def __call__(
         self,
@@ -183,32 +177,56 @@ class ShareEstimator:
         """
         if rows - undetermined < fewest_rows:
             return ShareEstimate(self.labels, rows, undetermined, fewest_rows=fewest_rows)
-        dev, membership, region = self._dev, self._membership, self._region_of
-        ratios = _ratios(sample, dev.prior)
-        plain = likeliest_shares(ratios)
-        draws = dev.share_draws(ratios, plain)
+        mixture = self._mixture
+        membership, region = mixture.membership, mixture.region
+        ratios = mixture.ratios(sample)
+        fit = likeliest_shares(ratios)
+        (likeliest,), (bland,) = mixture.split(fit[None])
+        draws, bland_draws = mixture.split(mixture.draws(ratios, fit))
         if shift is None:
-            some = np.random.default_rng(0).permutation(len(ratios))[:_SHIFT_ROWS]
-            shift = dev.shift(ratios[some], plain, membership)
-        doubt = min(shift / _PLAIN_SHIFT, 1)
-        shifted = dev.tempered(ratios, 1 - doubt * _TEMPERING, doubt * _FORMALITY)
-        tempered = likeliest_shares(shifted) if doubt else plain
+            surely_bland = float(np.quantile(bland_draws, (1 - CONFIDENCE) / 2))
+            shift = max(mixture.gap(ratios, likeliest), surely_bland)
+        doubt, row = min(shift / _PLAIN_SHIFT, 1), 1 / len(sample)
 
-        regions, size = tempered @ membership, len(ratios)
-        least, most = _intervals(regions, plain @ membership, draws @ membership, doubt, size)
-        # Tempering would give all of a region to its largest country, so the plain fit divides it.
-        parts = plain + 1e-9 * tempered
-        shares = regions[region] * parts / np.maximum(parts @ membership, 1e-30)[region]
-        low, high = _intervals(shares, plain, draws, doubt, size)
+        # Rows of the labels' shares: the best estimate, and others that an interval must hold.
+        plain = likeliest @ membership
+        shifted = self._less_formal(mixture.counted(ratios, fit)) / plain
+        readings = likeliest * np.vstack(
+            [1 + doubt * (shifted[:, region] - 1), np.ones(len(region))]
+        )
+
+        def estimate(groups: Floats) -> tuple[Floats, Floats, Floats]:
+            """The shares of `groups` (labels by groups), and the ends of their intervals."""
+            best, others = readings[0] @ groups, readings @ groups
+            by_chance = np.quantile(np.abs((draws - likeliest) @ groups), CONFIDENCE, axis=0)
+            by_shift = doubt * (_LEAST_MARGIN + _MARGIN * best * (1 - best))
+            by_bland = _BLAND * bland * np.array([best, (1 - best) * best / (best + _TRACE)])
+            below, above = np.hypot(by_chance, self._allowance * (by_shift + by_bland))
+            low = np.minimum(best - below, others.min(axis=0))
+            hidden = others.max(axis=0) + by_chance + _HIDDEN_ROWS * row
+            disguised = doubt * (_LEAST_MARGIN + _DISGUISED * sample.mean(axis=0) @ groups)
+            high = np.max([best + above, hidden, disguised], axis=0)
+            return best, np.where(low < row, 0, low), np.minimum(high, 1)
+
+        regions, least, most = estimate(membership)
+        shares, low, high = estimate(np.eye(len(region)))
         # A country's share may pass to its neighbours, but stays within its region's interval.
         movable = doubt * _CONFUSION * (membership.sum(axis=0) > 1)[region]
         low = np.clip(shares - movable * regions[region], 0, np.minimum(low, least[region]))
         high = np.minimum(np.maximum(shares + movable * most[region], high), most[region])
 
         by_label = self._shares(self.labels, shares, low, high)
-        by_region = self._shares(self._regions, regions, least, most)
-        weights = self._weights(by_label, by_region, max(_LEAST_WEIGHT, doubt * _WARY_WEIGHT))
+        by_region = self._shares(mixture.regions, regions, least, most)
+        weights = self._weights(by_label, by_region, max(_LEAST_WEIGHT, doubt * _DISGUISED))
         return ShareEstimate(self.labels, rows, undetermined, by_label, by_region, shift, weights)
+
+    def _less_formal(self, regions: Floats) -> Floats:
+        """A row for each of `_FORMAL`: the shares once dialects have their rows back from MSA."""
+        standard = np.array(self._mixture.regions.codes) == MSA
+        written, spoken = regions @ standard, regions @ ~standard
+        # They take all that they ask if MSA has rows to spare, and never all that it has.
+        taken = _FORMAL / np.hypot(written, _FORMAL * spoken)
+        return np.asarray(regions * (1 + taken * np.where(standard, -spoken, written)))
 
     def _shares(
         self, names: LabelSpace, shares: Floats, low: Floats, high: Floats
@@ -228,9 +246,9 @@ class ShareEstimator:
             ends = [(s.low, s.share if s.status == "missing" else s.high) for s in shares.values()]
             return nearest_shares(prior, *np.array(ends).T)
 
-        prior, membership = self._dev.prior, self._membership
+        prior, membership = self._mixture.prior, self._mixture.membership
         labels, regions = cautious(by_label, prior), cautious(by_region, prior @ membership)
-        shares = labels * (regions / np.maximum(labels @ membership, 1e-12))[self._region_of]
+        shares = labels * (regions / np.maximum(labels @ membership, 1e-12))[self._mixture.region]
         return np.maximum(shares / prior, least).astype(np.float32)
 
 
@@ -261,22 +279,3 @@ class Reservoir:
         if len(self.rows) > self._size:
             kept = np.sort(np.argpartition(self._keys, self._size)[: self._size])
             self.rows, self._keys = self.rows[kept], self._keys[kept]
-
-
-def _ratios(probabilities: Floats, prior: Floats) -> Floats:
-    return np.asarray(np.maximum(probabilities, 1e-9) / prior)
-
-
-def _intervals(
-    shares: Floats, plain: Floats, draws: Floats, doubt: float, rows: int
-) -> tuple[Floats, Floats]:
-    """The low and high ends, which take in the `plain` fit, its `draws`' noise, and the shift."""
-    by_chance = np.quantile(np.abs(draws - plain), CONFIDENCE, axis=0)
-    spread = np.sqrt(np.abs(shares * (1 - shares)))
-    by_shift = doubt * _LEAST_MARGIN + max(doubt * _MARGIN, _UNSEEN_MARGIN) * spread
-    margins = np.hypot(by_chance, by_shift)
-    least, most = np.minimum(shares, plain), np.maximum(shares, plain)
-    # A shift can make a share seem several times larger, but makes little out of nothing.
-    beyond_doubt = least - np.hypot(by_chance, doubt * _LEAST_MARGIN)
-    low = np.maximum(least - margins, np.maximum(beyond_doubt / 3, 0))
-    return low, np.minimum(most + margins + _HIDDEN_ROWS / rows, 1)

@@ -1,21 +1,23 @@
-"""The likeliest shares of a mixture whose components are known, and how far off they may be.
+"""A set as a mixture of a model's labels and of bland text: its shares, and how far off they are.
 
-`ratios[row, label]` is proportional to the likelihood of the row under the label.
+`ratios[row, component]` is proportional to the likelihood of the row under the component.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from nadi_core.arrays import Floats, Ints
+from nadi_core.ensemble.likelihood import DevScores, assumed_prior
+from nadi_core.labels import MSA, LabelSpace, region_of
 from nadi_core.scores import rescaled
 
 _DRAWS = 500
 # At a share of exactly zero one mislabelled row has a boundless slope, so slopes are taken this
 # part of an equal share away from it.
 _SMOOTHING = 0.05
-# The likeliest power strays this far even in a large set like dev: it trades off with shares.
-_POWER_NOISE = 0.1
+# Bland text is plain or formal: it lies these parts of the way from all dialects at once to MSA.
+_FORMALITY, _BLANDNESS = np.array([0.15, 0.6]), 1.5
+# A region with this share counts as half present, when rows are given to those that are.
+_HALF_PRESENT = 0.15
 _TINY = 1e-9
 
 
@@ -39,83 +41,93 @@ def likeliest_shares(ratios: Floats) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-@dataclass(frozen=True, eq=False)
-class Reference:
-    """The dev set that the scores were calibrated on: its ratios, and each row's gold column."""
+class Mixture:
+    """The components are the labels of a model whose `dev` scores these are, and then bland text.
 
-    prior: Floats
-    ratios: Floats
-    gold: Ints
-    # The column of MSA, or -1.
-    standard: int
+    Other sources have many more texts than dev that could be in any dialect. Without components
+    of their own, these would all go to the blandest labels, which are Yemen and MSA.
+    """
 
-    def row_weights(self, shares: Floats) -> Floats:
-        """The weights under which dev's rows have these shares."""
-        return np.asarray(shares[self.gold] / np.bincount(self.gold)[self.gold])
+    def __init__(self, dev: DevScores) -> None:
+        scores, gold = dev
+        self.labels, self.prior = scores.labels, assumed_prior(dev)
+        self.regions = LabelSpace(tuple(dict.fromkeys(map(region_of, self.labels))))
+        # Each label's region, as a column of `regions` and as labels by regions.
+        self.region = self.regions.columns(map(region_of, self.labels))
+        self.membership = np.eye(len(self.regions))[self.region]
+        self._gold = self.labels.columns(gold)
+        dialects = self.regions.columns({region_of(code) for code in gold} - {MSA})
+        self._dialects = rescaled(self.membership.T[np.sort(dialects)]).T
+        # Every component has a mean ratio of 1 on dev, as a density must.
+        self._totals = np.ones(1)
+        self._totals = self._dev_weights(self.prior) @ self.ratios(scores.probabilities)
+        self._totals[: len(self.labels)] = 1
+        self._dev = self.ratios(scores.probabilities)
 
-    def noise(self, shares: Floats, rows: int) -> float:
-        """The variance of the gap between a set's mean and dev's, of a figure of variance 1."""
-        return float(1 / rows + (self.row_weights(shares) ** 2).sum())
+    def ratios(self, probabilities: Floats) -> Floats:
+        """Rows by components, from rows by labels."""
+        ratios = np.maximum(probabilities, _TINY) / self.prior
+        # Among two regions, bland text cannot be told from an even mix.
+        if self._dialects.shape[1] < 3:
+            return np.asarray(ratios)
+        any_dialect = np.log(ratios @ self._dialects).mean(axis=1, keepdims=True)
+        bland = any_dialect
+        if MSA in self.labels:
+            standard = np.log(ratios[:, self.labels.columns([MSA])])
+            bland = any_dialect + _FORMALITY * (standard - any_dialect)
+        return np.asarray(np.hstack([ratios, np.exp(_BLANDNESS * bland)]) / self._totals)
 
-    def tempered(self, ratios: Floats, power: float, formality: float = 0.0) -> Floats:
-        """The ratios for texts that show their label less clearly than dev's, if `power` < 1.
+    def split(self, shares: Floats) -> tuple[Floats, Floats]:
+        """From rows by components: each label's share of what is not bland, and the bland share."""
+        of_labels, bland = np.hsplit(shares, [len(self.labels)])
+        return rescaled(of_labels + _TINY), bland.sum(axis=1)
 
-        With `formality`, each dialect's texts also lie that part of the way towards MSA.
+    def counted(self, ratios: Floats, shares: Floats) -> Floats:
+        """The regions' shares of the rows that are not bland, each given to its likeliest region.
+
+        Maximum likelihood takes a dialect that is written less clearly than dev's for a rarer one.
+        A count errs on text like dev, but far less under a shift, once absent regions are out.
         """
+        count = len(self.labels)
+        own = shares[:count] + _TINY
+        regions = own @ self.membership
+        prior = regions / (regions + _HALF_PRESENT)
+        by_region = (ratios[:, :count] * own) @ self.membership / regions * prior / prior.sum()
+        marked = by_region.max(axis=1) > ratios[:, count:] @ shares[count:]
+        counts = np.bincount(by_region.argmax(axis=1), marked, len(regions)) + regions
+        return np.asarray(counts / counts.sum())
 
-        def changed(of: Floats) -> Floats:
-            part = formality if self.standard >= 0 else 0.0
-            return np.asarray((of ** (1 - part) * of[:, [self.standard]] ** part) ** power)
+    def gap(self, ratios: Floats, shares: Floats) -> float:
+        """How far a set is from dev rows in the same `shares` of labels, beyond chance.
 
-        weights = self.row_weights(self.prior)
-        totals = (weights @ changed(self.ratios)) / (weights @ self.ratios)
-        absent = np.bincount(self.gold, minlength=len(totals)) == 0
-        totals[absent] = totals[~absent].mean()
-        return np.asarray(changed(ratios) / totals)
-
-    def shift(self, ratios: Floats, shares: Floats, regions: Floats) -> float:
-        """How unlike dev a set is, beyond its shares and beyond chance: 0 for text like dev's.
-
-        This is the largest of three gaps: in how clearly the texts show their labels, and the
-        Hellinger distances in how surely they get a region and a country. `regions` is labels by
-        regions.
+        This is a Hellinger distance, in how surely rows get each region or else a country in it.
         """
-        from scipy.optimize import minimize_scalar
-
-        noise = self.noise(shares, len(ratios))
-
-        def loss(power: float) -> float:
-            tempered = self.tempered(ratios, power)
-            return -float(np.log(tempered @ likeliest_shares(tempered)).mean())
-
-        power = minimize_scalar(loss, bounds=(0.4, 1.6), options={"xatol": 0.02}).x
-        clarity = abs(np.log(power)) - np.hypot(2 * np.sqrt(noise), _POWER_NOISE)
-
-        gaps = [clarity, 0.0]
-        weights, size = self.row_weights(shares), 3 * regions.shape[1]
-        for own, dev in zip(
-            self._bins(ratios, regions), self._bins(self.ratios, regions), strict=True
-        ):
+        weights, size = self._dev_weights(shares), 3 * len(self.regions)
+        noise, gaps = 1 / len(ratios) + (weights**2).sum(), [0.0]
+        for own, dev in zip(self._bins(ratios), self._bins(self._dev), strict=True):
             seen = np.bincount(own, minlength=size) / len(own)
             expected = np.bincount(dev, weights, size) / max(weights.sum(), _TINY)
             mean = (seen + expected) / 2 + _TINY
             freedom = np.minimum(mean / noise, 1).sum()
             by_chance = noise * (freedom + 3 * np.sqrt(2 * freedom))
-            gaps.append(np.sqrt(max(((seen - expected) ** 2 / mean).sum() - by_chance, 0)) / 2)
-        return float(max(gaps))
+            gaps.append(((seen - expected) ** 2 / mean).sum() - by_chance)
+        return float(np.sqrt(max(gaps)) / 2)
 
-    def _bins(self, ratios: Floats, regions: Floats) -> tuple[Ints, Ints]:
+    def _bins(self, ratios: Floats) -> tuple[Ints, Ints]:
         """Each row's likeliest region, by three levels of its sureness, then of its country's."""
-        probabilities = rescaled(ratios * self.prior)
-        by_region = probabilities @ regions
+        probabilities = rescaled(ratios[:, : len(self.labels)] * self.prior)
+        by_region = probabilities @ self.membership
         best, sureness = by_region.argmax(axis=1), by_region.max(axis=1)
-        within = (probabilities * regions.T[best]).max(axis=1) / sureness
-        return 3 * best + np.digitize(sureness, [0.6, 0.9]), 3 * best + np.digitize(
-            within, [0.5, 0.8]
-        )
+        within = (probabilities * self.membership.T[best]).max(axis=1) / sureness
+        levels = np.digitize(sureness, [0.6, 0.9]), np.digitize(within, [0.5, 0.8])
+        return 3 * best + levels[0], 3 * best + levels[1]
 
-    def share_draws(self, ratios: Floats, shares: Floats) -> Floats:
-        """Draws by labels: the shares that other samples of the same texts might have given.
+    def _dev_weights(self, shares: Floats) -> Floats:
+        """The weights under which dev's rows have these shares."""
+        return np.asarray(shares[self._gold] / np.bincount(self._gold)[self._gold])
+
+    def draws(self, ratios: Floats, shares: Floats) -> Floats:
+        """Draws by components: the shares that other samples of the same texts might have given.
 
         Two samples put noise into the slope of the log-likelihood: the set's own rows, and dev's.
         The second does not shrink as the set grows. This draws that noise and refits the shares
@@ -129,17 +141,17 @@ class Reference:
         def slopes(of: Floats) -> Floats:
             return np.asarray(of / (of @ (shares + _SMOOTHING / count))[:, None])
 
-        own, dev = slopes(ratios), slopes(self.ratios)
+        own, dev = slopes(ratios), slopes(self._dev)
         noise = np.cov(own.T).reshape(count, count) / rows
-        for label in np.unique(self.gold):
-            of_label = dev[self.gold == label]
+        for label in np.unique(self._gold):
+            of_label = dev[self._gold == label]
             noise += shares[label] ** 2 * np.cov(of_label.T, ddof=0) / len(of_label)
         # The slope is zero at the optimum, but for a share that the bound holds at zero.
         slope = (1 / (ratios @ (shares + _TINY))) @ ratios / rows - 1
         draws = np.random.default_rng(0).multivariate_normal(slope, noise, _DRAWS)
 
         # A set of a few texts, each repeated, has too little curvature, and borrows some of dev's.
-        curvature = 0.9 * own.T @ own / rows + 0.1 * (dev.T * self.row_weights(shares)) @ dev
+        curvature = 0.9 * own.T @ own / rows + 0.1 * (dev.T * self._dev_weights(shares)) @ dev
         root = np.linalg.cholesky(curvature + 1e-6 * np.eye(count))
         targets = root.T @ shares + np.linalg.solve(root, draws.T).T
         return rescaled(np.array([nnls(root.T, target)[0] for target in targets]))

@@ -6,7 +6,7 @@ from nadi_core.ensemble.adaptation import estimate_shares
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import ModelError
 from nadi_core.labels import COUNTRIES, LabelSpace
-from nadi_core.scores import Scores
+from nadi_core.scores import Scores, rescaled
 from nadi_core.shares.estimate import MIN_ROWS, ShareEstimator
 from nadi_core.workspace.sample import sample_corpus
 
@@ -59,6 +59,17 @@ def test_formal_dialect_is_not_all_taken_for_msa(world):
     assert estimator(*rows).shares["MSA"] < 0.75 * estimator(*rows, shift=0).shares["MSA"]
 
 
+def test_bland_rows_go_to_no_absent_region_and_widen_the_intervals(world):
+    clear = world.draw({"EG": 500, "SA": 500})[0].probabilities
+    bland = world.draw({"EG": 400}, clarity=0, lean={"YE": 0.3})[0].probabilities ** 0.3
+    sets = clear, np.concatenate([clear, rescaled(bland)])
+    plain, diluted = (estimate_shares(Scores.of(p, world.labels), world.dev) for p in sets)
+    assert diluted.shares["EG"] + diluted.by_region["Gulf"].share > 0.95
+    assert diluted.by_region["Yemen"].status != "found"
+    # The bland rows may all be Egyptian.
+    assert plain.by_region["Nile"].high < 900 / 1400 < diluted.by_region["Nile"].high
+
+
 def test_a_region_is_given_where_its_countries_cannot_be_told_apart(world):
     gulf = dict.fromkeys(("KW", "BH", "QA", "AE", "SA", "OM"), 1.0)
     estimate = estimate_shares(world.draw({"KW": 800}, clarity=0, lean=gulf)[0], world.dev)
@@ -69,8 +80,10 @@ def test_a_region_is_given_where_its_countries_cannot_be_told_apart(world):
 def test_adapting_does_no_harm_on_the_sample(model):
     sample = sample_corpus()
     scores = model.scores(sample.texts)
-    adapted = estimate_shares(scores, model.dev_scores).adapt(scores)
-    assert macro_f1(sample.gold, adapted.predicted) > macro_f1(sample.gold, scores.predicted) - 0.01
+    estimate = estimate_shares(scores, model.dev_scores)
+    adapted = estimate.adapt(scores)
+    assert estimate.missing == ()
+    assert macro_f1(sample.gold, adapted.predicted) >= macro_f1(sample.gold, scores.predicted)
 
 
 def test_the_prior_follows_a_model_that_favours_a_label_beyond_its_dev_share(world):
