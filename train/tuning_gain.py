@@ -17,6 +17,7 @@ import nadi_core
 from nadi_core.analysis.metrics import accuracy, calibration_error
 from nadi_core.corpus import Corpus
 from nadi_core.labels import known_code
+from nadi_core.model.model import Model
 from nadi_core.training.tuning import tune
 
 TEST_ROWS = 1_500
@@ -29,31 +30,35 @@ def main(
     labels: Annotated[int, typer.Option(help="Rows to tune on.")] = 400,
     draws: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
-    base = nadi_core.load(model)
+    base, results = nadi_core.load(model), {}
     table = pd.concat(pd.read_parquet(file).rename(columns={"corpus": "source"}) for file in files)
-    print("| Source | Accuracy | Plain regression | Tuned | Cross-validated | Errors fall ", end="")
-    print("| Calibration error | Coverage |\n|---|--:|--:|--:|--:|--:|--:|--:|")
     for name in source:
-        figures = []
         for seed in range(draws):
             rows = table[table["source"] == name].sample(frac=1, random_state=seed)
             corpus = Corpus.of(rows["text"], (known_code(code) or code for code in rows["label"]))
-            known = corpus.take(range(labels))
-            rest = corpus.take(np.arange(len(corpus))[labels:][:TEST_ROWS])
-            tuning, gold = tune(base, known), rest.require_gold()
-            before, after = base.scores(rest.texts), tuning.model.scores(rest.texts)
-            # The baseline reads the log-probabilities, and can give only the labels that it saw.
-            seen, unseen = (np.log(s.probabilities + 1e-6) for s in (tuning.before, before))
-            plain = LogisticRegression(max_iter=1_000).fit(seen, tuning.corpus.gold).predict(unseen)
-            plain = np.where(before.answered, plain, before.predicted)
-            old, baseline, new = (
-                accuracy(gold, p) for p in (before.predicted, plain, after.predicted)
-            )
-            held = (tuning.model.plausible(after) & after.labels.right_for(gold)).sum(axis=1) > 0
-            promised, fall = tuning.figures()["accuracy"][1], (new - old) / (1 - old)
-            error = calibration_error(after, gold)
-            figures.append((old, baseline, new, promised, fall, error, held[after.answered].mean()))
-        print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in np.mean(figures, axis=0))} |")
+            known, rest = np.split(np.arange(len(corpus)), [labels])
+            results[name, seed] = _measure(base, corpus.take(known), corpus.take(rest[:TEST_ROWS]))
+    means = pd.DataFrame(results).T.groupby(level=0, sort=False).mean()
+    print((100 * means.T).to_string(float_format="%.1f"))
+
+
+def _measure(base: Model, known: Corpus, rest: Corpus) -> dict[str, float]:
+    tuning, gold = tune(base, known), rest.require_gold()
+    before, after = base.scores(rest.texts), tuning.model.scores(rest.texts)
+    # The baseline reads the log-probabilities, and can give only the labels that it saw.
+    seen, unseen = (np.log(s.probabilities + 1e-6) for s in (base.scores(known.texts), before))
+    plain = LogisticRegression(max_iter=1_000).fit(seen, known.gold).predict(unseen)
+    old, new = accuracy(gold, before.predicted), accuracy(gold, after.predicted)
+    held = (tuning.model.plausible(after) & after.labels.right_for(gold)).any(axis=1)
+    return {
+        "Accuracy before": old,
+        "Plain regression": accuracy(gold, np.where(before.answered, plain, before.predicted)),
+        "Tuned": new,
+        "Cross-validated": tuning.figures()["accuracy"][1],
+        "Errors fall": (new - old) / (1 - old),
+        "Calibration error": calibration_error(after, gold),
+        "Plausible sets cover": held[after.answered].mean(),
+    }
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from nadi_core.members.linear import LinearMember
 from nadi_core.scores import log_softmax
 from nadi_core.text import Batch
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _INDEX, _DENSE, _WORDS = "tuned.json", "dense.safetensors", "words"
 
 
@@ -32,31 +32,34 @@ class BaseEnsemble:
     members: Mapping[str, Member]
     combiner: Combiner
 
-    def read(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Log-probabilities (rows by labels), and dense features (rows by dimensions).
+    def read(self, batch: Batch) -> tuple[Floats, list[Floats]]:
+        """Log-probabilities (rows by labels), and blocks of features (rows by dimensions).
 
-        These are the probabilities' square roots, and then any member's embedding at half length.
+        The blocks are the probabilities' square roots; any member's embedding, at half a unit's
+        length and as it is; and what each member makes of the text alone.
         """
         logits = {
-            name: member_logits(m, batch, self.labels)
-            for name, m in self.members.items()
-            if self.combiner.weights[name]
+            n: member_logits(self.members[n], batch, self.labels) for n in self.combiner.counted
         }
         log_probabilities = self.combiner(logits)
-        features = [np.exp(log_probabilities / 2)]
+        blocks = [np.exp(log_probabilities / 2)]
         if embedder := next((m for m in self.members.values() if isinstance(m, Embeds)), None):
             vectors = embedder.embed(batch)
-            features.append(vectors / (2 * np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
-        return log_probabilities, np.hstack(features, dtype=np.float32)
+            blocks += [
+                vectors / (2 * np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9),
+                vectors,
+            ]
+        centred = [each - each.mean(axis=1, keepdims=True) for each in logits.values()]
+        return log_probabilities, [*blocks, np.hstack(centred)]
 
 
-def corrected(base: Floats, logits: Floats, taught: Mask, untaught_weight: float) -> Floats:
+def corrected(base: Floats, logits: Floats, taught: Mask, untaught_weight: Floats) -> Floats:
     """Log-probabilities, from the `base` ones and the correction's `logits` (both rows by labels).
 
     The correction only moves probability among the `taught` labels. The others keep theirs, times
-    `untaught_weight`, so a text that is unmistakably in one of them is still answered with it.
+    their `untaught_weight`, so a text that is unmistakably in one is still answered with it.
     """
-    result = base + np.float32(np.log(untaught_weight))
+    result = base + np.log(untaught_weight, dtype=np.float32)
     total = logsumexp(base[:, taught], axis=1, keepdims=True)
     result[:, taught] = total + log_softmax(logits[:, taught])
     return log_softmax(result)
@@ -71,22 +74,23 @@ class TunedMember:
     base: BaseEnsemble
     scale: float
     words: LinearMember
-    # The base's dense features by labels.
+    # The base's blocks of features by labels. Version 1 has only the first two blocks.
     dense: Floats
     taught: Mask
-    untaught_weight: float
+    untaught_weight: Floats
 
     @property
     def labels(self) -> LabelSpace:
         return self.base.labels
 
     def logits(self, batch: Batch) -> Floats:
-        base, features = self.base.read(batch)
+        base, blocks = self.base.read(batch)
+        features = np.hstack(blocks, dtype=np.float32)[:, : len(self.dense)]
         logits = self.scale * base + self.words.logits(batch) + features @ self.dense
         return corrected(base, logits, self.taught, self.untaught_weight)
 
     def embed(self, batch: Batch) -> Floats:
-        return self.base.read(batch)[1]
+        return np.hstack(self.base.read(batch)[1][:-1][:2], dtype=np.float32)
 
     def save(self, folder: Path) -> None:
         for name, member in [*enumerate(self.base.members.values()), (_WORDS, self.words)]:
@@ -101,7 +105,7 @@ class TunedMember:
             },
             "combiner": asdict(self.base.combiner),
             "scale": self.scale,
-            "untaught_weight": self.untaught_weight,
+            "untaught_weight": self.untaught_weight.tolist(),
         }
         (folder / _INDEX).write_text(json.dumps(index), "utf-8")
 
@@ -122,5 +126,5 @@ class TunedMember:
             LinearMember.load(folder / _WORDS, labels),
             arrays["dense"],
             arrays["taught"],
-            index["untaught_weight"],
+            np.array(index["untaught_weight"]),
         )

@@ -16,32 +16,33 @@ from scipy.special import logsumexp
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
-from nadi_core.ensemble.calibration import DevLogits
+from nadi_core.ensemble.calibration import FOLDS, DevLogits, assign_folds
 from nadi_core.ensemble.combining import Combiner, Scaling
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace
+from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.features import Source, common_keys, text_units, unit_features
 from nadi_core.members.linear import LinearMember, Weights, length_factors
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance, describe_corpus
 from nadi_core.model.tuned import BaseEnsemble, TunedMember, corrected
 from nadi_core.names import Part, Parts
-from nadi_core.scores import Scores, log_softmax, softmax
+from nadi_core.scores import Scores, log_softmax, rescaled, softmax
 from nadi_core.text import Words, row_hashes
 
 FEWEST_ROWS, MOST_ROWS = 50, 20_000
-FOLDS = 5
 
 # Each source of word features, and how much it counts. Only the commonest keys of each are kept.
-_SOURCES: dict[Source, float] = {"grams": 1.0, "words": 2.5}
+_SOURCES: dict[Source, float] = {"grams": 1.0, "words": 1.5}
 _MOST_KEYS = 15_000
-# The length of a typical row of word features, beside dense ones of about 1.
-_WORDS_LENGTH = 4.0
+# The length of a typical row of word features, beside about 1 for each block of dense ones.
+_WORDS_LENGTH = 3.5
 _BIAS_FEATURE = 2.0
 # Gaussian priors on the weights, strongest first, and on the base's scale.
-_PENALTIES, _SCALE_PENALTY = (30.0, 3.0, 0.5), 50.0
-# Labels with no example keep the highest of these weights that costs at most this much accuracy.
-_UNTAUGHT_WEIGHTS, _UNTAUGHT_COST = (0.3, 0.1, 0.03, 0.01), 0.01
+_PENALTIES, _SCALE_PENALTY = (30.0, 3.0, 0.4), 50.0
+# A label with no example is weighted down until it is expected in this many of the rows.
+_UNTAUGHT_ROWS = 0.5
+# A country keeps at least this weight, so that it stays answerable.
+_LEAST_WEIGHT = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,20 +81,17 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
     )
     part: Part = "without-names" if model.names else "all"
     batch = Parts(used.texts, model.names)[part]
-    base, dense = ensemble.read(batch)
-    features = _Features(batch.words, dense)
+    base, blocks = ensemble.read(batch)
+    features = _Features(batch.words, blocks)
     regression = _Regression(features.matrix, base, used, labels)
     right, taught = regression.right, regression.taught
 
     # Copies of one text share a fold, or each would give away the other's label.
     copies = np.unique(row_hashes(used.texts), return_inverse=True)[1]
-    folds = np.random.default_rng(0).permutation(len(used))[copies] % FOLDS
-    by_penalty = regression.cross_validate(folds)
-    penalty = min(by_penalty, key=lambda p: _loss(by_penalty[p][:, taught], right[:, taught]))
-    by_weight = {w: corrected(base, by_penalty[penalty], taught, w) for w in _UNTAUGHT_WEIGHTS}
-    hits = {w: right[np.arange(len(used)), p.argmax(axis=1)].mean() for w, p in by_weight.items()}
-    weight = max(w for w in hits if hits[w] >= max(hits.values()) - _UNTAUGHT_COST)
-    held_out = by_weight[weight]
+    by_penalty = regression.cross_validate(assign_folds(len(used))[copies])
+    penalty = min(by_penalty, key=lambda p: _calibrated(by_penalty[p][:, taught], right[:, taught]))
+    weight = _untaught_weights(base, taught, labels)
+    held_out = corrected(base, by_penalty[penalty], taught, weight)
 
     before = Scores(used.ids, labels, np.exp(base))
     old, new = (_figures(used, replace(before, probabilities=np.exp(p))) for p in (base, held_out))
@@ -101,13 +99,12 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
     if improved:
         parameters = regression.fit(np.arange(len(used)), penalty)
     else:
-        parameters, weight, held_out = regression.unchanged, 1.0, base
+        parameters, weight, held_out = regression.unchanged, np.ones(len(labels)), base
         notes.append("No correction did better, so only the confidence has been fitted.")
     scale, weights = regression.by_label(parameters)
     member = TunedMember(ensemble, scale, *features.layers(weights, labels), taught, weight)
 
-    sharpness = minimize_scalar(lambda s: _loss(s * held_out, right), bounds=(0.3, 2)).x
-    scaling = Scaling(float(sharpness), (0.0,) * len(labels))
+    scaling = Scaling(_calibrated(held_out, right)[1], (0.0,) * len(labels))
     # A row labelled by region stands for the likeliest country in it.
     gold = np.where(right, held_out, -np.inf).argmax(axis=1)
     tuned = replace(
@@ -139,9 +136,12 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
         notes.append(
             f"Left out {count:,} rows of labels that the model lacks: {', '.join(unknown)}."
         )
-    used = known.take(model.scores(known.texts).answered)
+    # The members, which are what is tuned, do not read Arabizi.
+    used = known.take(replace(model, arabizi=None).scores(known.texts).answered)
     if len(used) < len(known):
-        notes.append(f"Left out {len(known) - len(used):,} rows that the model answers with `und`.")
+        notes.append(
+            f"Left out {len(known) - len(used):,} rows that are `und` or in Latin letters."
+        )
     distinct = len(np.unique(row_hashes(used.texts)))
     if distinct < FEWEST_ROWS:
         raise InputError(
@@ -160,10 +160,21 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
     return used, notes
 
 
+def _untaught_weights(base: Floats, taught: Mask, labels: LabelSpace) -> Floats:
+    """Each label's weight. One with no example loses only as much as it was given wrongly."""
+    probabilities, weights = np.exp(base, dtype=np.float64), np.ones(len(labels))
+    least = np.where(np.array(labels.codes) == MSA, 1e-6, _LEAST_WEIGHT)
+    for _ in range(50):
+        expected = rescaled(probabilities * weights).sum(axis=0)
+        weights = np.where(taught, 1, (weights * _UNTAUGHT_ROWS / expected).clip(least, 1))
+    return weights
+
+
 class _Features:
     """`matrix` is rows by features: each source's keys, then the dense ones, then a constant."""
 
-    def __init__(self, words: Words, dense: Floats) -> None:
+    def __init__(self, words: Words, dense_blocks: list[Floats]) -> None:
+        dense = np.hstack(dense_blocks)
         self._keys: dict[Source, Ints] = {}
         blocks, values = [], []
         for source, weight in _SOURCES.items():
@@ -175,13 +186,17 @@ class _Features:
         idf = np.concatenate(values)
         sparse = hstack(blocks).multiply(idf).multiply(length_factors(text_units(words, "words")))
         scale = _WORDS_LENGTH / max(np.sqrt(sparse.power(2).sum() / len(dense)), 1)
+        spreads = [np.full(b.shape[1], np.sqrt(b.var(axis=0).sum()) + 1e-6) for b in dense_blocks]
         self._values, self._centre = scale * idf, dense.mean(axis=0)
+        self._spread = np.concatenate(spreads)
+        standardised = (dense - self._centre) / self._spread
         constant = np.full((len(dense), 1), _BIAS_FEATURE)
-        self.matrix = hstack([scale * sparse, dense - self._centre, constant], "csr", np.float32)
+        self.matrix = hstack([scale * sparse, standardised, constant], "csr", np.float32)
 
     def layers(self, weights: Floats, labels: LabelSpace) -> tuple[LinearMember, Floats]:
         """`weights` (features by labels) as a member that reads words, and the dense part."""
-        sparse, dense = weights[: len(self._values)], weights[len(self._values) : -1]
+        sparse = weights[: len(self._values)]
+        dense = weights[len(self._values) : -1] / self._spread[:, None]
         ends = np.cumsum([len(keys) for keys in self._keys.values()])
         parts = zip(
             self._keys.items(), np.split(sparse * self._values[:, None], ends[:-1]), strict=True
@@ -248,6 +263,12 @@ class _Regression:
 def _loss(logits: Floats, right: Mask) -> float:
     """Less the log of the probability that the rows' right labels have together."""
     return -float(logsumexp(np.where(right, log_softmax(logits), -np.inf), axis=1).sum())
+
+
+def _calibrated(logits: Floats, right: Mask) -> tuple[float, float]:
+    """The least `_loss` of the logits times any factor, and that factor."""
+    best = minimize_scalar(lambda factor: _loss(factor * logits, right), bounds=(0.3, 2))
+    return float(best.fun), float(best.x)
 
 
 def _figures(corpus: Corpus, scores: Scores) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """`nadi tune`, on a source whose dialects are told by words that the model has never met."""
 
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,6 +13,7 @@ from nadi_core.analysis.metrics import accuracy, calibration_error
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
 from nadi_core.model.storage import save_model
+from nadi_core.text import Batch
 from nadi_core.training.tuning import tune
 from nadi_core.workspace.sample import sample_corpus
 
@@ -51,6 +53,26 @@ def test_a_country_with_no_example_stays_answerable(model, tuning):
     before, after = (np.mean(m.scores(moroccan).predicted == "MA") for m in (model, tuning.model))
     assert tuning.model.labels == model.labels
     assert after > before / 2
+
+
+def test_a_label_with_no_example_loses_weight_only_where_it_was_wrongly_given(model):
+    dialects = source(300, 4).only(LabelSpace(("Gulf", "EG")))
+    member = tune(model, dialects).model.members["tuned"]
+    weights = dict(zip(member.labels, member.untaught_weight, strict=True))
+    assert 10 * weights["MSA"] < min(weights[code] for code in ("TN", "SY", "YE"))
+
+
+def test_the_first_format_of_a_tuned_member_still_opens(model, tuning, tmp_path):
+    member, batch = tuning.model.members["tuned"], Batch(source(20, 2).texts)
+    # It had one weight for all labels with no example, and features only for what it embeds.
+    width = member.embed(batch).shape[1]
+    replace(member, dense=member.dense[:width]).save(tmp_path)
+    index = json.loads((tmp_path / "tuned.json").read_text())
+    (tmp_path / "tuned.json").write_text(json.dumps(index | {"format": 1, "untaught_weight": 0.1}))
+    dense = member.dense * (np.arange(len(member.dense)) < width)[:, None]
+    same = replace(member, dense=dense, untaught_weight=np.full(len(model.labels), 0.1))
+    opened = type(member).load(tmp_path, model.labels)
+    assert opened.logits(batch) == pytest.approx(same.logits(batch), abs=1e-4)
 
 
 def test_a_saved_model_answers_alike_and_can_be_tuned_again(tuning, tmp_path):
