@@ -8,9 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from nadi_core.analysis.submissions import Submission, Task, check_submission_name
-from nadi_core.data.arrow import json_objects
+from nadi_core.data.arrow import PROBABILITY, json_objects
 from nadi_core.data.columns import unused_prefix
-from nadi_core.data.csv_writing import PROBABILITY
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.table import Table
 from nadi_core.data.writing import (

@@ -99,7 +99,6 @@ def add(
     sheet: Sheet = None,
 ) -> None:
     """Copy a local file into the workspace. It is private unless you pass --public."""
-
     columns = Columns(text_column, id_column, label_column, sheet)
     corpus = read_corpus(file, gold="required", own_labels=own_labels, columns=columns)
     source = file_source(file) if file.is_file() else None
@@ -110,7 +109,6 @@ def add(
 @app.command("remove")
 def remove(name: Name) -> None:
     """Delete a corpus from the workspace, with its indexes and maps."""
-
     CorpusStore().remove(name)
     print(f"Removed {name}.")
 

@@ -29,7 +29,7 @@ OutOption = Annotated[Path, typer.Option("--out", help="The new model's folder."
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a model at --out.")]
 DEV_HELP = "Labelled tweets to choose and calibrate on: a file or a corpus of `nadi data list`."
 
-_PANEL = "Columns, by name or position from 1, if not found by their usual names"
+_PANEL = "Columns, by name, dotted path or position from 1, if not found by their usual names"
 
 TextColumn = Annotated[
     str | None, typer.Option("--text-column", help="The texts.", rich_help_panel=_PANEL)
@@ -43,7 +43,10 @@ LabelColumn = Annotated[
     typer.Option("--label-column", help="The gold labels, or `none`.", rich_help_panel=_PANEL),
 ]
 Sheet = Annotated[
-    str | None, typer.Option("--sheet", help="The sheet of a workbook.", rich_help_panel=_PANEL)
+    str | None,
+    typer.Option(
+        "--sheet", help="A sheet, a zipped file or a list in JSON.", rich_help_panel=_PANEL
+    ),
 ]
 Lines = Annotated[
     bool,

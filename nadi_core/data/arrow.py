@@ -19,6 +19,9 @@ from numpy.typing import NDArray
 
 from nadi_core.arrays import Ints, Mask
 
+# The metadata of a field whose values are float32, and lie from 0 to 1.
+PROBABILITY = {b"nadi": b"probability"}
+
 
 def _validity(present: Mask | None) -> pa.Buffer | None:
     return None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
@@ -39,9 +42,12 @@ def strings(values: Sequence[str | None]) -> pa.Array:
     if not any(values) and "" not in values:
         return pa.nulls(len(values), pa.string())
     present = None if all(values) else np.array([value is not None for value in values])
-    encoded = [value.encode("utf-8", "replace") if value else b"" for value in values]
-    offsets = _offsets(np.fromiter(map(len, encoded), np.int32, len(values)))
-    buffers = [_validity(present), offsets, pa.py_buffer(b"".join(encoded))]
+    texts: Sequence[Any] = values if present is None else [value or "" for value in values]
+    if (whole := "".join(texts)).isascii():
+        data = whole.encode()
+    else:
+        data = b"".join(texts := [text.encode("utf-8", "replace") for text in texts])
+    buffers = [_validity(present), _offsets(np.fromiter(map(len, texts), int)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(values), buffers)
 
 

@@ -10,12 +10,20 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from nadi_core.arrays import Ints
-from nadi_core.data.arrow import cell_texts, has_any, is_text, joined, numbers, strings, utf8
+from nadi_core.arrays import Ints, Mask
+from nadi_core.data.arrow import (
+    PROBABILITY,
+    cell_texts,
+    has_any,
+    is_text,
+    joined,
+    numbers,
+    strings,
+    utf8,
+)
 
-# The metadata of a field whose values are float32, and lie from 0 to 1.
-PROBABILITY = {b"nadi": b"probability"}
 # A cell that a spreadsheet would run gets a `'` before it, which reading takes off again. So that
 # nothing is lost, a cell that only looks guarded is guarded too. A negative number is not.
 _FORMULA = r"^'*(?:[\t\r]|[ \t\n\f\r]*[=+\-@])"
@@ -28,7 +36,6 @@ def delimited_writer(
     file: IO[bytes], schema: pa.Schema, separator: str
 ) -> Callable[[pa.RecordBatch], None]:
     """Write the header, and give the function that writes rows."""
-    import pyarrow.compute as pc
 
     def write(cells: Iterable[pa.Array]) -> None:
         *others, last = cells
@@ -55,36 +62,43 @@ def delimited_writer(
 
 def _as_cells(texts: pa.Array, separator: str) -> pa.Array:
     """Texts guarded and quoted where they need it. A look at the bytes spares most of them both."""
-    import pyarrow.compute as pc
 
+    def guarded(cells: pa.Array) -> pa.Array:
+        return pc.if_else(_needs_guard(cells), joined("'", cells), cells)
+
+    def quoted(cells: pa.Array) -> pa.Array:
+        return joined('"', pc.replace_substring(cells, '"', '""'), '"')
+
+    def kept_whole(cells: pa.Array) -> pa.Array:
+        # A reader may drop a leading space or byte-order mark.
+        return pc.if_else(pc.match_substring_regex(cells, r"^[\s\pZ\pC]"), quoted(cells), cells)
+
+    odd = ~_PLAIN_START[_initials(texts)]
     # Excel splits at semicolons in much of the world.
     quoting = has_any(texts, b'"\r\n\t' if separator == "\t" else b'"\r\n\t,;')
-    odd = quoting | ~_PLAIN_START[_initials(texts)]
-    if not odd.any():
-        return texts
-    mask = numbers(odd.view(np.uint8)).cast(pa.bool_())
-    cells = texts.filter(mask)
-    cells = pc.if_else(_needs_guard(cells), joined("'", cells), cells)
-    quoted = numbers(quoting[odd].view(np.uint8)).cast(pa.bool_())
-    if separator != "\t":
-        # A reader may drop a leading space or byte-order mark.
-        quoted = pc.or_(quoted, pc.match_substring_regex(cells, r"^[\s\pZ\pC]"))
-    cells = pc.if_else(quoted, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
-    return pc.replace_with_mask(texts, mask, cells)
+    cells = _changed(_changed(texts, odd, guarded), quoting, quoted)
+    bare = odd & ~quoting & (_initials(cells) != ord("'"))
+    return cells if separator == "\t" else _changed(cells, bare, kept_whole)
 
 
-def unguarded(cells: pa.Array) -> pa.Array:
-    if ord("'") not in _initials(cells):
+def unguarded(texts: pa.Array) -> pa.Array:
+    """Cells that were read, without the guard."""
+
+    def as_written(cells: pa.Array) -> pa.Array:
+        rest = pc.binary_replace_slice(cells, 0, 1, "")
+        return pc.if_else(_needs_guard(rest), rest, cells)
+
+    return _changed(texts, _initials(texts) == ord("'"), as_written)
+
+
+def _changed(cells: pa.Array, rows: Mask, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    if not rows.any():
         return cells
-    import pyarrow.compute as pc
-
-    rest = pc.utf8_slice_codeunits(cells, 1)
-    return pc.if_else(pc.and_(pc.starts_with(cells, "'"), _needs_guard(rest)), rest, cells)
+    mask = numbers(rows.view(np.uint8)).cast(pa.bool_())
+    return pc.replace_with_mask(cells, mask, change(cells.filter(mask)))
 
 
 def _needs_guard(cells: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     matches = pc.match_substring_regex
     return pc.and_not(matches(cells, _FORMULA), matches(cells, _NEGATIVE))
 

@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nadi_core.data.arrow import strings
 from nadi_core.data.chat import chat_rows, is_chat
-from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, Row, distinct_names, text_contents
+from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, distinct_names, text_contents
 from nadi_core.data.columns import Columns, mostly
 from nadi_core.data.csv_writing import unguarded
 from nadi_core.data.grid import Grid, is_key, named_header, unusual_header
+from nadi_core.data.lines import Lines
 from nadi_core.data.quoting import Splitter
-from nadi_core.data.stream import Stream
 
 # About a chunk of tweets.
 _BLOCK_BYTES = 2_400_000
@@ -23,41 +24,35 @@ _SEPARATORS_OF_SUFFIX = {".tsv": "\t", ".csv": "\t,;"}
 _FASTTEXT_LINE = re.compile(r"__label__[\w-]+ ")
 
 
-def read_delimited(stream: Stream) -> Contents:
-    sample = [line for _ in range(SAMPLE_ROWS) for line in stream.next_line()]
-    lines = enumerate(chain(sample, stream.lines()), 1)
-    if stream.columns.lines:
-        return _read_lines(stream, lines)
-    if is_chat(sample):
-        stream.note("chat")
-        return text_contents(["time", "sender", "text"], chat_rows(stream, lines))
-    if mostly(lambda line: bool(_FASTTEXT_LINE.match(line)), sample):
-        pairs = ((at, [*line.strip().split(maxsplit=1), ""][:2]) for at, line in lines)
-        return text_contents(["label", "text"], (row for row in pairs if row[1][0]))
-    separator = _separator(sample, stream.suffix, stream.columns)
-    if separator or stream.suffix in _SEPARATORS_OF_SUFFIX:
-        return _read_table(stream, sample, Splitter(separator, stream.next_line))
-    return _read_lines(stream, lines)
+def read_delimited(text: Lines) -> Contents:
+    stream, sample = text.stream, [line for _ in range(SAMPLE_ROWS) for line in text.one()]
+    lines = enumerate(chain(sample, text), 1)
+    if not stream.columns.lines:
+        if is_chat(sample):
+            stream.note("chat")
+            return text_contents(["time", "sender", "text"], chat_rows(stream, lines))
+        if mostly(lambda line: bool(_FASTTEXT_LINE.match(line)), sample):
+            pairs = ((at, [*line.strip().split(maxsplit=1), ""][:2]) for at, line in lines)
+            return text_contents(["label", "text"], (row for row in pairs if row[1][0]))
+        separator = _separator(sample, stream.suffix, stream.columns)
+        if separator or stream.suffix in _SEPARATORS_OF_SUFFIX:
+            return _read_table(text, sample, Splitter(separator, text.one))
+    grid = Grid(stream, ((at, [line.rstrip("\r")] if line.strip() else []) for at, line in lines))
+    return text_contents(grid.names, grid.rows)
 
 
-def _read_lines(stream: Stream, lines: Iterable[tuple[int, str]]) -> Contents:
-    rows: Iterator[Row] = ((at, [line.rstrip("\r")] if line.strip() else []) for at, line in lines)
-    grid = Grid(stream, list(islice(rows, SAMPLE_ROWS)))
-    return text_contents(grid.names, grid.evened(chain(grid.rows, rows)))
-
-
-def _read_table(stream: Stream, sample: list[str], splitter: Splitter) -> Contents:
-    grid = Grid(stream, list(splitter.rows(sample)))
+def _read_table(text: Lines, sample: list[str], splitter: Splitter) -> Contents:
+    grid = Grid(text.stream, splitter.rows(sample))
     names = distinct_names(unguarded(strings(grid.names)).to_pylist())
-    schema, first = text_contents(names, grid.evened(grid.rows))
+    schema, first = text_contents(names, grid.rows)
 
     def others() -> Iterator[Chunk]:
-        while block := stream.read(_BLOCK_BYTES):
+        while (block := text.read(_BLOCK_BYTES)).data:
             tidy = splitter.tidy_rows(block, schema) if len(names) > 1 else None
             if tidy and not _has_gaps(tidy[0].rows, grid.header):
                 chunk, block = tidy
                 yield chunk
-            rows = splitter.rows(stream.decoded(block), block.line)
+            rows = splitter.rows(text.decoded(block), block.line)
             yield from text_contents(names, grid.evened(rows))[1]
 
     def as_written(chunk: Chunk) -> Chunk:
@@ -69,8 +64,6 @@ def _read_table(stream: Stream, sample: list[str], splitter: Splitter) -> Conten
 
 def _has_gaps(rows: pa.RecordBatch, header: list[str]) -> bool:
     """Whether any row is empty or repeats the header, which the grid has to count."""
-    import pyarrow.compute as pc
-
     doubtful = pc.is_in(pc.utf8_trim_whitespace(rows[0]), strings(["", *map(str.strip, header)]))
     cells = (list(row.values()) for row in rows.filter(doubtful).to_pylist())
     return any(row == header or not "".join(row).strip() for row in cells)

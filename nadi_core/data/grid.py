@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
-from nadi_core.data.chunks import Row, distinct_names
+from nadi_core.data.chunks import SAMPLE_ROWS, Row, distinct_names
 from nadi_core.data.columns import Columns, has_arabic, is_id, is_label, mostly, usual_role
 from nadi_core.data.messages import Message
 from nadi_core.data.stream import Stream
@@ -13,15 +13,16 @@ _TITLE_ROWS = 30
 
 
 class Grid:
-    """The table that starts in `sample`: its `header`, if any, its `names` and its first `rows`."""
+    """The table that starts in `rows`: its `header`, if any, its `names`, and the other `rows`."""
 
-    def __init__(self, stream: Stream, sample: list[Row]) -> None:
+    def __init__(self, stream: Stream, rows: Iterator[Row]) -> None:
         # A sheet's rows end at their last value.
         self._stream, self._trimmed = stream, stream.unit == "row"
+        sample = list(islice(rows, SAMPLE_ROWS))
         grid = [cells for _, cells in sample]
         at = None if stream.columns.lines else _header(grid, stream.columns)
         self.header, start = ([], 0) if at is None else (grid[at], at + 1)
-        self.names, self.rows = self._names(grid[start:]), sample[start:]
+        self.names, self.rows = self._names(grid[start:]), self.evened(chain(sample[start:], rows))
         stream.named = at is not None
         plain = len(self.names) > 1 and at == named_header(grid, stream.columns)
         if at is not None and (any(grid[:at]) or not plain):

@@ -10,6 +10,7 @@ from typing import Any
 
 from nadi_core.data.chunks import SAMPLE_ROWS, Contents, typed_contents
 from nadi_core.data.columns import has_arabic, is_id, unused_prefix, usual_role
+from nadi_core.data.lines import Lines
 from nadi_core.data.stream import Stream
 from nadi_core.data.texts import mended
 
@@ -30,12 +31,12 @@ _DEEPEST = 16
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def is_json(stream: Stream) -> bool:
-    return stream.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(stream.start))
+def is_json(text: Lines) -> bool:
+    return text.stream.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(text.start))
 
 
-def read_json(stream: Stream, most_rows: int | None) -> Contents:
-    documents = _documents(stream)
+def read_json(text: Lines, most_rows: int | None) -> Contents:
+    stream, documents = text.stream, _documents(text)
     first = list(islice(documents, SAMPLE_ROWS))
     alone = len(first) == 1 and stream.suffix not in (".jsonl", ".ndjson")
     if alone:
@@ -58,10 +59,10 @@ def read_json(stream: Stream, most_rows: int | None) -> Contents:
     return typed_contents(stream, islice(numbered, most_rows))
 
 
-def _documents(stream: Stream) -> Iterator[tuple[int, Any]]:
+def _documents(text: Lines) -> Iterator[tuple[int, Any]]:
     """Each document, with its line. Only JSON Lines is read a line at a time."""
-    longest = stream.limits.json_length if stream.limits else sys.maxsize // 8
-    lines, started = stream.lines(longest), False
+    stream, lines, started = text.stream, iter(text), False
+    text.longest = stream.limits.json_length if stream.limits else sys.maxsize // 8
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -71,8 +72,8 @@ def _documents(stream: Stream) -> Iterator[tuple[int, Any]]:
                 parts, size = [line], len(line)
                 for more in () if started else lines:
                     parts.append(more)
-                    if (size := size + len(more)) > longest:
-                        raise stream.error("long_document", limit=longest) from None
+                    if (size := size + len(more)) > text.longest:
+                        raise stream.error("long_document", limit=text.longest) from None
                 yield from _one_after_another("\n".join(parts).rstrip(), number, stream)
             started = True
 

@@ -7,15 +7,18 @@ count only where they are well formed and hide no row.
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
 from nadi_core.data.chunks import Chunk, Row
 from nadi_core.data.columns import is_id, is_label
-from nadi_core.data.stream import Block
+from nadi_core.data.lines import Block
 from nadi_core.limits import MAX_LINE_LENGTH
 
 # No writer of TSV would have quoted this cell, so the quotes are its author's.
@@ -38,47 +41,50 @@ class Splitter:
         self._backslashes = False
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
-    def rows(self, lines: list[str], first: int = 1) -> Iterator[Row]:
-        """The rows that start in `lines`, the first of which has that number."""
-        lines, at, self._searched = list(lines), 0, 0
-        while at < len(lines):
-            cells, length = lines[at].rstrip("\r").split(self._separator), 1
+    def rows(self, lines: Iterable[str], number: int = 1) -> Iterator[Row]:
+        """The rows that start in `lines`, the first of which has that `number`."""
+        ahead, self._searched = deque(lines), 0
+        while ahead:
+            cells, length = ahead[0].rstrip("\r").split(self._separator), 1
             if not any(map(str.strip, cells)):
                 cells = []
             elif self._quotes_all is None and len(cells) > 1:
                 self._quotes_all = sum(cell.startswith('"') for cell in cells) > 1
-            if '"' in lines[at]:
-                cells, length = self._unquoted(lines, at) or (cells, 1)
-            yield first + at, cells
-            at += length
+            if '"' in ahead[0]:
+                cells, length = self._unquoted(ahead, number) or (cells, 1)
+            yield number, cells
+            number += length
+            for _ in range(length):
+                ahead.popleft()
 
-    def _unquoted(self, lines: list[str], at: int) -> tuple[list[str], int] | None:
-        """The cells of the record at `at`, and its count of lines; None if its quotes are text."""
+    def _unquoted(self, ahead: deque[str], number: int) -> tuple[list[str], int] | None:
+        """The cells of the next record, and its count of lines; None if its quotes are text."""
         is_tsv = self._separator == "\t"
-        spaced = not is_tsv and bool(self._spaced(lines[at]))
+        spaced = not is_tsv and bool(self._spaced(ahead[0]))
         # No line is searched through twice, or stray quotes would take quadratic time.
-        alone = at + 1 < self._searched
+        room = 0 if number + 1 < self._searched else MAX_LINE_LENGTH
         for backslashes in (False,) if is_tsv else (self._backslashes, not self._backslashes):
-            record = self._record(lines, at, alone, backslashes)
+            lines = self._record(ahead, room, backslashes)
             reader = csv.reader(
-                record, delimiter=self._separator, skipinitialspace=spaced, strict=True
+                lines, delimiter=self._separator, skipinitialspace=spaced, strict=True
             )
             with suppress(csv.Error):
                 cells = next(reader)
-                if not self._is_text(lines[at : at + reader.line_num], cells):
+                if not self._is_text(list(islice(ahead, reader.line_num)), cells):
                     self._backslashes = backslashes
                     return cells, reader.line_num
-            self._searched = max(self._searched, at + reader.line_num)
+            self._searched = max(self._searched, number + reader.line_num)
         return None
 
-    def _record(self, lines: list[str], at: int, alone: bool, backslashes: bool) -> Iterator[str]:
-        while at < len(lines):
-            line, at = lines[at] + "\n", at + 1
+    def _record(self, ahead: deque[str], room: int, backslashes: bool) -> Iterator[str]:
+        """The lines that the parser asks for, up to the one that uses up the `room`."""
+        at = 0
+        while room >= 0 and at < len(ahead):
+            line = ahead[at] + "\n"
             yield re.sub(r'\\(")|\\(\\)', r"\1\1\2", line) if backslashes else line
-            if alone:
-                return
-            if at == len(lines):
-                lines += self._more()
+            at, room = at + 1, room - len(line)
+            if at == len(ahead) and room >= 0:
+                ahead += self._more()
 
     def _is_text(self, lines: list[str], cells: list[str]) -> bool:
         """Whether quotes that are well formed, and give `cells`, are tweets' own all the same."""
@@ -101,8 +107,6 @@ class Splitter:
 
         Arrow is ten times quicker, but is lenient with quotes, and cannot tell a row's line.
         """
-        from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
-
         data = np.frombuffer(b"\n" + block.data, np.uint8)
         quotes, breaks, returns = (np.flatnonzero(data == byte) for byte in b'"\n\r')
         # The lines on which a record starts, and the line after the last whole record.

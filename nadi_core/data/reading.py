@@ -49,7 +49,6 @@ def corpus_of(
     gold: Gold = "optional",
     labels: LabelSpace = EVERY_LABEL,
     own_labels: bool = False,
-    columns: Columns | None = None,
     name: str | None = None,
 ) -> Corpus:
     """`read_corpus` of an open table, whose `notes` are left to the caller."""

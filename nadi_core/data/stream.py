@@ -1,4 +1,4 @@
-"""A user's file as bytes and as lines of text, whether it is packed or on standard input."""
+"""A user's file as bytes, whether it is packed or on standard input."""
 
 import bz2
 import gzip
@@ -14,28 +14,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import pyarrow as pa
 
 from nadi_core.data.columns import Columns
 from nadi_core.data.messages import FileError, Message
-from nadi_core.limits import MAX_LINE_LENGTH, Limits
+from nadi_core.limits import Limits
 
 FilePath = str | PathLike[str]
 STANDARD_STREAM = "-"
 
-_HEAD_BYTES = 1 << 18
-_BYTE_ORDER_MARK = "\ufeff".encode()
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
-# Ends between two characters, in UTF-8 and in UTF-16 alike.
-_WHOLE_CHARACTERS = re.compile(rb"(?:..)*?(?=[\x00-\x7f][^\xdc-\xdf]|\Z)", re.DOTALL)
-_ENDS_IN_RETURN = re.compile(r"[^\r\n]*\r+[^\r\n]")
-# Tweets look messier than the prose that charset-normalizer expects.
-_MOST_CHAOS = 0.5
+HEAD_BYTES = 1 << 18
 # Each compression's first bytes, and its opener.
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
@@ -46,20 +38,13 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-class Block(NamedTuple):
-    """Whole lines in UTF-8, and the number of the first."""
-
-    line: int
-    data: bytes
-
-
 class Stream(ExitStack):
     """An input, unpacked, with what the user said of it and what reading it has found out."""
 
     def __init__(self, name: str, columns: Columns, limits: Limits | None = None) -> None:
         super().__init__()
         self.name, self.columns, self.limits = name, columns, limits
-        # What was guessed, and how many rows each kind of note is to say were passed over.
+        # What was guessed, and by the kind of its note, how many rows were skipped or mended.
         self.notes: list[str] = []
         self.counts = Counter[str]()
         # False where there is no header row, and the names are made up.
@@ -71,11 +56,11 @@ class Stream(ExitStack):
         # The tables that the file holds, and which is read: sheets, files or lists of records.
         self.sheets: Sequence[str] = ()
         self.sheet: str | None = None
-        self._line = 1
 
     def open(self, path: FilePath) -> None:
+        """Then `file` has the unpacked bytes, `head` the first of them, and `suffix` their kind."""
+        piped = str(path) == STANDARD_STREAM
         try:
-            piped = str(path) == STANDARD_STREAM
             file = sys.stdin.buffer if piped else self.enter_context(Path(path).open("rb"))  # noqa: SIM115
         except OSError as error:
             raise FileError("unreadable", file=str(path), cause=error.strerror) from error
@@ -85,7 +70,7 @@ class Stream(ExitStack):
         self._read_from(file, self.name, "input")
         for compression, (magic, unpack) in _COMPRESSIONS.items():
             if re.match(magic, self.head):
-                self._read_from(unpack(self._bytes), self.name, compression)
+                self._read_from(unpack(self.file), self.name, compression)
         if self.head.startswith(b"PK\3\4"):
             with self.damage_named("zip", RuntimeError):
                 self._unzip(zipfile.ZipFile(self.seekable()))
@@ -93,8 +78,8 @@ class Stream(ExitStack):
     def _read_from(self, file: IO[bytes], name: str, format_: str) -> None:
         self.suffix = Path(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name.lower())).suffix
         self._unpacked = file
-        self._bytes = io.BufferedReader(_Metered(file, self, format_), _HEAD_BYTES)
-        self.head = self._bytes.peek()
+        self.file = io.BufferedReader(_Metered(file, self, format_), HEAD_BYTES)
+        self.head = self.file.peek()
 
     def _unzip(self, archive: zipfile.ZipFile) -> None:
         """Go on with the only file, or the chosen one. An office document is left as it is."""
@@ -149,74 +134,10 @@ class Stream(ExitStack):
         """The bytes, for a format that is not read from start to end."""
         if self._unpacked is not self._origin or self._size is None:
             copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(self._bytes, copy)
+            shutil.copyfileobj(self.file, copy)
             self._origin, self._unpacked, self._size = copy, copy, copy.tell()
         self._origin.seek(0)
         return self._origin
-
-    @cached_property
-    def _encoding_and_start(self) -> tuple[str, str]:
-        from charset_normalizer import from_bytes
-
-        end = _WHOLE_CHARACTERS.match(self.head, _HEAD_BYTES - 4096)
-        sample = self.head[: end and end.end()]
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=_MOST_CHAOS).best()
-        if match is None:
-            raise self.error("not_text")
-        if match.encoding == "cp1256":
-            # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
-            self.note("cp1256")
-        return match.encoding, str(match)
-
-    @property
-    def start(self) -> str:
-        """The first of the text, which reading it does not use up."""
-        return self._encoding_and_start[1]
-
-    @cached_property
-    def _text(self) -> IO[Any]:
-        encoding, start = self._encoding_and_start
-        # A lone CR ends a line on an old Mac, and anywhere else is part of a tweet.
-        returns = start.count("\r") - start.count("\r\n")
-        if _ENDS_IN_RETURN.match(start) and 4 * returns > start.count("\n") and start[-1] != "\n":
-            return io.TextIOWrapper(self._bytes, encoding)
-        if encoding != "utf_8":
-            return io.TextIOWrapper(self._bytes, encoding, newline="\n")
-        # Decoding takes longer than Arrow's parsing, which needs none.
-        return self._bytes
-
-    def read(self, size: int, longest: int = MAX_LINE_LENGTH) -> Block | None:
-        """The lines that start within the next `size` bytes; None at the end."""
-        try:
-            read = self._text.read(size) + self._text.readline(4 * longest + 1)
-        except UnicodeDecodeError as error:
-            raise self.error("not_text") from error
-        data = read.encode() if isinstance(read, str) else read
-        # Files that were joined with `cat` have a mark at the start of each part.
-        data = data.removeprefix(_BYTE_ORDER_MARK).replace(b"\n" + _BYTE_ORDER_MARK, b"\n")
-        first, self._line = self._line, self._line + data.count(b"\n")
-        last = data[data.rfind(b"\n", 0, -1) + 1 :]
-        if len(last) > longest and len(last.decode(errors="replace")) > longest:
-            raise self.error("long_line", self._line - last.count(b"\n"), limit=longest)
-        return Block(first, data) if data else None
-
-    def decoded(self, block: Block | None) -> list[str]:
-        """A block's lines, without their line feeds."""
-        if not block or not block.data:
-            return []
-        try:
-            return block.data.decode().removesuffix("\n").split("\n")
-        except UnicodeDecodeError as error:
-            line = block.line + block.data.count(b"\n", 0, error.start)
-            raise self.error("two_encodings", line) from error
-
-    def next_line(self) -> list[str]:
-        """One line, or none at the end."""
-        return self.decoded(self.read(0))
-
-    def lines(self, longest: int = MAX_LINE_LENGTH) -> Iterator[str]:
-        while block := self.read(_HEAD_BYTES, longest):
-            yield from self.decoded(block)
 
 
 class _Metered(io.RawIOBase):

@@ -16,8 +16,6 @@ from nadi_core.corpus import row_numbers
 from nadi_core.data.arrow import cell_text, cell_texts, python_values, strings
 from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, resized, text_contents
 from nadi_core.data.columns import Columns, Header, usual_role
-from nadi_core.data.delimited import read_delimited
-from nadi_core.data.json_records import is_json, read_json
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath, Stream
 from nadi_core.data.texts import WHOLE_TEXT, mended, mended_column, whole_text_paths
@@ -176,7 +174,7 @@ def _contents(stream: Stream, most_rows: int | None) -> Contents:
     for name, magic in _OTHER_FORMATS.items():
         if re.match(magic, stream.head):
             raise stream.error("other_format", format=name)
-    # Each of these two is imported on demand, as the other formats start faster without it.
+    # A reader is imported on demand, as the other formats start faster without its library.
     if stream.head.startswith(b"PAR1"):
         from nadi_core.data.parquet import read_parquet
 
@@ -187,10 +185,15 @@ def _contents(stream: Stream, most_rows: int | None) -> Contents:
         return read_xlsx(stream, most_rows)
     if stream.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise stream.error("old_workbook")
-    if _MARKUP.match(stream.start) and not stream.columns.lines:
+    from nadi_core.data.delimited import read_delimited
+    from nadi_core.data.json_records import is_json, read_json
+    from nadi_core.data.lines import Lines
+
+    text = Lines(stream)
+    if _MARKUP.match(text.start) and not stream.columns.lines:
         raise stream.error("markup")
     if stream.suffix in (".parquet", ".xlsx"):
         raise stream.error("not_as_named", suffix=stream.suffix)
-    if is_json(stream) and not stream.columns.lines:
-        return read_json(stream, most_rows)
-    return read_delimited(stream)
+    if is_json(text) and not stream.columns.lines:
+        return read_json(text, most_rows)
+    return read_delimited(text)

@@ -12,7 +12,6 @@ import pyarrow as pa
 from nadi_core.atomic import atomic_path
 from nadi_core.data.arrow import joined, json_objects, json_values, utf8
 from nadi_core.data.chunks import CHUNK_ROWS
-from nadi_core.data.csv_writing import delimited_writer
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.errors import InputError
 
@@ -89,6 +88,8 @@ def table_writer(path: FilePath, schema: pa.Schema, notes: list[str]) -> Iterato
         elif suffix == ".jsonl":
             yield lambda batch: write_json_lines(file, json_rows(batch))
         else:
+            from nadi_core.data.csv_writing import delimited_writer
+
             yield delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
 
 

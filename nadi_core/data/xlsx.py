@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
@@ -79,12 +79,8 @@ def read_xlsx(stream: Stream, most_rows: int | None) -> Contents:
     samples = {title: [cells for _, cells in islice(rows(title), SAMPLE_ROWS)] for title in titles}
     filled = [title for title in titles if any(samples[title])]
     likely = [title for title in filled if has_texts(samples[title])] or filled or titles[:1]
-    chosen = rows(stream.choose("which_sheet", titles, likely))
-    grid = Grid(stream, list(islice(chosen, SAMPLE_ROWS)))
-    records = (
-        (line, dict(zip(grid.names, map(_value, cells), strict=True)))
-        for line, cells in grid.evened(chain(grid.rows, chosen))
-    )
+    grid = Grid(stream, rows(stream.choose("which_sheet", titles, likely)))
+    records = ((at, dict(zip(grid.names, map(_value, row), strict=True))) for at, row in grid.rows)
     return typed_contents(stream, islice(records, most_rows), grid.names)
 
 

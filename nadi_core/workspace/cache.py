@@ -57,8 +57,7 @@ class Cache:
     """
 
     def __init__(self, folder: Path, shipped: Path) -> None:
-        self._folder = folder
-        self._shipped = shipped
+        self._folder, self._shipped = folder, shipped
         self._slots: WeakKeyDictionary[Corpus, dict[str, _Slot]] = WeakKeyDictionary()
         self._lock = Lock()
 
@@ -66,7 +65,8 @@ class Cache:
         self, corpus: Corpus, key: str, build: Callable[[], Arrays], store: Callable[[], bool]
     ) -> Arrays:
         """The arrays for `key`. If they have to be built, `store` says whether they go to disk."""
-        slot = self._slot(corpus, key)
+        with self._lock:
+            slot = self._slots.setdefault(corpus, {}).setdefault(key, _Slot())
         with slot.lock:
             if slot.arrays is None:
                 name = f"v{FORMAT_VERSION}.{NORMALISATION}-{corpus.fingerprint}-{key}.npz"
@@ -79,10 +79,6 @@ class Cache:
         """Delete from disk all that was computed from the corpus with this fingerprint."""
         for path in self._folder.glob(f"*{fingerprint}*.npz*"):
             path.unlink(missing_ok=True)
-
-    def _slot(self, corpus: Corpus, key: str) -> _Slot:
-        with self._lock:
-            return self._slots.setdefault(corpus, {}).setdefault(key, _Slot())
 
 
 def _read(path: Path) -> Arrays | None:

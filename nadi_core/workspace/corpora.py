@@ -55,7 +55,7 @@ def file_source(path: Path) -> str:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
-def write_stored(corpus: Corpus, role: Role, source: str | None, path: Path) -> None:
+def _write_stored(corpus: Corpus, role: Role, source: str | None, path: Path) -> None:
     record = {
         "format": FORMAT_VERSION,
         "role": role,
@@ -174,7 +174,7 @@ class CorpusStore:
                 raise InputError(f"There is a corpus {name!r} already; --overwrite replaces it.")
             if _fingerprint_at(path) != corpus.fingerprint:
                 self._forget(path)
-            write_stored(replace(corpus, public=public), role, source, path)
+            _write_stored(replace(corpus, public=public), role, source, path)
             return read_entry(path)
 
     def remove(self, name: str) -> None:
@@ -219,14 +219,6 @@ def _fingerprint_at(path: Path) -> str | None:
 
 
 def _sample_entry() -> Entry:
-    sample = sample_corpus()
-    return Entry(
-        name=SAMPLE,
-        path=SAMPLE_FOLDER / "sample.tsv",
-        role="both",
-        rows=len(sample),
-        public=True,
-        model_written=True,
-        fingerprint=sample.fingerprint,
-        added=0.0,
-    )
+    sample, path = sample_corpus(), SAMPLE_FOLDER / "sample.tsv"
+    facts = sample.public, sample.model_written, sample.fingerprint
+    return Entry(SAMPLE, path, "both", len(sample), *facts, added=0.0)

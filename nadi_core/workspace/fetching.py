@@ -1,8 +1,9 @@
 """Downloading a known source into a workspace, cleaned for training and evaluation."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +17,7 @@ from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text import row_hashes, same_as_any
 from nadi_core.workspace.cache import Arrays, Progress, by_steps, no_progress
 from nadi_core.workspace.corpora import CorpusStore, Entry
-from nadi_core.workspace.sources import QADI_TEST, SOURCES, Remote, find_source
+from nadi_core.workspace.sources import QADI_TEST, SOURCES, Remote, find_source, mask
 
 DOWNLOADING = "Downloading"
 MASKING = "Masking handles and links"
@@ -55,7 +56,7 @@ def fetch(
     else:
         test, *parts = _download([QADI_TEST, *source.files], progress)
         tweets = Corpus.join(parts, name)
-        hashes = _hashes(tweets, progress)
+        hashes = by_steps(len(tweets), partial(_hashed, tweets), progress, PREPARING)["hashes"]
         leaked = same_as_any(hashes, row_hashes(test.texts))
         notes.append(
             f"Rows dropped: {leaked.sum():,} that the QADI test set has, "
@@ -87,23 +88,18 @@ def _present(workspace: CorpusStore, source: str) -> list[Entry]:
 def _download(remotes: Sequence[Remote], progress: Progress) -> list[Corpus]:
     with TemporaryDirectory(prefix="nadi-") as scratch:
         for done, remote in enumerate(remotes):
-
-            def advance(share: float, done: int = done) -> None:
+            for share in _saved(remote, Path(scratch, remote.file_name)):
                 progress((done + share) / len(remotes), DOWNLOADING)
-
-            advance(0.0)
-            _download_file(remote.url, Path(scratch, remote.file_name), advance, remote.sha256)
         progress(0.0, MASKING)
         return [_read(remote, Path(scratch, remote.file_name)) for remote in remotes]
 
 
-def _download_file(
-    url: str, target: Path, advance: Callable[[float], object], sha256: str | None
-) -> None:
-    """Write `url` to `target`, telling `advance` the share done. Any fault is a `NadiError`."""
+def _saved(remote: Remote, target: Path) -> Iterator[float]:
+    """Write the file to `target`, giving the share done as it goes. Any fault is a `NadiError`."""
     import httpx
 
-    digest = hashlib.sha256()
+    url, digest = remote.url, hashlib.sha256()
+    yield 0.0
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS) as response:
             if not response.is_success:
@@ -114,29 +110,25 @@ def _download_file(
                 for chunk in response.iter_bytes():
                     file.write(chunk)
                     digest.update(chunk)
-                    advance(response.num_bytes_downloaded / size if size else 0.0)
+                    yield response.num_bytes_downloaded / size if size else 0.0
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = str(error).rstrip(".") or type(error).__name__
         raise NadiError(f"Could not download {url}: {cause}.") from error
-    if sha256 not in (None, digest.hexdigest()):
+    if remote.sha256 not in (None, digest.hexdigest()):
         raise NadiError(f"{url} is not the file that was published: its SHA-256 differs.")
 
 
 def _read(remote: Remote, path: Path) -> Corpus:
     try:
-        return remote.read(path)
-    except (ValueError, KeyError, OSError) as error:
-        # The error may quote a tweet, so only its kind is told.
-        raise NadiError(
-            f"{remote.url} does not hold the expected table ({type(error).__name__})."
-        ) from error
+        corpus = remote.read(path)
+    except (InputError, KeyError) as error:
+        # The error may quote a tweet, so it is not passed on.
+        raise NadiError(f"{remote.url} does not hold the expected table.") from error
+    return replace(corpus, texts=tuple(map(mask, corpus.texts)))
 
 
-def _hashes(tweets: Corpus, progress: Progress) -> Ints:
-    def compute(rows: slice) -> Arrays:
-        return {"hashes": row_hashes(tweets.texts[rows])}
-
-    return by_steps(len(tweets), compute, progress, PREPARING)["hashes"]
+def _hashed(tweets: Corpus, rows: slice) -> Arrays:
+    return {"hashes": row_hashes(tweets.texts[rows])}
 
 
 def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:

@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-from pyarrow import csv
-
 from nadi_core.corpus import Corpus
+from nadi_core.data.arrow import cell_texts
+from nadi_core.data.reading import read_corpus, read_table
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES_AND_MSA, MSA
 from nadi_core.workspace.corpora import Role
@@ -60,32 +59,18 @@ class Source:
     files: tuple[Remote, ...]
 
 
-def _masked(texts: Iterable[str | None]) -> tuple[str, ...]:
-    return tuple(mask(text or "") for text in texts)
-
-
 def _read_qadi_test(path: Path) -> Corpus:
-    # Only a line feed ends a row: `splitlines` would also break at separators inside a tweet.
-    lines = path.read_bytes().decode("utf-8-sig").strip().split("\n")
-    texts, labels = zip(*(line.rsplit("\t", 1) for line in lines), strict=True)
-    return Corpus.of(_masked(texts), map(COUNTRIES_AND_MSA.resolve, labels))
+    return read_corpus(path, gold="required", labels=COUNTRIES_AND_MSA)
 
 
 def _read_qadi(path: Path) -> Corpus:
-    with pq.ParquetFile(path) as file:
-        table = file.read()
-    codes = dict(enumerate(_QADI_LABELS.split()))
-    return Corpus(
-        ids=tuple(table["id"].cast("string").fill_null("").to_pylist()),
-        texts=_masked(table["text"].to_pylist()),
-        gold=tuple(codes[number] for number in table["label"].to_pylist()),
-    )
+    table, codes = read_table(path), dict(enumerate(_QADI_LABELS.split()))
+    ids, texts = (tuple(cell_texts(table[name])) for name in ("id", "text"))
+    return Corpus(ids, texts, tuple(codes[number] for number in table["label"].to_pylist()))
 
 
 def _read_msa(path: Path) -> Corpus:
-    table = csv.read_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True))
-    rows = zip(table["tweet"].to_pylist(), table["dialect"].to_pylist(), strict=True)
-    texts = _masked(tweet for tweet, dialect in rows if dialect.upper() == MSA)
+    texts = [row["tweet"] for row in read_table(path).to_pylist() if row["dialect"].upper() == MSA]
     return Corpus.of(texts, [MSA] * len(texts))
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from nadi_core.data.arrow import numbers
 from nadi_core.data.columns import usual_role
 from nadi_core.data.csv_writing import decimals
+from nadi_core.data.lines import Block
 from nadi_core.data.quoting import Splitter
 from nadi_core.data.reading import read_table
-from nadi_core.data.stream import Block
 from nadi_core.data.writing import write_table
 from nadi_core.text import normalise
 from tests.files.samples import TEXTS
