@@ -48,8 +48,8 @@ class Span:
     confidence: float
 
 
-class Part(NamedTuple):
-    """`text[start:end]`, which has this many Arabic `words`, and is judged by `context`."""
+class Clause(NamedTuple):
+    """A part, `text[start:end]`, which has this many Arabic `words` and is judged by `context`."""
 
     start: int
     end: int
@@ -99,7 +99,7 @@ def find_spans(
     return spans
 
 
-def parts_of(text: str) -> list[Part]:
+def parts_of(text: str) -> list[Clause]:
     """A text's parts, in order. Only spaces lie between them.
 
     A few words are too little to judge, so those of a long sentence are read with their neighbours.
@@ -122,7 +122,7 @@ def parts_of(text: str) -> list[Part]:
             own, context = text[cuts[n] : cuts[n + 1]], cuts[max(n - 1, 0) : n + 3]
             trimmed = cuts[n + 1] - len(own.lstrip()), cuts[n] + len(own.rstrip())
             held = max(firsts[n + 1] - firsts[n], 1)
-            parts.append(Part(*trimmed, held, text[context[0] : context[-1]].strip()))
+            parts.append(Clause(*trimmed, held, text[context[0] : context[-1]].strip()))
     return parts
 
 
@@ -142,7 +142,7 @@ class _Segmentation:
         return list(self.rows[1:][changes].tolist())
 
 
-def _segment(parts: dict[int, list[Part]], score: Scorer, prior: Floats) -> _Segmentation:
+def _segment(parts: dict[int, list[Clause]], score: Scorer, prior: Floats) -> _Segmentation:
     """The spans of each row's `parts`, as the ensemble sees them. All `und` parts make none."""
     flat = [(row, p.start, p.end, p.words, len(p.context)) for row in parts for p in parts[row]]
     owners, starts, ends, words, read = np.array(flat).T

@@ -186,7 +186,8 @@ class ShareEstimator:
         if shift is None:
             surely_bland = float(np.quantile(bland_draws, (1 - CONFIDENCE) / 2))
             shift = max(mixture.gap(ratios, likeliest), surely_bland)
-        doubt, row = min(shift / _PLAIN_SHIFT, 1), 1 / len(sample)
+        # A distance is a root, and rises steeply from a gap that is barely beyond chance.
+        doubt, row = min(shift / _PLAIN_SHIFT, 1) ** 2, 1 / len(sample)
 
         # Rows of the labels' shares: the best estimate, and others that an interval must hold.
         plain = likeliest @ membership
