@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 
 from nadi_core.errors import InputError
 from nadi_core.scores import Scores
+from nadi_core.shares.dates import DateReader
 from nadi_core.shares.estimate import MIN_ROWS, Share, ShareEstimate, ShareEstimator
 
 MAX_GROUPS = 500
@@ -32,18 +32,12 @@ _MOST_PERIODS = 40
 # The key of a row with no value. The others are hours since 1970, or places among the values.
 _NONE = np.iinfo(np.int64).min
 
-_DIGITS = str.maketrans("٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "0123456789" * 2, "\u200e\u200f")
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b")
-_FULL_DATE = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d|(\d\d?[ -])?[A-Za-z]{3}.*\b\d{4}\b")
-_TWITTER_DATE = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} [+-]\d{4} \d{4}$")
-_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d+)?$")
-_TIME_COLUMN = re.compile(r"(?i)date|time|created|posted|published|تاريخ|وقت")
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Each group's shares: in the order of time, or else the largest first."""
+    """Each group's shares: in the order of time or of their numbers, or else the largest first."""
 
     column: str
     estimates: dict[str, ShareEstimate]
@@ -75,7 +69,7 @@ class GroupSample:
 
     def __init__(self, column: str, period: Period | None = None) -> None:
         self._column, self._period = column, period
-        self._dates: _DateReader | None = None
+        self._dates: DateReader | None = None
         self._values: dict[str, int] = {}
         self._counts = pd.DataFrame({"rows": 0, "answered": 0}, index=[_NONE])
         # Runs of answered rows: their keys, a random number for each, and their probabilities.
@@ -115,6 +109,8 @@ class GroupSample:
             for group, rows, answered in counts.itertuples()
         }
         names = sorted(estimates, key=lambda name: name if by_time else -estimates[name].rows)
+        if not by_time and all(map(str.isdecimal, names)):
+            names.sort(key=float)
         times = None
         if by_time:
             steps = counts.index if period else np.array(names, "datetime64").astype(np.int64)
@@ -130,7 +126,7 @@ class GroupSample:
 
     def _keys(self, cells: list[str]) -> Any:
         if self._dates is None and not self._values and any(cells):
-            self._dates = _DateReader.of(self._column, cells)
+            self._dates = DateReader.of(self._column, cells)
             if self._period and self._dates is None:
                 raise InputError(f"{self._column} holds no dates, so it has no {self._period}s.")
         if self._dates is not None:
@@ -144,7 +140,7 @@ class GroupSample:
         if groups > MAX_GROUPS:
             raise InputError(
                 f"The column {self._column} makes more than {MAX_GROUPS} groups, too many to "
-                "estimate shares for. Choose a column with fewer values, or a longer period."
+                f"estimate shares for. Choose {'a longer period' if self._dates else 'another'}."
             )
 
     def _counted(self, period: Period | None) -> pd.DataFrame:
@@ -156,8 +152,11 @@ class GroupSample:
         if self._dates is None or self._period:
             return self._period
         sizes = {period: self._counted(period)["answered"] for period in _FREQUENCIES}
+        # Dates that name only a day, or only a month, are not grouped by anything shorter.
         if len(sizes["hour"]) == len(sizes["day"]):
             del sizes["hour"]
+        if 2 < len(sizes["day"]) == len(sizes["month"]) and "hour" not in sizes:
+            del sizes["day"], sizes["week"]
         few = [period for period in sizes if len(sizes[period]) <= _MOST_PERIODS] or ["year"]
         fitting = [few[0], *(period for period in few[1:] if len(sizes[period]) >= 3)]
         return next((p for p in fitting if sizes[p].median() >= typical_rows), fitting[-1])
@@ -180,56 +179,3 @@ def _grouped(keys: Any, period: Period | None) -> Any:
     if period is None:
         return keys
     return pd.DatetimeIndex(keys.astype("datetime64[h]")).to_period(_FREQUENCIES[period]).asi8
-
-
-@dataclass(frozen=True)
-class _DateReader:
-    """Reads all of a column's dates in the one way that its first cells show."""
-
-    column: str
-    parse: Callable[[pd.Series], pd.Series]
-    guessed_order: bool = False
-
-    @classmethod
-    def of(cls, column: str, cells: Sequence[str]) -> "_DateReader | None":
-        filled = pd.Series([cell for cell in cells if cell]).str.translate(_DIGITS)
-        to_dates = partial(pd.to_datetime, errors="coerce", utc=True)
-
-        def mostly(pattern: re.Pattern[str]) -> bool:
-            return bool(filled.head(200).map(pattern.match).notna().mean() > 0.9)
-
-        if mostly(_DAY_AND_MONTH):
-            first, second = (filled.str.extract(_DAY_AND_MONTH)[n].astype(float) for n in (0, 1))
-            month_first = second.max() > 12
-            order = r"\3-\1-\2" if month_first else r"\3-\2-\1"
-
-            def parse(cells: pd.Series) -> pd.Series:
-                days = cells.str.replace(_DAY_AND_MONTH.pattern + ".*", order, regex=True)
-                return to_dates(
-                    days.str.replace(r"^(\d\d-)", r"20\1", regex=True), format="%Y-%m-%d"
-                )
-
-            return cls(column, parse, not month_first and first.max() <= 12)
-        if mostly(_UNIX_TIME) and _TIME_COLUMN.search(column):
-            unit = "ms" if pd.to_numeric(filled, errors="coerce").median() > 1e11 else "s"
-            return cls(column, lambda c: to_dates(pd.to_numeric(c, errors="coerce"), unit=unit))
-        formats = ["%a %b %d %H:%M:%S %z %Y"] if mostly(_TWITTER_DATE) else ["ISO8601", "mixed"]
-        for format_ in formats if mostly(_FULL_DATE) else ():
-            if to_dates(filled.head(200), format=format_).notna().mean() > 0.9:
-                return cls(column, partial(to_dates, format=format_))
-        return None
-
-    def hours(self, cells: Sequence[str]) -> Any:
-        """Each cell's hour since 1970, in UTC where it names a zone. A few may be no dates."""
-        places, distinct = pd.factorize(pd.Series(cells, dtype=str))
-        dates = self.parse(pd.Series(distinct).str.translate(_DIGITS))
-        unread = (dates.isna() & (distinct != "")).to_numpy()
-        if unread[places].sum() > max(len(cells) / 10, 5):
-            raise InputError(
-                f"The column {self.column} starts with dates, but {distinct[unread][0]!r} and "
-                "others are not dates of that form. Write them all as 2024-01-31."
-            )
-        # NumPy holds an absent time as the least integer, which is `_NONE`.
-        return (
-            dates.dt.tz_localize(None).to_numpy().astype("datetime64[h]").astype(np.int64)[places]
-        )

@@ -52,6 +52,9 @@ ARABIC_DIGITS = str.maketrans("0123456789", "٠١٢٣٤٥٦٧٨٩")
         lambda date: str(int(date.timestamp())),
         lambda date: str(int(date.timestamp() * 1000)),
         lambda date: f"{date:%Y-%m}",
+        lambda date: f"{date:%Y%m%d}",
+        lambda date: f"{date:%m/%Y}",
+        lambda date: f"{date:%b %Y}",
     ],
 )
 def test_dates_in_any_usual_form_give_the_same_months(world, write):
@@ -80,6 +83,11 @@ def test_the_period_fits_the_dates_unless_one_is_asked_for(world, days, asked, p
 def test_dates_that_can_be_read_in_two_ways_are_said_to_be(world):
     groups = grouped(world, world.draw({"EG": 2})[0], ["01/02/2024", "01/03/2024"])
     assert (list(groups.estimates), groups.guessed_order) == (["2024-02-01", "2024-03-01"], True)
+
+
+def test_numbered_groups_come_in_the_order_of_their_numbers(world):
+    groups = grouped(world, world.draw({"EG": 4})[0], ["10", "10", "9", "1"], "month")
+    assert list(groups.estimates) == ["1", "9", "10"]
 
 
 def test_numbers_are_dates_only_in_a_column_of_times(world):
