@@ -151,11 +151,14 @@ def _segment(parts: dict[int, list[Clause]], score: Scorer, prior: Floats) -> _S
     places: dict[str, int] = {}
     order = [places.setdefault(context, len(places)) for context in contexts]
     scored = score(list(places))
-    evidence = [_log_likelihoods(each, prior)[order] for each in scored]
+    labels, ratios = scored[0].labels, [each.probabilities[order] / prior for each in scored]
     # Contexts overlap, so each counts only for the part that it is about.
-    own_evidence = evidence[0] * ((ends - starts) / read)[:, None]
+    own_evidence = _log_likelihoods(ratios[0], labels, _NEUTRAL) * ((ends - starts) / read)[:, None]
     lengths = np.minimum(np.bincount(owners, words)[owners], _PARAGRAPH_WORDS)
-    path = _likeliest_path(own_evidence, owners, lengths, scored[0].labels)
+    path = _likeliest_path(own_evidence, owners, lengths, labels)
+    # A run of dialect is given the benefit of the doubt, but one of MSA must not be left in doubt.
+    neutral = np.where(np.array(labels.codes)[path, None] == MSA, _NEUTRAL / 3, _NEUTRAL)
+    evidence = (_log_likelihoods(each, labels, neutral) for each in ratios)
 
     firsts = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(path, prepend=-1))
     lasts = np.append(firsts[1:], len(flat)) - 1
@@ -192,12 +195,10 @@ def _novelty(contexts: Sequence[str]) -> Iterator[float]:
         seen |= pairs
 
 
-def _log_likelihoods(scores: Scores, prior: Floats) -> Floats:
+def _log_likelihoods(ratios: Floats, labels: LabelSpace, neutral: Floats | float) -> Floats:
     """Parts by labels. An `und` part favours no label, so it goes with its neighbours."""
-    ratios = scores.probabilities / prior
-    if MSA in scores.labels:
-        ratios += _NEUTRAL * (ratios[:, scores.labels.columns([MSA])] - ratios)
-    return np.asarray(np.log(ratios + _MISLEADING))
+    standard = ratios[:, labels.columns([MSA])] if MSA in labels else ratios
+    return np.asarray(np.log(ratios + neutral * (standard - ratios) + _MISLEADING))
 
 
 def _likeliest_path(evidence: Floats, owners: Ints, lengths: Floats, labels: LabelSpace) -> Ints:

@@ -30,7 +30,7 @@ _LEAST_WEIGHT = 0.03
 # (train/unfamiliar_shares.py). Errors hardly grow once the shift is plain, so they are full here.
 _PLAIN_SHIFT = 0.04
 # For each row counted as dialect, this much of another reads as MSA: as a rule, and at most.
-_FORMAL = np.array([[0.15], [0.8]])
+_FORMAL = np.array([[0.12], [0.8]])
 # An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times share * (1 - share).
 _LEAST_MARGIN, _MARGIN = 0.04, 0.3
 # This much of the bland text may all be of one label that shows a `_TRACE`, or none of it may.
