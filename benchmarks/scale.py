@@ -9,6 +9,7 @@ rows take about 3 GB of TMPDIR as Parquet, and 7 GB as CSV.
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -31,6 +32,7 @@ SOURCES = ("qadi_train.parquet", "qadi_extra5.parquet", "other_dialect_corpora.p
 CASES = {
     "parquet": (".parquet", "--members fast"),
     "csv": (".csv", "--members fast"),
+    "tsv": (".tsv", "--members fast"),
     "jobs": (".parquet", "--members fast --jobs 2"),
     "jsonl": (".jsonl", "--members fast"),
     "xlsx": (".xlsx", "--members fast"),
@@ -52,11 +54,11 @@ def tweets(data: Path, rows: int) -> Iterator[pa.RecordBatch]:
         yield pa.record_batch({"id": ids, "text": texts}, SCHEMA)
 
 
-def measure(source: Path, options: str) -> tuple[float, int]:
-    """The command's seconds and its peak bytes."""
+def measure(source: Path, options: str) -> tuple[float, float, int]:
+    """The command's seconds by the clock and of CPU time, and its peak bytes."""
     target = source.with_stem("out")
     command = [sys.executable, "-m", "nadi_core", "predict", source, "-o", target, *options.split()]
-    start, peak = time.perf_counter(), 0
+    start, used, peak = time.perf_counter(), os.times(), 0
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -65,7 +67,8 @@ def measure(source: Path, options: str) -> tuple[float, int]:
             time.sleep(0.02)
         if process.returncode:
             sys.exit(process.stderr.read())
-    return time.perf_counter() - start, peak
+    cpu = os.times().children_user + os.times().children_system
+    return time.perf_counter() - start, cpu - used.children_user - used.children_system, peak
 
 
 def main() -> None:
@@ -74,8 +77,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["parquet", "csv", "jobs"])
     arguments = parser.parse_args()
-    print("| Format | Options | Rows | Seconds | Rows a second | Peak memory |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| Format | Options | Rows | Seconds | CPU seconds | Rows a second | Peak memory |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for suffix, options in (CASES[name] for name in arguments.cases):
         for rows in arguments.rows:
             with TemporaryDirectory() as folder:
@@ -83,10 +86,10 @@ def main() -> None:
                 with table_writer(source, SCHEMA, []) as write:
                     for batch in tweets(arguments.data, rows):
                         write(batch)
-                seconds, peak = measure(source, options)
+                seconds, cpu, peak = measure(source, options)
             print(
                 f"| {suffix[1:]} | {f'`{options}`' if options else 'none'} | {rows:,} "
-                f"| {seconds:.1f} | {rows / seconds:,.0f} | {peak / 1e6:,.0f} MB |"
+                f"| {seconds:.1f} | {cpu:.1f} | {rows / seconds:,.0f} | {peak / 1e6:,.0f} MB |"
             )
 
 

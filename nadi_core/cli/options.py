@@ -7,7 +7,7 @@ import typer
 
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
-from nadi_core.data.reading import read_corpus
+from nadi_core.data.reading import Gold, read_corpus
 from nadi_core.data.stream import STANDARD_STREAM
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelSpace
@@ -29,7 +29,7 @@ OutOption = Annotated[Path, typer.Option("--out", help="The new model's folder."
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a model at --out.")]
 DEV_HELP = "Labelled tweets to choose and calibrate on: a file or a corpus of `nadi data list`."
 
-_PANEL = "Columns, by name, dotted path or position from 1, if not found by their usual names"
+_PANEL = "Columns, by name, dotted path or position from 1"
 
 TextColumn = Annotated[
     str | None, typer.Option("--text-column", help="The texts.", rich_help_panel=_PANEL)
@@ -86,9 +86,10 @@ def open_corpus(
     labels: LabelSpace = EVERY_LABEL,
     *,
     own_labels: bool = False,
+    gold: Gold = "required",
 ) -> Corpus:
     """A labelled file, or the workspace's corpus of that name. Only the latter can be public."""
     path = corpus_path(source)
     return stored_corpus(path) or read_corpus(
-        path, gold="required", labels=labels, own_labels=own_labels, columns=columns
+        path, gold=gold, labels=labels, own_labels=own_labels, columns=columns
     )

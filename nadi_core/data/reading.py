@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 import pyarrow as pa
@@ -18,7 +18,8 @@ from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace, is_sentiment
 from nadi_core.limits import Limits
 
-Gold = Literal["optional", "required", "ignored"]
+# With "some", a column of labels is required, and the rows that have none are left out.
+Gold = Literal["optional", "required", "some", "ignored"]
 
 
 def read_corpus(
@@ -54,15 +55,21 @@ def corpus_of(
     """`read_corpus` of an open table, whose `notes` are left to the caller."""
     text, id_ = table.text_column, table.header.find("id", table.columns.id)
     read = LabelReader(labels, own_labels=own_labels)
-    label = None if gold == "ignored" else _label_column(table, gold == "required", read)
+    label = None if gold == "ignored" else _label_column(table, gold != "optional", read)
     whole = table.whole([name for name in (text, id_, label) if name])
     if not whole.lines:
         raise FileError("no_rows", file=table.name)
-    spellings = () if label is None else _named(table, label, cell_texts(whole.rows[label]))
-    labelled = gold == "required" or any(map(str.strip, spellings))
-    codes = label_codes(table, spellings, whole.lines, read) if labelled else None
     texts = tuple(cell_texts(whole.rows[text]))
-    return Corpus(table.ids(whole, id_), texts, codes, name or table.name)
+    corpus = Corpus(table.ids(whole, id_), texts, name=name or table.name)
+    spellings = () if label is None else _named(table, label, cell_texts(whole.rows[label]))
+    lines, filled = whole.lines, [row for row, cell in enumerate(spellings) if cell.strip()]
+    if gold in ("optional", "ignored") and not filled:
+        return corpus
+    if gold == "some" and 0 < len(filled) < len(corpus):
+        table.stream.note("unlabelled", count=len(corpus) - len(filled))
+        corpus = corpus.take(filled)
+        spellings, lines = [spellings[row] for row in filled], [lines[row] for row in filled]
+    return replace(corpus, gold=label_codes(table, spellings, lines, read))
 
 
 def _label_column(table: Table, required: bool, read: LabelReader) -> str | None:

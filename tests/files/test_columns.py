@@ -71,6 +71,15 @@ def test_pandass_row_numbers_have_a_header_and_are_no_ids(name, save):
     assert (corpus.ids, corpus.texts) == (("1", "2", "3", "4"), TEXTS)
 
 
+def test_rows_without_a_label_can_be_left_out(save, caplog):
+    rows = [["text", "label"], *zip(TEXTS, ["", "EG", " ", "LB"], strict=True)]
+    corpus = read_corpus(save("a.csv", quoted(rows)), gold="some")
+    assert (corpus.ids, corpus.texts, corpus.gold) == (("2", "4"), TEXTS[1::2], GOLD[1::2])
+    assert "without a label left out: 2." in caplog.text
+    with pytest.raises(InputError, match="line 2: The label is empty"):
+        read_corpus(save("b.csv", quoted(rows[:2])), gold="some")
+
+
 def test_a_class_number_is_called_one(save):
     with pytest.raises(InputError, match=r"line 2.*'10'.*not a class number"):
         read_corpus(save("a.csv", quoted([["text", "label"], [TEXTS[0], 10]])), gold="required")
