@@ -42,7 +42,7 @@ def write_figures(outcome: FileEvaluation, folder: Path) -> None:
         with _figure(folder / "confusion", _COLUMN) as axes:
             _draw_confusion(axes, evaluation.confusion)
     if evaluation and evaluation.has_probabilities:
-        with _figure(folder / "reliability", 2.4) as axes:
+        with _figure(folder / "reliability", 2.7) as axes:
             _draw_reliability(axes, reliability(evaluation.scores, evaluation.gold))
 
 
@@ -100,4 +100,4 @@ def _draw_reliability(axes: Axes, bins: Sequence[ReliabilityBin]) -> None:
     line = [part.confidence for part in bins], [part.accuracy for part in bins]
     axes.plot(*line, "ko-", lw=0.9, ms=3, clip_on=False, label="Accuracy")
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Accuracy")
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)

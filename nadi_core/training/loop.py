@@ -87,7 +87,6 @@ def train(
     folder: Path,
     seed: int,
     *,
-    optimisers: object = None,
     loss: Loss | None = None,
     title: str = "training",
 ) -> list[dict[str, float]]:
