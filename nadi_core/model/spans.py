@@ -65,7 +65,7 @@ def score_in_parts(
     texts: Sequence[str], wholes: Sequence[Scores], score: Scorer, prior: Floats
 ) -> Sequence[Scores]:
     """`wholes`, which is `score(texts)`, with long or mixed texts worked out from their spans."""
-    long, paragraphs = _rows_to_split(texts, wholes[0])
+    long, paragraphs = rows_to_split(texts, wholes[0])
     if not long and not paragraphs:
         return wholes
     found = _segment({row: parts_of(texts[row]) for row in sorted(long + paragraphs)}, score, prior)
@@ -176,7 +176,7 @@ def _segment(parts: dict[int, list[Clause]], score: Scorer, prior: Floats) -> _S
     )
 
 
-def _rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], list[int]]:
+def rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], list[int]]:
     """The long texts, and the shorter ones of several sentences. Most tweets cost only a `len`."""
     lengths = np.fromiter(map(len, texts), np.intp, len(texts)) * scores.answered
     rows = np.flatnonzero(lengths > TWEET_LENGTH).tolist()
