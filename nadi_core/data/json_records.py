@@ -72,7 +72,7 @@ def _documents(text: Lines) -> Iterator[tuple[int, Any]]:
                 parts, size = [line], len(line)
                 for more in () if started else lines:
                     parts.append(more)
-                    if (size := size + len(more)) > text.longest:
+                    if (size := size + len(more) + 1) > text.longest:
                         raise stream.error("long_document", limit=text.longest) from None
                 yield from _one_after_another("\n".join(parts).rstrip(), number, stream)
             started = True

@@ -100,9 +100,12 @@ class Table:
 
     def whole(self, columns: Sequence[str] = ()) -> Chunk:
         """All the rows at once, with their lines. They have only `columns`, if any are named."""
-        names = list(dict.fromkeys(columns or self.schema.names))
-        chunks = [Chunk(chunk.rows.select(names), chunk.lines) for chunk in self]
-        return Chunk.join(chunks or [Chunk(pa.RecordBatch.from_pylist([], self.schema), [])])
+        fields = (self.schema.field(name) for name in dict.fromkeys(columns or self.schema.names))
+        # A plain column of strings holds at most 2 GB.
+        large = [f.with_type(pa.large_string()) if f.type == pa.string() else f for f in fields]
+        schema = pa.schema(large)
+        chunks = [Chunk(c.rows.select(schema.names).cast(schema), c.lines) for c in self]
+        return Chunk.join(chunks or [Chunk(pa.RecordBatch.from_pylist([], schema), [])])
 
     def log_notes(self) -> None:
         """Only an upload has limits, and nothing of an upload goes into the server's log."""

@@ -184,6 +184,14 @@ def test_json_keys_and_types_may_differ_from_row_to_row(save, predict):
     assert inputs == [rows[0] | {"user": None}, rows[1]]
 
 
+def test_json_numbers_stay_exact(save):
+    columns = {"float": [1, 1e-320, -float("inf")], "long": [1, None, -(2**63)]}
+    columns |= {"both": [0.5, 2**53 + 1, None], "yes": [True, False, None], "text": [*TEXTS[:3]]}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    read = read_table(save("a.jsonl", json_lines(rows))).to_pydict()
+    assert read == columns | {"both": ["0.5", str(2**53 + 1), None]}
+
+
 def test_hugging_face_class_names_are_read(save):
     info = {"info": {"features": {"label": {"names": ["LB", "MA", "EG", "KW"]}}}}
     table = pa.table({"text": TEXTS, "label": [3, 2, 1, 0]})
