@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_LONGEST_WAIT_SECONDS = 0.03
+_LONGEST_WAIT_SECONDS = 0.04
 
 
 class Batcher(Generic[Item, Result]):

@@ -8,7 +8,7 @@ import gradio as gr
 from anyio import CapacityLimiter, to_thread
 from markupsafe import Markup
 
-from nadi_core.limits import MAX_TEXT_LENGTH
+from nadi_core.text import MAX_TEXT_LENGTH
 from nadi_core.ui import batch_tab, classify_tab, corpora_tab, dialects_tab
 from nadi_core.ui.api import Api, add_endpoints
 from nadi_core.ui.i18n import LANGUAGES, Translator
@@ -47,7 +47,7 @@ def build_blocks(site: Site, api: Api) -> gr.Blocks:
                     gr.HTML(
                         html_template=f'<div class="tab-root" data-name="{name}"></div>',
                         elem_id=f"root-{name}",
-                        js_on_load=_scripts("tab", tab.script),
+                        js_on_load=f"nadi.mount(element, server, upload, {tab.script!r});",
                         server_functions=functions[name],
                         apply_default_css=False,
                     )
@@ -95,16 +95,13 @@ def _in_both_languages(template: str, **values: object) -> None:
     )
 
 
-def _scripts(*names: str) -> str:
-    return "\n".join((STATIC / "js" / f"{name}.js").read_text("utf-8") for name in names if name)
-
-
 def head() -> str:
-    """The styles go here because Gradio rewrites the selectors of its `css` option."""
+    """The styles go here because Gradio rewrites the selectors of its `css` option, and the scripts
+    because it searches each `js_on_load` many times over for every new visitor."""
     shared = [STATIC / "css" / f"{name}.css" for name in ("tokens", "gradio", "page", "parts")]
     sheets = dict.fromkeys([*shared, *sorted((STATIC / "css").glob("*.css"))])
     style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
     style += "".join(f'html:not([data-open="{n}"]) #tab-{n} {{ display: none; }}' for n in TABS)
-    settings = json.dumps({"tabs": list(TABS), "longestText": MAX_TEXT_LENGTH})
-    script = f"window.nadi = {settings};\n{_scripts('page', 'figure')}"
-    return f"<style>{style}</style><script>{script}</script>"
+    settings = json.dumps({"tabs": list(TABS), "longestText": MAX_TEXT_LENGTH, "scripts": {}})
+    script = "\n".join(path.read_text("utf-8") for path in sorted((STATIC / "js").glob("*.js")))
+    return f"<style>{style}</style><script>window.nadi = {settings};\n{script}</script>"

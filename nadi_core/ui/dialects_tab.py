@@ -181,7 +181,7 @@ def _examine(
     corpus, scores, cells = corpus.take(rows), scores.take(rows), []
     if upload and by and scored.kept is not None:
         with open_table(upload.path, replace(upload.columns, group=by), UPLOAD) as table:
-            column = cell_texts(table.whole().rows[by])
+            column = cell_texts(table.whole([by]).rows[by])
         cells = [column[row] for row in scored.kept[rows]]
     found = survey(model, [(corpus.texts, scores, cells)], by=by, binary=binary)
     adapted = found.estimate.adapt(scores)

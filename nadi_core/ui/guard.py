@@ -11,6 +11,7 @@ from secrets import compare_digest
 from typing import Any
 
 from starlette.datastructures import URL, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -37,10 +38,6 @@ _FORM_BYTES = 10_000
 _LANGUAGES = [Translator(language) for language in LANGUAGES]
 
 
-class _RefusalError(Exception):
-    """Its arguments are a message and an HTTP status."""
-
-
 class Guard:
     """ASGI middleware. The only files that it serves are in the visitors' own folders."""
 
@@ -63,8 +60,8 @@ class Guard:
             request = Request(scope, receive)
             try:
                 receive = await self._admit(request)
-            except _RefusalError as refusal:
-                app = _refusal(request, *refusal.args)
+            except HTTPException as refusal:
+                app = _refusal(request, refusal.detail, refusal.status_code)
             else:
                 framed = request.headers.get("sec-fetch-dest") == "iframe"
                 if framed and not await is_signed_in(request):
@@ -74,22 +71,22 @@ class Guard:
 
     async def _admit(self, request: Request) -> Receive:
         if self._audience.owner and _from_afar(request):
-            raise _RefusalError(
-                "This nadi serves its own machine. To serve others, start it with --public.", 403
+            raise HTTPException(
+                403, "This nadi serves its own machine. To serve others, start it with --public."
             )
         if request.scope["path"] == ROUTE and request.method == "POST":
             given = request.headers.get("authorization", "").encode("latin-1")
             knows = self._basic is not None and compare_digest(given, self._basic)
             if not knows and not await is_signed_in(request):
-                raise _RefusalError("This app has a password: send it as Basic authorization.", 401)
+                raise HTTPException(401, "This app has a password: send it as Basic authorization.")
             return await _checked_body(request, ROUTE)
         _, in_api, route = request.scope["path"].partition(_API)
         if route.startswith("file="):
             path = route.removeprefix("file=")
             if "\0" in path or not self._visitors.holds(Path(path)):
-                raise _RefusalError("That file is not served.", 403)
+                raise HTTPException(403, "That file is not served.")
         elif in_api and not _USED.fullmatch(route):
-            raise _RefusalError("Not found.", 404)
+            raise HTTPException(404, "Not found.")
         if route == "upload":
             self._admit_upload(int(request.headers.get("content-length", 0)))
         elif request.method == "POST" and in_api:
@@ -98,9 +95,9 @@ class Guard:
 
     def _admit_upload(self, size: int) -> None:
         if size > UPLOAD.bytes + _FORM_BYTES:
-            raise _RefusalError(f"The limit for an upload is {UPLOAD.bytes:,} bytes.", 413)
+            raise HTTPException(413, f"The limit for an upload is {UPLOAD.bytes:,} bytes.")
         if not self._visitors.has_room_for(size):
-            raise _RefusalError("The server is busy. Try again in a moment.", 503)
+            raise HTTPException(503, "The server is busy. Try again in a moment.")
 
 
 def _refusal(request: Request, message: str, status: int) -> Response:
@@ -123,13 +120,16 @@ async def _checked_body(request: Request, route: str) -> Receive:
     async for chunk in request.stream():
         body += chunk
         if len(body) > MAX_REQUEST_BYTES:
-            raise _RefusalError(f"The limit for a request is {MAX_REQUEST_BYTES:,} bytes.", 413)
+            raise HTTPException(413, f"The limit for a request is {MAX_REQUEST_BYTES:,} bytes.")
     try:
         call = json.loads(body, object_hook=_refuse_file)
     except (ValueError, RecursionError):
-        raise _RefusalError("The request is not JSON.", 400) from None
-    if route.strip("/").removeprefix("call/") in ENDPOINTS and not _has_one_argument(call):
-        raise _RefusalError('Send one argument, as {"data": [ARGUMENT]}.', 400)
+        raise HTTPException(400, "The request is not JSON.") from None
+    # Gradio would drop a second argument without a word.
+    data = call.get("data") if isinstance(call, dict) else None
+    has_one = isinstance(data, list) and len(data) == 1
+    if route.strip("/").removeprefix("call/") in ENDPOINTS and not has_one:
+        raise HTTPException(400, 'Send one argument, as {"data": [ARGUMENT]}.')
     unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
     async def receive() -> Message:
@@ -138,16 +138,8 @@ async def _checked_body(request: Request, route: str) -> Receive:
     return receive
 
 
-def _has_one_argument(call: object) -> bool:
-    # Gradio would drop a second argument without a word.
-    match call:
-        case {"data": [_]}:
-            return True
-    return False
-
-
 def _refuse_file(fields: dict[str, Any]) -> dict[str, Any]:
     # Gradio takes any object with a path for a file, and fetches it if the path is an address.
     if "path" in fields and "meta" in fields:
-        raise _RefusalError("This app takes no file or address as an argument.", 400)
+        raise HTTPException(400, "This app takes no file or address as an argument.")
     return fields

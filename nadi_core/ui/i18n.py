@@ -11,7 +11,7 @@ from nadi_core import gate
 from nadi_core.data.messages import translated
 from nadi_core.errors import NadiError
 from nadi_core.labels import REGIONS_IN_ARABIC, describe
-from nadi_core.limits import MAX_TEXT_LENGTH
+from nadi_core.text import MAX_TEXT_LENGTH
 from nadi_core.ui.jobs import AppError
 
 Language = Literal["en", "ar"]

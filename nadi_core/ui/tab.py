@@ -18,8 +18,8 @@ from markupsafe import Markup
 from nadi_core.analysis.explanation import Explanation, explain_each
 from nadi_core.corpus import Corpus
 from nadi_core.errors import NadiError
-from nadi_core.limits import MAX_TEXT_LENGTH
 from nadi_core.model.model import Model
+from nadi_core.text import MAX_TEXT_LENGTH
 from nadi_core.ui.access import Audience
 from nadi_core.ui.batcher import Batcher
 from nadi_core.ui.figures import as_json
@@ -169,7 +169,7 @@ class Tab:
     view: Callable[[Visit], Drawing]
     actions: Sequence[Callable[..., Done | None]] = ()
     queries: Sequence[Callable[..., Any]] = ()
-    # A file of strings/, by default the tab's name, and one of static/js/ to run after tab.js.
+    # A file of strings/, by default the tab's name, and the entry of `nadi.scripts` to run.
     strings: str = ""
     script: str = ""
     # Views that may be under way at once. More only slow each other, unless they share a batch.

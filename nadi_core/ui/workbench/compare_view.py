@@ -9,31 +9,23 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.ranking import rank
 from nadi_core.ui.figures.charts import bars_by_label
 from nadi_core.ui.figures.matrix import difference_figure
-from nadi_core.ui.tab import Visit
 from nadi_core.ui.workbench.panel import Panel, part
-from nadi_core.ui.workbench.systems import (
-    OWN_MODEL,
-    all_ready,
-    analysed,
-    open_system,
-    system_names,
-    unrefused,
-)
+from nadi_core.ui.workbench.systems import OWN_MODEL, Systems, analysed
 from nadi_core.ui.workbench.tweet_list import TweetList
-from nadi_core.ui.workbench.tweet_sets import TweetSet
 
 
 def compare_view(listing: TweetList) -> Panel:
     return (
         Panel({"against": listing.against})
         | part("comparison", _comparison, listing)
-        | part("ranking", ranking, listing.visit, listing.tweets, fewest=3)
+        | part("ranking", ranking, listing.systems, fewest=3)
         | part("gains", _member_gains, listing)
     )
 
 
 def _comparison(listing: TweetList) -> Panel:
-    comparison = analysed(listing.visit, _compare, listing.system, listing.before())
+    before = listing.systems.open(listing.against)
+    comparison = analysed(listing.visit, _compare, listing.system, before)
     points = {code: gain * 100 for code, gain in comparison.label_gains.items()}
     figures = {
         "difference": difference_figure(listing.visit.t, comparison, listing.address.cell),
@@ -48,14 +40,14 @@ def _compare(after: Evaluation, before: Evaluation) -> Comparison:
     return compare(*on_shared_labels([before, after]))
 
 
-def ranking(visit: Visit, tweets: TweetSet, fewest: int) -> Panel:
+def ranking(systems: Systems, fewest: int) -> Panel:
     """All the whole systems in order, if there are at least `fewest`."""
-    if len(opened := unrefused(visit, tweets)) < fewest:
+    if len(systems.unrefused) < fewest:
         return Panel()
-    systems, names = all_ready(opened), system_names(visit, tweets)
-    named = tuple((names[key], system.evaluation) for key, system in systems.items())
-    private = next((each.upload for each in reversed(systems.values()) if each.upload), None)
-    ranked = visit.result("job_analysis", _rank, named, of=private)
+    opened = {systems.names[key]: systems.open(key) for key in systems.unrefused}
+    named = tuple((name, system.evaluation) for name, system in opened.items())
+    private = next((each.upload for each in reversed(opened.values()) if each.upload), None)
+    ranked = systems.visit.result("job_analysis", _rank, named, of=private)
     table = (
         {"system": row["name"], "macro_f1": row["macro_f1"]}
         | dict(zip(("low", "high"), row["macro_f1_interval"], strict=True))
@@ -75,8 +67,7 @@ def _member_gains(listing: TweetList) -> Panel:
     """Of the model on view, or else of the app's own."""
     visit, whole = listing.visit, listing.system
     if whole.model is None or whole.member:
-        whole = open_system(visit, listing.tweets, OWN_MODEL)
-    gains = visit.result(
-        "job_analysis", member_gains, whole.model, whole.evaluation, of=whole.upload
-    )
-    return Panel({"gains": gains, "ensemble": whole.evaluation.name}, tables={"members": gains})
+        whole = listing.systems.open(OWN_MODEL)
+    model, evaluation = whole.model, whole.evaluation
+    gains = visit.result("job_analysis", member_gains, model, evaluation, of=whole.upload)
+    return Panel({"gains": gains, "ensemble": evaluation.name}, tables={"members": gains})

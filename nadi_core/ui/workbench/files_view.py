@@ -15,37 +15,36 @@ from nadi_core.ui.visitors import UPLOADED
 from nadi_core.ui.workbench.panel import Panel
 from nadi_core.ui.workbench.systems import (
     OWN_MODEL,
+    Systems,
     TuningOrder,
     added_models,
-    open_system,
     prediction_files,
-    system_names,
 )
-from nadi_core.ui.workbench.tweet_sets import SET_SLOT, TweetSet, named_set, open_set
+from nadi_core.ui.workbench.tweet_sets import SET_SLOT, named_set, open_set
 from nadi_core.ui.workbench.verdicts_view import read_judgements
 
 MOST_PREDICTION_FILES = 8
 
 
-def files_view(visit: Visit, tweets: TweetSet | None) -> Panel:
+def files_view(visit: Visit, systems: Systems | None) -> Panel:
     """How each upload was read, or why it was refused, and the slot for the next one."""
     pickers = []
     if file := visit.visitor.uploads.get(SET_SLOT):
         opened, refusal = attempt(open_set, visit, UPLOADED)
         roles = ["text", "id"] if opened and opened.marks else ["text", "label", "id"]
         pickers.append(("", refusal, file_picker(visit, file, roles, refusal)))
-    if tweets is None:
+    if systems is None:
         return Panel({"pickers": pickers, "slot": None})
-    files, names, refused = prediction_files(visit, tweets.key), system_names(visit, tweets), []
+    files, names, refused = systems.files, systems.names, []
     for slot, file in files.items():
-        system, refusal = attempt(open_system, visit, tweets, slot)
+        system, refusal = attempt(systems.open, slot)
         column = system.evaluation.column if system else file.choices.get("prediction")
         unclear = isinstance(refusal, FileError) and refusal.option == "prediction"
         roles = ["prediction"] if column or unclear else []
         picker = file_picker(visit, file, roles, refusal, {"prediction": column})
         pickers.append((names[slot] if names[slot] != file.name else "", refusal, picker))
         refused += [slot] if refusal else []
-    slots = (f"file.{tweets.key}.{number}" for number in range(1, MOST_PREDICTION_FILES + 1))
+    slots = (f"file.{systems.tweets.key}.{n + 1}" for n in range(MOST_PREDICTION_FILES))
     free = [*refused, *(slot for slot in slots if slot not in files), ""]
     return Panel({"pickers": pickers, "slot": free[0]})
 

@@ -14,7 +14,7 @@ from nadi_core.ui.palette import RIGHT, WRONG, colour
 from nadi_core.ui.tab import PendingError, Visit, attempt
 from nadi_core.ui.workbench.address import whole_number
 from nadi_core.ui.workbench.panel import Panel
-from nadi_core.ui.workbench.systems import OWN_MODEL, open_system, system_names
+from nadi_core.ui.workbench.systems import OWN_MODEL, Systems
 from nadi_core.ui.workbench.tweet_list import TweetList
 from nadi_core.ui.workbench.tweet_sets import TweetSet, embedded, named_set, tweet_map
 
@@ -64,8 +64,9 @@ def _pin(visit: Visit, tweets: TweetSet, drawn: TweetMap) -> tuple[tuple[Point, 
 
 def peek(visit: Visit, corpus: str, row: str) -> dict[str, Any] | None:
     """The key and the tooltip of a point of a map."""
-    tweets, key, at = named_set(visit, corpus), visit.address.get("system"), whole_number(row)
-    system = open_system(visit, tweets, key if key in system_names(visit, tweets) else OWN_MODEL)
+    tweets, key, at = named_set(visit, corpus), visit.address.get("system", ""), whole_number(row)
+    systems = Systems(visit, tweets)
+    system = systems.open(key if key in systems.names else OWN_MODEL)
     if at is None or at >= len(tweets.corpus):
         return None
     html = render("workbench/tip.html", visit.t, evaluation=system.evaluation, row=at, inks={})

@@ -7,15 +7,14 @@ import numpy as np
 from nadi_core.analysis.multilabel import MultiLabelEvaluation, fit_thresholds
 from nadi_core.analysis.selection import matching
 from nadi_core.ui.answer_panels import explanation_panel
-from nadi_core.ui.tab import Visit
 from nadi_core.ui.workbench.address import Address
 from nadi_core.ui.workbench.compare_view import ranking
 from nadi_core.ui.workbench.panel import Paging, Panel, part
-from nadi_core.ui.workbench.systems import System
-from nadi_core.ui.workbench.tweet_sets import TweetSet
+from nadi_core.ui.workbench.systems import System, Systems
 
 
-def marks_view(visit: Visit, address: Address, tweets: TweetSet, system: System) -> Panel:
+def marks_view(address: Address, systems: Systems, system: System) -> Panel:
+    visit, tweets = systems.visit, systems.tweets
     evaluation: MultiLabelEvaluation = system.evaluation
     gold, selection = evaluation.gold, address.selection
     codes = np.array(gold.labels.codes)
@@ -52,4 +51,4 @@ def marks_view(visit: Visit, address: Address, tweets: TweetSet, system: System)
     listed = map(sentence, rows.tolist())
     table = (each | {name: " ".join(each[name]) for name in parts} for each in listed)
     panel = Panel(values, tables={"tweets": table, "labels": evaluation.per_label})
-    return panel | part("ranking", ranking, visit, tweets, fewest=2)
+    return panel | part("ranking", ranking, systems, fewest=2)

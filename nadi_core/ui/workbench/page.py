@@ -25,16 +25,9 @@ from nadi_core.ui.workbench.map_view import map_view
 from nadi_core.ui.workbench.marks_view import marks_view
 from nadi_core.ui.workbench.pair_view import pair_view
 from nadi_core.ui.workbench.panel import Paging, Panel, part
-from nadi_core.ui.workbench.systems import (
-    OWN_MODEL,
-    System,
-    TuningOrder,
-    added_models,
-    open_system,
-    system_names,
-)
+from nadi_core.ui.workbench.systems import OWN_MODEL, System, Systems, TuningOrder
 from nadi_core.ui.workbench.tweet_list import TweetList
-from nadi_core.ui.workbench.tweet_sets import SET_SLOT, TweetSet, embedded, open_set, set_keys
+from nadi_core.ui.workbench.tweet_sets import SET_SLOT, embedded, open_set, set_keys
 from nadi_core.ui.workbench.verdicts_view import read_judgements, verdicts_view
 
 # Each has a template of its name. The view of files needs no system, and so is not among them.
@@ -56,17 +49,17 @@ def page_panel(visit: Visit, view: str = "", dialect: str = "") -> Panel:
     """All that the page shows, or as much as is ready. `dialect` narrows the blind sheet."""
     asked, workspace, keys = Address.of(visit.address, view), visit.site.workspace, set_keys(visit)
     address = replace(asked, corpus=asked.corpus if asked.corpus in keys else keys[0])
-    system, content, names = None, None, {}
+    systems, system, content = None, None, None
     tweets, refusal = attempt(open_set, visit, address.corpus)
     if tweets:
-        names = system_names(visit, tweets)
+        names = (systems := Systems(visit, tweets)).names
         address = replace(address, system=asked.system if asked.system in names else OWN_MODEL)
         if view == "map" and tweets.marks is None:
             # The first map need not wait for the scores.
             attempt(embedded, visit, tweets)
-        system, refusal = attempt(open_system, visit, tweets, address.system)
-    if tweets and system:
-        content, refusal = attempt(_content, visit, address, tweets, system, dialect)
+        system, refusal = attempt(systems.open, address.system)
+    if systems and system:
+        content, refusal = attempt(_content, address, systems, system, dialect)
     elif refusal and not view and (not tweets or address.system.startswith("file.")):
         # A refused file is shown with its first rows and the choices that may mend it.
         address = replace(address, view="files")
@@ -74,7 +67,8 @@ def page_panel(visit: Visit, view: str = "", dialect: str = "") -> Panel:
     pin = {"set": address.corpus} if asked.corpus != address.corpus else {}
     pin |= {"system": ""} if asked.system not in ("", address.system) else {}
     lost = any(key in visit.address for key in pin) and asked.view != "files"
-    added, evaluated = added_models(visit).get(address.system), workspace.entries("evaluation")
+    source = systems and systems.sources.get(address.system)
+    evaluated = workspace.entries("evaluation")
     references = [entry for entry in workspace.entries("reference") if entry not in evaluated]
     values = {
         "address": address,
@@ -85,10 +79,10 @@ def page_panel(visit: Visit, view: str = "", dialect: str = "") -> Panel:
         "own_set": visit.visitor.uploads.get(SET_SLOT),
         "uploaded": UPLOADED,
         "tweets": tweets,
-        "names": names,
+        "names": systems.names if systems else {},
         "system": content and system,
         "evaluation": system and system.evaluation,
-        "tuned_folder": isinstance(added, TuningOrder) and added.folder,
+        "tuned_folder": isinstance(source, TuningOrder) and source.folder,
         "failure": refusal,
         "pin": pin,
         "lost": lost or (tweets and asked.tweet and tweets.row_of(asked.tweet) is None),
@@ -96,15 +90,14 @@ def page_panel(visit: Visit, view: str = "", dialect: str = "") -> Panel:
         "inks": {},
     }
     panel = Panel(values) | (content or Panel())
-    return panel | files_view(visit, tweets) if address.view == "files" else panel
+    return panel | files_view(visit, systems) if address.view == "files" else panel
 
 
-def _content(
-    visit: Visit, address: Address, tweets: TweetSet, system: System, dialect: str
-) -> Panel:
+def _content(address: Address, systems: Systems, system: System, dialect: str) -> Panel:
+    visit, tweets = systems.visit, systems.tweets
     if tweets.marks is not None:
-        return marks_view(visit, address, tweets, system)
-    listing = TweetList(visit, address, tweets, system, read_judgements(visit))
+        return marks_view(address, systems, system)
+    listing = TweetList(visit, address, tweets, systems, system, read_judgements(visit))
     values = {
         "regions": by_region(system.evaluation.confusion),
         "unseen": without_seen(system.evaluation),

@@ -1,7 +1,7 @@
 """The view of two dialects: their errors side by side, their words, and their own map."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from nadi_core.analysis.confusions import confused_pairs
@@ -9,14 +9,13 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.words import MisleadingWord, misleading_words
 from nadi_core.arrays import Ints
 from nadi_core.model.model import Model
-from nadi_core.retrieval.neighbours import Neighbour
 from nadi_core.text import row_hashes
 from nadi_core.ui.answer_panels import neighbour_search
 from nadi_core.ui.figures.charts import bars_by_label
 from nadi_core.ui.figures.scatter import PointGroup, map_figure
 from nadi_core.ui.tab import attempt
 from nadi_core.ui.workbench.panel import Paging, Panel, part
-from nadi_core.ui.workbench.tweet_list import ListedTweet, TweetList
+from nadi_core.ui.workbench.tweet_list import TweetList
 from nadi_core.ui.workbench.tweet_sets import tweet_map
 
 Pair = tuple[str, str]
@@ -28,16 +27,6 @@ _ERRORS_A_PAGE = 3
 _RANKED_PAIRS = 10
 _EXAMPLES = 3
 _NAMES = 6
-
-
-@dataclass(frozen=True)
-class Direction:
-    """The errors one way round, and a page of them with their nearest tweets if in Arabic."""
-
-    gold: str
-    predicted: str
-    count: int
-    tweets: list[tuple[ListedTweet, list[Neighbour] | None]]
 
 
 def pair_view(listing: TweetList) -> Panel:
@@ -64,10 +53,11 @@ def pair_view(listing: TweetList) -> Panel:
 
 
 def _directions(listing: TweetList, pair: Pair) -> Panel:
+    """The errors each way round: a page of them, with their nearest tweets if in Arabic."""
     errors, (search, _) = listing.pair_errors, attempt(neighbour_search, listing.visit)
     paging = Paging.of(listing.address.page, max(errors, key=len), _ERRORS_A_PAGE)
 
-    def direction(way: Pair, rows: Ints) -> Direction:
+    def direction(way: Pair, rows: Ints) -> dict[str, Any]:
         tweets = listing.at(rows[(paging.number - 1) * _ERRORS_A_PAGE :][:_ERRORS_A_PAGE].tolist())
         texts = [tweet.text for tweet in tweets]
         tables, hashes = [], row_hashes(texts)
@@ -78,7 +68,7 @@ def _directions(listing: TweetList, pair: Pair) -> Panel:
             [neighbour for table in tables for neighbour in table.of(at)] if in_arabic else None
             for at, in_arabic in enumerate(hashes)
         ]
-        return Direction(*way, len(rows), list(zip(tweets, nearest, strict=True)))
+        return {"codes": way, "count": len(rows), "tweets": zip(tweets, nearest, strict=True)}
 
     return Panel({"directions": list(map(direction, (pair, pair[::-1]), errors)), "paging": paging})
 

@@ -18,7 +18,7 @@ from nadi_core.labels import LabelSpace
 from nadi_core.limits import UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.model.storage import save_model
-from nadi_core.ui.tab import PendingError, Visit, attempt
+from nadi_core.ui.tab import Visit, attempt
 from nadi_core.ui.visitors import Upload
 from nadi_core.ui.workbench.tweet_sets import TweetSet
 from nadi_core.workspace import Progress, Workspace
@@ -82,54 +82,51 @@ def added_models(visit: Visit) -> dict[str, Model | TuningOrder]:
     return added
 
 
-def sources(visit: Visit, tweets: TweetSet) -> dict[str, Model | Upload | TuningOrder]:
-    """Where each system's answers come from, by key. Members and `WITH_NAMES` are left out."""
-    added = {
-        key: source
-        for key, source in added_models(visit).items()
-        if isinstance(source, Model) or source.corpus is tweets.corpus
-    }
-    return {OWN_MODEL: visit.site.model, **added, **prediction_files(visit, tweets.key)}
+class Systems:
+    """All that one page can show for a set, each under a key."""
 
+    def __init__(self, visit: Visit, tweets: TweetSet) -> None:
+        self.visit, self.tweets = visit, tweets
+        self.files = prediction_files(visit, tweets.key)
+        # Where the answers come from. Members and `WITH_NAMES` are left out.
+        self.sources: dict[str, Model | Upload | TuningOrder] = {OWN_MODEL: visit.site.model}
+        for key, source in added_models(visit).items():
+            if isinstance(source, Model) or source.corpus is tweets.corpus:
+                self.sources[key] = source
+        self.sources |= self.files
 
-def system_names(visit: Visit, tweets: TweetSet) -> dict[str, str]:
-    """A name of its own for each system, by key."""
-    names, times = {}, Counter[str]()
-    for key, source in sources(visit, tweets).items():
-        times[name := source.name] += 1
-        names[key] = name if times[name] == 1 else f"{name} ({times[name]})"
-    model, t = visit.site.model, visit.t
-    if model.sets_names_aside and model.names_members and tweets.marks is None:
-        names[WITH_NAMES] = t("using_names", name=model.name)
-    if len(model.member_names) > 1 and tweets.marks is None:
-        for name in model.member_names:
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """No two are alike."""
+        names, times, model, t = {}, Counter[str](), self.visit.site.model, self.visit.t
+        for key, source in self.sources.items():
+            times[name := source.name] += 1
+            names[key] = name if times[name] == 1 else f"{name} ({times[name]})"
+        if self.tweets.marks:
+            return names
+        if model.sets_names_aside and model.names_members:
+            names[WITH_NAMES] = t("using_names", name=model.name)
+        for name in model.member_names if len(model.member_names) > 1 else ():
             counted = name in model.voters.counted
             names[MEMBER + name] = t("member_named" if counted else "member_uncounted", name=name)
-    return names
+        return names
 
+    def open(self, key: str) -> System:
+        if key.startswith(MEMBER):
+            return self.open(OWN_MODEL).members[key.removeprefix(MEMBER)]
+        site, result, upload = self.visit.site, self.visit.result, self.tweets.upload
+        source = site.with_names if key == WITH_NAMES else self.sources[key]
+        gold = self.tweets.marks or self.tweets.corpus
+        if isinstance(source, Upload):
+            return result("job_read", _read, source, gold, site.model.all_labels, of=source)
+        if isinstance(source, TuningOrder):
+            return result("job_tuning", _tune, site.model, source, gold, upload, of=upload)
+        return result("job_scores", _score, site.workspace, source, gold, upload, of=upload)
 
-def open_system(visit: Visit, tweets: TweetSet, key: str) -> System:
-    if key.startswith(MEMBER):
-        return open_system(visit, tweets, OWN_MODEL).members[key.removeprefix(MEMBER)]
-    site, gold, upload = visit.site, tweets.marks or tweets.corpus, tweets.upload
-    source = site.with_names if key == WITH_NAMES else sources(visit, tweets)[key]
-    if isinstance(source, Upload):
-        return visit.result("job_read", _read, source, gold, site.model.all_labels, of=source)
-    if isinstance(source, TuningOrder):
-        return visit.result("job_tuning", _tune, site.model, source, gold, upload, of=upload)
-    return visit.result("job_scores", _score, site.workspace, source, gold, upload, of=upload)
-
-
-def unrefused(visit: Visit, tweets: TweetSet) -> dict[str, System | None]:
-    """Each of `sources` that has not been refused, by key; None for one that is not ready."""
-    tried = {key: attempt(open_system, visit, tweets, key) for key in sources(visit, tweets)}
-    return {key: system for key, (system, refusal) in tried.items() if not refusal}
-
-
-def all_ready(systems: Mapping[str, System | None]) -> dict[str, System]:
-    if None in systems.values():
-        raise PendingError
-    return {key: system for key, system in systems.items() if system}
+    @cached_property
+    def unrefused(self) -> list[str]:
+        """The keys of `sources` that are ready or on their way. Asking starts all their jobs."""
+        return [key for key in self.sources if not attempt(self.open, key)[1]]
 
 
 def analysed(visit: Visit, work: Callable[..., T], *arguments: Any) -> T:

@@ -17,16 +17,7 @@ from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import InputError
 from nadi_core.ui.tab import Visit, attempt
 from nadi_core.ui.workbench.address import METHODS, Address
-from nadi_core.ui.workbench.systems import (
-    System,
-    all_ready,
-    analysed,
-    open_system,
-    prediction_files,
-    sources,
-    system_names,
-    unrefused,
-)
+from nadi_core.ui.workbench.systems import System, Systems, analysed
 from nadi_core.ui.workbench.tweet_sets import TweetSet, tweet_map
 
 # The filters of the address that may have to wait for a job, by where their masks come from.
@@ -59,6 +50,7 @@ class TweetList:
     visit: Visit
     address: Address
     tweets: TweetSet
+    systems: Systems
     system: System
     judgements: Judgements
 
@@ -83,21 +75,20 @@ class TweetList:
     @cached_property
     def against(self) -> str:
         """The system to compare with: the one asked for, or the latest other file, or the first."""
-        visit, tweets, system = self.visit, self.tweets, self.address.system
-        refused = sources(visit, tweets).keys() - unrefused(visit, tweets).keys()
-        others = [key for key in system_names(visit, tweets) if key not in {system, *refused}]
+        systems, system = self.systems, self.address.system
+        refused = systems.sources.keys() - systems.unrefused
+        others = [key for key in systems.names if key != system and key not in refused]
         if self.address.against in others:
             return self.address.against
-        files = prediction_files(visit, tweets.key)
-        latest = [key for key in others[::-1] if key in files and system in files]
+        latest = [key for key in others[::-1] if {key, system} <= systems.files.keys()]
         return [*latest, *others, system][0]
 
-    def before(self) -> System:
-        return open_system(self.visit, self.tweets, self.against)
-
     def _changes(self) -> dict[str, Mask]:
-        systems = all_ready(unrefused(self.visit, self.tweets)).values()
-        was, now = self.before().evaluation.correct, self.system.evaluation.correct
+        systems = map(self.systems.open, self.systems.unrefused)
+        was, now = (
+            self.systems.open(self.against).evaluation.correct,
+            self.system.evaluation.correct,
+        )
         right = np.any([system.evaluation.correct for system in systems], axis=0)
         return {"fixed": now & ~was, "broken": was & ~now, "all_wrong": ~right}
 
@@ -169,7 +160,7 @@ class TweetList:
         """Unless `keyed`, copies of one text share a key, which spares a long list a search."""
         evaluation, corpus = self.system.evaluation, self.tweets.corpus
         compares = self.address.view == "compare" or set(self.address.selection.tags) & {*CHANGES}
-        before = attempt(self.before)[0] if compares else None
+        before = attempt(self.systems.open, self.against)[0] if compares else None
         tags = self.system.tags | self.correction.masks
         del tags["unchecked"]
         confidence = evaluation.scores.confidence * evaluation.has_probabilities

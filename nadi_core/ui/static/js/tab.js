@@ -8,8 +8,8 @@
 //   data-figure, data-image      a Plotly figure, and a button that saves it (data-format)
 //   <dialog data-closes="key">   is shown as a modal, and closes by removing that key
 //   data-message, data-follows   shows what an action said; is dimmed while it is out of date
-// A tab's own script runs after this one, with `tab`. Its root gets "painted", "figure" and "went".
-const tab = (() => {
+// A tab's own script, in `nadi.scripts`, is given `api`. Its root gets "painted", "figure" and "went".
+nadi.mount = (element, server, upload, script) => {
   const root = element.querySelector(".tab-root");
   const all = (selector) => root.querySelectorAll(selector);
   const emit = (name, detail) => root.dispatchEvent(new CustomEvent(name, { detail }));
@@ -287,6 +287,6 @@ const tab = (() => {
   }
 
   const api = { root, go, act, ask, show, amend: (changes) => changes };
+  nadi.scripts[script]?.(api);
   show();
-  return api;
-})();
+};
