@@ -30,7 +30,9 @@ def serve(
     use_names: UseNamesOption = False,
     host: Annotated[
         str | None,
-        typer.Option(envvar="GRADIO_SERVER_NAME", help="The address to listen on: 127.0.0.1."),
+        typer.Option(
+            envvar="GRADIO_SERVER_NAME", help="Where to listen: 127.0.0.1, or 0.0.0.0 on a Space."
+        ),
     ] = None,
     port: Annotated[
         int | None,
