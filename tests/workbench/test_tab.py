@@ -297,6 +297,17 @@ def test_a_verdict_lands_on_the_tweet_that_its_event_names(uploaded):
     assert "not saved" in uploaded.judge("not in the set", "BH", "real")["message"]
 
 
+def test_a_corrected_score_is_shown_only_once_a_verdict_bears_on_it(uploaded):
+    assert "With verdicts" not in uploaded.show()
+    uploaded.judge(TEXTS[0], "KW", "wrong_label")
+    assert "With verdicts 33.3" in uploaded.show()
+
+
+def test_a_part_that_is_refused_leaves_the_rest_of_its_view(uploaded):
+    text = uploaded.show(view="pair")
+    assert "A map needs at least 5 tweets" in text and "Kuwait taken for Bahrain" in text
+
+
 def test_copies_of_a_text_open_each_with_its_own_label(user):
     user.add_set("id,text,label\nfirst,ويش صاير,KW\nsecond,ويش صاير,BH\n")
     assert "Tweet second" in user.show(tweet=f"{tweet_key('ويش صاير')}.1")
