@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from nadi_core.arrays import Ints, Mask
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, is_right
 from nadi_core.model.model import Model
+from nadi_core.model.spans import rows_to_split
 from nadi_core.scores import Scores
 
 
@@ -128,17 +130,20 @@ def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
     votes = {name: np.full((len(evaluation), len(model.all_labels)), -70.0) for name in names}
     for name, logarithms in votes.items():
         logarithms[:, columns] = np.log(evaluation.members[name].probabilities.clip(1e-30))
+    # Running the other members again would be slow, so their votes are pooled. That does not give
+    # the answer for a text that may be read in parts, nor for Arabizi, so those rows are run.
     scores = evaluation.scores
-    # Rows that no member answered, such as Arabizi, owe nothing to any of them.
-    voted = evaluation.members[names[0]].answered[:, None]
-    gains = []
+    again = scores.answered & ~evaluation.members[names[0]].answered
+    again[list(chain(*rows_to_split(evaluation.corpus.texts, scores)))] = True
+    texts, gains = evaluation.corpus.take(again).texts, []
     for name in names:
-        kept = [other for other in names if other != name]
-        # Without `use_names`, the members that read names vote only if they are kept.
-        others = replace(model, combiner=model.voters, use_names=False).select(kept).combiner
-        pooled = np.exp(others.ensemble(votes)[:, columns])
-        rest = Scores.of(np.where(voted, pooled, scores.probabilities), model.labels)
-        alone = macro_f1(evaluation.gold, evaluation.members[name].predicted)
-        gain = evaluation.macro_f1 - macro_f1(evaluation.gold, rest.predicted)
-        gains.append(MemberGain(name, alone, gain))
+        kept = [other for other in model.combiner.counted if other != name] or set(names) - {name}
+        reads = {other: part for other, part in model.reads.items() if other != name}
+        rest = replace(model, reads=reads).select(kept)
+        probabilities = np.exp(rest.voters.ensemble(votes)[:, columns]) * scores.answered[:, None]
+        probabilities[again] = rest.scores(texts).probabilities
+        without = macro_f1(evaluation.gold, Scores.of(probabilities, model.labels).predicted)
+        gains.append(
+            MemberGain(name, evaluation.member(name).macro_f1, evaluation.macro_f1 - without)
+        )
     return gains
