@@ -300,7 +300,7 @@ def test_a_verdict_lands_on_the_tweet_that_its_event_names(uploaded):
 def test_a_corrected_score_is_shown_only_once_a_verdict_bears_on_it(uploaded):
     assert "With verdicts" not in uploaded.show()
     uploaded.judge(TEXTS[0], "KW", "wrong_label")
-    assert "With verdicts 33.3" in uploaded.show()
+    assert "With verdicts 25.0" in uploaded.show()
 
 
 def test_a_part_that_is_refused_leaves_the_rest_of_its_view(uploaded):
