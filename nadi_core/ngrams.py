@@ -77,10 +77,11 @@ class Runs:
 
     def padded(self, rows: Ints, filler: int) -> Ints:
         """These rows as a matrix of at least one column."""
-        chosen = self.take(rows)
-        filled = np.arange(chosen.lengths.max(initial=1)) < chosen.lengths[:, None]
+        lengths = self.lengths[rows, None]
+        places = np.arange(lengths.max(initial=1))
+        filled = places < lengths
         matrix = np.full(filled.shape, filler, np.int64)
-        matrix[filled] = chosen.values
+        matrix[filled] = self.values[(self.starts[rows, None] + places)[filled]]
         return matrix
 
 

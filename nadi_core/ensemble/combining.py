@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from nadi_core.arrays import Floats
 from nadi_core.scores import Scores, log_softmax
 
 Rule = Literal["probabilities", "logits", "majority"]
-RULES: tuple[Rule, ...] = get_args(Rule)
 
 
 def pool(log_probabilities: Floats, weights: Sequence[float], rule: Rule) -> Floats:

@@ -209,7 +209,7 @@ class Arabizi:
         return recognised, words.bag(no_name & (groups[:, 0] >= _LEAST_ARABIC))
 
     def save(self, folder: Path) -> None:
-        arrays = {
+        arrays: dict[str, Ints | Floats] = {
             "names": self.names.keys,
             "common": self.common.keys,
             "attested_columns": self.attested_columns,

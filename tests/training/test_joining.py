@@ -1,12 +1,14 @@
 """`nadi ensemble`."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 
 import nadi_core
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.ensemble.combining import RULES
+from nadi_core.ensemble.combining import Rule
 from nadi_core.training.joining import join_models
 
 
@@ -41,7 +43,7 @@ def test_the_shipped_model_joins_a_transformer(
     assert joined.seen(read_corpus(tweets.dev).texts, dev=True).all()
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", get_args(Rule))
 def test_every_rule_gives_a_good_ensemble(join, accuracy, rule):
     joined = join(rule)
     assert joined.combiner.rule == rule

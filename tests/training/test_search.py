@@ -1,13 +1,14 @@
 """The search among members, on made-up scores."""
 
 from itertools import combinations
+from typing import get_args
 
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
 from nadi_core.ensemble.calibration import DevLogits, fit_scaling
-from nadi_core.ensemble.combining import RULES, pool
+from nadi_core.ensemble.combining import Rule, pool
 from nadi_core.training.assembly import cross_validated_f1
 from nadi_core.training.search import Search, best_subset, chooser
 
@@ -19,7 +20,7 @@ def made_up(skills, rows=300, seed=0):
     return DevLogits({f"m{number}": scores for number, scores in enumerate(logits)}, gold)
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", get_args(Rule))
 def test_it_finds_what_trying_every_subset_finds(rule):
     dev = made_up([1.5, 1.0, 0.8, 0.3, 0.0])
     scaled = {name: fit_scaling(scores, dev.gold)(scores) for name, scores in dev.logits.items()}
