@@ -8,7 +8,7 @@ from nadi_core.data.stream import Stream
 
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:[AaPp]\.?\s?[Mm]\.?|[صم]|صباحًا|مساءً))?"
-_DATED = rf"{_DATE}(?:[,،;]| à| at)?\s+{_CLOCK}"
+_DATED = rf"{_DATE}(?: ?[,،;]| à| at)?\s+{_CLOCK}"
 _TIME = rf"{_DATED}|{_CLOCK}(?:[,،]?\s{_DATE})?"
 # The sender is absent from the chat's own notices.
 _MESSAGE = re.compile(
@@ -22,6 +22,8 @@ _AS_CELLS = re.compile(rf'"?({_DATE})"?[,;\t] ?"( ?{_CLOCK}(?:[^"]|"")*)"(.*)')
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
 # What stands for a picture or a recording.
 _OMITTED = re.compile(r"<[^<>]*>|\w+ omitted")
+# A message's line number, its first line, and its other lines.
+_Said = tuple[int, re.Match[str], list[str]]
 
 
 def _parsed(line: str) -> re.Match[str] | None:
@@ -40,7 +42,7 @@ def is_chat(sample: list[str]) -> bool:
 
 def chat_rows(stream: Stream, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
     """The time, the sender and the text of each message, which may run over several lines."""
-    for number, match, more in _messages(lines):
+    for number, match, more in _messages(stream, lines):
         text = "\n".join([match["text"], *more]).strip()
         if match["sender"] and not _OMITTED.fullmatch(text):
             yield number, [match["time"], match["sender"].strip(), text]
@@ -48,8 +50,8 @@ def chat_rows(stream: Stream, lines: Iterable[tuple[int, str]]) -> Iterator[Row]
             stream.counts["notices_skipped"] += 1
 
 
-def _messages(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, re.Match[str], list[str]]]:
-    message: tuple[int, re.Match[str], list[str]] | None = None
+def _messages(stream: Stream, lines: Iterable[tuple[int, str]]) -> Iterator[_Said]:
+    message: _Said | None = None
     for number, line in lines:
         if match := _parsed(line):
             if message:
@@ -57,5 +59,7 @@ def _messages(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, re.Match[
             message = number, match, []
         elif message:
             message[2].append(line.rstrip("\r"))
+        elif line.strip():
+            stream.counts["notices_skipped"] += 1
     if message:
         yield message

@@ -136,6 +136,12 @@ def test_a_chat_gives_its_messages_without_its_notices(time, save):
     assert table["text"].to_pylist() == [f"{TEXTS[0]}\n\n{TEXTS[1]}: 1, 2", "hi"]
 
 
+def test_lines_above_a_chat_are_counted(save, caplog):
+    chat = "".join(f"14/03/2026 , 21:00 - Ali: {text}\n" for text in TEXTS)
+    assert read_corpus(save("a.txt", f"{TITLE}\n\n{chat}")).texts == TEXTS
+    assert "notices skipped: 1." in caplog.text
+
+
 @pytest.mark.parametrize("dialect", [{}, {"delimiter": ";"}, {"delimiter": "\t"}, {"quoting": 1}])
 def test_a_chat_that_a_spreadsheet_split_and_saved(dialect, save):
     texts = (f'{TEXTS[0]} "a"', *TEXTS[1:])
