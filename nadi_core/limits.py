@@ -1,17 +1,6 @@
-"""How much nadi takes in. docs/command.md states each of these."""
+"""How much nadi takes in. docs/command.md states each of these, and `text.py`'s limit."""
 
 from dataclasses import dataclass
-
-from nadi_core.text import MAX_TEXT_LENGTH
-
-__all__ = [
-    "MAX_LINE_LENGTH",
-    "MAX_SHEET_ROWS",
-    "MAX_TEXT_LENGTH",
-    "MAX_VISITOR_ROWS",
-    "UPLOAD",
-    "Limits",
-]
 
 # A line is held in memory whole, so this bounds what one row can cost.
 MAX_LINE_LENGTH = 20_000_000
