@@ -4,7 +4,7 @@ python train/long_texts.py QADI_test.txt --model DIR
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +47,7 @@ def main(
     print((100 * table).to_string(float_format="%.1f"))
 
 
-def _joined(tweets: Sequence[str], between: str | None) -> str:
+def _joined(tweets: Iterable[str], between: str | None) -> str:
     text = "".join(tweet + (between or " ") for tweet in tweets)
     return text if between else re.sub(r"[.!?؟؛…\n]", " ", text)
 

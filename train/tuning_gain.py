@@ -49,7 +49,7 @@ def _measure(base: Model, known: Corpus, rest: Corpus) -> dict[str, float]:
     seen, unseen = (np.log(s.probabilities + 1e-6) for s in (base.scores(known.texts), before))
     plain = LogisticRegression(max_iter=1_000).fit(seen, known.gold).predict(unseen)
     old, new = accuracy(gold, before.predicted), accuracy(gold, after.predicted)
-    held = (tuning.model.plausible(after) & after.labels.right_for(gold)).any(axis=1)
+    held = tuning.model.plausible(after) & after.labels.right_for(gold)
     return {
         "Accuracy before": old,
         "Plain regression": accuracy(gold, np.where(before.answered, plain, before.predicted)),
@@ -57,7 +57,7 @@ def _measure(base: Model, known: Corpus, rest: Corpus) -> dict[str, float]:
         "Cross-validated": tuning.figures()["accuracy"][1],
         "Errors fall": (new - old) / (1 - old),
         "Calibration error": calibration_error(after, gold),
-        "Plausible sets cover": held[after.answered].mean(),
+        "Plausible sets cover": held[after.answered].any(axis=1).mean(),
     }
 
 

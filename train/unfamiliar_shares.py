@@ -42,7 +42,8 @@ def main(
         pools.setdefault(region_of(code), []).append((name, code, scores.take(scores.answered)))
 
     estimators = {a: ShareEstimator(loaded.dev_scores, a) for a in (ALLOWANCES if choose else [1])}
-    results, gains = {}, []
+    results: dict[tuple[float, int], pd.DataFrame] = {}
+    gains = []
     for number in range(mixtures):
         regions = random.permutation(list(pools))[: random.integers(1, 5)]
         sizes = random.multinomial(ROWS_A_MIXTURE, random.dirichlet(np.full(len(regions), 2)))

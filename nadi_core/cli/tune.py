@@ -39,7 +39,8 @@ def tune(
 
     require_free(out, overwrite=overwrite)
     base = nadi_core.load(model, members=members)
-    corpus = open_corpus(file, Columns(text_column, None, label_column, sheet), base.all_labels)
+    columns = Columns(text_column, None, label_column, sheet)
+    corpus = open_corpus(file, columns, base.all_labels, gold="some")
     result = tuning.tune(base, corpus, out.resolve().name)
     save_model(result.model, out, overwrite=overwrite)
     print(result.report())

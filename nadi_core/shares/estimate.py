@@ -62,7 +62,7 @@ class ShareEstimate:
     by_label: dict[str, Share] = field(default_factory=dict)
     # MSA, or any other label without a region, is a region by itself.
     by_region: dict[str, Share] = field(default_factory=dict)
-    # How unlike the dev set the texts are: 0 for text like it, and 0.1 to 0.6 for most other text.
+    # How unlike the dev set the texts are: 0 for text like it, and 0.1 to 0.5 for most other text.
     shift: float = 0.0
     # What to multiply each label's probability by.
     weights: Floats | None = None
@@ -191,10 +191,8 @@ class ShareEstimator:
 
         # Rows of the labels' shares: the best estimate, and others that an interval must hold.
         plain = likeliest @ membership
-        shifted = self._less_formal(mixture.counted(ratios, fit)) / plain
-        readings = likeliest * np.vstack(
-            [1 + doubt * (shifted[:, region] - 1), np.ones(len(region))]
-        )
+        shifted = plain + doubt * (self._less_formal(mixture.counted(ratios, fit)) - plain)
+        readings = likeliest * (np.vstack([shifted, plain]) / plain)[:, region]
 
         def estimate(groups: Floats) -> tuple[Floats, Floats, Floats]:
             """The shares of `groups` (labels by groups), and the ends of their intervals."""

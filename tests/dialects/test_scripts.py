@@ -1,9 +1,12 @@
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 from typer.testing import CliRunner
+
+from nadi_core.workspace.sample import sample_corpus
 
 SCRIPTS = Path(__file__).parents[2] / "train"
 
@@ -35,3 +38,15 @@ def test_pooling_more_tweets_is_more_accurate():
     _, (table,) = run("pooled_accuracy", SCRIPTS.parent / "nadi_core/resources/sample/sample.tsv")
     accuracy = {row[0]: float(row[1].rstrip("%")) for row in table}
     assert accuracy["5"] > accuracy["1"] + 5
+
+
+def test_the_scripts_for_other_sources_run(tmp_path):
+    sample = sample_corpus()
+    sources = ["one", "two"] * (len(sample) // 2)
+    path = tmp_path / "sources.parquet"
+    pd.DataFrame({"text": sample.texts, "label": sample.gold, "source": sources}).to_parquet(path)
+    asked = path, "--source", "one", "--source", "two"
+    shares = run("unfamiliar_shares", *asked, "--mixtures", 2, "--choose")[0]
+    assert float(shares.split("Error, present regions")[1].split()[0]) < 15
+    tuned = run("tuning_gain", *asked[:3], "--labels", 200, "--draws", 1)[0]
+    assert float(tuned.split("Tuned")[1].split()[0]) > 50

@@ -110,6 +110,14 @@ def test_the_command_needs_no_torch(write_corpus, tmp_path):
     assert nadi_core.load(tmp_path / "m").calibrated
 
 
+def test_rows_that_are_not_labelled_yet_are_left_out(nadi, write_corpus, tmp_path):
+    rows = source(200, 0)
+    partly = write_corpus(replace(rows, gold=rows.gold[:80] + ("",) * 120))
+    status, out, _ = nadi("tune", partly, "--out", tmp_path / "m")
+    assert status == 0
+    assert 50 <= int(out.split("tuned on ")[1].split()[0]) <= 80
+
+
 @pytest.mark.parametrize(
     ("corpus", "cause"),
     [
