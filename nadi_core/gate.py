@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -10,11 +10,10 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from nadi_core.arrays import Floats, Ints, Objects
+from nadi_core.arrays import Floats, Ints, Mask, Objects
 from nadi_core.ngrams import KeyIndex, Runs, gram_keys, split, word_keys
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text import MAX_TEXT_LENGTH, Words, spell_all, unfolded
-from nadi_core.word_cache import WordCache
 
 EMPTY = "the text is empty"
 TOO_LONG = f"the text is longer than {MAX_TEXT_LENGTH:,} characters"
@@ -77,7 +76,6 @@ class Gate:
     vocabulary: KeyIndex
     levels: Ints
     floor: float = 0.0
-    _cache: WordCache = field(default_factory=WordCache, init=False, repr=False)
 
     def judge(
         self, texts: Sequence[str], words: Words, *, lenient: bool = False
@@ -88,21 +86,19 @@ class Gate:
         words and their pairs say something too. If `lenient`, no text is declined for lack of it.
         """
         sizes = np.fromiter(map(len, texts), np.intp, len(texts))
-        by_word, distinct = self._cache.rows(words, self._by_word).T, words.texts.distinct
-        total, stems = (_text_sums(distinct, column) for column in by_word[:2])
-        letters, known, foreign = (_text_sums(words.texts, column) for column in by_word[2:])
+        entries, distinct = self._entries(words), words.texts.distinct
+        total = _text_sums(distinct, np.append(self.levels, 0).take(entries)) * EVIDENCE_STEP
         evidence, mean = total * distinct.lengths, total / distinct.lengths.clip(1)
         reasons = np.full(len(texts), None, object)
         if self.floor and not lenient:
-            reasons[stems == 0] = NO_EVIDENCE
-        foreignness = foreign / np.sqrt(words.texts.lengths + 1) + self.bias
-        reasons[foreignness > _MARKED_WORDS_WEIGHT * mean] = OTHER_LANGUAGE
+            reasons[_text_sums(distinct, entries < len(self.vocabulary)) == 0] = NO_EVIDENCE
+        reasons[self._foreignness(words) > _MARKED_WORDS_WEIGHT * mean] = OTHER_LANGUAGE
 
+        letters, known = _text_sums(words.texts, words.lengths), self._known_letters(words)
         if len(strange := np.flatnonzero(known < 0.75 * letters)):
-            backwards = Words([texts[row][::-1] for row in strange.tolist()])
+            backwards = self._known_letters(Words([texts[row][::-1] for row in strange.tolist()]))
             needed = np.maximum(1.5 * known + 6, 0.7 * letters)[strange]
-            found = _text_sums(backwards.texts, self._known_letters(backwards))
-            reasons[strange[found > needed]] = REVERSED
+            reasons[strange[backwards > needed]] = REVERSED
 
         # Words that show a dialect are judged, however much else stands round them.
         sparse = sizes >= letters * (_OTHER_LETTERS_EACH + 1)
@@ -114,16 +110,14 @@ class Gate:
                 reasons[row] = TOO_LONG
         return reasons, evidence
 
-    def _by_word(self, words: Words) -> Floats:
-        """Words by: evidence, whether a stem is known, letters, known letters, and foreignness."""
-        entries = self._entries(words)
-        has_stem = entries < len(self.vocabulary)
-        evidence = np.append(self.levels, np.uint8(0))[entries] * EVIDENCE_STEP
-        foreign = _sums(_LETTER_WEIGHTS.take(words.spelled), split(words.spelled).starts)
+    def _foreignness(self, words: Words) -> Floats:
+        """For each text, a score that is positive if it is in another language of Arabic script."""
+        by_word = _sums(_LETTER_WEIGHTS.take(words.spelled), split(words.spelled).starts)
         for buckets in word_buckets(words):
-            foreign += _sums(self.weights.take(buckets.values), buckets.starts)
-        columns = [evidence, has_stem, words.lengths, self._known_letters(words), foreign]
-        return np.stack(columns, axis=1, dtype=np.float32)
+            by_word += _sums(self.weights.take(buckets.values), buckets.starts)
+        return np.asarray(
+            _text_sums(words.texts, by_word) / np.sqrt(words.texts.lengths + 1) + self.bias
+        )
 
     def _entries(self, words: Words) -> Ints:
         """Each word's place in `vocabulary`, or else its stem's: a letter or two off one end."""
@@ -140,8 +134,10 @@ class Gate:
             entries[unknown] = self.vocabulary.find(word_keys(own.values[kept]))
         return entries
 
-    def _known_letters(self, words: Words) -> Ints:
-        return words.lengths * (self.vocabulary.find(words.keys) < len(self.vocabulary))
+    def _known_letters(self, words: Words) -> Floats:
+        """How many of each text's letters are in words of `vocabulary`."""
+        known = self.vocabulary.find(words.keys) < len(self.vocabulary)
+        return _text_sums(words.texts, known * words.lengths)
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -182,7 +178,7 @@ def _unreadable(text: str, arabic_letters: int) -> str | None:
     return None if arabic_letters else NO_WORDS
 
 
-def _text_sums(texts: Runs, by_word: Floats | Ints) -> Floats:
+def _text_sums(texts: Runs, by_word: Floats | Ints | Mask) -> Floats:
     return np.asarray(np.bincount(texts.owners, by_word[texts.values], len(texts)), np.float64)
 
 

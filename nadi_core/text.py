@@ -149,7 +149,7 @@ class Words:
     """Texts as runs of word ids, so that work on a word is done once however often it occurs.
 
     An id is a position among the distinct words. `spelled` and `folded` hold those as points, and
-    `lengths` and `hashes` are of the spelled ones.
+    `lengths` the number of letters in each spelled one.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -158,16 +158,16 @@ class Words:
         letters = points[points != _END_OF_TEXT]
         letters[letters == _SPACE] = _END_OF_TEXT
         tokens = split(letters)
-        self.hashes, ids = np.unique(word_hashes(tokens), return_inverse=True)
-        examples = np.empty(self.count, np.intp)
+        hashes, ids = np.unique(word_hashes(tokens), return_inverse=True)
+        examples = np.empty(len(hashes), np.intp)
         examples[ids] = np.arange(len(ids))
         distinct = tokens.take(examples)
-        self.texts = Runs(ids, np.concatenate([[0], ends - np.arange(len(ends))]))
         self.spelled, self.lengths = distinct.values, distinct.lengths - 1
+        self.texts = Runs(ids, np.concatenate([[0], ends - np.arange(len(ends))]))
 
     @property
     def count(self) -> int:
-        return len(self.hashes)
+        return len(self.lengths)
 
     @cached_property
     def extracted(self) -> dict[str, tuple[Runs, Runs]]:
@@ -179,17 +179,10 @@ class Words:
         texts = self.texts.where(kept)
         used = np.zeros(self.count, bool)
         used[texts.values] = True
-        return self._only(used, Runs((np.cumsum(used) - 1)[texts.values], texts.starts))
-
-    def each(self, chosen: Mask) -> "Words":
-        """Some of the distinct words, each as a text."""
-        return self._only(chosen, Runs.evenly(np.arange(chosen.sum())))
-
-    def _only(self, chosen: Mask, texts: Runs) -> "Words":
         fewer = Words.__new__(Words)
-        fewer.spelled = self.spelled[np.repeat(chosen, self.lengths + 1)]
-        fewer.lengths, fewer.hashes = self.lengths[chosen], self.hashes[chosen]
-        fewer.keys, fewer.texts = self.keys[chosen], texts
+        fewer.spelled = self.spelled[np.repeat(used, self.lengths + 1)]
+        fewer.lengths, fewer.keys = self.lengths[used], self.keys[used]
+        fewer.texts = Runs((np.cumsum(used) - 1)[texts.values], texts.starts)
         return fewer
 
     @cached_property

@@ -6,7 +6,7 @@ a dialect word seen a thousand times. Here the counts are the same, and their we
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self, cast
 
@@ -15,14 +15,14 @@ from safetensors.numpy import load_file
 
 from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import OF_PAIRS, Source, keys_of, summed_rows, units_of
+from nadi_core.members.features import Source, keys_of, summed_rows, units_of
 from nadi_core.members.network import NETWORK_FILE, Network
 from nadi_core.ngrams import KeyIndex, Runs
 from nadi_core.text import Batch, Words
-from nadi_core.word_cache import WordCache
 
 STEP = 1 / 16
 FLAGS = 2
+_FLAGS_BY_NOVELTY = np.array([[1, 1], [1, 0]], np.float32)
 _TABLES = "sources.json"
 
 
@@ -46,13 +46,11 @@ class Evidence:
         keys, size = keys_of(words, source), self.levels.shape[1]
         if source.endswith(("grams", "joints")):
             levels = summed_rows(self.index.find_runs(keys), self.levels)
+            levels /= np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
         else:
             levels = self.levels.take(self.index.find(keys.values), axis=0).astype(np.float32)
-        # These products are exact, so a row is the same in any batch.
-        centring = np.hstack([size * np.eye(size) - 1, np.full((size, 1), 0.25)]).astype(np.float32)
-        evidence = levels @ centring
-        evidence *= STEP / size / np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
-        return np.asarray(evidence)
+        centring = np.hstack([np.eye(size) - 1 / size, np.full((size, 1), 0.25 / size)])
+        return np.asarray(levels @ (STEP * centring).astype(np.float32))
 
     def save(self, path: Path) -> None:
         # Most keys were seen under one or two labels, so only the cells that are set are kept.
@@ -80,30 +78,17 @@ class Evidence:
 class Tokens:
     """What the network reads of each word of each text.
 
-    That is each table's evidence, those of pairs last, and then two flags: that the position holds
-    a word, and that the text has had this word before.
+    That is each table's evidence, and then two flags: that the position holds a word, and that the
+    text has had this word before.
     """
 
-    def __init__(
-        self, words: Words, evidence: Mapping[str, Evidence], cache: WordCache | None = None
-    ) -> None:
-        def read(some: Words, *, of_pairs: bool) -> list[Floats]:
-            return [
-                table.by_unit(some, source_of(name))
-                for name, table in evidence.items()
-                if (source_of(name) in OF_PAIRS) == of_pairs
-            ]
-
-        def by_word(some: Words) -> Floats:
-            return np.hstack(read(some, of_pairs=False))
-
-        flags, pair_ids = np.array([[1, 1], [1, 0]], np.float32), units_of(words, "pairs").values
-        # Each part is a table, and each position's row in it.
+    def __init__(self, words: Words, evidence: Mapping[str, Evidence]) -> None:
+        # Each part is a matrix, and each position's row in it.
         self._parts = [
-            (cache.rows(words, by_word) if cache else by_word(words), words.texts.values),
-            *((table, pair_ids) for table in read(words, of_pairs=True)),
-            (flags, words.texts.firsts.view(np.uint8)),
+            (table.by_unit(words, source_of(name)), units_of(words, source_of(name)).values)
+            for name, table in evidence.items()
         ]
+        self._parts.append((_FLAGS_BY_NOVELTY, words.texts.firsts.view(np.uint8)))
 
     def at(self, positions: Ints) -> Floats:
         """Positions, counted through all texts, by features."""
@@ -116,7 +101,6 @@ class BayesMember:
     labels: LabelSpace
     evidence: Mapping[str, Evidence]
     network: Network
-    _cache: WordCache = field(default_factory=WordCache, init=False)
 
     def logits(self, batch: Batch) -> Floats:
         return self._run("logits", batch.words)
@@ -125,7 +109,7 @@ class BayesMember:
         return self._run("vector", batch.words)
 
     def _run(self, output: str, words: Words) -> Floats:
-        tokens = Tokens(words, self.evidence, self._cache)
+        tokens = Tokens(words, self.evidence)
         # A phrase said again is no new evidence, and no tweet teaches what to make of many repeats.
         pairs = units_of(words, "pairs")
         positions = Runs(np.flatnonzero(pairs.firsts), pairs.distinct.starts)

@@ -1,7 +1,7 @@
 """A linear model over character n-grams, words and word pairs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self, cast
@@ -22,8 +22,7 @@ from nadi_core.members.features import (
     units_of,
 )
 from nadi_core.ngrams import KeyIndex, Runs
-from nadi_core.text import Batch, Words
-from nadi_core.word_cache import WordCache
+from nadi_core.text import Batch
 
 _BIAS = "bias.safetensors"
 
@@ -65,24 +64,19 @@ class LinearMember:
     labels: LabelSpace
     weights: Mapping[Source, Weights]
     bias: Floats
-    _cache: WordCache = field(default_factory=WordCache, init=False)
 
     def logits(self, batch: Batch) -> Floats:
         words = batch.words
-        text_words = text_units(words, "words")
-        sums = text_words @ self._cache.rows(words, self._by_word)
+        by_word = np.zeros((words.count, len(self.labels)), np.float32)
+        by_text = np.zeros((len(batch), len(self.labels)), np.float32)
         for source, weights in self.weights.items():
+            keys = keys_of(words, source)
             if source in OF_PAIRS:
-                pairs = units_of(words, source).distinct
-                sums += weights.sums(pairs.expanded(keys_of(words, source)))
-        return np.asarray(sums * length_factors(text_words) + self.bias)
-
-    def _by_word(self, words: Words) -> Floats:
-        sums = np.zeros((words.count, len(self.labels)), np.float32)
-        for source, weights in self.weights.items():
-            if source not in OF_PAIRS:
-                sums += weights.sums(keys_of(words, source))
-        return sums
+                by_text += weights.sums(units_of(words, source).distinct.expanded(keys))
+            else:
+                by_word += weights.sums(keys)
+        text_words = text_units(words, "words")
+        return np.asarray((by_text + text_words @ by_word) * length_factors(text_words) + self.bias)
 
     def save(self, folder: Path) -> None:
         (folder / _BIAS).write_bytes(save({"bias": self.bias}))

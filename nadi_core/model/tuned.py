@@ -90,7 +90,9 @@ class TunedMember:
         return corrected(base, logits, self.taught, self.untaught_weight)
 
     def embed(self, batch: Batch) -> Floats:
-        return np.hstack(self.base.read(batch)[1][:-1][:2], dtype=np.float32)
+        """The probabilities' square roots, and any embedding at half a unit's length."""
+        *blocks, _ = self.base.read(batch)[1]
+        return np.hstack(blocks[:2], dtype=np.float32)
 
     def save(self, folder: Path) -> None:
         for name, member in [*enumerate(self.base.members.values()), (_WORDS, self.words)]:
