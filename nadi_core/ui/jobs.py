@@ -8,6 +8,7 @@ import pickle
 import tempfile
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from ctypes import c_double
@@ -74,6 +75,9 @@ class Jobs:
         self._jobs: OrderedDict[Hashable, BackgroundJob] = OrderedDict()
         self._turns: defaultdict[str, Lock] = defaultdict(Lock)
         self._lock = RLock()
+        # malloc keeps freed memory for the thread that had it. If each job's own thread read its
+        # result, the server would grow with every upload, though it holds no more than before.
+        self._pickling = ThreadPoolExecutor(1)
 
     def get(
         self, title: str, work: Callable[..., Any], *arguments: Hashable, of: Hashable = None
@@ -118,10 +122,10 @@ class Jobs:
                 if job.done.is_set():
                     return
                 job.share, path = 0.0, Path(scratch.name, "outcome")
-                in_worker(_pickled((work, arguments)), path, job)
+                in_worker(self._pickling.submit(_pickled, (work, arguments)).result(), path, job)
                 job.bytes = path.stat().st_size
                 with path.open("rb") as file:
-                    outcome = _OutcomeReader(file, arguments).load()
+                    outcome = self._pickling.submit(_OutcomeReader(file, arguments).load).result()
         except AppError as error:
             outcome = error.with_traceback(None)
         except Exception:
