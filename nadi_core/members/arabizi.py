@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save
@@ -209,7 +209,7 @@ class Arabizi:
         return recognised, words.bag(no_name & (groups[:, 0] >= _LEAST_ARABIC))
 
     def save(self, folder: Path) -> None:
-        arrays: dict[str, Ints | Floats] = {
+        arrays: dict[str, Any] = {
             "names": self.names.keys,
             "common": self.common.keys,
             "attested_columns": self.attested_columns,
