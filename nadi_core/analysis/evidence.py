@@ -54,7 +54,9 @@ class LeaveOneOut:
         # For each folded word, the row of `texts` that lacks it.
         self.rows = {key: row for row, key in enumerate(read, start=1)}
         self.texts = [text]
-        self.texts += [" ".join(word for word, key in self._keyed if key != out) for out in read]
+        for out in read:
+            gone = [token for token, key in zip(tokens, keys, strict=True) if key == out]
+            self.texts.append(_without(text, gone))
 
     def effects(
         self, scores: Scores, label: str | None = None, arabizi: Arabizi | None = None
@@ -118,6 +120,15 @@ def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], 
         [word for word in ranked if word.effect > NEUTRAL_EFFECT][:count],
         [word for word in ranked if word.effect < -NEUTRAL_EFFECT][:count],
     )
+
+
+def _without(text: str, words: Sequence[re.Match[str]]) -> str:
+    """The rest keeps its length, lines and full stops, which decide whether it is read in parts."""
+    rest = text
+    for word in reversed(words):
+        stop = word[0][len(word[0].rstrip(".!?؟؛…")) :]
+        rest = rest[: word.start()].rstrip(" ") + stop + rest[word.end() :]
+    return rest.ljust(len(text))
 
 
 def _keys(words: Sequence[str]) -> list[str]:

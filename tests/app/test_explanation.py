@@ -33,6 +33,15 @@ def test_a_telling_word_pulls_for_its_dialect_and_against_another(model):
     assert worst.favours == "EG"
 
 
+def test_a_mixed_text_is_still_read_in_parts_without_any_one_word(model):
+    # Just long enough to be read in parts, with the first one's full stop on a word that is read.
+    egyptian = "أنا مش فاهم إنت زعلان ليه، ما إحنا اتفقنا نتقابل بكرة في الشارع."
+    text = f"{egyptian} واش غادي تجي معانا ولا لا، راه الوقت مشى وبغينا نمشيو دابا"
+    assert len(model.spans(text)[0]) == 2
+    effects = {word.word: word.effect for word in word_effects(model, text, "MA")}
+    assert min(effects[word] for word in ("واش", "دابا", "الشارع.")) > -0.5
+
+
 def test_what_the_model_does_not_read_has_no_effect_and_a_repeat_is_listed_once(model):
     effects = word_effects(model, f"@user {TWEET} دلوقتى 😀")
     assert [(word.effect, word.favours) for word in (effects[0], effects[-1])] == [(0, None)] * 2
