@@ -18,8 +18,8 @@ from nadi_core.ui.gradio_internals import quick_imports
 app = typer.Typer()
 
 # A typed tweet gives up the GIL many times. Beside a busy background thread it waits this
-# long to get it back each time, and Python's default is 5 ms.
-_SWITCH_SECONDS = 0.0002
+# long to get it back each time, and Python's default is 5 ms. Much less costs more than it saves.
+_SWITCH_SECONDS = 0.001
 
 
 @app.command("serve")

@@ -3,9 +3,11 @@
 The other routes would let a visitor have the server fetch an address or keep a file.
 """
 
+import asyncio
 import json
 import re
 from base64 import b64encode
+from functools import partial
 from pathlib import Path
 from secrets import compare_digest
 from typing import Any
@@ -35,6 +37,8 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 # The browser itself then refuses any request to another site.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 _FORM_BYTES = 10_000
+# A visitor on a faster line would have the server parse their file, and leave typists waiting.
+_UPLOAD_BYTES_A_SECOND = 20_000_000
 _LANGUAGES = [Translator(language) for language in LANGUAGES]
 
 
@@ -89,7 +93,8 @@ class Guard:
             raise HTTPException(404, "Not found.")
         if route == "upload":
             self._admit_upload(int(request.headers.get("content-length", 0)))
-        elif request.method == "POST" and in_api:
+            return request.receive if self._audience.owner else partial(_paced, request.receive)
+        if request.method == "POST" and in_api:
             return await _checked_body(request, route)
         return request.receive
 
@@ -98,6 +103,12 @@ class Guard:
             raise HTTPException(413, f"The limit for an upload is {UPLOAD.bytes:,} bytes.")
         if not self._visitors.has_room_for(size):
             raise HTTPException(503, "The server is busy. Try again in a moment.")
+
+
+async def _paced(receive: Receive) -> Message:
+    message = await receive()
+    await asyncio.sleep(len(message.get("body", b"")) / _UPLOAD_BYTES_A_SECOND)
+    return message
 
 
 def _refusal(request: Request, message: str, status: int) -> Response:
