@@ -1,5 +1,6 @@
 """`nadi serve`: the app."""
 
+import os
 import signal
 import socket
 import sys
@@ -59,8 +60,12 @@ def serve(
     audience = Audience.of(host, exposed=share or public, signed_in=credentials is not None)
     _require_free(host, port)
 
+    from joblib import cpu_count
+
     from nadi_core.deploy.start import Space, start_space
 
+    # Left alone, each worker's libraries would spin on every core, and keep typists waiting.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(cpu_count() - 1, 1)))
     space = start_space() or Space(None, [])
     loaded = nadi_core.load(
         model or space.model, members=members, labels=labels, use_names=use_names

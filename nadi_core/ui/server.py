@@ -1,6 +1,8 @@
 """Starting and stopping the web server."""
 
+import ctypes
 import os
+import platform
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -126,3 +128,6 @@ def _keep_house(visitors: Visitors, stopped: Event) -> None:
     compile_templates()
     while not stopped.wait(_SWEEP_SECONDS):
         visitors.sweep()
+        # glibc would keep the memory of dropped results for good, in the gaps between live ones.
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
