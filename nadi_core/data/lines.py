@@ -32,7 +32,10 @@ class Lines:
         self.stream, self.longest, self._number = stream, MAX_LINE_LENGTH, 1
         end = _WHOLE_CHARACTERS.match(stream.head, HEAD_BYTES - 4096)
         sample = stream.head[: end and end.end()]
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=_MOST_CHAOS).best()
+        # Beyond ASCII, nothing is valid UTF-8 by chance, however messy it looks.
+        is_utf8 = not sample.isascii() and sample.decode(errors="ignore").encode() == sample
+        encodings = ["utf_8"] if is_utf8 else _ENCODINGS
+        match = from_bytes(sample, cp_isolation=encodings, threshold=_MOST_CHAOS).best()
         if match is None:
             raise stream.error("not_text")
         if match.encoding == "cp1256":

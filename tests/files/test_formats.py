@@ -178,6 +178,14 @@ def test_a_file_longer_than_the_sample_that_tells_its_encoding(encoding, save):
     assert list(map(list, zip(corpus.ids, corpus.texts, strict=True))) == rows[1:]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("text", ["Ĥ½", "\u0600ؿ", "½U"])
+def test_utf_8_is_read_as_such_however_messy_it_looks(encoding, text, save):
+    assert (
+        read_corpus(save("a.csv", f"text\n{text}\n{text}\n".encode(encoding))).texts == (text,) * 2
+    )
+
+
 def test_json_keys_and_types_may_differ_from_row_to_row(save, predict):
     rows = [{"text": TEXTS[0], "n": 1}, {"text": None, "n": "one", "user": {"id": 2**70}}]
     inputs = [row["input"] for row in predict(save("a.jsonl", json_lines(rows)))]

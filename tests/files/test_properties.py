@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from nadi_core.data.arrow import numbers
@@ -60,6 +60,9 @@ def test_a_typed_table_is_read_back_the_same(suffix, tmp_path_factory, table):
 
 @given(table=tables(typed=False))
 def test_a_csv_table_is_read_back_the_same(tmp_path_factory, table):
+    # A mark that opens a line is dropped, as in joined files; a usual name may be a later header.
+    cells = [cell for column in table.values() for cell in column]
+    assume(not any("\n\ufeff" in cell or usual_role(cell) for cell in cells))
     path = tmp_path_factory.getbasetemp() / "table.csv"
     assert written_and_read(table, path) == list(table.items())
 
