@@ -77,20 +77,18 @@ class Gate:
     levels: Ints
     floor: float = 0.0
 
-    def judge(
-        self, texts: Sequence[str], words: Words, *, lenient: bool = False
-    ) -> tuple[Objects, Floats]:
+    def judge(self, texts: Sequence[str], words: Words) -> tuple[Objects, Floats]:
         """For each text, why it cannot be judged, or None; and its evidence of a dialect.
 
         That is the sum over its distinct `words`, times their number: in a longer text, the plain
-        words and their pairs say something too. If `lenient`, no text is declined for lack of it.
+        words and their pairs say something too.
         """
         sizes = np.fromiter(map(len, texts), np.intp, len(texts))
         entries, distinct = self._entries(words), words.texts.distinct
         total = _text_sums(distinct, np.append(self.levels, 0).take(entries)) * EVIDENCE_STEP
         evidence, mean = total * distinct.lengths, total / distinct.lengths.clip(1)
         reasons = np.full(len(texts), None, object)
-        if self.floor and not lenient:
+        if self.floor:
             reasons[_text_sums(distinct, entries < len(self.vocabulary)) == 0] = NO_EVIDENCE
         reasons[self._foreignness(words) > _MARKED_WORDS_WEIGHT * mean] = OTHER_LANGUAGE
 

@@ -46,11 +46,11 @@ class Runs:
     @cached_property
     def firsts(self) -> Mask:
         """For each value, whether its row has it for the first time. Values are under 2**31."""
-        # Sorting values with their positions packed in is several times quicker than `argsort`.
-        ordered = np.sort(self.values.astype(np.int64) << 32 | np.arange(len(self.values)))
-        values, positions = ordered >> 32, ordered & 0xFFFFFFFF
-        owners, first = self.owners[positions], np.ones(len(ordered), bool)
-        first[positions[1:][(values[1:] == values[:-1]) & (owners[1:] == owners[:-1])]] = False
+        first = np.ones(len(self.values), bool)
+        cells = self.owners << 32 | self.values
+        order = np.argsort(cells, kind="stable")
+        ordered = cells[order]
+        first[order[1:][ordered[1:] == ordered[:-1]]] = False
         return first
 
     @cached_property

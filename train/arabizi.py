@@ -180,6 +180,7 @@ def as_corpus(rows: pd.DataFrame) -> Corpus:
 
 def report_sources(reader: Arabizi, rows: pd.DataFrame) -> None:
     """Countries are scored on rows of five words or more, and `haifa`'s region on all rows."""
+    model = nadi_core.load()
     for (source, label), texts in rows.groupby(["source", "label"]).text:
         if label in COUNTRIES:
             texts = texts[texts.str.split().str.len() >= 5]
@@ -189,7 +190,7 @@ def report_sources(reader: Arabizi, rows: pd.DataFrame) -> None:
             wanted = [c == label for c in COUNTRIES] if label in COUNTRIES else _NILE_OR_LEVANT
             scores = Scores.of(np.exp(log_p), COUNTRIES)
             right = np.array(wanted)[log_p.argmax(axis=1)]
-            held = nadi_core.load().plausible(scores)[read]
+            held = model.plausible(scores)[read]
             line += (
                 f"; right {(right & read).mean():.1%} of all, {right[read].mean():.1%} of those; "
                 f"confidence {scores.confidence[read].mean():.2f}; sets of "

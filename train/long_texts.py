@@ -1,6 +1,6 @@
 """Measure spans, on long texts that are joined from labelled tweets.
 
-python train/long_texts.py QADI_test.txt --model DIR
+python train/long_texts.py qadi_dev.parquet --model DIR
 """
 
 import re

@@ -91,9 +91,9 @@ class LeaveOneOut:
         return [effect_of(word, key, has_name) for (word, key), has_name in words]
 
 
-def names_set_aside(model: Model, text: str) -> list[Mention]:
-    """The names in `text` that `model` does not read."""
-    return model.mentions(text) if model.sets_names_aside else []
+def names_set_aside(model: Model, texts: Sequence[str]) -> list[list[Mention]]:
+    """Each text's names that `model` does not read."""
+    return model.mentions_in(texts) if model.sets_names_aside else [[] for _ in texts]
 
 
 def blanked(text: str, names: Sequence[Mention]) -> str:
@@ -106,7 +106,7 @@ def blanked(text: str, names: Sequence[Mention]) -> str:
 
 def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:
     """One effect for each word of `text`, in order; none for an `und` text."""
-    trial = LeaveOneOut(text, names_set_aside(model, text))
+    trial = LeaveOneOut(text, names_set_aside(model, [text])[0])
     votes = model.votes(trial.texts)
     by_members = any(member.answered[0] for member in votes.members.values())
     return trial.effects(votes.ensemble, label, None if by_members else model.arabizi)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nadi_core.analysis.evidence import LeaveOneOut, WordEffect
+from nadi_core.analysis.evidence import LeaveOneOut, WordEffect, names_set_aside
 from nadi_core.ensemble.combining import combine
 from nadi_core.labels import UNDETERMINED, describe
 from nadi_core.model.answers import Prediction, Votes
@@ -83,7 +83,7 @@ def explain_each(
     context: bool = True,
 ) -> list[Explanation]:
     """`explain` for many texts. One run serves all their words, as a run's cost is mostly fixed."""
-    names = model.mentions_in(texts) if model.sets_names_aside else [[] for _ in texts]
+    names = names_set_aside(model, texts)
     trials = list(map(LeaveOneOut, texts, names))
     bounds = np.cumsum([0, *(len(trial.texts) for trial in trials)])
     variants = [text for trial in trials for text in trial.texts]

@@ -206,7 +206,7 @@ def misleading_words(
         return []
     errors = errors[np.argsort(-evaluation.scores.confidence[errors], kind="stable")]
     typed = evaluation.corpus.take(errors[:_PROBED_ERRORS]).texts
-    texts = spell_all([blanked(text, names_set_aside(model, text)) for text in typed])
+    texts = spell_all(list(map(blanked, typed, names_set_aside(model, typed))))
     trials = [LeaveOneOut(" ".join(text.split()[:_PROBED_WORDS])) for text in texts]
     scores = model.scores([text for trial in trials for text in trial.texts])
     wrong, right = np.log((sides @ scores.probabilities.T).clip(1e-12))

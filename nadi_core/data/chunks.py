@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from nadi_core.data.arrow import strings, to_json
 from nadi_core.data.stream import Stream
+from nadi_core.text import BATCH_ROWS
 
-# The model's own batch size. Long texts end a chunk sooner, so that memory stays flat.
-CHUNK_ROWS = 16_384
+# Long texts end a chunk sooner, so that memory stays flat.
+CHUNK_ROWS = BATCH_ROWS
 CHUNK_BYTES = 16_000_000
 # The first rows, from which a file's layout and columns are told.
 SAMPLE_ROWS = 200

@@ -219,7 +219,7 @@ class Model:
             self.all_labels,
             self.members,
             self.voters,
-            self.gate,
+            self.gate if self.sets_names_aside else replace(self.gate, floor=0.0),
             self.reads,
             self.names,
             self.sets_names_aside,

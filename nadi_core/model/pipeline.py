@@ -50,16 +50,15 @@ class Pipeline:
         judged = []
         for parts in self.parts(texts):
             words = parts["without-names" if self.sets_names_aside else "all"].words
-            judged.append(self.gate.judge(parts.texts, words, lenient=not self.sets_names_aside))
+            judged.append(self.gate.judge(parts.texts, words))
             for name, own in logits.items():
                 batch = parts[self.reads.get(name, "all")]
                 own.append(member_logits(self.members[name], batch, self.labels))
         reasons, evidence = map(np.concatenate, zip(*judged, strict=True))
         votes = self.voters.members({name: np.concatenate(own) for name, own in logits.items()})
         ensemble = self.voters.ensemble(votes)
-        if self.sets_names_aside:
-            in_dialect = (np.array(self.labels.codes) != MSA)[ensemble.argmax(axis=1)]
-            reasons[in_dialect & (evidence < self.gate.floor) & ~reasons.astype(bool)] = NO_EVIDENCE
+        in_dialect = (np.array(self.labels.codes) != MSA)[ensemble.argmax(axis=1)]
+        reasons[in_dialect & (evidence < self.gate.floor) & ~reasons.astype(bool)] = NO_EVIDENCE
         voted = ~reasons.astype(bool)
         self._read_latin(texts, reasons, ensemble)
         return Reading(ensemble, votes, reasons, voted)

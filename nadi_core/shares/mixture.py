@@ -59,13 +59,16 @@ class Mixture:
         dialects = self.regions.columns({region_of(code) for code in gold} - {MSA})
         self._dialects = rescaled(self.membership.T[np.sort(dialects)]).T
         # Every component has a mean ratio of 1 on dev, as a density must.
-        self._totals = np.ones(1)
-        self._totals = self._dev_weights(self.prior) @ self.ratios(scores.probabilities)
+        unscaled = self._unscaled(scores.probabilities)
+        self._totals = self._dev_weights(self.prior) @ unscaled
         self._totals[: len(self.labels)] = 1
-        self._dev = self.ratios(scores.probabilities)
+        self._dev = unscaled / self._totals
 
     def ratios(self, probabilities: Floats) -> Floats:
         """Rows by components, from rows by labels."""
+        return np.asarray(self._unscaled(probabilities) / self._totals)
+
+    def _unscaled(self, probabilities: Floats) -> Floats:
         ratios = np.maximum(probabilities, _TINY) / self.prior
         # Among two regions, bland text cannot be told from an even mix.
         if self._dialects.shape[1] < 3:
@@ -75,7 +78,7 @@ class Mixture:
         if MSA in self.labels:
             standard = np.log(ratios[:, self.labels.columns([MSA])])
             bland = any_dialect + _FORMALITY * (standard - any_dialect)
-        return np.asarray(np.hstack([ratios, np.exp(_BLANDNESS * bland)]) / self._totals)
+        return np.hstack([ratios, np.exp(_BLANDNESS * bland)])
 
     def split(self, shares: Floats) -> tuple[Floats, Floats]:
         """From rows by components: each label's share of what is not bland, and the bland share."""

@@ -37,7 +37,8 @@ class TrainingData:
         self.notes: list[str] = []
         self._plans: dict[tuple[DataMode, Part], Plan] = {}
         early = [self._without_labels(corpus, early_without) for corpus in corpora[:-1]]
-        self._corpora = [self._without_dev(corpus) for corpus in (*early, corpora[-1])]
+        dev_hashes = row_hashes(dev.texts)
+        self._corpora = [self._without_dev(corpus, dev_hashes) for corpus in (*early, corpora[-1])]
 
     def plan(self, mode: DataMode, reads: Part = "all") -> Plan:
         if (mode, reads) not in self._plans:
@@ -79,7 +80,8 @@ class TrainingData:
         return labels
 
     def _learnt(self, mode: DataMode) -> list[Corpus]:
-        return [self._among(corpus, self._labels(mode)) for corpus in self.corpora([mode])]
+        labels = self._labels(mode)
+        return [self._among(corpus, labels) for corpus in self.corpora([mode])]
 
     def _among(self, corpus: Corpus, labels: LabelSpace, *, regions: bool = True) -> Corpus:
         """The rows whose gold is one of `labels`, or with `regions` a region that holds one."""
@@ -95,8 +97,8 @@ class TrainingData:
         why = f", as the recipe's early_without asks: {', '.join(codes)}"
         return self._leave_out(corpus, np.isin(corpus.gold_array, codes), why)
 
-    def _without_dev(self, corpus: Corpus) -> Corpus:
-        leaked = same_as_any(row_hashes(corpus.texts), row_hashes(self.dev.texts))
+    def _without_dev(self, corpus: Corpus, dev_hashes: Ints) -> Corpus:
+        leaked = same_as_any(row_hashes(corpus.texts), dev_hashes)
         return self._leave_out(corpus, leaked, " that are in the dev set")
 
     def _leave_out(self, corpus: Corpus, rows: Mask, why: str) -> Corpus:

@@ -21,6 +21,8 @@ from nadi_core.labels import REGIONS, region_of
 from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
+from nadi_core.shares.binary import FLAGGED_DROP
+from nadi_core.shares.groups import MAX_GROUPS, MIN_GROUP_ROWS
 from nadi_core.shares.survey import Survey, survey
 from nadi_core.ui.figures.matrix import confusion_figure
 from nadi_core.ui.markup import notice, render
@@ -117,6 +119,9 @@ def view(visit: Visit) -> Drawing:
         scored=scored,
         findings=findings,
         refused=refusal is not None,
+        flagged_drop=FLAGGED_DROP,
+        max_groups=MAX_GROUPS,
+        least_rows=MIN_GROUP_ROWS,
     )
     figures = {}
     if findings and findings.adapting:

@@ -9,8 +9,6 @@ from markupsafe import Markup, escape
 from nadi_core.analysis.metrics import points
 from nadi_core.data.columns import has_arabic
 from nadi_core.limits import UPLOAD
-from nadi_core.shares.binary import FLAGGED_DROP
-from nadi_core.shares.groups import MAX_GROUPS, MIN_GROUP_ROWS
 from nadi_core.ui.i18n import Translator
 from nadi_core.ui.palette import colour, ink_on
 
@@ -50,13 +48,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(
-    points=points,
-    upload_limit=UPLOAD,
-    flagged_drop=FLAGGED_DROP,
-    max_groups=MAX_GROUPS,
-    least_rows=MIN_GROUP_ROWS,
-)
+_TEMPLATES.globals.update(points=points, upload_limit=UPLOAD)
 _TEMPLATES.filters.update(
     colour=colour,
     ink_on=ink_on,

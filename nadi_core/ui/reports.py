@@ -15,6 +15,7 @@ from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import tag_figures, tag_rows
 from nadi_core.analysis.trust import coverage_curve, reliability
 from nadi_core.atomic import atomic_path
+from nadi_core.shares.groups import MIN_GROUP_ROWS
 from nadi_core.shares.survey import Survey
 from nadi_core.ui.figures import as_json
 from nadi_core.ui.figures.charts import coverage_figure, reliability_figure
@@ -34,7 +35,8 @@ body { background: var(--paper); color: var(--ink); font: 14px/1.5 var(--font); 
 def write_shares_report(survey: Survey, name: str, path: Path, t: Translator | None = None) -> None:
     """It has no script and no tweet in it."""
     t, style = t or Translator("en", "dialects"), _inline_style("dialects")
-    _write(render("dialects/report.html", t, survey=survey, name=name, style=style), path)
+    values = {"survey": survey, "name": name, "style": style, "least_rows": MIN_GROUP_ROWS}
+    _write(render("dialects/report.html", t, **values), path)
 
 
 def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:

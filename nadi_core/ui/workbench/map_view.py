@@ -52,13 +52,14 @@ def _pin(visit: Visit, tweets: TweetSet, drawn: TweetMap) -> tuple[tuple[Point, 
     t, model, typed = visit.t, visit.site.model, visit.typed.get("tweet", "")
     if not typed.strip():
         return None, ""
-    (answer,) = model.predict(typed)
+    votes = model.votes(typed, members=False)
+    (answer,) = model.answers(votes).predictions()
     if answer.reason or not row_hashes([typed])[0]:
         return None, t.reason(answer.reason) if answer.reason else t("not_placed")
     both, refusal = attempt(embedded, visit, tweets)
     if both is None:
         return None, t.error(refusal) if refusal else t("pending")
-    place = drawn.place(model.embed([typed])[0], both[0].vectors)
+    place = drawn.place(model.embed(typed, votes.ensemble)[0], both[0].vectors)
     return (place, t("your_tweet", dialect=name_of(t, answer.dialect))), ""
 
 
