@@ -13,15 +13,15 @@ from sklearn.preprocessing import normalize
 
 import nadi_core
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.arrays import Floats
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.members.base import Embeds
 from nadi_core.model.model import Model
-from nadi_core.names import Parts
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
-from nadi_core.text import normalise_all, row_hashes
+from nadi_core.support.arrays import Floats
+from nadi_core.text.names import Parts
+from nadi_core.text.normalising import normalise_all, row_hashes
 
 Embed = Callable[[Sequence[str]], Floats]
 

@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.training.fine_tuning import EncoderSettings, untrained_encoder
+from nadi_core.support.arrays import Ints
 from nadi_core.training.job import Job, read_settings
 from nadi_core.training.loop import Examples, train
 from nadi_core.training.recipes import read_recipe
+from nadi_core.training.trainers.fine_tuning import EncoderSettings, untrained_encoder
 
 # Title: the recipe, its precision, and whether every row is padded to `max_length`.
 SET_UPS = {

@@ -13,8 +13,8 @@ from cleanlab.filter import find_label_issues
 import nadi_core
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.tags import likely_label_errors
-from nadi_core.arrays import Mask
 from nadi_core.data.reading import read_corpus
+from nadi_core.support.arrays import Mask
 
 PLANTED_SHARE = 0.05
 

@@ -32,7 +32,7 @@ import nadi_core
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.limits import MAX_VISITOR_ROWS, UPLOAD
+from nadi_core.support.limits import MAX_VISITOR_ROWS, UPLOAD
 from nadi_core.workspace import Workspace
 from tests.served import Page, RefusedError, Server, served
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nadi_core.corpus import Corpus
-from nadi_core.text import normalise_all
+from nadi_core.text.normalising import normalise_all
 
 
 class FastText:

@@ -17,10 +17,10 @@ import psutil
 import nadi_core
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.analysis.projection import MAP_ROWS
-from nadi_core.arrays import Floats, Strings
 from nadi_core.data.reading import read_corpus
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import tally
+from nadi_core.support.arrays import Floats, Strings
 from nadi_core.workspace import Workspace
 
 

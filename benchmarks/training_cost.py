@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from benchmarks.speed import afresh, timed
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.text import Words
+from nadi_core.text.normalising import Words
 
 # About the share of a new tweet's words that 180,000 tweets have not had.
 _NEW_WORDS = 0.07

@@ -21,8 +21,8 @@ import nadi_core
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import RESAMPLES, Confusion, encode
 from nadi_core.analysis.projection import TweetMap
-from nadi_core.arrays import Floats, Ints
 from nadi_core.data.reading import read_corpus
+from nadi_core.support.arrays import Floats, Ints
 from nadi_core.workspace import Workspace
 from tests.served import Page, served
 

@@ -25,5 +25,5 @@ def load(
     use_names: bool = False,
 ) -> Model:
     """Open a model folder, by default the shipped one. See `Model.select` for the options."""
-    folder = SHIPPED_MODEL if model is None else Path(model).expanduser()
+    folder = SHIPPED_MODEL if model is None or model == "shipped" else Path(model).expanduser()
     return load_model(folder).select(members, labels, use_names=use_names)

@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.names import shipped_names
-from nadi_core.text import normalise_all
+from nadi_core.support.arrays import Ints, Mask, Strings
+from nadi_core.text.names import shipped_names
+from nadi_core.text.normalising import normalise_all
 
 
 def row_numbers(count: int, start: int = 1) -> tuple[str, ...]:

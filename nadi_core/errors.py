@@ -11,3 +11,15 @@ class InputError(NadiError):
 
 class ModelError(NadiError):
     """A model that is missing, damaged, or unable to do what was asked."""
+
+
+class AppError(NadiError):
+    """A refusal by the app itself. Its one argument is a key of strings/shell.toml."""
+
+
+def require_known_format(
+    version: int, newest: int, what: object, error: type[NadiError] = InputError
+) -> None:
+    """Refuse `what`, a stored file or folder, if its format is newer than this release can read."""
+    if version > newest:
+        raise error(f"{what} was written by a newer nadi; upgrade to open it.")

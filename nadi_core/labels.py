@@ -11,8 +11,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from nadi_core.arrays import Ints, Mask
 from nadi_core.errors import InputError
+from nadi_core.support.arrays import Ints, Mask
 
 MSA = "MSA"
 UNDETERMINED = "und"

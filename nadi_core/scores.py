@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints, Mask, Strings
 from nadi_core.corpus import positions, row_numbers
 from nadi_core.errors import InputError
-from nadi_core.labels import UNDETERMINED, LabelSpace
+from nadi_core.labels import MSA, UNDETERMINED, LabelSpace
+from nadi_core.support.arrays import Floats, Ints, Mask, Strings
 
 
 def log_softmax(logits: Floats) -> Floats:
@@ -23,7 +23,7 @@ def softmax(logits: Floats) -> Floats:
     return np.exp(log_softmax(logits))
 
 
-def rescaled(weights: Floats | Mask) -> Floats:
+def normalise_rows(weights: Floats | Mask) -> Floats:
     """Rows scaled to sum to one. A row of zeros stays so."""
     totals = weights.sum(axis=1, keepdims=True)
     return np.asarray(weights / np.where(totals > 0, totals, 1))
@@ -34,11 +34,16 @@ class Scores:
     """`probabilities[row, column]`, with rows named by `ids` and columns by `labels`.
 
     A row sums to one, or is all zeros where no dialect was given (`und`).
+
+    The answer of a row is its likeliest label. With `msa_apart`, which a word table's scores have,
+    it is MSA only where MSA is likelier than all the dialects together, and otherwise the likeliest
+    dialect. So read answers from `best` or `predicted`, and copy scores with `dataclasses.replace`.
     """
 
     ids: tuple[str, ...]
     labels: LabelSpace
     probabilities: Floats
+    msa_apart: bool = False
 
     def __post_init__(self) -> None:
         if self.probabilities.shape != (len(self.ids), len(self.labels)):
@@ -59,9 +64,21 @@ class Scores:
         return f"<Scores of {len(self):,} rows over {', '.join(self.labels)}>"
 
     @cached_property
+    def best(self) -> Ints:
+        """The column of each row's answer. It means nothing for a row that is `und`."""
+        best = np.asarray(self.probabilities.argmax(axis=1))
+        if self.msa_apart and MSA in self.labels:
+            msa = self.labels.codes.index(MSA)
+            outweighed = np.flatnonzero((best == msa) & (self.probabilities[:, msa] < 0.5))
+            dialects = self.probabilities[outweighed]
+            dialects[:, msa] = 0
+            best[outweighed] = dialects.argmax(axis=1)
+        return best
+
+    @cached_property
     def confidence(self) -> Floats:
-        """Each row's highest probability; 0 for `und`."""
-        return np.asarray(self.probabilities.max(axis=1))
+        """The probability of each row's answer; 0 for `und`."""
+        return np.asarray(self.probabilities[np.arange(len(self)), self.best])
 
     @property
     def answered(self) -> Mask:
@@ -70,8 +87,8 @@ class Scores:
 
     @cached_property
     def predicted(self) -> Strings:
-        """Each row's most probable code, or `und`."""
-        best = np.where(self.answered, self.probabilities.argmax(axis=1), -1)
+        """Each row's answer as a code, or `und`."""
+        best = np.where(self.answered, self.best, -1)
         return np.array([*self.labels, UNDETERMINED])[best]
 
     def plausible(self, threshold: float) -> Mask:
@@ -83,7 +100,7 @@ class Scores:
         """The rows at these positions, or under this mask."""
         chosen = positions(rows)
         ids = tuple(self.ids[row] for row in chosen.tolist())
-        return Scores(ids, self.labels, self.probabilities[chosen])
+        return replace(self, ids=ids, probabilities=self.probabilities[chosen])
 
     def restrict(self, labels: LabelSpace) -> "Scores":
         """The scores given that the answer is one of `labels`."""
@@ -91,11 +108,12 @@ class Scores:
         if absent:
             raise InputError(f"These scores have no column for {', '.join(absent)}.")
         columns = self.labels.columns(labels)
-        return Scores(self.ids, labels, rescaled(self.probabilities[:, columns]))
+        probabilities = normalise_rows(self.probabilities[:, columns])
+        return replace(self, labels=labels, probabilities=probabilities)
 
     def reweight(self, weights: Floats) -> "Scores":
         """The scores with each label's prior multiplied by its weight."""
-        return replace(self, probabilities=rescaled(self.probabilities * weights))
+        return replace(self, probabilities=normalise_rows(self.probabilities * weights))
 
     def require_same_rows(self, other: "Scores") -> None:
         if len(self) != len(other):

@@ -20,7 +20,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from nadi_core.ui import jobs
+from nadi_core.ui.server import jobs
 from nadi_core.ui.tab import Site, Tab
 
 Reply = dict[str, Any]

@@ -26,7 +26,7 @@ from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES, COUNTRIES_21, is_right, region_of
 from nadi_core.members.arabizi import GROUPS, Arabizi, latin_words
 from nadi_core.scores import Scores
-from nadi_core.training.fit_arabizi import (
+from nadi_core.training.trainers.arabizi import (
     Usage,
     blend,
     fit_arabizi,

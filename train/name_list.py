@@ -16,12 +16,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import normalize
 
-from nadi_core.arrays import Floats, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES_21
 from nadi_core.members.features import text_units
-from nadi_core.names import Names
-from nadi_core.text import Words, fold_all, normalise_all
+from nadi_core.support.arrays import Floats, Mask
+from nadi_core.text.names import Names
+from nadi_core.text.normalising import Words, fold_all, normalise_all
 
 WORD_LISTS = Path(__file__).parent / "words"
 

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import MultinomialNB
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import MSA, known_code
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 from train.name_list import word_list
 
 DATA = Path("../shared/data")

@@ -10,15 +10,15 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.model_report import card_notes
 from nadi_core.corpus import Corpus
 from nadi_core.members.arabizi import Arabizi
 from nadi_core.model.storage import save_model
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.training.assembly import fitted_gate
-from nadi_core.training.fit_gate import fit_gate
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
-from train.model_report import card_notes
+from nadi_core.training.trainers.gate import fit_gate
 from train.name_list import build_names, word_list
 from train.shipped_data import (
     DATA,

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import NadiError
-from nadi_core.text import normalise_all
+from nadi_core.text.normalising import normalise_all
 from nadi_core.training.experiment import Experiment, uncalibrated_confusion
 from nadi_core.training.recipes import MemberRecipe, load_recipe
 

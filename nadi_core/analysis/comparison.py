@@ -17,12 +17,12 @@ from nadi_core.analysis.metrics import (
     macro_f1,
     resample,
 )
-from nadi_core.arrays import Ints, Mask
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, is_right
 from nadi_core.model.model import Model
 from nadi_core.model.spans import rows_to_split
 from nadi_core.scores import Scores
+from nadi_core.support.arrays import Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from nadi_core.analysis.metrics import Confusion, Interval, LabelFigures, at_gold_level, encode
-from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.model.answers import Votes
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
+from nadi_core.support.arrays import Ints, Mask, Strings
 
 
 @dataclass(frozen=True, eq=False, repr=False)

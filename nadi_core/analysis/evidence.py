@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadi_core.arrays import Floats
 from nadi_core.members.arabizi import Arabizi, latin_words
 from nadi_core.model.model import Model
-from nadi_core.names import Mention
-from nadi_core.scores import Scores, rescaled
-from nadi_core.text import normalise_all
+from nadi_core.scores import Scores, normalise_rows
+from nadi_core.support.arrays import Floats
+from nadi_core.text.names import Mention
+from nadi_core.text.normalising import normalise_all
 
 # The model reads the whole text once for each word, so the cost grows with the length squared.
 MAX_EVIDENCE_LENGTH = 1_000
@@ -74,7 +74,7 @@ class LeaveOneOut:
         weighed = rows
         if arabizi is not None:
             placed = scores.labels.right_for(arabizi.labels)
-            weighed = rescaled(np.exp(arabizi.leanings(self.texts)[1]) @ placed)
+            weighed = normalise_rows(np.exp(arabizi.leanings(self.texts)[1]) @ placed)
         odds = _log_odds(weighed, column)
 
         def effect_of(word: str, key: str, has_name: bool) -> WordEffect:

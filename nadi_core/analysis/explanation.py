@@ -10,11 +10,11 @@ from nadi_core.ensemble.combining import combine
 from nadi_core.labels import UNDETERMINED, describe
 from nadi_core.model.answers import Prediction, Votes
 from nadi_core.model.model import Model
-from nadi_core.names import Mention
 from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
 from nadi_core.shares.pooling import pool_groups
-from nadi_core.text import row_hashes
+from nadi_core.text.names import Mention
+from nadi_core.text.normalising import row_hashes
 
 
 @dataclass(frozen=True)

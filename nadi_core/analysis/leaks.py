@@ -9,9 +9,9 @@ import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion, encode
-from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
-from nadi_core.text import row_hashes, same_as_any
+from nadi_core.support.arrays import Ints, Mask
+from nadi_core.text.normalising import row_hashes, same_as_any
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints, Mask, Strings
 from nadi_core.errors import InputError
 from nadi_core.labels import REGIONS, UNDETERMINED, LabelSpace, describe, is_right, region_of
 from nadi_core.scores import Scores
+from nadi_core.support.arrays import Floats, Ints, Mask, Strings
 
 Codes = Sequence[str] | Strings
 Interval = tuple[float, float]

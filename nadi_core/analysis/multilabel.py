@@ -16,18 +16,18 @@ from nadi_core.analysis.metrics import (
     resample,
 )
 from nadi_core.analysis.submissions import SUBMISSION_ORDER, Submission, country_probabilities
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
-from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns
 from nadi_core.data.reading import corpus_of
 from nadi_core.data.table import Table, open_table
 from nadi_core.ensemble.calibration import FOLDS, assign_folds
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelSpace
-from nadi_core.limits import Limits
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.support.arrow import cell_texts
+from nadi_core.support.limits import Limits
 
 VALID_MARKS = ("y", "yes", "1", "1.0", "true")
 INVALID_MARKS = ("n", "no", "0", "0.0", "false")

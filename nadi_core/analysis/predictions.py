@@ -19,18 +19,18 @@ from nadi_core.analysis.multilabel import (
     MultiLabelEvaluation,
 )
 from nadi_core.analysis.submissions import SUBMISSION_ORDER
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus, row_numbers
-from nadi_core.data.arrow import cell_text, python_values
 from nadi_core.data.columns import Columns, mostly, usual_role
 from nadi_core.data.messages import FileError
 from nadi_core.data.reading import label_codes
 from nadi_core.data.table import Table, open_table
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, UNDETERMINED, LabelReader, LabelSpace
-from nadi_core.limits import Limits
-from nadi_core.scores import Scores, rescaled
-from nadi_core.text import normalise_all
+from nadi_core.scores import Scores, normalise_rows
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.support.arrow import cell_text, python_values
+from nadi_core.support.limits import Limits
+from nadi_core.text.normalising import normalise_all
 
 _PREDICTION_NAME = re.compile(r"(y_)?pred(iction|icted)?s?([ _](label|dialect|country))?", re.I)
 _GOLD_NAME = re.compile(r"(.*[ _])?(gold|true|truth|actual|reference|expected)([ _].*)?", re.I)
@@ -76,7 +76,7 @@ def read_predictions(
     if not len(space):
         raise InputError(f"{table.name} gives no row a dialect.")
     matrix = np.column_stack([weights.get(code, np.zeros(len(rows))) for code in space])
-    scores = Scores(corpus.ids, space, rescaled(matrix)[rows])
+    scores = Scores(corpus.ids, space, normalise_rows(matrix)[rows])
     if isinstance(gold, MultiLabelCorpus):
         marks = None if column else file.plausible(space)
         if marks is None:

@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from nadi_core.analysis.metrics import Interval
-from nadi_core.arrays import Ints, Mask, Strings
 from nadi_core.corpus import Corpus
-from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns, has_arabic
 from nadi_core.data.table import open_table
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED, LabelReader, LabelSpace, is_right, region_of
-from nadi_core.limits import Limits
 from nadi_core.model.model import Model
-from nadi_core.text import normalise_all
+from nadi_core.support.arrays import Ints, Mask, Strings
+from nadi_core.support.arrow import cell_texts
+from nadi_core.support.limits import Limits
+from nadi_core.text.normalising import normalise_all
 
 PROBED_ROWS = 2000
 CONTROL = "neutral_word"

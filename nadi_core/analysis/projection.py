@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints
 from nadi_core.errors import InputError
 from nadi_core.retrieval.index import VectorIndex
+from nadi_core.support.arrays import Floats, Ints
 
 Method = Literal["umap", "tsne", "pca"]
 # A larger set is mapped by a random sample of this many rows.

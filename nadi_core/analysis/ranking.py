@@ -10,9 +10,9 @@ import numpy as np
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import encode, f1
 from nadi_core.analysis.multilabel import MultiLabelEvaluation
-from nadi_core.arrays import Floats, Mask
 from nadi_core.labels import UNDETERMINED, LabelSpace
 from nadi_core.scores import Scores
+from nadi_core.support.arrays import Floats, Mask
 
 Scored = TypeVar("Scored", Evaluation, MultiLabelEvaluation)
 

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, region_of
-from nadi_core.text import normalise, normalise_all
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.normalising import normalise, normalise_all
 
 Outcome = Literal["all", "errors", "correct"]
 Polygon = tuple[tuple[float, float], ...]

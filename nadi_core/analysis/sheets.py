@@ -8,14 +8,14 @@ from pathlib import Path
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.verdicts import Judgement, Judgements, is_valid, judged_rows
-from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.data.messages import FileError
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import write_table
 from nadi_core.labels import COUNTRIES_21, UNDETERMINED, describe, known_code
-from nadi_core.limits import Limits
-from nadi_core.text import normalise
+from nadi_core.support.arrays import Ints
+from nadi_core.support.limits import Limits
+from nadi_core.text.normalising import normalise
 
 Sheet = dict[str, list[str]]
 

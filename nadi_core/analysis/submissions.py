@@ -8,10 +8,10 @@ from typing import IO, Literal
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES, LabelSpace, describe
-from nadi_core.scores import Scores, rescaled
+from nadi_core.scores import Scores, normalise_rows
+from nadi_core.support.arrays import Floats, Ints, Mask
 
 Task = Literal["nadi2023", "nadi2024"]
 
@@ -35,7 +35,7 @@ def task_labels(labels: LabelSpace) -> LabelSpace:
 
 def country_probabilities(scores: Scores) -> Floats:
     """Rows by `SUBMISSION_ORDER`: each country's probability, given that it is one of them."""
-    return rescaled(scores.probabilities @ scores.labels.right_for(SUBMISSION_ORDER).T)
+    return normalise_rows(scores.probabilities @ scores.labels.right_for(SUBMISSION_ORDER).T)
 
 
 def check_submission_name(path: str | PathLike[str]) -> None:

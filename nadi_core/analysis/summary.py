@@ -12,9 +12,9 @@ from nadi_core.analysis.leaks import find_duplicates, without_seen
 from nadi_core.analysis.metrics import Confusion, calibration_error, macro_f1
 from nadi_core.analysis.submissions import SUBMISSION_ORDER, Submission
 from nadi_core.analysis.tags import scores_by_names
-from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
 from nadi_core.model.model import Model
+from nadi_core.support.arrays import Mask
 
 _PAIRS = 10
 

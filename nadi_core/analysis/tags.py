@@ -7,9 +7,9 @@ import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion, at_gold_level
-from nadi_core.arrays import Mask
 from nadi_core.labels import MSA, UNDETERMINED, region_of
 from nadi_core.retrieval.neighbours import NeighbourTable
+from nadi_core.support.arrays import Mask
 
 # Each tag, and what it needs beyond texts and predicted labels.
 TAGS = {

@@ -15,8 +15,8 @@ import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion
-from nadi_core.arrays import Mask
 from nadi_core.corpus import Corpus
+from nadi_core.support.arrays import Mask
 
 Verdict = Literal["real", "also_valid", "wrong_label"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

@@ -10,14 +10,14 @@ from scipy import sparse
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.evidence import LeaveOneOut, blanked, names_set_aside
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.members.features import incidence
 from nadi_core.model.model import Model
-from nadi_core.names import shipped_names
-from nadi_core.ngrams import Runs
-from nadi_core.text import fold_all, normalise, spell_all
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.hashing import RaggedArray
+from nadi_core.text.names import shipped_names
+from nadi_core.text.normalising import fold_all, normalise, spell_all
 
 # The prior is the whole corpus, scaled down to this many words.
 _PRIOR_WORDS = 1000
@@ -141,7 +141,7 @@ class WordCounts:
         folded = list(self._columns)
         columns = {folded[column]: column for column in np.flatnonzero(weight).tolist()}
         held = [sorted({columns[w] for w in text.split() if w in columns}) for text in normalised]
-        runs = Runs.of(np.fromiter(chain.from_iterable(held), np.intp), list(map(len, held)))
+        runs = RaggedArray.of(np.fromiter(chain.from_iterable(held), np.intp), list(map(len, held)))
         return np.asarray(incidence(runs, len(weights)) @ weights)
 
     def _contrast(self, own: str, other: str) -> tuple[Ints, Ints, Floats, Floats]:

@@ -8,8 +8,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from nadi_core.analysis.submissions import Submission, Task, check_submission_name
-from nadi_core.data.arrow import PROBABILITY, json_objects
-from nadi_core.data.columns import unused_prefix
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.table import Table
 from nadi_core.data.writing import (
@@ -21,6 +19,7 @@ from nadi_core.data.writing import (
 )
 from nadi_core.model.answers import Answers
 from nadi_core.model.model import Model
+from nadi_core.support.arrow import PROBABILITY, json_objects, unused_prefix
 
 # Takes some input rows and their answers.
 Output = Callable[[pa.RecordBatch, Answers], None]

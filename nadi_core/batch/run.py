@@ -15,16 +15,16 @@ import numpy as np
 from nadi_core.analysis.submissions import Task, task_labels
 from nadi_core.batch.outputs import Output, json_output, submission_output, table_output
 from nadi_core.batch.scoring import RowProgress, Scored, score_table
-from nadi_core.data.arrow import cell_texts, numbers
 from nadi_core.data.columns import Columns
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.table import Table, open_table, table_of_texts
 from nadi_core.data.writing import output_suffix
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED
-from nadi_core.limits import Limits
 from nadi_core.model.answers import Prediction
 from nadi_core.model.model import Model
+from nadi_core.support.arrow import cell_texts, numbers
+from nadi_core.support.limits import Limits
 
 PREVIEW_ROWS = 100
 _MANY_EXCLUDED = 0.1

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from nadi_core.data.arrow import cell_texts
 from nadi_core.data.table import Table
 from nadi_core.errors import ModelError
 from nadi_core.model.answers import Answers
 from nadi_core.model.model import Model
+from nadi_core.support.arrow import cell_texts
 
 # Takes the rows scored so far, and their share of the input where that is known.
 RowProgress = Callable[[int, float | None], object]
@@ -92,7 +92,7 @@ def _in_processes(
 ) -> Generator[tuple[_Piece, tuple[Answers, int]], None, None]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    from nadi_core.processes import SPAWN
+    from nadi_core.support.processes import SPAWN
 
     # The model is sent to each worker once.
     pool = ProcessPoolExecutor(jobs, SPAWN, _start_worker, (score,))
@@ -116,7 +116,7 @@ _worker_score: _Score
 
 
 def _start_worker(score: _Score) -> None:
-    from nadi_core.processes import follow_parent
+    from nadi_core.support.processes import follow_parent
 
     global _worker_score
     _worker_score = score

@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from nadi_core.batch.scoring import Scored
-from nadi_core.data.arrow import cell_texts
+from nadi_core.ensemble.adaptation import estimate_shares
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
-from nadi_core.shares.estimate import estimate_shares
 from nadi_core.shares.pooling import GroupEvidence
+from nadi_core.support.arrow import cell_texts
 
 
 def second_pass(

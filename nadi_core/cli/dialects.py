@@ -26,7 +26,7 @@ from nadi_core.errors import InputError
 from nadi_core.labels import describe
 
 if TYPE_CHECKING:
-    from nadi_core.shares.estimate import Share, ShareEstimate
+    from nadi_core.ensemble.adaptation import Share, ShareEstimate
     from nadi_core.shares.groups import Groups
     from nadi_core.shares.survey import Survey
 
@@ -86,7 +86,7 @@ def dialects(
     if table:
         write_table(survey.table(), table)
     if report:
-        from nadi_core.ui.reports import write_shares_report
+        from nadi_core.reports.html import write_shares_report
 
         write_shares_report(survey, path.name, report)
 

@@ -82,10 +82,10 @@ def evaluate(
     """Score models, or files of predictions, against a labelled file."""
     import nadi_core
     from nadi_core.analysis.file_evaluation import PredictionColumn, System, evaluate_file
-    from nadi_core.analysis.paper_tables import check_table_name, write_score_table
     from nadi_core.analysis.probes import read_pairs
-    from nadi_core.cli.evaluation_tables import print_summary
     from nadi_core.data.columns import Columns
+    from nadi_core.reports.paper_tables import check_table_name, write_score_table
+    from nadi_core.reports.terminal import print_summary
     from nadi_core.workspace import Workspace
     from nadi_core.workspace.verdict_store import VerdictStore
 
@@ -126,13 +126,13 @@ def evaluate(
         thresholds=thresholds,
     )
     if report is not None:
-        from nadi_core.ui.reports import write_evaluation_report
+        from nadi_core.reports.html import write_evaluation_report
 
         write_evaluation_report(outcome, report)
     if table is not None:
         write_score_table(outcome.summary, table)
     if figures is not None:
-        from nadi_core.analysis.paper_figures import write_figures
+        from nadi_core.reports.paper_figures import write_figures
 
         write_figures(outcome, figures)
     if as_json:

@@ -14,10 +14,10 @@ from nadi_core.cli.options import (
     open_corpus,
 )
 from nadi_core.data.columns import Columns
-from nadi_core.members.preprocessing import Preprocessing
+from nadi_core.members.transformers.preprocessing import Preprocessing
 
 if TYPE_CHECKING:
-    from nadi_core.members.imported import ImportedMember
+    from nadi_core.members.transformers.imported import ImportedMember
 
 app = typer.Typer()
 

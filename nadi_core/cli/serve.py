@@ -13,8 +13,8 @@ import typer
 import nadi_core
 from nadi_core.cli.options import LabelsOption, MembersOption, ModelOption, UseNamesOption
 from nadi_core.errors import InputError
-from nadi_core.ui.access import Audience, on_space
-from nadi_core.ui.gradio_internals import quick_imports
+from nadi_core.ui.server.access import Audience, on_space
+from nadi_core.ui.server.gradio_internals import quick_imports
 
 app = typer.Typer()
 
@@ -74,7 +74,7 @@ def serve(
     loaded.predict("أهلاً")
 
     with quick_imports():
-        from nadi_core.ui.server import serving
+        from nadi_core.ui.server.launch import serving
 
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from nadi_core.data.arrow import strings, to_json
 from nadi_core.data.stream import Stream
-from nadi_core.text import BATCH_ROWS
+from nadi_core.support.arrow import strings, to_json
+from nadi_core.text.normalising import BATCH_ROWS
 
 # Long texts end a chunk sooner, so that memory stays flat.
 CHUNK_ROWS = BATCH_ROWS

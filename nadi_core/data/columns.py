@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
 from typing import Literal
 
 from nadi_core.data.messages import FileError, Message
@@ -71,12 +70,6 @@ _ROLE_OF_KEY = {key: role for role, groups in _GROUPS.items() for keys in groups
 
 def usual_role(name: str) -> Role | None:
     return _ROLE_OF_KEY.get(_key(name)) if len(name) < 40 else None
-
-
-def unused_prefix(names: Collection[str]) -> str:
-    """What nadi's columns start with: `nadi_`, or `nadi_2_` and so on if that would clash."""
-    prefixes = ("nadi_" if run == 1 else f"nadi_{run}_" for run in count(1))
-    return next(p for p in prefixes if not any(re.match(rf"{p}\D", name) for name in names))
 
 
 def has_arabic(cell: str) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nadi_core.arrays import Ints, Mask
-from nadi_core.data.arrow import (
+from nadi_core.support.arrays import Ints, Mask
+from nadi_core.support.arrow import (
     PROBABILITY,
     cell_texts,
     has_any,

@@ -8,7 +8,6 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nadi_core.data.arrow import strings
 from nadi_core.data.chat import chat_rows, is_chat
 from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, distinct_names, text_contents
 from nadi_core.data.columns import Columns, mostly
@@ -16,6 +15,7 @@ from nadi_core.data.csv_writing import unguarded
 from nadi_core.data.grid import Grid, is_key, named_header, unusual_header
 from nadi_core.data.lines import Lines
 from nadi_core.data.quoting import Splitter
+from nadi_core.support.arrow import strings
 
 # About a chunk of tweets.
 _BLOCK_BYTES = 2_400_000

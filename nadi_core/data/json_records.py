@@ -9,10 +9,11 @@ from itertools import chain, islice
 from typing import Any
 
 from nadi_core.data.chunks import SAMPLE_ROWS, Contents, typed_contents
-from nadi_core.data.columns import has_arabic, is_id, unused_prefix, usual_role
+from nadi_core.data.columns import has_arabic, is_id, usual_role
 from nadi_core.data.lines import Lines
 from nadi_core.data.stream import Stream
 from nadi_core.data.texts import mended
+from nadi_core.support.arrow import unused_prefix
 
 Record = dict[str, Any]
 # The keys that lead from a document to its records. `_EACH` goes into every item of a list.

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 from charset_normalizer import from_bytes
 
 from nadi_core.data.stream import HEAD_BYTES, Stream
-from nadi_core.limits import MAX_LINE_LENGTH
+from nadi_core.support.limits import MAX_LINE_LENGTH
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 # Ends between two characters, in UTF-8 and in UTF-16 alike.

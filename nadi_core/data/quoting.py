@@ -19,7 +19,7 @@ from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 from nadi_core.data.chunks import Chunk, Row
 from nadi_core.data.columns import is_id, is_label
 from nadi_core.data.lines import Block
-from nadi_core.limits import MAX_LINE_LENGTH
+from nadi_core.support.limits import MAX_LINE_LENGTH
 
 # No writer of TSV would have quoted this cell, so the quotes are its author's.
 _OWN_QUOTES = re.compile(rb'"(?<![^\t\n]")[^"\t\r\n,]+"(?!")')

@@ -8,7 +8,6 @@ from typing import Literal, get_args
 import pyarrow as pa
 
 from nadi_core.corpus import Corpus
-from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns, Role
 from nadi_core.data.messages import FileError
 from nadi_core.data.stream import FilePath
@@ -16,7 +15,8 @@ from nadi_core.data.table import Table, open_table
 from nadi_core.data.texts import mended
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace, is_sentiment
-from nadi_core.limits import Limits
+from nadi_core.support.arrow import cell_texts
+from nadi_core.support.limits import Limits
 
 # With "some", a column of labels is required, and the rows that have none are left out.
 Gold = Literal["optional", "required", "some", "ignored"]

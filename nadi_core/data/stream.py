@@ -22,7 +22,7 @@ import pyarrow as pa
 
 from nadi_core.data.columns import Columns
 from nadi_core.data.messages import FileError, Message
-from nadi_core.limits import Limits
+from nadi_core.support.limits import Limits
 
 FilePath = str | PathLike[str]
 STANDARD_STREAM = "-"

@@ -13,13 +13,13 @@ from typing import Any
 import pyarrow as pa
 
 from nadi_core.corpus import row_numbers
-from nadi_core.data.arrow import cell_text, cell_texts, python_values, strings
 from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, resized, text_contents
 from nadi_core.data.columns import Columns, Header, usual_role
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath, Stream
 from nadi_core.data.texts import WHOLE_TEXT, mended, mended_column, whole_text_paths
-from nadi_core.limits import Limits
+from nadi_core.support.arrow import cell_text, cell_texts, python_values, strings
+from nadi_core.support.limits import Limits
 
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)")
 _MARKUP = re.compile(

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.data.arrow import has_any, is_text, strings, utf8
+from nadi_core.support.arrow import has_any, is_text, strings, utf8
 
 WHOLE_TEXT = "whole_text"
 

@@ -9,11 +9,11 @@ from typing import IO, Any, cast
 
 import pyarrow as pa
 
-from nadi_core.atomic import atomic_path
-from nadi_core.data.arrow import joined, json_objects, json_values, utf8
 from nadi_core.data.chunks import CHUNK_ROWS
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.errors import InputError
+from nadi_core.support.arrow import joined, json_objects, json_values, utf8
+from nadi_core.support.atomic import atomic_path
 
 Write = Callable[[pa.RecordBatch], None]
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")

@@ -17,13 +17,13 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils.escape import unescape
 
-from nadi_core.data.arrow import cell_text, python_values
 from nadi_core.data.chunks import SAMPLE_ROWS, Contents, Row, typed_contents
 from nadi_core.data.columns import usual_role
 from nadi_core.data.grid import Grid, named_header
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import Stream
-from nadi_core.limits import MAX_SHEET_ROWS
+from nadi_core.support.arrow import cell_text, python_values
+from nadi_core.support.limits import MAX_SHEET_ROWS
 
 _DAMAGE = (ParseError, LookupError, ValueError)
 _MAX_CELL_LENGTH = 32_767

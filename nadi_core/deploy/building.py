@@ -12,7 +12,6 @@ from pathlib import Path
 import yaml
 from huggingface_hub import SpaceHardware
 
-from nadi_core.atomic import atomic_path
 from nadi_core.deploy.spacefile import (
     CORPORA_FOLDER,
     MODEL_FOLDER,
@@ -25,6 +24,7 @@ from nadi_core.errors import InputError
 from nadi_core.members.kinds import KINDS, known_kind
 from nadi_core.model.storage import CARD, MANIFEST, load_model
 from nadi_core.resources import SHIPPED_MODEL
+from nadi_core.support.atomic import atomic_path
 from nadi_core.workspace.corpora import CorpusStore, file_source, read_entry
 from nadi_core.workspace.sample import SAMPLE
 from nadi_core.workspace.sources import SOURCES

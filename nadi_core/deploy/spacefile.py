@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nadi_core.errors import InputError
-from nadi_core.validation import checked, parse_yaml
+from nadi_core.support.validation import checked, parse_yaml
 
 SPACEFILE = "Spacefile"
 SHIPPED = "shipped"

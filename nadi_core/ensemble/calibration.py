@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints
 from nadi_core.ensemble.combining import Combiner, Rule, Scaling, pool
 from nadi_core.scores import log_softmax
+from nadi_core.support.arrays import Floats, Ints
 
 COVERAGE = 0.9
 FOLDS = 5

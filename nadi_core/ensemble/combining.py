@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nadi_core.arrays import Floats
 from nadi_core.scores import Scores, log_softmax
+from nadi_core.support.arrays import Floats
 
 Rule = Literal["probabilities", "logits", "majority"]
 

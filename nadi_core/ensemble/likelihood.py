@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints
-from nadi_core.scores import Scores, rescaled, softmax
+from nadi_core.scores import Scores, normalise_rows, softmax
+from nadi_core.support.arrays import Floats, Ints
 
 # A model's scores on its dev set and their gold codes: `Model.dev_scores`.
 DevScores = tuple[Scores, tuple[str, ...]]
@@ -23,7 +23,7 @@ def assumed_prior(dev: DevScores) -> Floats:
     probabilities = np.maximum(scores.probabilities[:, present], 1e-30, dtype=np.float64)
     weights = np.ones(present.sum())
     for _ in range(_SCALING_ROUNDS):
-        weights *= counts[present] / rescaled(probabilities * weights).sum(axis=0)
+        weights *= counts[present] / normalise_rows(probabilities * weights).sum(axis=0)
     prior = np.full(len(counts), np.mean(counts[present] / weights))
     prior[present] = counts[present] / weights
     return np.asarray(prior / prior.sum())

@@ -17,14 +17,14 @@ import numpy as np
 from safetensors.numpy import load_file, save
 from scipy.sparse import csr_array
 
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.labels import COUNTRIES, LabelSpace
 from nadi_core.members.features import incidence
 from nadi_core.members.linear import Weights, length_factors
-from nadi_core.ngrams import KeyIndex, Runs, gram_keys, word_keys
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import log_softmax, softmax
-from nadi_core.text import MAX_TEXT_LENGTH, code_points
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.hashing import KeyIndex, RaggedArray, gram_keys, word_keys
+from nadi_core.text.normalising import MAX_TEXT_LENGTH, code_points
 
 # The groups of languages that a word may be from. Arabizi is often mixed with the second. The next
 # three share many words with Arabic, and would be lost among all the rest.
@@ -128,19 +128,19 @@ class LatinWords:
         rows = [[ids.setdefault(word, len(ids)) for word in text] for text in texts]
         self.distinct = [word.lower() for word in ids]
         self.capitalised = np.array([word.isalpha() and word.istitle() for word in ids], bool)
-        self.texts = Runs.of(
+        self.texts = RaggedArray.of(
             np.fromiter(chain.from_iterable(rows), np.intp), [len(row) for row in rows]
         )
 
     @cached_property
-    def keys(self) -> list[Runs]:
+    def keys(self) -> list[RaggedArray]:
         """For each word: its n-grams, itself, its consonants' n-grams, and its consonants."""
         spelled, bare = code_points(self.distinct), code_points(consonants(self.distinct))
         return [
             gram_keys(spelled, (2, 3, 4, 5)),
-            Runs.evenly(word_keys(spelled)),
+            RaggedArray.evenly(word_keys(spelled)),
             gram_keys(bare, (3, 4, 5)),
-            Runs.evenly(word_keys(bare)),
+            RaggedArray.evenly(word_keys(bare)),
         ]
 
     def sums(self, weights: Weights) -> Floats:

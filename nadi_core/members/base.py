@@ -5,9 +5,9 @@ from typing import ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
-from nadi_core.text import Batch
+from nadi_core.support.arrays import Floats
+from nadi_core.text.normalising import Batch
 
 
 class Member(Protocol):

@@ -13,12 +13,12 @@ from typing import ClassVar, Self, cast
 import numpy as np
 from safetensors.numpy import load_file
 
-from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
 from nadi_core.members.features import Source, keys_of, summed_rows, units_of
 from nadi_core.members.network import NETWORK_FILE, Network
-from nadi_core.ngrams import KeyIndex, Runs
-from nadi_core.text import Batch, Words
+from nadi_core.support.arrays import Floats, Ints
+from nadi_core.text.hashing import KeyIndex, RaggedArray
+from nadi_core.text.normalising import Batch, Words
 
 STEP = 1 / 16
 FLAGS = 2
@@ -112,7 +112,7 @@ class BayesMember:
         tokens = Tokens(words, self.evidence)
         # A phrase said again is no new evidence, and no tweet teaches what to make of many repeats.
         pairs = units_of(words, "pairs")
-        positions = Runs(np.flatnonzero(pairs.firsts), pairs.distinct.starts)
+        positions = RaggedArray(np.flatnonzero(pairs.firsts), pairs.distinct.starts)
 
         def read(rows: Ints) -> Floats:
             flat = tokens.at(positions.take(rows).values)

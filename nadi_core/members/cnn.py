@@ -8,20 +8,22 @@ from typing import ClassVar, Self
 import numpy as np
 from sentencepiece import SentencePieceProcessor
 
-from nadi_core.arrays import Floats
 from nadi_core.labels import LabelSpace
 from nadi_core.members.network import NETWORK_FILE, Network
-from nadi_core.ngrams import Runs
-from nadi_core.text import Batch, Words
+from nadi_core.support.arrays import Floats
+from nadi_core.text.hashing import RaggedArray
+from nadi_core.text.normalising import Batch, Words
 
 PADDING, UNKNOWN = 0, 1
 _PIECES = "pieces.model"
 
 
-def pieces_of(words: Words, splitter: SentencePieceProcessor) -> Runs:
+def pieces_of(words: Words, splitter: SentencePieceProcessor) -> RaggedArray:
     """Each text's sub-word ids. No piece spans two words, so each word is split once."""
     split = splitter.encode(words.folded_strings, num_threads=1) if words.count else []
-    by_word = Runs.of(np.fromiter(chain.from_iterable(split), np.int32), list(map(len, split)))
+    by_word = RaggedArray.of(
+        np.fromiter(chain.from_iterable(split), np.int32), list(map(len, split))
+    )
     return words.texts.expanded(by_word)
 
 

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from nadi_core.arrays import Floats, Ints
-from nadi_core.ngrams import KeyIndex, Runs, gram_keys, pair_keys, split, word_keys
-from nadi_core.text import Words
+from nadi_core.support.arrays import Floats, Ints
+from nadi_core.text.hashing import KeyIndex, RaggedArray, gram_keys, pair_keys, split, word_keys
+from nadi_core.text.normalising import Words
 
 Source = Literal[
     "grams", "folded_grams", "long_grams", "spellings", "words", "consonants", "pairs", "joints"
@@ -31,13 +31,13 @@ def _before(words: Words, by_word: Ints) -> Ints:
     return before
 
 
-def _pairs(words: Words) -> tuple[Runs, Runs]:
+def _pairs(words: Words) -> tuple[RaggedArray, RaggedArray]:
     keys = pair_keys(_before(words, words.keys), words.keys[words.texts.values])
     distinct, ids = np.unique(keys, return_inverse=True)
-    return Runs.evenly(distinct), Runs(ids, words.texts.starts)
+    return RaggedArray.evenly(distinct), RaggedArray(ids, words.texts.starts)
 
 
-def _joints(words: Words) -> tuple[Runs, Runs]:
+def _joints(words: Words) -> tuple[RaggedArray, RaggedArray]:
     """Pairs with one word or both cut to two letters at an end, which is where grammar shows."""
     units, letters = units_of(words, "pairs"), words.folded.astype(np.uint32)
     starts = split(letters).starts
@@ -50,17 +50,17 @@ def _joints(words: Words) -> tuple[Runs, Runs]:
     second = words.texts.values[examples]
     lefts = np.column_stack([whole, ending, ending, whole + 1])
     rights = np.column_stack([prefixes, words.keys, prefixes, suffixes])[second]
-    return Runs.evenly(pair_keys(lefts, rights).ravel(), 4), units
+    return RaggedArray.evenly(pair_keys(lefts, rights).ravel(), 4), units
 
 
-_EXTRACTORS: dict[Source, Callable[[Words], tuple[Runs, Runs]]] = {
+_EXTRACTORS: dict[Source, Callable[[Words], tuple[RaggedArray, RaggedArray]]] = {
     "grams": lambda words: (gram_keys(words.spelled, (2, 3, 4, 5)), words.texts),
     "folded_grams": lambda words: (gram_keys(words.folded, (4, 6)), words.texts),
     "long_grams": lambda words: (gram_keys(words.spelled, (5, 7)), words.texts),
-    "spellings": lambda words: (Runs.evenly(word_keys(words.spelled)), words.texts),
-    "words": lambda words: (Runs.evenly(words.keys), words.texts),
+    "spellings": lambda words: (RaggedArray.evenly(word_keys(words.spelled)), words.texts),
+    "words": lambda words: (RaggedArray.evenly(words.keys), words.texts),
     "consonants": lambda words: (
-        Runs.evenly(word_keys(words.folded[~_IS_VOWEL.take(words.folded)])),
+        RaggedArray.evenly(word_keys(words.folded[~_IS_VOWEL.take(words.folded)])),
         words.texts,
     ),
     "pairs": _pairs,
@@ -68,23 +68,23 @@ _EXTRACTORS: dict[Source, Callable[[Words], tuple[Runs, Runs]]] = {
 }
 
 
-def _extract(words: Words, source: Source) -> tuple[Runs, Runs]:
+def _extract(words: Words, source: Source) -> tuple[RaggedArray, RaggedArray]:
     if source not in words.extracted:
         words.extracted[source] = _EXTRACTORS[source](words)
     return words.extracted[source]
 
 
-def keys_of(words: Words, source: Source) -> Runs:
+def keys_of(words: Words, source: Source) -> RaggedArray:
     """The keys of each unit. A unit is a distinct word, or a distinct pair of words."""
     return _extract(words, source)[0]
 
 
-def units_of(words: Words, source: Source) -> Runs:
+def units_of(words: Words, source: Source) -> RaggedArray:
     """The unit of each word of each text. A word's pair is with the word before it."""
     return _extract(words, source)[1]
 
 
-def incidence(runs: Runs, columns: int) -> csr_array:
+def incidence(runs: RaggedArray, columns: int) -> csr_array:
     """Rows by columns: how often each row holds each value."""
     indices = runs.values.astype(np.int32, copy=False)
     parts = (np.ones(len(indices), np.float32), indices, runs.starts.astype(np.int32))
@@ -96,7 +96,7 @@ def unit_features(words: Words, source: Source, index: KeyIndex) -> csr_array:
     return incidence(index.find_runs(keys_of(words, source)), len(index))
 
 
-def summed_rows(rows: Runs, levels: Ints, steps: Floats | None = None) -> Floats:
+def summed_rows(rows: RaggedArray, levels: Ints, steps: Floats | None = None) -> Floats:
     """For each run, the sum of those rows of `levels`, each times its step if there are any.
 
     A table of bytes is a quarter the size of one of floats, so far more of it stays in the
@@ -107,7 +107,7 @@ def summed_rows(rows: Runs, levels: Ints, steps: Floats | None = None) -> Floats
         starts = rows.starts[first : first + _RUNS_A_STEP + 1]
         places = rows.values[starts[0] : starts[-1]]
         adding = incidence(
-            Runs(np.arange(len(places), dtype=np.int32), starts - starts[0]), len(places)
+            RaggedArray(np.arange(len(places), dtype=np.int32), starts - starts[0]), len(places)
         )
         if steps is not None:
             adding.data = steps.take(places)

@@ -35,28 +35,31 @@ class Kind:
 
 
 KINDS = {
-    "linear": Kind("members.linear:LinearMember", "training.fit_linear:fit"),
-    "bayes": Kind("members.bayes:BayesMember", "training.fit_bayes:fit", to_train=_ONNX),
-    "cnn": Kind("members.cnn:CnnMember", "training.fit_cnn:fit", to_train=_ONNX),
+    "linear": Kind("members.linear:LinearMember", "training.trainers.linear:fit"),
+    "bayes": Kind("members.bayes:BayesMember", "training.trainers.bayes:fit", to_train=_ONNX),
+    "cnn": Kind("members.cnn:CnnMember", "training.trainers.cnn:fit", to_train=_ONNX),
     "encoder": Kind(
-        "members.encoder:EncoderMember", "training.fine_tuning:fit_encoder", _TRANSFORMERS, _LOOP
+        "members.transformers.encoder:EncoderMember",
+        "training.trainers.fine_tuning:fit_encoder",
+        _TRANSFORMERS,
+        _LOOP,
     ),
     "generative": Kind(
-        "members.generative:GenerativeMember",
-        "training.fine_tuning:fit_generative",
+        "members.transformers.generative:GenerativeMember",
+        "training.trainers.fine_tuning:fit_generative",
         _TRANSFORMERS,
         _LOOP,
     ),
     "context": Kind(
-        "members.retrieved_context:ContextMember",
-        "training.fine_tuning:fit_context",
+        "members.transformers.retrieved_context:ContextMember",
+        "training.trainers.fine_tuning:fit_context",
         _TRANSFORMERS,
         _LOOP,
     ),
-    "imported": Kind("members.imported:ImportedMember", to_serve=_TRANSFORMERS),
+    "imported": Kind("members.transformers.imported:ImportedMember", to_serve=_TRANSFORMERS),
     "one-vs-rest": Kind(
         "members.one_vs_rest:OneVsRestMember",
-        "training.fit_one_vs_rest:fit",
+        "training.trainers.one_vs_rest:fit",
         index="classifiers.json",
     ),
     "tuned": Kind("model.tuned:TunedMember", index="tuned.json"),

@@ -10,7 +10,6 @@ import numpy as np
 from safetensors.numpy import load_file, save
 from scipy.sparse import csr_array
 
-from nadi_core.arrays import Floats, Ints
 from nadi_core.labels import LabelSpace
 from nadi_core.members.features import (
     LONG_TEXT,
@@ -21,8 +20,9 @@ from nadi_core.members.features import (
     text_units,
     units_of,
 )
-from nadi_core.ngrams import KeyIndex, Runs
-from nadi_core.text import Batch
+from nadi_core.support.arrays import Floats, Ints
+from nadi_core.text.hashing import KeyIndex, RaggedArray
+from nadi_core.text.normalising import Batch
 
 _BIAS = "bias.safetensors"
 
@@ -41,7 +41,7 @@ class Weights:
         levels = np.rint(weights / steps).clip(-127, 127).astype(np.int8, order="C")
         return cls(KeyIndex(keys), levels, steps)
 
-    def sums(self, keys: Runs) -> Floats:
+    def sums(self, keys: RaggedArray) -> Floats:
         """Runs of keys by labels. An unknown key adds nothing."""
         return summed_rows(self.index.find_runs(keys), self.levels, self._float_steps)
 

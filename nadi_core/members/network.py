@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nadi_core.arrays import Floats, Ints
+from nadi_core.support.arrays import Floats, Ints
 
 NETWORK_FILE = "network.onnx"
 # Few enough that a layer's output stays in the processor's cache.

@@ -8,12 +8,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from nadi_core.arrays import Floats
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import member_class
-from nadi_core.text import Batch
+from nadi_core.support.arrays import Floats
+from nadi_core.text.normalising import Batch
 
 FORMAT_VERSION = 1
 # The two labels of every binary classifier.

@@ -12,9 +12,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import positions
-from nadi_core.data.arrow import (
+from nadi_core.ensemble.variety import varieties
+from nadi_core.labels import UNDETERMINED, describe
+from nadi_core.model.spans import Span
+from nadi_core.scores import Scores
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.support.arrow import (
     items_joined,
     joined,
     json_values,
@@ -23,11 +27,8 @@ from nadi_core.data.arrow import (
     numbers,
     strings,
     to_json,
+    unused_prefix,
 )
-from nadi_core.data.columns import unused_prefix
-from nadi_core.labels import UNDETERMINED, describe
-from nadi_core.model.spans import Span
-from nadi_core.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Prediction:
     plausible: list[str]
     probabilities: dict[str, float]
     reason: str | None
+    variety: str
+    variety_confidence: float
+    dialectness: float | None
     # Only where they were asked for.
     spans: list[Span] | None = None
 
@@ -58,6 +62,8 @@ class Votes:
     reasons: Sequence[str | None]
     # Each row's probability of the labels that `Model.select` left out, where it is known.
     excluded: Floats | None = None
+    # The share of each text's words that lie in dialect; NaN for `und`. Only a table knows it.
+    dialectness: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +74,7 @@ class Answers:
     plausible: Mask
     reasons: Sequence[str | None]
     spans: Sequence[list[Span]] | None = None
+    dialectness: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -77,7 +84,10 @@ class Answers:
         chosen = positions(rows)
         reasons = [self.reasons[row] for row in chosen.tolist()]
         spans = self.spans and [self.spans[row] for row in chosen.tolist()]
-        return Answers(self.scores.take(chosen), self.plausible[chosen], reasons, spans)
+        dialectness = None if self.dialectness is None else self.dialectness[chosen]
+        return Answers(
+            self.scores.take(chosen), self.plausible[chosen], reasons, spans, dialectness
+        )
 
     def counts(self) -> dict[str, int]:
         """The number of rows of each label, and of `und`."""
@@ -91,6 +101,8 @@ class Answers:
         rows, labels = np.nonzero(self.plausible)
         # Sorting only the plausible labels, by row and then best first, is far quicker than all.
         likely = labels[np.argsort(2.0 * rows - scores.probabilities[rows, labels], kind="stable")]
+        variety = varieties(scores)
+        dialectness = np.full(len(self), np.nan) if self.dialectness is None else self.dialectness
         return {
             "id": strings(scores.ids),
             "dialect": lookup([*codes, UNDETERMINED], self._best),
@@ -98,6 +110,9 @@ class Answers:
             "region": lookup([*(describe(code).region for code in codes), None], self._best),
             "plausible": lists(lookup(codes, likely), self.plausible.sum(axis=1)),
             "reason": strings(self.reasons),
+            "variety": lookup(variety.names, variety.chosen),
+            "variety_confidence": numbers(variety.confidence),
+            "dialectness": numbers(dialectness, ~np.isnan(dialectness)),
             **({} if self.spans is None else {"spans": _span_column(self.spans)}),
         }
 
@@ -130,7 +145,7 @@ class Answers:
         columns = dict(self.columns)
         for name, column in columns.items():
             if pa.types.is_floating(column.type):
-                columns[name] = numbers(np.from_dlpack(column).astype(np.float32))
+                columns[name] = column.cast(pa.float32())
             elif not nested and column.type == pa.list_(pa.string()):
                 columns[name] = items_joined(column, ",")
         by_label = np.ascontiguousarray(self.scores.probabilities.T, np.float32)
@@ -154,7 +169,7 @@ class Answers:
     def _best(self) -> Ints:
         """Each row's likeliest column, or one past the last for `und`."""
         scores = self.scores
-        return np.where(scores.answered, scores.probabilities.argmax(axis=1), len(scores.labels))
+        return np.where(scores.answered, scores.best, len(scores.labels))
 
     def _ranked(self) -> tuple[Ints, Floats]:
         """For each answered row, its columns best first, and their probabilities."""

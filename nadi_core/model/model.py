@@ -10,7 +10,6 @@ from uuid import uuid4
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Mask
 from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.calibration import (
     COVERAGE,
@@ -22,7 +21,6 @@ from nadi_core.ensemble.calibration import (
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import InputError
-from nadi_core.gate import Gate, shipped_gate
 from nadi_core.labels import LabelSpace
 from nadi_core.members.arabizi import Arabizi
 from nadi_core.members.base import Embeds, Member, ReadsContext
@@ -30,9 +28,11 @@ from nadi_core.model.answers import Answers, Prediction, Votes
 from nadi_core.model.pipeline import Pipeline
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.spans import Span, find_spans, score_in_parts
-from nadi_core.names import OF_NAMES, Mention, Names, Part, shipped_names
 from nadi_core.scores import Scores, softmax
-from nadi_core.text import row_hashes, same_as_any
+from nadi_core.support.arrays import Floats, Mask
+from nadi_core.text.gate import Gate, shipped_gate
+from nadi_core.text.names import OF_NAMES, Mention, Names, Part, shipped_names
+from nadi_core.text.normalising import row_hashes, same_as_any
 
 # A small CNN's vector finds tweets of like wording. Joined to the ensemble's probabilities at this
 # weight, it finds tweets of the same country as well (benchmarks/embeddings.py).
@@ -91,6 +91,11 @@ class Model:
         chosen = {*self.combiner.counted, *self.names_members}
         fitted = fit_combiner(self.dev.without(self.members.keys() - chosen), "logits")
         return showing(fitted, self.dev, self.combiner.weights.keys() - chosen)
+
+    @property
+    def msa_apart(self) -> bool:
+        """Whether this model's `Scores` ask first if there is any dialect (see `Scores`)."""
+        return any(self.members[name].kind == "table" for name in self.combiner.counted)
 
     @property
     def calibrated(self) -> bool:
@@ -155,7 +160,7 @@ class Model:
         """What this model's `votes` amount to, as columns. Given their texts, with spans."""
         scores = votes.ensemble
         spans = None if spans_of is None else self.spans(spans_of, scores)
-        return Answers(scores, self.plausible(scores), votes.reasons, spans)
+        return Answers(scores, self.plausible(scores), votes.reasons, spans, votes.dialectness)
 
     def __call__(self, batch: Mapping[str, Any], text_column: str = "text") -> dict[str, Any]:
         """A batch of named columns with `nadi_` columns added, for Ray Data and `datasets.map`."""
@@ -203,7 +208,7 @@ class Model:
 
         def as_scores(log_probabilities: Floats, answered: Mask) -> Scores:
             probabilities = self._restricted(log_probabilities) * answered[:, None]
-            return Scores(row_ids, self.labels, probabilities)
+            return Scores(row_ids, self.labels, probabilities, self.msa_apart)
 
         left_out = self.labels.columns(self.all_labels) < 0
         return Votes(

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Mask, Objects
 from nadi_core.ensemble.combining import Combiner
-from nadi_core.gate import ARABIZI, NO_EVIDENCE, OTHER_SCRIPT, Gate
 from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.arabizi import Arabizi, shipped_arabizi
 from nadi_core.members.base import Member, member_logits
-from nadi_core.names import Names, Part, Parts
-from nadi_core.text import batches
+from nadi_core.support.arrays import Floats, Mask, Objects
+from nadi_core.text.gate import ARABIZI, NO_EVIDENCE, OTHER_SCRIPT, Gate
+from nadi_core.text.names import Names, Part, Parts
+from nadi_core.text.normalising import batches
 
 _LATIN_LETTER = re.compile("[A-Za-z]")
 # A log-probability that stays finite, so that any choice of labels can be rescaled.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
-from nadi_core.text import row_hashes
+from nadi_core.support.arrays import Ints
+from nadi_core.text.normalising import row_hashes
 
 # Headings of the card.
 DEV_SCORES = "Dev scores"

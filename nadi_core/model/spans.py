@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints
 from nadi_core.ensemble.likelihood import pooled
 from nadi_core.labels import MSA, LabelSpace, region_of
 from nadi_core.scores import Scores
-from nadi_core.text import spell_all
+from nadi_core.support.arrays import Floats, Ints
+from nadi_core.text.normalising import spell_all
 
 # A text is long if its Arabic words alone would not fit in a tweet.
 TWEET_LENGTH = 280
@@ -33,7 +33,7 @@ _ARABIC_WORD = re.compile(r"(?<!\S)[^\s\u0621-\u06d3\ufb50-\ufefc]*+\S")
 _NEUTRAL, _MISLEADING = 0.25, 0.01
 _CORRELATION = 0.2
 # A text has few changes of label, so the odds against one at any place grow with its words, up to
-# a paragraph's. These are the odds a word for each kind of change (train/long_texts.py).
+# a paragraph's. These are the odds a word for each kind of change (benchmarks/long_texts.py).
 _TO_OR_FROM_MSA, _BETWEEN_REGIONS, _WITHIN_A_REGION = 0.25, 0.4, 4.0
 _PARAGRAPH_WORDS = 150
 

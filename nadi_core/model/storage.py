@@ -17,11 +17,9 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from nadi_core.atomic import atomic_path, clear_abandoned_drafts
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError, ModelError
-from nadi_core.gate import GATE_FILE, Gate, shipped_gate
 from nadi_core.labels import LabelSpace
 from nadi_core.members.arabizi import ARABIZI_FILE, Arabizi
 from nadi_core.members.base import Member
@@ -29,9 +27,11 @@ from nadi_core.members.kinds import member_class
 from nadi_core.model.card import render_card
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
-from nadi_core.names import NAMES_FILE, Names
 from nadi_core.resources import SHIPPED_MODEL
-from nadi_core.text import NORMALISATION
+from nadi_core.support.atomic import atomic_path, clear_abandoned_drafts
+from nadi_core.text.gate import GATE_FILE, Gate, shipped_gate
+from nadi_core.text.names import NAMES_FILE, Names
+from nadi_core.text.normalising import NORMALISATION
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"

@@ -10,7 +10,6 @@ import numpy as np
 from safetensors.numpy import load_file, save
 from scipy.special import logsumexp
 
-from nadi_core.arrays import Floats, Mask
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
@@ -18,7 +17,8 @@ from nadi_core.members.base import Embeds, Member, member_logits
 from nadi_core.members.kinds import member_class
 from nadi_core.members.linear import LinearMember
 from nadi_core.scores import log_softmax
-from nadi_core.text import Batch
+from nadi_core.support.arrays import Floats, Mask
+from nadi_core.text.normalising import Batch
 
 FORMAT_VERSION = 2
 _INDEX, _DENSE, _WORDS = "tuned.json", "dense.safetensors", "words"

@@ -3,3 +3,5 @@
 from pathlib import Path
 
 SHIPPED_MODEL = Path(__file__).parent / "model"
+# The templates, strings, style sheets and scripts of the app and of the HTML reports.
+WEB = Path(__file__).parent / "web"

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints
+from nadi_core.support.arrays import Floats, Ints
 
 Metric = Literal["cosine", "euclidean"]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints, Strings
 from nadi_core.corpus import Corpus
 from nadi_core.retrieval.index import VectorIndex
-from nadi_core.text import row_hashes
+from nadi_core.support.arrays import Floats, Ints, Strings
+from nadi_core.text.normalising import row_hashes
 
 NEIGHBOURS = 10
 

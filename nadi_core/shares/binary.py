@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import member_logits
@@ -19,7 +18,8 @@ from nadi_core.members.one_vs_rest import OneVsRestMember
 from nadi_core.model.model import Model
 from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_MODEL
-from nadi_core.text import batches
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.normalising import batches
 
 SHIPPED_CLASSIFIERS = SHIPPED_MODEL.with_name("binary")
 # A dialect is flagged when its drop is at least this part of what removing it from dev causes,

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from nadi_core.data.dates import DateReader
+from nadi_core.ensemble.adaptation import MIN_ROWS, Share, ShareEstimate, ShareEstimator
 from nadi_core.errors import InputError
 from nadi_core.scores import Scores
-from nadi_core.shares.dates import DateReader
-from nadi_core.shares.estimate import MIN_ROWS, Share, ShareEstimate, ShareEstimator
 
 MAX_GROUPS = 500
 MIN_GROUP_ROWS = 50

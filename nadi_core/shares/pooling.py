@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nadi_core.arrays import Floats
 from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.likelihood import DevScores, assumed_prior, pooled
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.scores import Scores
+from nadi_core.support.arrays import Floats
 
 # One quoted or borrowed sentence must not veto a dialect for the whole group.
 _FLOOR = 0.002
-# These two make the confidence match the accuracy (train/pooled_accuracy.py). The second is how
-# sharply a group stops counting as one dialect as its rows disagree.
+# These two make the confidence match the accuracy (benchmarks/pooled_accuracy.py). The second is
+# how sharply a group stops counting as one dialect as its rows disagree.
 _CORRELATION, _STRICTNESS = 0.03, 0.7
 
 

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.data.arrow import cell_texts
 from nadi_core.data.columns import Columns
 from nadi_core.data.stream import FilePath
 from nadi_core.data.table import open_table
-from nadi_core.labels import LabelSpace
-from nadi_core.model.model import Model
-from nadi_core.scores import Scores
-from nadi_core.shares.binary import BinaryClassifiers, ProbabilityDrop
-from nadi_core.shares.estimate import (
+from nadi_core.ensemble.adaptation import (
     MIN_ROWS,
     Reservoir,
     ShareEstimate,
     ShareEstimator,
     estimate_shares,
 )
+from nadi_core.labels import LabelSpace
+from nadi_core.model.model import Model
+from nadi_core.scores import Scores
+from nadi_core.shares.binary import BinaryClassifiers, ProbabilityDrop
 from nadi_core.shares.groups import Groups, GroupSample, Period
+from nadi_core.support.arrow import cell_texts
 
 # Every binary classifier reads every row, and its mean has settled long before this many.
 BINARY_ROWS = 10_000

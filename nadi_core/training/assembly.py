@@ -10,13 +10,13 @@ from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import FOLDS, DevLogits, cross_validate, showing
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError
-from nadi_core.gate import EVIDENCE_FLOOR, Gate
 from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.base import Member, member_logits
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
-from nadi_core.names import OF_NAMES, Names, Part, Parts
-from nadi_core.text import batches
+from nadi_core.text.gate import EVIDENCE_FLOOR, Gate
+from nadi_core.text.names import OF_NAMES, Names, Part, Parts
+from nadi_core.text.normalising import batches
 from nadi_core.training.search import Chooser, chooser
 from nadi_core.training.stages import with_countries
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from nadi_core.arrays import Ints
-from nadi_core.atomic import scratch_folder
 from nadi_core.corpus import Corpus
 from nadi_core.errors import ModelError, NadiError
+from nadi_core.support.arrays import Ints
+from nadi_core.support.atomic import scratch_folder
 from nadi_core.training.distributed import (
     console,
     from_main,

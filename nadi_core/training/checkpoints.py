@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from nadi_core.atomic import atomic_path
 from nadi_core.errors import ModelError
+from nadi_core.support.atomic import atomic_path
 from nadi_core.training.distributed import is_main
 from nadi_core.training.job import METRICS_LOG
 

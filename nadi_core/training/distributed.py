@@ -35,7 +35,7 @@ def console() -> Console:
 def accelerator() -> "Accelerator":
     from accelerate import Accelerator, DistributedDataParallelKwargs
 
-    from nadi_core.members.device import chosen_device
+    from nadi_core.members.transformers.device import chosen_device
 
     # Precision is a member's own setting, whereas accelerate fixes it once for the process.
     return Accelerator(

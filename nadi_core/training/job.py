@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 
 import numpy as np
 
-from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import fit_function
-from nadi_core.validation import checked
+from nadi_core.support.arrays import Ints, Mask
+from nadi_core.support.validation import checked
 
 if TYPE_CHECKING:
     from nadi_core.training.member_store import MemberStore

@@ -15,9 +15,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.arrays import Ints
 from nadi_core.errors import ModelError
-from nadi_core.members.device import chosen_device
+from nadi_core.members.transformers.device import chosen_device
+from nadi_core.support.arrays import Ints
 from nadi_core.training.check import TRIAL, TRIAL_EPOCHS
 from nadi_core.training.checkpoints import Checkpoints
 from nadi_core.training.distributed import accelerator, process_count, wait_for_all

@@ -16,13 +16,13 @@ import numpy as np
 from filelock import FileLock, Timeout
 from safetensors.numpy import load_file, save
 
-from nadi_core.arrays import Floats
-from nadi_core.atomic import atomic_path
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member, member_logits
 from nadi_core.members.kinds import TWEETS_FILE, fit_function, member_class
 from nadi_core.model.storage import sha256_of
-from nadi_core.text import Batch, batches
+from nadi_core.support.arrays import Floats
+from nadi_core.support.atomic import atomic_path
+from nadi_core.text.normalising import Batch, batches
 from nadi_core.training.distributed import console, is_main, only_in_main, wait_for_all
 from nadi_core.training.job import METRICS_LOG, Job, Plan, fit_member, read_settings
 

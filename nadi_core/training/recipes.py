@@ -10,11 +10,11 @@ from pydantic import Field, NonNegativeInt
 
 from nadi_core.ensemble.combining import Rule
 from nadi_core.errors import InputError
-from nadi_core.names import Part
+from nadi_core.support.validation import checked, parse_yaml
+from nadi_core.text.names import Part
 from nadi_core.training.job import read_settings, setting_names
 from nadi_core.training.search import Search
 from nadi_core.training.stages import DataMode
-from nadi_core.validation import checked, parse_yaml
 
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
 _RECIPE_OPTIONS = ("rule", "search", "early_without")

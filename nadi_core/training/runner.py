@@ -22,7 +22,7 @@ from nadi_core.model.provenance import (
     source_name,
 )
 from nadi_core.model.storage import load_model, require_free, save_model
-from nadi_core.names import Names
+from nadi_core.text.names import Names
 from nadi_core.training.assembly import assemble, shared_labels
 from nadi_core.training.distributed import (
     console,

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.arrays import Floats
 from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
 from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError
+from nadi_core.support.arrays import Floats
 
 # From members' dev scores to a calibrated combiner of all of them, or of some.
 Chooser = Callable[[DevLogits], Combiner]

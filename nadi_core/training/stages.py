@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from nadi_core.arrays import Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, REGIONS, LabelSpace, describe, region_of
 from nadi_core.members.features import text_units
-from nadi_core.names import Names, Part, Parts, shipped_names
-from nadi_core.text import Words, row_hashes, same_as_any
+from nadi_core.support.arrays import Ints, Mask
+from nadi_core.text.names import Names, Part, Parts, shipped_names
+from nadi_core.text.normalising import Words, row_hashes, same_as_any
 from nadi_core.training.distributed import console
 from nadi_core.training.job import Plan
 

@@ -14,7 +14,6 @@ from scipy.sparse import csr_array, hstack
 from scipy.special import logsumexp
 
 from nadi_core.analysis.metrics import Confusion
-from nadi_core.arrays import Floats, Ints, Mask
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import FOLDS, DevLogits, assign_folds
 from nadi_core.ensemble.combining import Combiner, Scaling
@@ -25,9 +24,10 @@ from nadi_core.members.linear import LinearMember, Weights, length_factors
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance, describe_corpus
 from nadi_core.model.tuned import BaseEnsemble, TunedMember, corrected
-from nadi_core.names import Part, Parts
-from nadi_core.scores import Scores, log_softmax, rescaled, softmax
-from nadi_core.text import Words, row_hashes
+from nadi_core.scores import Scores, log_softmax, normalise_rows, softmax
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.names import Part, Parts
+from nadi_core.text.normalising import Words, row_hashes
 
 FEWEST_ROWS, MOST_ROWS = 50, 20_000
 
@@ -165,7 +165,7 @@ def _untaught_weights(base: Floats, taught: Mask, labels: LabelSpace) -> Floats:
     probabilities, weights = np.exp(base, dtype=np.float64), np.ones(len(labels))
     least = np.where(np.array(labels.codes) == MSA, 1e-6, _LEAST_WEIGHT)
     for _ in range(50):
-        expected = rescaled(probabilities * weights).sum(axis=0)
+        expected = normalise_rows(probabilities * weights).sum(axis=0)
         weights = np.where(taught, 1, (weights * _UNTAUGHT_ROWS / expected).clip(least, 1))
     return weights
 

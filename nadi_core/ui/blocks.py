@@ -8,22 +8,22 @@ import gradio as gr
 from anyio import CapacityLimiter, to_thread
 from markupsafe import Markup
 
-from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui import batch_tab, classify_tab, corpora_tab, dialects_tab
-from nadi_core.ui.api import Api, add_endpoints
-from nadi_core.ui.i18n import LANGUAGES, Translator
-from nadi_core.ui.markup import STATIC, render
+from nadi_core.reports.i18n import LANGUAGES, Translator
+from nadi_core.reports.markup import STATIC, render
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.ui.server.api import Api, add_endpoints
 from nadi_core.ui.tab import Site, Tab
-from nadi_core.ui.workbench import tabs as workbench
+from nadi_core.ui.tabs import batch, classify, corpora, dialects
+from nadi_core.ui.tabs.workbench import tabs as workbench
 
 # Each is a `Tab`, or a function that makes ordinary Gradio components.
 TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
-    "classify": classify_tab.TAB,
+    "classify": classify.TAB,
     "errors": workbench.ERRORS,
     "map": workbench.MAP,
-    "dialects": dialects_tab.TAB,
-    "batch": batch_tab.TAB,
-    "corpora": corpora_tab.TAB,
+    "dialects": dialects.TAB,
+    "batch": batch.TAB,
+    "corpora": corpora.TAB,
 }
 
 MAX_WAITING_CALLS = 200

@@ -17,16 +17,23 @@ from markupsafe import Markup
 
 from nadi_core.analysis.explanation import Explanation, explain_each
 from nadi_core.corpus import Corpus
-from nadi_core.errors import NadiError
+from nadi_core.errors import AppError, NadiError
 from nadi_core.model.model import Model
-from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui.access import Audience
-from nadi_core.ui.batcher import Batcher
-from nadi_core.ui.figures import as_json
-from nadi_core.ui.i18n import Translator
-from nadi_core.ui.jobs import AppError, BackgroundJob, Jobs
-from nadi_core.ui.markup import notice, render
-from nadi_core.ui.visitors import GRACE_SECONDS, IDLE_SECONDS, Upload, Visitor, Visitors, file_link
+from nadi_core.reports.figures import as_json
+from nadi_core.reports.i18n import Translator
+from nadi_core.reports.markup import notice, render
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.ui.server.access import Audience
+from nadi_core.ui.server.batcher import Batcher
+from nadi_core.ui.server.jobs import BackgroundJob, Jobs
+from nadi_core.ui.server.visitors import (
+    GRACE_SECONDS,
+    IDLE_SECONDS,
+    Upload,
+    Visitor,
+    Visitors,
+    file_link,
+)
 from nadi_core.workspace import Workspace
 
 P = ParamSpec("P")

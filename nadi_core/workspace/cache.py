@@ -12,9 +12,9 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from nadi_core.atomic import atomic_path
 from nadi_core.corpus import Corpus
-from nadi_core.text import NORMALISATION
+from nadi_core.support.atomic import atomic_path
+from nadi_core.text.normalising import NORMALISATION
 
 FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]

@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from nadi_core.atomic import atomic_path
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
+from nadi_core.support.atomic import atomic_path
 from nadi_core.workspace.cache import Cache
 from nadi_core.workspace.sample import SAMPLE, SAMPLE_FOLDER, SHIPPED_MAPS, sample_corpus
 

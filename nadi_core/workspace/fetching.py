@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from nadi_core.arrays import Ints
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_MODEL
-from nadi_core.text import row_hashes, same_as_any
+from nadi_core.support.arrays import Ints
+from nadi_core.text.normalising import row_hashes, same_as_any
 from nadi_core.workspace.cache import Arrays, Progress, by_steps, no_progress
 from nadi_core.workspace.corpora import CorpusStore, Entry
 from nadi_core.workspace.sources import QADI_TEST, SOURCES, Remote, find_source, mask

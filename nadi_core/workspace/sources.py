@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nadi_core.corpus import Corpus
-from nadi_core.data.arrow import cell_texts
 from nadi_core.data.reading import read_corpus, read_table
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES_AND_MSA, MSA
+from nadi_core.support.arrow import cell_texts
 from nadi_core.workspace.corpora import Role
 
 _QADI_LABELS = "OM SD SA KW QA LB JO SY IQ MA EG PS YE BH DZ AE TN LY"

@@ -13,7 +13,7 @@ from nadi_core.model.model import Model
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 from nadi_core.workspace.cache import Arrays, Progress, by_steps, no_progress
 from nadi_core.workspace.corpora import CorpusStore
 

@@ -4,7 +4,7 @@ import pytest
 
 from nadi_core.analysis.evidence import strongest
 from nadi_core.analysis.explanation import explain, explain_each
-from nadi_core.names import Names
+from nadi_core.text.names import Names
 
 
 def test_texts_explained_in_one_run_are_explained_as_alone(model):

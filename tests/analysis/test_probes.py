@@ -8,7 +8,7 @@ from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.model.answers import Votes
 from nadi_core.scores import Scores
-from nadi_core.text import normalise_all
+from nadi_core.text.normalising import normalise_all
 
 LABELS = LabelSpace(("KW", "EG", "MA"))
 TEXT = "أنا رايح للبحرين بكرة وايد مستانس على السفر"

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import pytest
 
-from nadi_core.ui.access import Audience
-from nadi_core.ui.server import serving
+from nadi_core.ui.server.access import Audience
+from nadi_core.ui.server.launch import serving
 from tests.served import free_port, jobs_in_threads
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nadi_core.ui.access import Audience
+from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import Site
 from tests.served import Page
 
@@ -35,7 +35,7 @@ def downloaded(page, kind, **address):
 
 @pytest.mark.parametrize(("visitors", "surveyed"), [(True, 250), (False, 400)])
 def test_only_a_visitors_long_file_is_sampled(upload, monkeypatch, visitors, surveyed):
-    monkeypatch.setattr("nadi_core.ui.dialects_tab.MAX_VISITOR_ROWS", 250)
+    monkeypatch.setattr("nadi_core.ui.tabs.dialects.MAX_VISITOR_ROWS", 250)
     rows = f"{EGYPTIAN},north\n" * 200 + f"{MOROCCAN},west\n" * 200
     page = upload(f"text,side\n{rows}", Audience(visitors=visitors))
     found = json.loads(downloaded(page, "json", by="0"))

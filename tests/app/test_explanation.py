@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH, strongest, word_effects
 from nadi_core.analysis.explanation import explain, explain_together
-from nadi_core.text import row_hashes
-from nadi_core.ui.classify_tab import EXAMPLES, FROM_ONE_SOURCE
+from nadi_core.text.normalising import row_hashes
+from nadi_core.ui.tabs.classify import EXAMPLES, FROM_ONE_SOURCE
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import sample_corpus
 

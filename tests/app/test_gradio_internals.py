@@ -6,8 +6,8 @@ import sys
 import gradio as gr
 import pytest
 
-from nadi_core.ui import gradio_internals, server
-from nadi_core.ui.access import Audience
+from nadi_core.ui.server import gradio_internals, launch
+from nadi_core.ui.server.access import Audience
 from tests.served import Page
 
 
@@ -21,7 +21,7 @@ def shared_app(serve):
         gradio_internals.adjust_server(blocks)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(server, "adjust_server", adjust)
+        patch.setattr(launch, "adjust_server", adjust)
         patch.setattr(
             "gradio.networking.setup_tunnel", lambda local_port, **_: f"//127.0.0.1:{local_port}"
         )
@@ -52,7 +52,7 @@ def test_no_log_of_calls_builds_up(shared_app):
 def test_a_quick_import_skips_the_rewriting_of_stubs():
     assert callable(gr.component_meta.create_or_modify_pyi)
     program = (
-        "from nadi_core.ui.gradio_internals import quick_imports\n"
+        "from nadi_core.ui.server.gradio_internals import quick_imports\n"
         "with quick_imports(): import gradio\n"
         "print(gradio.component_meta.create_or_modify_pyi.__module__)"
     )
@@ -62,8 +62,8 @@ def test_a_quick_import_skips_the_rewriting_of_stubs():
 
 def test_tabs_do_not_import_gradio_which_would_slow_every_worker():
     program = (
-        "import sys, nadi_core.ui.workbench.tabs\n"
-        "from nadi_core.ui import batch_tab, classify_tab, corpora_tab, dialects_tab\n"
+        "import sys, nadi_core.ui.tabs.workbench.tabs\n"
+        "from nadi_core.ui.tabs import batch, classify, corpora, dialects\n"
         "print('gradio' in sys.modules)"
     )
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

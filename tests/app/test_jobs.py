@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from nadi_core.corpus import Corpus
-from nadi_core.errors import InputError
-from nadi_core.ui.jobs import MAX_UNFINISHED, AppError, Jobs
-from nadi_core.ui.visitors import GRACE_SECONDS, IDLE_SECONDS, MAX_UPLOADS, Visitors
+from nadi_core.errors import AppError, InputError
+from nadi_core.ui.server.jobs import MAX_UNFINISHED, Jobs
+from nadi_core.ui.server.visitors import GRACE_SECONDS, IDLE_SECONDS, MAX_UPLOADS, Visitors
 from tests.served import jobs_in_threads
 
 

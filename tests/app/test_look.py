@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from nadi_core.labels import COUNTRIES_21, COUNTRIES_AND_MSA, MSA
-from nadi_core.text import MAX_TEXT_LENGTH
-from nadi_core.ui.answer_panels import TILES
-from nadi_core.ui.i18n import LANGUAGES, STRINGS, Translator
-from nadi_core.ui.markup import STATIC, handles_upright, percent, probability
-from nadi_core.ui.palette import RIGHT, WRONG, colour, ink_on
+from nadi_core.reports.i18n import LANGUAGES, STRINGS, Translator
+from nadi_core.reports.markup import STATIC, handles_upright, percent, probability
+from nadi_core.reports.palette import RIGHT, WRONG, colour, ink_on
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.ui.tabs.answer_panels import TILES
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISIONS = {

@@ -17,11 +17,11 @@ import pytest
 
 from nadi_core.analysis import projection
 from nadi_core.corpus import Corpus, tweet_key
-from nadi_core.ui.access import Audience
-from nadi_core.ui.api import ROUTE
 from nadi_core.ui.blocks import TABS
+from nadi_core.ui.server.access import Audience
+from nadi_core.ui.server.api import ROUTE
 from nadi_core.ui.tab import Tab
-from nadi_core.ui.workbench.address import VIEWS
+from nadi_core.ui.tabs.workbench.address import VIEWS
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import sample_corpus
 from tests.served import Page, RefusedError

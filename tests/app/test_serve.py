@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from nadi_core.ui.access import Audience
+from nadi_core.ui.server.access import Audience
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def test_the_command_works_out_its_audience(
         audiences.append(audience)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("nadi_core.ui.server.serving", record)
+    monkeypatch.setattr("nadi_core.ui.server.launch.serving", record)
     monkeypatch.setenv("SPACE_ID", space)
     monkeypatch.chdir(tmp_path)
     assert nadi("serve", "--host", "127.0.0.1", *arguments)[0] == 0
@@ -57,7 +57,7 @@ def test_use_names_reaches_the_model(nadi, monkeypatch):
         models.append(model)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("nadi_core.ui.server.serving", record)
+    monkeypatch.setattr("nadi_core.ui.server.launch.serving", record)
     for arguments in ([], ["--use-names"]):
         assert nadi("serve", *arguments)[0] == 0
     assert [model.use_names for model in models] == [False, True]

@@ -12,10 +12,10 @@ import httpx
 import pytest
 from gradio_client import Client
 
-from nadi_core.ui import api, guard, visitors
-from nadi_core.ui.access import Audience
-from nadi_core.ui.api import MAX_BATCH_TEXTS, ROUTE
-from nadi_core.ui.classify_tab import EXAMPLES
+from nadi_core.ui.server import api, guard, visitors
+from nadi_core.ui.server.access import Audience
+from nadi_core.ui.server.api import MAX_BATCH_TEXTS, ROUTE
+from nadi_core.ui.tabs.classify import EXAMPLES
 from tests.served import Page, RefusedError
 from tests.workspace.mirror import running
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 import pytest
 
 from nadi_core.errors import InputError
-from nadi_core.ui.access import Audience
-from nadi_core.ui.classify_tab import ARABIZI_EXAMPLE, EXAMPLES
-from nadi_core.ui.markup import notice
+from nadi_core.reports.markup import notice
+from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import Done, Drawing, Site, Tab
+from nadi_core.ui.tabs.classify import ARABIZI_EXAMPLE, EXAMPLES
 from tests.served import Page
 
 pytestmark = pytest.mark.usefixtures("quick_jobs")
@@ -189,7 +189,7 @@ def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path):
 def test_a_busy_server_says_so_and_takes_the_file_when_it_can(page, tmp_path, monkeypatch):
     (tmp_path / "mine.txt").write_text(TWEET, "utf-8")
     with monkeypatch.context() as patch:
-        patch.setattr("nadi_core.ui.jobs.MAX_UNFINISHED", 0)
+        patch.setattr("nadi_core.ui.server.jobs.MAX_UNFINISHED", 0)
         page.drop("batch", "batch", tmp_path / "mine.txt")
         reply = page.act("batch", "classify_file")
     assert "The server is busy" in reply["html"]

@@ -7,7 +7,7 @@ import pytest
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.resources import SHIPPED_MODEL
-from nadi_core.ui.workbench.address import VIEWS
+from nadi_core.ui.tabs.workbench.address import VIEWS
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import SAMPLE_FOLDER, sample_corpus
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import nadi_core
-from nadi_core import gate
 from nadi_core.data.reading import read_corpus
-from nadi_core.text import MAX_TEXT_LENGTH
+from nadi_core.text import gate
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from train.shipped_data import not_arabic
 
 LINES = (Path(__file__).parent / "other_languages.tsv").read_text("utf-8").splitlines()[1:]

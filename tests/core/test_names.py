@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadi_core.names import Mention, Names, Parts
-from nadi_core.text import Words
+from nadi_core.text.names import Mention, Names, Parts
+from nadi_core.text.normalising import Words
 
 NAMES = Names.of(
     {"البحرين": "BH", "للبحرين": "BH", "ميسي": None, "حزب الله": None, "رأس الخيمة": "AE"}

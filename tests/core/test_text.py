@@ -3,8 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadi_core.ngrams import KeyIndex, Runs, gram_keys, word_keys
-from nadi_core.text import Words, code_points, normalise, normalise_all, row_hashes, spell_all
+from nadi_core.text.hashing import KeyIndex, RaggedArray, gram_keys, word_keys
+from nadi_core.text.normalising import (
+    Words,
+    code_points,
+    normalise,
+    normalise_all,
+    row_hashes,
+    spell_all,
+)
 
 ARABIC = st.text("اأبتةهيىكکوگ َّـ\n@a1😀", max_size=30)
 TEXTS = st.lists(ARABIC | st.text(max_size=30), max_size=6)
@@ -82,7 +89,7 @@ def test_the_key_index_agrees_with_a_dictionary(known, asked):
 
 
 def test_runs_are_taken_and_padded():
-    runs = Runs.of(np.array([5, 6, 7]), [2, 0, 1])
+    runs = RaggedArray.of(np.array([5, 6, 7]), [2, 0, 1])
     assert runs.padded(np.array([2, 1, 0]), -1).tolist() == [[7, -1], [-1, -1], [5, 6]]
     assert runs.padded(np.array([1]), -1).tolist() == [[-1]]
 
@@ -90,7 +97,9 @@ def test_runs_are_taken_and_padded():
 @given(st.lists(st.lists(st.integers(0, 4), max_size=5), max_size=5))
 def test_runs_agree_with_lists(rows):
     def runs_of(lists):
-        return Runs.of(np.array([v for row in lists for v in row], int), list(map(len, lists)))
+        return RaggedArray.of(
+            np.array([v for row in lists for v in row], int), list(map(len, lists))
+        )
 
     def listed(runs):
         return [part.tolist() for part in np.split(runs.values, runs.starts)[1:-1]]

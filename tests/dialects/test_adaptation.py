@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.ensemble.adaptation import estimate_shares
+from nadi_core.ensemble.adaptation import MIN_ROWS, ShareEstimator, estimate_shares
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import ModelError
 from nadi_core.labels import COUNTRIES, LabelSpace
-from nadi_core.scores import Scores, rescaled
-from nadi_core.shares.estimate import MIN_ROWS, ShareEstimator
+from nadi_core.scores import Scores, normalise_rows
 from nadi_core.workspace.sample import sample_corpus
 
 REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
@@ -62,7 +61,7 @@ def test_formal_dialect_is_not_all_taken_for_msa(world):
 def test_bland_rows_go_to_no_absent_region_and_widen_the_intervals(world):
     clear = world.draw({"EG": 500, "SA": 500})[0].probabilities
     bland = world.draw({"EG": 400}, clarity=0, lean={"YE": 0.3})[0].probabilities ** 0.3
-    sets = clear, np.concatenate([clear, rescaled(bland)])
+    sets = clear, np.concatenate([clear, normalise_rows(bland)])
     plain, diluted = (estimate_shares(Scores.of(p, world.labels), world.dev) for p in sets)
     assert diluted.shares["EG"] + diluted.by_region["Gulf"].share > 0.95
     assert diluted.by_region["Yemen"].status != "found"
@@ -120,7 +119,7 @@ def test_a_small_set_is_not_judged_and_undetermined_rows_do_not_count(world):
 
 
 def test_batches_give_what_the_whole_gives_past_the_sample_size(world, monkeypatch):
-    monkeypatch.setattr("nadi_core.shares.estimate.SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("nadi_core.ensemble.adaptation.SAMPLE_ROWS", 1000)
     scores, _ = world.draw({"EG": 3000, "MA": 1000})
     whole = estimate_shares(scores, world.dev)
     parts = (scores.take(rows) for rows in np.array_split(np.arange(4000), 7))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nadi_core.ensemble.adaptation import ShareEstimator
 from nadi_core.errors import InputError
-from nadi_core.shares.estimate import ShareEstimator
 from nadi_core.shares.groups import MAX_GROUPS, GroupSample
 
 

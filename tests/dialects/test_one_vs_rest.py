@@ -10,8 +10,8 @@ from nadi_core.labels import COUNTRIES
 from nadi_core.shares.binary import SHIPPED_CLASSIFIERS, BinaryClassifiers
 from nadi_core.shares.survey import survey
 from nadi_core.training.experiment import Experiment
-from nadi_core.training.fit_one_vs_rest import balanced_sample
 from nadi_core.training.recipes import MemberRecipe
+from nadi_core.training.trainers.one_vs_rest import balanced_sample
 
 LINEAR = MemberRecipe("linear", "linear")
 

@@ -13,7 +13,7 @@ from nadi_core.analysis.metrics import accuracy, calibration_error
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
 from nadi_core.model.storage import save_model
-from nadi_core.text import Batch
+from nadi_core.text.normalising import Batch
 from nadi_core.training.tuning import tune
 from nadi_core.workspace.sample import sample_corpus
 

@@ -17,7 +17,7 @@ from nadi_core.data.columns import Columns
 from nadi_core.data.reading import read_corpus, read_table
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES_AND_MSA
-from nadi_core.limits import UPLOAD
+from nadi_core.support.limits import UPLOAD
 from tests.files.samples import (
     COUNTRY_NAMES,
     GOLD,

@@ -11,8 +11,8 @@ from openpyxl import load_workbook
 from nadi_core.batch import Options, predict_file
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
-from nadi_core.limits import MAX_LINE_LENGTH, MAX_SHEET_ROWS, UPLOAD
-from nadi_core.text import MAX_TEXT_LENGTH
+from nadi_core.support.limits import MAX_LINE_LENGTH, MAX_SHEET_ROWS, UPLOAD
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from tests.files.samples import CLEAN, TEXTS, many, quoted, workbook
 
 

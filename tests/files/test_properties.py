@@ -8,14 +8,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from nadi_core.data.arrow import numbers
 from nadi_core.data.columns import usual_role
 from nadi_core.data.csv_writing import decimals
 from nadi_core.data.lines import Block
 from nadi_core.data.quoting import Splitter
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import write_table
-from nadi_core.text import normalise
+from nadi_core.support.arrow import numbers
+from nadi_core.text.normalising import normalise
 from tests.files.samples import TEXTS
 
 AWKWARD = ["\n", "\r", "\r\n", "\t", '"', ",", ";", "|", " ", "=", "-", "\ufeff", "1", "EG", "شو"]

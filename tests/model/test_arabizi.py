@@ -9,14 +9,14 @@ import pytest
 from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES
 from nadi_core.members.arabizi import UNMEASURED, Arabizi, consonants, latin_words
-from nadi_core.training.fit_arabizi import (
+from nadi_core.training.trainers.arabizi import (
     blend,
     fit_arabizi,
     fit_carried,
     romanised_usage,
     usage_of,
 )
-from nadi_core.training.romanise import romanise
+from nadi_core.training.trainers.romanise import romanise
 
 ARABIC_SCRIPT = {
     "MA": "واش نتا مزيان دابا بزاف",

@@ -13,8 +13,8 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.writing import write_table
 from nadi_core.labels import LabelSpace
 from nadi_core.members.features import LONG_TEXT
-from nadi_core.ngrams import gram_keys, pair_keys, word_keys
-from nadi_core.text import Batch, Words, code_points, fold_all, spell_all
+from nadi_core.text.hashing import gram_keys, pair_keys, word_keys
+from nadi_core.text.normalising import Batch, Words, code_points, fold_all, spell_all
 from nadi_core.training.job import Job, fit_member
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
@@ -76,7 +76,7 @@ def test_a_pruned_linear_member_keeps_what_matters(tmp_path):
 def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
     from nadi_core.members.bayes import FLAGS
-    from nadi_core.training.fit_bayes import BayesSettings, count
+    from nadi_core.training.trainers.bayes import BayesSettings, count
 
     # No two of these share a letter, so each can only be known from its own counts.
     alone = Corpus.of(["ابت", "ثجح", "خدذ", "رزس"], ["MA", "EG", "MA", "EG"])
@@ -87,8 +87,8 @@ def test_a_training_tweet_is_no_evidence_for_itself(tmp_path):
 
 def test_the_served_cnn_is_the_trained_one():
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from nadi_core.training.fit_cnn import Cnn, CnnSettings, Int8Embedding
-    from nadi_core.training.networks import export
+    from nadi_core.training.trainers.cnn import Cnn, CnnSettings, Int8Embedding
+    from nadi_core.training.trainers.networks import export
 
     torch.manual_seed(0)
     vectors = torch.randn(30, 8) * (torch.arange(30) > 0)[:, None]

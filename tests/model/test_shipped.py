@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from nadi_core import gate
 from nadi_core.analysis.metrics import calibration_error, macro_f1
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES, COUNTRIES_AND_MSA, is_right
 from nadi_core.members.network import Network
 from nadi_core.resources import SHIPPED_MODEL
+from nadi_core.text import gate
 from nadi_core.workspace.sample import sample_corpus
 from train.shipped_data import by_source
 

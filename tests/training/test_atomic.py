@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from nadi_core.atomic import atomic_path, clear_abandoned_drafts
+from nadi_core.support.atomic import atomic_path, clear_abandoned_drafts
 
 KILLED_AT = """
 import os, pathlib, sys
-from nadi_core.atomic import atomic_path
+from nadi_core.support.atomic import atomic_path
 pathlib.Path.replace = lambda *_: os._exit(9)
 with atomic_path(pathlib.Path(sys.argv[1]), replace_folder=True) as draft:
     draft.mkdir()

@@ -11,7 +11,7 @@ from nadi_core.cli import main
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.members.kinds import TWEETS_FILE
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 
 READER = {"name": "reader", "kind": "context", "settings": {"k": 5}}
 
@@ -19,7 +19,7 @@ READER = {"name": "reader", "kind": "context", "settings": {"k": 5}}
 @pytest.fixture(scope="module")
 def run(recipe, arguments, tweets, tmp_path_factory):
     """A model trained on a file with disguised copies of its own rows and of dev rows."""
-    from nadi_core.members.retrieved_context import ContextMember
+    from nadi_core.members.transformers.retrieved_context import ContextMember
 
     folder = tmp_path_factory.mktemp("context")
     train, dev = read_corpus(tweets.train), read_corpus(tweets.dev)
@@ -63,7 +63,7 @@ def test_no_dev_row_enters_the_index(run, tweets):
 
 
 def test_a_new_tweet_reads_its_nearest_by_euclidean_distance(run, reader, tweets):
-    from nadi_core.text import Batch
+    from nadi_core.text.normalising import Batch
 
     text = tweets.unseen.texts[0]
     vectors = reader.embed(Batch([text, *(tweet for _, tweet in reader.index.tweets)]))
@@ -103,7 +103,7 @@ def test_the_model_is_as_private_as_its_corpus(run, nadi, recipe, arguments, twe
 
 
 def test_a_small_index_gives_what_it_has(torch):
-    from nadi_core.members.retrieved_context import ContextIndex
+    from nadi_core.members.transformers.retrieved_context import ContextIndex
 
     corpus = Corpus.of(["واش دابا", "واش  دابا!", "ازيك", "hello"], ["MA", "EG", "EG", "LB"])
     index = ContextIndex.build(corpus, lambda texts: np.eye(len(texts), dtype=np.float32))

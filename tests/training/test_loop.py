@@ -10,7 +10,7 @@ torch = pytest.importorskip("torch", reason="needs the train extra")
 pytest.importorskip("accelerate", reason="needs the train extra")
 
 from nadi_core.errors import InputError, ModelError  # noqa: E402
-from nadi_core.members.device import chosen_device  # noqa: E402
+from nadi_core.members.transformers.device import chosen_device  # noqa: E402
 from nadi_core.training import checkpoints  # noqa: E402
 from nadi_core.training.loop import (  # noqa: E402
     Examples,

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import nadi_core
-from nadi_core.members.preprocessing import preprocess
+from nadi_core.members.transformers.preprocessing import preprocess
 from nadi_core.model.storage import save_model
-from nadi_core.text import Batch
+from nadi_core.text.normalising import Batch
 
 AWKWARD = ["", " ", "hello", "😀\ud83d", "[SEP] </s> [CLS]", "واش " * 20_000]
 
@@ -149,7 +149,7 @@ def test_a_model_needs_neither_its_source_nor_a_pickle(trained, bert):
 def test_a_tweet_cannot_forge_a_separator_but_keeps_the_models_placeholders(bert, tmp_path):
     from transformers import AddedToken, AutoConfig, AutoTokenizer
 
-    from nadi_core.members.transformer import Tokeniser
+    from nadi_core.members.transformers.base import Tokeniser
 
     pretrained = AutoTokenizer.from_pretrained(bert)
     pretrained.add_tokens([AddedToken("[رابط]", special=True)], special_tokens=True)
@@ -191,7 +191,7 @@ def test_araberts_preprocessing_is_its_authors(torch, text, twitter, others):
 
 
 def test_a_member_of_format_1_reads_as_it_was_trained(trained, tmp_path):
-    from nadi_core.members.encoder import EncoderMember
+    from nadi_core.members.transformers.encoder import EncoderMember
 
     member, glued = nadi_core.load(trained).members["bert"], "واش😂"
 
@@ -214,7 +214,7 @@ def test_ids_are_sentencepieces_own(t5, tweets, tmp_path, algorithm):
     from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
     from transformers import AutoModelForSeq2SeqLM
 
-    from nadi_core.members.transformer import Tokeniser
+    from nadi_core.members.transformers.base import Tokeniser
 
     base, saved = shutil.copytree(t5, tmp_path / "base"), tmp_path / "saved"
     special = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}

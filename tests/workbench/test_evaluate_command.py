@@ -9,7 +9,7 @@ import nadi_core
 from nadi_core.analysis.submissions import SUBMISSION_ORDER
 from nadi_core.corpus import Corpus
 from nadi_core.resources import SHIPPED_MODEL
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import SAMPLE_FOLDER
 from nadi_core.workspace.verdict_store import VerdictStore

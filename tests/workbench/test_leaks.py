@@ -7,7 +7,7 @@ from nadi_core.analysis.leaks import find_duplicates
 from nadi_core.analysis.summary import leak_figures
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 
 CORPUS = Corpus.of(
     ["شلونك اليوم", "شلوووونك اليوم! @user", "إزيك", "ازيك", "واش راك", "شكو ماكو", "hi", "bye"],

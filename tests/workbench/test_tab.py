@@ -15,10 +15,10 @@ from nadi_core.analysis import projection
 from nadi_core.analysis.multilabel import read_gold
 from nadi_core.analysis.probes import run_probes
 from nadi_core.corpus import Corpus, tweet_key
-from nadi_core.ui.access import Audience
+from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import Site
-from nadi_core.ui.workbench.address import VIEWS
-from nadi_core.ui.workbench.pair_view import PAIR_COLOURS
+from nadi_core.ui.tabs.workbench.address import VIEWS
+from nadi_core.ui.tabs.workbench.pair_view import PAIR_COLOURS
 from tests.served import Page, jobs_in_threads
 
 TEXTS = ["شلونك اليوم", "<img src=x> زمبرقطوش وايد", "=ويش صاير", "خوش سالفة"]

@@ -9,7 +9,7 @@ from nadi_core import NadiError
 from nadi_core.corpus import Corpus
 from nadi_core.data.writing import write_table
 from nadi_core.labels import COUNTRIES_AND_MSA
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 from nadi_core.workspace import Workspace, corpora
 
 

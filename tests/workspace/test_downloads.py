@@ -9,7 +9,7 @@ import pytest
 
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import COUNTRIES
-from nadi_core.text import row_hashes
+from nadi_core.text.normalising import row_hashes
 from nadi_core.workspace import fetching
 from nadi_core.workspace.sources import QADI_TEST, mask
 from tests.workspace.mirror import sample_rows, write_arsarcasm, write_qadi, write_test_set

@@ -1,0 +1,150 @@
+"""Measure a model for its card: QADI's test set, other domains, and what a name changes.
+
+python -m benchmarks.model_report [DATA] [--model FOLDER] [--dev]
+
+`--dev` measures on QADI's dev set in place of its test set, for choosing between designs.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+import nadi_core
+from nadi_core.analysis.metrics import Confusion, calibration_error
+from nadi_core.corpus import Corpus
+from nadi_core.data.reading import read_corpus
+from nadi_core.labels import COUNTRIES, MSA, is_right
+from nadi_core.model.model import Model
+from nadi_core.text.normalising import normalise_all
+from train.name_list import listed_names, word_list
+from train.shipped_data import DATA, DEV, TEST, by_source, not_arabic
+
+_SURE, _DRAWS = 0.8, 4
+_NEUTRAL = ("اليوم", "الموضوع", "طبعا", "كتاب", "الوقت", "الناس", "صورة", "ممكن", "مدرسة", "طريق")
+
+
+def card_notes(model: Model, data: Path, qadi: str = TEST) -> dict[str, str]:
+    tweets = read_corpus(data / qadi)
+    return {
+        "Scores on QADI": _on_qadi(model, tweets, not_arabic(data)[1]),
+        "What one more word changes": _appended(model, tweets.only(COUNTRIES), data),
+        "Scores by domain": _by_domain(model, by_source(data / "wider_dev.parquet")),
+    }
+
+
+def _on_qadi(model: Model, tweets: Corpus, foreign: Corpus) -> str:
+    dialect, countries = tweets.only(COUNTRIES), model.select(labels="countries")
+    lines = [
+        f"On the {len(dialect):,} dialect rows of {tweets.name}, with `--labels countries`:",
+        "",
+        "| Members | Macro-F1 | 95% interval | Calibration error | 90% sets: coverage | size |",
+        "|---|--:|--:|--:|--:|--:|",
+        _score_line("All, by default", countries, dialect),
+        _score_line("All, with `--use-names`", countries.select(use_names=True), dialect),
+        *(_score_line(name, countries.select(name), dialect) for name in model.member_names),
+    ]
+    scores, is_msa = model.scores(tweets.texts), tweets.gold_array == MSA
+    said_msa = scores.predicted == MSA
+    recall = f", and {said_msa[is_msa].mean():.1%} of its MSA rows" if is_msa.any() else ""
+    return "\n".join(lines) + (
+        f"\n\nWith all labels, {said_msa[~is_msa].mean():.1%} of its dialect rows come out as MSA"
+        f"{recall}.\n{1 - scores.answered[~is_msa].mean():.1%} of the dialect rows get `und`, and "
+        f"{1 - model.scores(foreign.texts).answered.mean():.1%} of {len(foreign):,} held-out "
+        "Persian and Urdu sentences."
+    )
+
+
+def _score_line(title: str, model: Model, corpus: Corpus) -> str:
+    scores, gold = model.scores(corpus.texts), corpus.require_gold()
+    confusion, sets = Confusion.of(gold, scores.predicted), model.plausible(scores)
+    low, high = confusion.interval
+    coverage = sets[np.arange(len(gold)), scores.labels.columns(gold)].mean()
+    return (
+        f"| {title} | {100 * confusion.macro_f1:.1f} | {100 * low:.1f} to {100 * high:.1f} "
+        f"| {calibration_error(scores, gold):.3f} | {coverage:.1%} | {sets.sum(1).mean():.1f} |"
+    )
+
+
+def _appended(model: Model, dialect: Corpus, data: Path) -> str:
+    places = pq.read_table(data / "places.parquet").to_pandas()
+    places = places[places["label"].isin(COUNTRIES.codes)]
+    cities = places[places["kind"] == "city"].nlargest(200, "population")["text"].tolist()
+    listed = listed_names(data / "places.parquet", dialect)
+    fresh = word_list("held_out_names")
+    countries = places[places["kind"] == "country"]["text"].tolist()
+    kinds = {
+        "A country": countries,
+        "A country with a clitic": [clitic + name for name in countries for clitic in "وبف"],
+        "One of the 200 largest cities": cities,
+        "A person, club or town on no list": [
+            name for name, key in zip(fresh, normalise_all(fresh), strict=True) if key not in listed
+        ],
+        "A neutral word": _NEUTRAL,
+    }
+    both = (model, model.select(use_names=True))
+    lines = [
+        "The share of right answers that change when one word is appended:",
+        "",
+        "| Word | By default | With `--use-names` |",
+        "|---|--:|--:|",
+    ]
+    for kind, words in kinds.items():
+        lines.append(
+            f"| {kind} | {' | '.join(f'{_changed(m, dialect, words):.1%}' for m in both)} |"
+        )
+    return "\n".join(lines)
+
+
+def _changed(model: Model, corpus: Corpus, words: Sequence[str]) -> float:
+    right = corpus.take(model.scores(corpus.texts).predicted == corpus.gold_array)
+    right = Corpus.join([right] * _DRAWS)
+    drawn = np.random.default_rng(0).choice(words, len(right))
+    longer = [f"{text} {word}" for text, word in zip(right.texts, drawn, strict=True)]
+    return float(np.mean(model.scores(longer).predicted != right.gold_array))
+
+
+def _by_domain(model: Model, sources: Sequence[Corpus]) -> str:
+    """Each pair of source and label counts equally, and any country of a region is right for it."""
+    trained = {entry["name"] for entry in model.provenance.data}
+    lines = ["| Source | In training | Share right, by label |", "|---|---|---|"]
+    cells: list[tuple[bool, bool, float]] = []
+    sure_and_right = []
+    for source in sources:
+        scores, gold = model.scores(source.texts), source.gold_array
+        right = np.array(list(map(is_right, scores.predicted, gold)))
+        seen, shares = source.name in trained, {c: right[gold == c].mean() for c in source.labels}
+        cells += [(seen, code == MSA, share) for code, share in shares.items()]
+        if not seen:
+            sure_and_right.append(np.column_stack([scores.confidence >= _SURE, right]))
+        listed = ", ".join(f"{code} {share:.2f}" for code, share in shares.items())
+        lines.append(f"| {source.name} | {'yes' if seen else 'no'} | {listed} |")
+    seen_cells, msa, share = np.array(cells).T
+    sure, right = np.concatenate(sure_and_right).T
+
+    def means(chosen: object) -> str:
+        of_msa, of_dialect = (share[(msa == side) & chosen].mean() for side in (1, 0))
+        return f"MSA {of_msa:.3f} and dialect {of_dialect:.3f}"
+
+    return "\n".join(lines) + (
+        f"\n\nThe means are {means(True)}. Over the sources that training never saw they are\n"
+        f"{means(seen_cells == 0)}; there {sure.mean():.0%} of rows have a confidence of {_SURE} "
+        f"or more, and {1 - right[sure].mean():.1%} of those are wrong."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", default=DATA)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--dev", action="store_true")
+    options = parser.parse_args()
+    qadi = DEV if options.dev else TEST
+    for heading, text in card_notes(nadi_core.load(options.model), options.data, qadi).items():
+        print(f"## {heading}\n\n{text}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The members that are served by torch and transformers."""

@@ -1,0 +1,77 @@
+"""HTML from the templates in `templates/`. Every value is escaped, so a tweet stays text."""
+
+import re
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from nadi_core.analysis.metrics import points
+from nadi_core.data.columns import has_arabic
+from nadi_core.reports.i18n import Translator
+from nadi_core.reports.palette import colour, ink_on
+from nadi_core.resources import WEB
+from nadi_core.support.limits import UPLOAD
+
+STATIC = WEB / "static"
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """A share as a percentage, never rounded to a certainty that it is not."""
+    step = 10.0**-digits
+    if 0 < share * 100 <= step / 2:
+        return f"<{step:.{digits}f}%"
+    if 100 - step / 2 <= share * 100 < 100:
+        return f">{100 - step:.{digits}f}%"
+    return f"{share:.{digits}%}"
+
+
+def probability(share: float, digits: int = 0) -> str:
+    """`percent` for a model's belief, which is 1 only because a float has run out of digits."""
+    return percent(min(float(share), 1 - 1e-9), digits)
+
+
+def direction(text: str) -> str:
+    """`dir` for a tweet. "auto" would turn an Arabic one round for the @handle it starts with."""
+    return "rtl" if has_arabic(text) else "ltr"
+
+
+def handles_upright(text: str) -> Markup:
+    """Escaped text whose @handles keep their sign on the left, amid right-to-left words."""
+    return Markup(re.sub(r"(?<!\w)@\w+", r"<bdi>\g<0></bdi>", str(escape(text)), flags=re.ASCII))
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(WEB / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals.update(points=points, upload_limit=UPLOAD)
+_TEMPLATES.filters.update(
+    colour=colour,
+    ink_on=ink_on,
+    percent=percent,
+    probability=probability,
+    thousands="{:,}".format,
+    direction=direction,
+    handles_upright=handles_upright,
+)
+
+
+def render(template: str, t: Translator, /, **values: object) -> Markup:
+    """Fill a template. The result can be a value of another template without being escaped."""
+    return Markup(_TEMPLATES.get_template(template).render(t=t, **values))
+
+
+def compile_templates() -> None:
+    """Spare each view's first click the wait for its templates."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
+def notice(text: str, kind: str = "info") -> Markup:
+    """One sentence in a box; `kind` is info, warning or empty."""
+    box = Markup('<p class="notice notice-{}" role="status" dir="auto">{}</p>')
+    return box.format(kind, text)

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of dialects: arrays, whole writes, limits and processes."""

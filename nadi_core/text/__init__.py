@@ -1,0 +1,1 @@
+"""From a text to its words: normalising, hashing, names, set phrases and the gate."""

@@ -1,0 +1,173 @@
+"""Words and their n-grams as 32-bit keys, computed for a whole batch at once.
+
+Words come as *points*: UTF-16 units with a line feed after each word. Stored weights are indexed
+by these keys, so the hashing is part of the model format.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nadi_core.support.arrays import Ints, Mask
+
+EDGE = ord("\n")
+_BASE = np.uint32(0x9E3779B1)
+
+
+@dataclass(frozen=True, eq=False)
+class RaggedArray:
+    """Rows of unequal length: row `i` is `values[starts[i]:starts[i + 1]]`."""
+
+    values: Ints
+    starts: Ints
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @classmethod
+    def of(cls, values: Ints, lengths: Ints | Sequence[int]) -> "RaggedArray":
+        return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.intp)]))
+
+    @classmethod
+    def evenly(cls, values: Ints, length: int = 1) -> "RaggedArray":
+        return cls(values, np.arange(0, len(values) + 1, length))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def firsts(self) -> Mask:
+        """For each value, whether its row has it for the first time. Values are under 2**31."""
+        first = np.ones(len(self.values), bool)
+        cells = self.owners << 32 | self.values
+        order = np.argsort(cells, kind="stable")
+        ordered = cells[order]
+        first[order[1:][ordered[1:] == ordered[:-1]]] = False
+        return first
+
+    @cached_property
+    def distinct(self) -> "RaggedArray":
+        """Each row without its repeats."""
+        return self.where(self.firsts)
+
+    def where(self, kept: Mask) -> "RaggedArray":
+        """The same rows, with only the values that are `kept`."""
+        before = np.zeros(len(kept) + 1, np.intp)
+        np.cumsum(kept, out=before[1:])
+        return RaggedArray(self.values[kept], before[self.starts])
+
+    def take(self, rows: Ints) -> "RaggedArray":
+        firsts = self.starts[rows]
+        lengths = self.starts[rows + 1] - firsts
+        shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
+        return RaggedArray.of(self.values[shifts + np.arange(len(shifts))], lengths)
+
+    def expanded(self, parts: "RaggedArray") -> "RaggedArray":
+        """The same rows, with each value replaced by that row of `parts`."""
+        chosen = parts.take(self.values)
+        return RaggedArray(chosen.values, chosen.starts[self.starts])
+
+    def padded(self, rows: Ints, filler: int) -> Ints:
+        """These rows as a matrix of at least one column."""
+        lengths = self.lengths[rows, None]
+        places = np.arange(lengths.max(initial=1))
+        filled = places < lengths
+        matrix = np.full(filled.shape, filler, np.int64)
+        matrix[filled] = self.values[(self.starts[rows, None] + places)[filled]]
+        return matrix
+
+
+def split(points: Ints) -> RaggedArray:
+    """A row for each word, its line feed included."""
+    return RaggedArray(points, np.concatenate([[0], np.flatnonzero(points == EDGE) + 1]))
+
+
+def word_hashes(words: RaggedArray) -> Ints:
+    """64 bits a word: the sum of a scrambling of each letter with its place."""
+    if not len(words):
+        return np.zeros(0, np.uint64)
+    mixed = np.arange(len(words.values), dtype=np.uint64)
+    mixed -= np.repeat(words.starts[:-1].astype(np.uint64), words.lengths)
+    mixed <<= 16
+    mixed |= words.values
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        mixed *= np.uint64(multiplier)
+        mixed ^= mixed >> 31
+    return np.asarray(np.add.reduceat(mixed, words.starts[:-1]))
+
+
+def word_keys(points: Ints) -> Ints:
+    return (word_hashes(split(points)) >> 32).astype(np.uint32)
+
+
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    return _scrambled(_scrambled(first) + second * _BASE)
+
+
+def gram_keys(points: Ints, orders: Sequence[int]) -> RaggedArray:
+    """For each word, its character n-grams of these lengths. Its two edges count as letters."""
+    size = len(points)
+    edged = np.full(size + max(orders), EDGE, np.uint32)
+    edged[1 : size + 1] = points
+    keys = np.empty((size, len(orders)), np.uint32)
+    inside = np.empty((size, len(orders)), bool)
+    rolling, unbroken = np.zeros(size, np.uint32), np.ones(size, bool)
+    for order in range(1, max(orders) + 1):
+        rolling = rolling * _BASE + edged[order - 1 : order - 1 + size]
+        if order > 2:
+            unbroken &= edged[order - 2 : order - 2 + size] != EDGE
+        if order in orders:
+            keys[:, orders.index(order)] = rolling
+            inside[:, orders.index(order)] = unbroken
+    # A word of n letters has n + 3 - order of them, and its first edge alone is a 1-gram.
+    letters = split(points).lengths - 1
+    counts = sum(np.clip(letters + 3 - order, 0, letters + 1) for order in orders)
+    return RaggedArray.of(_scrambled(keys[inside]), np.asarray(counts))
+
+
+def _scrambled(keys: Ints) -> Ints:
+    """A one-to-one mixing, so that keys spread evenly over their range."""
+    mixed = keys ^ (keys >> 15)
+    mixed *= np.uint32(0x2C1B3C6D)
+    mixed ^= mixed >> 12
+    mixed *= np.uint32(0x297A2D39)
+    return np.asarray(mixed)
+
+
+class KeyIndex:
+    """Finds keys among sorted ones. They spread evenly, so their top bits nearly give the place."""
+
+    def __init__(self, keys: Ints) -> None:
+        self.keys = keys
+        self._padded = np.append(keys, np.uint32(0xFFFFFFFF))
+        bits = len(keys).bit_length() + 1
+        self._shift = 32 - bits
+        buckets = np.bincount(keys >> self._shift, minlength=1 << bits)
+        self._firsts = (np.cumsum(buckets) - buckets).astype(np.int32)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def find(self, keys: Ints) -> Ints:
+        """The place of each key, and `len(self)` for an unknown one."""
+        places = self._firsts.take(keys >> self._shift)
+        found = self._padded.take(places)
+        behind = np.flatnonzero(found < keys)
+        while len(behind):
+            places[behind] += 1
+            found[behind] = following = self._padded.take(places[behind])
+            behind = behind[following < keys[behind]]
+        return np.where(found == keys, places, np.int32(len(self)))
+
+    def find_runs(self, keys: RaggedArray) -> RaggedArray:
+        """The same rows, with the places of their known keys."""
+        places = self.find(keys.values)
+        return RaggedArray(places, keys.starts).where(places < len(self))

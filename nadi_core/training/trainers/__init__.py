@@ -1,0 +1,1 @@
+"""How each kind of member is trained, one kind a file."""

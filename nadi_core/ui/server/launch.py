@@ -1,0 +1,133 @@
+"""Starting and stopping the web server."""
+
+import ctypes
+import os
+import platform
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from threading import Event, Thread
+
+import gradio as gr
+from anyio import to_thread
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from nadi_core.model.model import Model
+from nadi_core.reports.i18n import LANGUAGES, Translator
+from nadi_core.reports.markup import STATIC, compile_templates
+from nadi_core.support.limits import UPLOAD
+from nadi_core.ui.blocks import build_blocks, head
+from nadi_core.ui.server.access import Audience
+from nadi_core.ui.server.api import ROUTE, Api
+from nadi_core.ui.server.gradio_internals import adjust_server, keep_no_event_log
+from nadi_core.ui.server.guard import Guard
+from nadi_core.ui.server.visitors import Visitors
+from nadi_core.ui.tab import Site, Visit, attempt
+from nadi_core.ui.tabs.answer_panels import neighbour_search
+
+_SWEEP_SECONDS = 60
+# Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
+_SESSIONS_KEPT = 200
+_PAPER, _DARK_PAPER = "#f7f6f2", "#101416"
+
+
+@contextmanager
+def serving(
+    model: Model,
+    audience: Audience,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    auth: tuple[str, str] | None = None,
+    share: bool = False,
+    unfetched: Sequence[str] = (),
+) -> Iterator[str]:
+    """Serve the app, and yield its address. Uploads and exports are deleted at the end."""
+    with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
+        os.environ["GRADIO_TEMP_DIR"] = uploads
+        keep_no_event_log()
+        site, api = Site(model, audience, Path(uploads), unfetched), Api(model)
+        # The first page will want the reference's index, so start on it now.
+        attempt(neighbour_search, Visit(site, site.visitors.of(""), Translator()))
+        blocks = build_blocks(site, api)
+        guard = Middleware(Guard, audience, site.visitors, auth)
+        _, address, shared_address = blocks.launch(
+            server_name=host,
+            server_port=port,
+            auth=auth,
+            auth_message="nadi: " + " · ".join(Translator(code)("tagline") for code in LANGUAGES),
+            share=share,
+            max_file_size=UPLOAD.bytes,
+            app_kwargs={"routes": _routes(site.visitors, api), "middleware": [guard]},
+            head=head(),
+            theme=_theme(),
+            state_session_capacity=_SESSIONS_KEPT,
+            favicon_path=STATIC / "icon.svg",
+            footer_links=[],
+            run_history=False,
+            enable_monitoring=False,
+            mcp_server=False,
+            ssr_mode=False,
+            pwa=False,
+            inline=False,
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+        adjust_server(blocks)
+        stopped = Event()
+        Thread(target=_keep_house, args=(site.visitors, stopped), daemon=True).start()
+        try:
+            yield shared_address or address
+        finally:
+            stopped.set()
+            site.jobs.forget(lambda _: True)
+            blocks.close(verbose=False)
+
+
+def _theme() -> gr.themes.Base:
+    """The page's colour before its own styles arrive, and on the sign-in page."""
+    theme = gr.themes.Base(primary_hue="teal", font=["Plex", "system-ui"], font_mono=["monospace"])
+    return theme.set(
+        body_background_fill=_PAPER,
+        body_background_fill_dark=_DARK_PAPER,
+        background_fill_primary=_PAPER,
+        background_fill_primary_dark=_DARK_PAPER,
+        panel_background_fill=_PAPER,
+        panel_background_fill_dark=_DARK_PAPER,
+        input_border_width="1px",
+        button_primary_background_fill="*primary_800",
+    )
+
+
+def _routes(visitors: Visitors, api: Api) -> list[BaseRoute]:
+    async def leave(request: Request) -> Response:
+        """A page that closes sends its secret here."""
+        if (secret := request.headers.get("x-nadi-secret")) and secret in visitors:
+            await to_thread.run_sync(visitors.leave, secret)
+        return Response(status_code=204)
+
+    async def to_arabic(request: Request) -> Response:
+        return RedirectResponse(f"../ar?{request.url.query}".rstrip("?"))
+
+    return [
+        Route(ROUTE, api.respond, methods=["POST"]),
+        Route("/nadi-leave", leave, methods=["POST"]),
+        Route("/ar/", to_arabic),
+        Mount("/nadi-fonts", StaticFiles(directory=STATIC / "fonts")),
+        Mount("/nadi-plotly", StaticFiles(directory=str(files("plotly") / "package_data"))),
+    ]
+
+
+def _keep_house(visitors: Visitors, stopped: Event) -> None:
+    compile_templates()
+    while not stopped.wait(_SWEEP_SECONDS):
+        visitors.sweep()
+        # glibc would keep the memory of dropped results for good, in the gaps between live ones.
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,107 @@
+"""Where a system goes wrong and why: the matrix, tags, calibration, leaks and probes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nadi_core.analysis.confusions import by_region, confused_pairs
+from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.metrics import calibration_error
+from nadi_core.analysis.probes import Pairs, read_pairs, run_probes
+from nadi_core.analysis.tags import TAGS, scores_by_names, tag_figures
+from nadi_core.analysis.trust import Coverage, ReliabilityBin, coverage_curve, reliability
+from nadi_core.reports.figures.charts import coverage_figure, reliability_figure
+from nadi_core.reports.figures.matrix import confusion_figure
+from nadi_core.ui.tab import attempt
+from nadi_core.ui.tabs.answer_panels import explanation_panel
+from nadi_core.ui.tabs.picker import file_picker
+from nadi_core.ui.tabs.workbench.panel import Paging, Panel, part
+from nadi_core.ui.tabs.workbench.systems import analysed
+from nadi_core.ui.tabs.workbench.tweet_list import TweetList
+from nadi_core.ui.tabs.workbench.tweet_sets import upload_limits
+
+PAIRS_SLOT = "pairs"
+
+
+def matrix_view(listing: TweetList) -> Panel:
+    address, confusion = listing.address, listing.system.evaluation.confusion
+    shown = by_region(confusion) if address.regions else confusion
+    counts = (
+        {"gold": gold} | {code: shown.count(gold, code) for code in shown.labels}
+        for gold in shown.gold_labels
+    )
+    figure = confusion_figure(listing.visit.t, shown, shares=address.shares, chosen=address.cell)
+    return Panel(
+        {"labels": shown.per_label, "pairs": confused_pairs(confusion)[:3]},
+        {"matrix": figure},
+        {"matrix": counts, "labels": shown.per_label},
+    )
+
+
+def why_view(listing: TweetList) -> Panel:
+    evaluation, (tags, _) = listing.system.evaluation, attempt(listing.all_tags)
+    found = {each.tag: each for each in tag_figures(evaluation, tags or listing.system.tags)}
+    values = {"needs": TAGS, "found": found, "by_names": scores_by_names(evaluation)}
+    return Panel(values, tables={"tags": found.values()})
+
+
+def leaks_view(listing: TweetList) -> Panel:
+    return Panel({"leaks": listing.leaks()})
+
+
+def trust_view(listing: TweetList) -> Panel:
+    if not listing.system.evaluation.has_probabilities:
+        return Panel()
+    t, threshold = listing.visit.t, listing.address.selection.confidence[0]
+    error, bins, curve = analysed(listing.visit, _calibration, listing.system)
+    chosen = next((point for point in curve if point.threshold >= threshold), None)
+    return Panel(
+        {"error": error, "chosen": chosen},
+        {"reliability": reliability_figure(t, bins), "coverage": coverage_figure(t, curve, chosen)},
+    )
+
+
+def _calibration(evaluation: Evaluation) -> tuple[float, list[ReliabilityBin], list[Coverage]]:
+    both = evaluation.scores, evaluation.gold
+    return calibration_error(*both), reliability(*both), coverage_curve(*both)
+
+
+def probes_view(listing: TweetList) -> Panel:
+    visit, own, picker = listing.visit, None, ""
+    if file := visit.visitor.uploads.get(PAIRS_SLOT):
+        reading = read_pairs, file.path, upload_limits(visit)
+        own, refusal = visit.tried("job_read", *reading, of=file)
+        picker = file_picker(visit, file, (), refusal)
+        if own is None and not refusal:
+            return Panel({"picker": picker}, unready={"results": None})
+    return Panel({"picker": picker}) | part("results", _probes, listing, tuple(own or ()))
+
+
+def _probes(listing: TweetList, own: Sequence[Pairs]) -> Panel:
+    """The table of probes, the pairs of the chosen one, and the pair that is open."""
+    visit, address, system = listing.visit, listing.address, listing.system
+    upload, member = visit.visitor.uploads[PAIRS_SLOT] if own else system.upload, system.member
+    probing = run_probes, system.model, listing.tweets.corpus, own
+    if not system.model or not (results := visit.result("job_probes", *probing, of=upload)):
+        return Panel()
+    # It opens on the probe that most surely goes against its expectation.
+    worst = max(results, key=lambda probe: probe.interval(member)[0] * (not probe.should_move))
+    probe = next((probe for probe in results if probe.name == address.probe), worst)
+    order = np.argsort(probe.changed(member) == probe.should_move, kind="stable")
+    values = {"probes": results, "probe": probe, "paging": Paging.of(address.page, order, 5)}
+    if address.case is not None and address.case < len(order):
+        values["explanation"] = explanation_panel(visit, probe.after[address.case])
+    figures = (
+        {"probe": each.name, "should_move": each.should_move, "pairs": len(each.before)}
+        | {"changed": each.share(member)}
+        | dict(zip(("low", "high"), each.interval(member), strict=True))
+        for each in results
+    )
+    was, now = probe.answers[member].tolist()
+    cases = {
+        "before": probe.before,
+        "after": probe.after,
+        "answer_before": was,
+        "answer_after": now,
+    }
+    return Panel(values, tables={"probes": figures, "probe-pairs": lambda: cases})

@@ -1,0 +1,54 @@
+"""A multi-label set: figures by country, and the sentences behind them."""
+
+from typing import Any
+
+import numpy as np
+
+from nadi_core.analysis.multilabel import MultiLabelEvaluation, fit_thresholds
+from nadi_core.analysis.selection import matching
+from nadi_core.ui.tabs.answer_panels import explanation_panel
+from nadi_core.ui.tabs.workbench.address import Address
+from nadi_core.ui.tabs.workbench.compare_view import ranking
+from nadi_core.ui.tabs.workbench.panel import Paging, Panel, part
+from nadi_core.ui.tabs.workbench.systems import System, Systems
+
+
+def marks_view(address: Address, systems: Systems, system: System) -> Panel:
+    visit, tweets = systems.visit, systems.tweets
+    evaluation: MultiLabelEvaluation = system.evaluation
+    gold, selection = evaluation.gold, address.selection
+    codes = np.array(gold.labels.codes)
+    kinds = {"missed": evaluation.missed, "overclaimed": evaluation.overclaimed}
+    kind = next((tag for tag in selection.tags if tag in kinds), "all")
+    marks = kinds.get(kind, gold.valid | evaluation.claimed)
+    kept = matching(gold.corpus, selection.search)
+    if selection.gold in gold.labels:
+        kept &= marks[:, codes == selection.gold].any(axis=1)
+    elif kind in kinds:
+        kept &= marks.any(axis=1)
+    rows = np.flatnonzero(kept)
+    rows = rows[np.argsort(-(evaluation.claimed != gold.valid)[rows].sum(axis=1), kind="stable")]
+    parts = {"found": evaluation.claimed & gold.valid, **kinds}
+
+    def sentence(row: int) -> dict[str, Any]:
+        texts = {"id": gold.corpus.ids[row], "text": gold.corpus.texts[row]}
+        return texts | {name: codes[mask[row]].tolist() for name, mask in parts.items()}
+
+    thresholds = None
+    if evaluation.can_fit_thresholds:
+        fitting = fit_thresholds, gold, evaluation.scores
+        thresholds, _ = visit.tried("job_analysis", *fitting, of=system.upload)
+    paging, row = Paging.of(address.page, rows), tweets.row_of(address.tweet)
+    values = {
+        "thresholds": thresholds,
+        "kind": kind,
+        "rows": rows,
+        "paging": paging,
+        "sentences": {tweets.key_of(row): sentence(row) for row in paging.rows},
+        "sentence": None if row is None else sentence(row),
+        "explanation": row is not None and explanation_panel(visit, gold.corpus.texts[row]),
+    }
+    listed = map(sentence, rows.tolist())
+    table = (each | {name: " ".join(each[name]) for name in parts} for each in listed)
+    panel = Panel(values, tables={"tweets": table, "labels": evaluation.per_label})
+    return panel | part("ranking", ranking, systems, fewest=2)

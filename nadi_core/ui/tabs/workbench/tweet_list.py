@@ -1,0 +1,190 @@
+"""The tweets that the address selects. It is all that the views share."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nadi_core.analysis.confusions import confused_pairs
+from nadi_core.analysis.leaks import find_duplicates
+from nadi_core.analysis.selection import Selection
+from nadi_core.analysis.tags import TAGS, tag_rows
+from nadi_core.analysis.verdicts import VERDICTS, Correction, Judgements, correct, own_verdict
+from nadi_core.analysis.words import PairFigures, WordCounts, pair_figures
+from nadi_core.errors import InputError
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.ui.tab import Visit, attempt
+from nadi_core.ui.tabs.workbench.address import METHODS, Address
+from nadi_core.ui.tabs.workbench.systems import System, Systems, analysed
+from nadi_core.ui.tabs.workbench.tweet_sets import TweetSet, tweet_map
+
+# The filters of the address that may have to wait for a job, by where their masks come from.
+BY_NEIGHBOURS = tuple(tag for tag, need in TAGS.items() if need == "neighbours")
+LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
+CHANGES = ("fixed", "broken", "all_wrong")
+PAIR_TAGS = ("unseparated", "only_names")
+CHECKS = (*VERDICTS, "disputed", "unchecked")
+OPENING_PAIR = ("KW", "BH")
+
+
+@dataclass(frozen=True)
+class ListedTweet:
+    key: str
+    id: str
+    text: str
+    gold: str
+    predicted: str
+    confidence: float | None
+    # In a comparison, what the other system said.
+    before: str | None
+    # Its tags, and what the judges say.
+    tags: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class TweetList:
+    """Selects among one system's rows."""
+
+    visit: Visit
+    address: Address
+    tweets: TweetSet
+    systems: Systems
+    system: System
+    judgements: Judgements
+
+    @cached_property
+    def correction(self) -> Correction:
+        return correct(self.system.evaluation, self.judgements)
+
+    def all_tags(self) -> dict[str, Mask]:
+        """With the tags that need the reference's nearest tweets."""
+        visit, upload = self.visit, self.tweets.upload
+        find, corpora = visit.site.workspace.neighbours, (self.tweets.corpus, visit.reference)
+        neighbours = visit.result("job_neighbours", find, visit.site.model, *corpora, of=upload)
+        return analysed(visit, tag_rows, self.system, neighbours)
+
+    def leaks(self) -> dict[str, Mask | None]:
+        """A mask for each of `LEAKS`, or None for one that cannot be told."""
+        corpora = self.tweets.corpus, self.visit.reference
+        copies = self.visit.result("job_analysis", find_duplicates, *corpora, of=self.tweets.upload)
+        found = vars(self.system.evaluation) | vars(copies)
+        return {name: found[name] for name in LEAKS}
+
+    @cached_property
+    def against(self) -> str:
+        """The system to compare with: the one asked for, or the latest other file, or the first."""
+        systems, system = self.systems, self.address.system
+        refused = systems.sources.keys() - systems.unrefused
+        others = [key for key in systems.names if key != system and key not in refused]
+        if self.address.against in others:
+            return self.address.against
+        latest = [key for key in others[::-1] if {key, system} <= systems.files.keys()]
+        return [*latest, *others, system][0]
+
+    def _changes(self) -> dict[str, Mask]:
+        systems = map(self.systems.open, self.systems.unrefused)
+        was, now = (
+            self.systems.open(self.against).evaluation.correct,
+            self.system.evaluation.correct,
+        )
+        right = np.any([system.evaluation.correct for system in systems], axis=0)
+        return {"fixed": now & ~was, "broken": was & ~now, "all_wrong": ~right}
+
+    @cached_property
+    def pair(self) -> tuple[str, str] | None:
+        """The address's pair, the selected cell's, the opening one, the most confused, or any."""
+        confusion = self.system.evaluation.confusion
+        gold, cell = confusion.gold_labels, self.address.cell
+        worst = [(pair.first, pair.second) for pair in confused_pairs(confusion)[:1]]
+        for pair in (self.address.pair, cell, OPENING_PAIR, *worst, gold[:2]):
+            if len(pair) == len(set(pair) & set(gold)) == 2:
+                return pair[0], pair[1]
+        return None
+
+    def reference_words(self) -> WordCounts:
+        return self.visit.result("job_words", WordCounts, self.visit.reference, of=None)
+
+    @cached_property
+    def pair_figures(self) -> PairFigures | None:
+        return self.pair and pair_figures(self.system.evaluation, self.reference_words(), self.pair)
+
+    def _pair_tags(self) -> dict[str, Mask]:
+        return {tag: getattr(self.pair_figures, tag) for tag in PAIR_TAGS if self.pair}
+
+    @cached_property
+    def pair_errors(self) -> list[Ints]:
+        """The selected errors of each direction."""
+        ways = (self.pair, self.pair[::-1]) if self.pair else ()
+        selection = replace(self.address.selection, outcome="all")
+        return [self.rows(replace(selection, gold=a, predicted=b)) for a, b in ways]
+
+    @cached_property
+    def selected(self) -> Ints:
+        """The rows that are listed."""
+        if self.address.view == "pair" and self.pair:
+            return np.concatenate(self.pair_errors)
+        return self.rows(self.address.selection)
+
+    def rows(self, selection: Selection) -> Ints:
+        masks: Mapping[str, Mask | None] = {**self.system.tags, **self.correction.masks}
+        for names, find in (
+            (BY_NEIGHBOURS, self.all_tags),
+            (LEAKS, self.leaks),
+            (PAIR_TAGS, self._pair_tags),
+            (CHANGES, self._changes),
+        ):
+            if set(names) & set(selection.tags):
+                masks = {**masks, **find()}
+        known = {name: mask for name, mask in masks.items() if mask is not None}
+        if absent := sorted(set(selection.tags) - set(known)):
+            t, key = self.visit.t, f"tag_{absent[0]}"
+            raise InputError(t("filter_absent", name=t(key) if t.has(key) else absent[0]))
+        coordinates = self._coordinates() if selection.lasso else None
+        return selection.rows(self.system.evaluation, known, coordinates)
+
+    def _coordinates(self) -> Floats:
+        """Each row's place on the map that the lasso was drawn on, or NaN if it has none."""
+        pair = tuple(self.address.lasso_on.split(","))
+        if len(pair) == 2 and all(code in self.tweets.corpus.labels for code in pair):
+            drawn = tweet_map(self.visit, self.tweets, "tsne", pair)
+        else:
+            method = next((m for m in METHODS if m == self.address.lasso_on), METHODS[0])
+            drawn = tweet_map(self.visit, self.tweets, method)
+        coordinates = np.full((len(self.tweets.corpus), 2), np.nan)
+        coordinates[drawn.rows] = drawn.points
+        return coordinates
+
+    def at(self, rows: Iterable[int], *, keyed: bool = True) -> list[ListedTweet]:
+        """Unless `keyed`, copies of one text share a key, which spares a long list a search."""
+        evaluation, corpus = self.system.evaluation, self.tweets.corpus
+        compares = self.address.view == "compare" or set(self.address.selection.tags) & {*CHANGES}
+        before = attempt(self.systems.open, self.against)[0] if compares else None
+        tags = self.system.tags | self.correction.masks
+        del tags["unchecked"]
+        confidence = evaluation.scores.confidence * evaluation.has_probabilities
+        return [
+            ListedTweet(
+                self.tweets.key_of(row) if keyed else corpus.keys[row],
+                corpus.ids[row],
+                corpus.texts[row],
+                str(evaluation.gold[row]),
+                str(evaluation.predicted[row]),
+                round(float(confidence[row]), 4) or None,
+                str(before.evaluation.predicted[row]) if before else None,
+                [tag for tag, mask in tags.items() if mask[row]],
+            )
+            for row in rows
+        ]
+
+    def table(self, rows: Ints) -> Iterator[dict[str, Any]]:
+        """The rows to download, each with the researcher's note."""
+        for tweet in self.at(rows.tolist(), keyed=False):
+            judged = self.judgements.get(tweet.key, ())
+            hidden = ("key",) if tweet.before else ("key", "before")
+            yield {name: value for name, value in vars(tweet).items() if name not in hidden} | {
+                "tags": " ".join(tag for tag in tweet.tags if tag not in CHECKS),
+                "verdict": " ".join(tag for tag in tweet.tags if tag in CHECKS),
+                "note": own_verdict(judged, tweet.gold, tweet.predicted)[1],
+            }
