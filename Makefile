@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 run: $(VENV)/.serve
 	$(BIN)/python app.py $(ARGS)
 
+# One process a core, each with one thread. The tests of a file stay together, as they share servers.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
