@@ -13,6 +13,7 @@ import typer
 import nadi_core
 from nadi_core.analysis.metrics import accuracy
 from nadi_core.data.reading import read_corpus
+from nadi_core.ensemble.variety import varieties
 from nadi_core.errors import NadiError
 from nadi_core.shares.pooling import pool_groups
 
@@ -30,13 +31,20 @@ def main(
     random = np.random.default_rng(0)
     group_gold = np.repeat(corpus.labels.codes, GROUPS_A_DIALECT)
     shuffled = [random.permutation(np.flatnonzero(gold == code)) for code in group_gold]
-    print("| Tweets a group | Accuracy | Mean confidence |\n|--:|--:|--:|")
+    print("| Tweets a group | Accuracy | Mean confidence | Given a country | That is right |")
+    print("|--:|--:|--:|--:|--:|")
     for size in SIZES:
         rows = [group[:size] for group in shuffled]
         names = [str(number) for number, group in enumerate(rows) for _ in group]
-        pooled = pool_groups(scores.take(np.concatenate(rows)), names, loaded.dev_scores)
+        chosen = np.concatenate(rows)
+        texts = [corpus.texts[row] for row in chosen]
+        pooled = pool_groups(scores.take(chosen), names, loaded.dev_scores, texts)
         right = accuracy(group_gold, pooled.predicted)
-        print(f"| {size} | {right:.1%} | {pooled.confidence.mean():.1%} |")
+        named = varieties(pooled).predicted
+        has_country = np.isin(named, loaded.labels.codes)
+        country_right = np.mean(named[has_country] == group_gold[has_country])
+        figures = right, pooled.confidence.mean(), has_country.mean(), country_right
+        print(f"| {size} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from nadi_core.ensemble.variety import varieties
 from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES
 from nadi_core.scores import Scores
@@ -58,3 +61,53 @@ def test_batches_give_what_the_whole_gives(world):
 def test_each_row_needs_a_group(world):
     with pytest.raises(InputError, match="3 rows but 2 group names"):
         pool_groups(world.draw({"EG": 3})[0], ["a", "b"])
+
+
+TWEET = "والله الدوام اليوم كان طويل كثير"
+LONG_TWEET = (
+    f"{TWEET} وبعدين رحت عالسوق اشتري شوية اغراض للدار "
+    "وما لقيت اشي من اللي بدي اياه لانه كل المحلات سكرت بكير"
+)
+
+
+def pooled_texts(model, texts):
+    return pool_groups(model.scores(texts), ["a"] * len(texts), model.dev_scores, texts)
+
+
+@pytest.mark.parametrize(
+    "copies",
+    [
+        [TWEET] * 5,
+        [TWEET, f"RT @a_1: {TWEET}", f"{TWEET}!! 😀 https://t.co/x", f"{TWEET} #يوم_طويل"],
+        [LONG_TWEET, f"RT @a_1: {LONG_TWEET[:100]}…"],
+        ["ezayak 3amel eh ya basha wa7ashteny", "RT @a_1: Ezayak 3amel eh, ya basha wa7ashteny!"],
+    ],
+    ids=["copies", "retweets", "cut-off retweet", "arabizi"],
+)
+def test_copies_and_retweets_count_once(model, copies):
+    alone = pooled_texts(model, copies[:1])
+    assert alone.answered.all()
+    assert pooled_texts(model, copies).probabilities == pytest.approx(alone.probabilities, abs=1e-5)
+
+
+def test_a_copy_is_known_in_a_later_batch_but_counts_in_another_group(world):
+    scores, _ = world.draw({"EG": 3})
+    evidence = GroupEvidence(world.labels, world.dev)
+    assert evidence.add(scores, "aab", [TWEET] * 3).tolist() == [True, False, True]
+    assert evidence.add(scores, "bca", [TWEET, TWEET, "هسا"]).tolist() == [False, True, True]
+
+
+def test_documents_that_open_alike_are_not_copies(world):
+    scores, _ = world.draw({"EG": 2})
+    texts = [f"{LONG_TWEET * 3} {ending}" for ending in ("اليوم", "بكرة")]
+    assert GroupEvidence(world.labels).add(scores, "aa", texts).all()
+
+
+def test_greetings_in_arabizi_do_not_add_up_to_a_country(model):
+    texts = ["sba7 el kheir", "marhaba", "ahlan wa sahlan", "inchallah khir", "el hamdoulilah"]
+    assert varieties(pooled_texts(model, texts)).predicted[0] not in COUNTRIES
+
+
+def test_pooled_scores_pick_their_answer_by_the_rule_of_their_rows(world):
+    scores = replace(world.draw({"EG": 2})[0], msa_apart=True)
+    assert pool_groups(scores, "aa").msa_apart
