@@ -1,78 +1,261 @@
-"""Reading a column of dates, in the forms that exports and spreadsheets write."""
+"""Reading a column of dates, with one order of day, month and year for the whole column.
+
+A cell is split into its day, its clock and its time zone. A column has few distinct days and
+clocks, so dateutil parses each of them only once.
+"""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from typing import Literal, Self, get_args
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
 
-from nadi_core.errors import InputError
+from nadi_core.data.messages import FileError, Message
+from nadi_core.data.old_dates import DateReader as DateReader
+from nadi_core.support.arrays import Ints
+from nadi_core.support.arrow import cell_texts, is_text, strings
 
-_DIGITS = str.maketrans("٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "0123456789" * 2, "\u200e\u200f")
-_DAY_AND_MONTH = r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b.*"
-_UNIX_TIME = r"1\d{9}(\d{3})?(\.\d+)?$"
-_TIME_COLUMN = re.compile(r"(?i)date|time|created|posted|published|تاريخ|وقت")
-# What a column must look like, and a format to try on it. The first that fits is taken.
-_FORMATS = (
-    (r"\w{3} \w{3} \d\d [\d:]{8} [+-]", "%a %b %d %H:%M:%S %z %Y"),
-    (r"\d{4}[/.-]\d\d?[/.-]\d|(19|20)\d{6}$", "ISO8601"),
-    (r"\d\d?/\d{4}$", "%m/%Y"),
-    (r"\d{4}[/.-]\d\d?[/.-]\d|(\d\d?[ -])?[A-Za-z]{3}.*\b\d{4}\b", "mixed"),
+DateOrder = Literal["dmy", "mdy", "ymd"]
+# The hour of a row that has no date. NumPy holds an absent time as this number too.
+NO_DATE = int(np.iinfo(np.int64).min)
+
+_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+# A cell's day or hour since 1970 under each of the orders.
+_Readings = tuple[int, ...]
+_NO_READINGS: _Readings = (NO_DATE,) * len(_ORDERS)
+_EPOCH = datetime(1970, 1, 1)
+_EXCEL_DAYS_AT_EPOCH = 25_569
+
+_PLAIN_LETTERS = str.maketrans(
+    "٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹أإآ،\xa0\u202f", "0123456789" * 2 + "ااا,  ", "\u200e\u200f\u061c\u064b"
 )
+# Each month as it is called in Egypt and the Gulf, in the Levant and Iraq, and in the Maghreb.
+_ENGLISH_OF_ARABIC = {
+    "Jan": "يناير|كانون الثاني|جانفي",
+    "Feb": "فبراير|شباط|فيفري",
+    "Mar": "مارس|اذار",
+    "Apr": "ابريل|نيسان|افريل",
+    "May": "مايو|ايار|ماي",
+    "Jun": "يوني[وةه]|حزيران|جوان",
+    "Jul": "يولي[وةه]|تموز|يوليوز|جويلي[ةه]",
+    "Aug": "اغسطس|اب|غشت|اوت",
+    "Sep": "سبتمبر|ايلول|شتنبر",
+    "Oct": "اكتوبر|تشرين الاول",
+    "Nov": "نوفمبر|تشرين الثاني|نونبر",
+    "Dec": "ديسمبر|كانون الاول|دجنبر",
+    "": "السبت|الاحد|الاثنين|الثلاثاء|الاربعاء|الخميس|الجمعة|الساعة|في|م",
+}
+_CLOCK = re.compile(
+    # A dot stands for the colon only after the day, as a day may be written with dots too.
+    r"(?:(?:^|[T\s,])(?=\d\d?:)|(?<=\d),?\s+)(\d\d?)[:.](\d\d)(?:[:.]\d\d)?(?![\d.])"
+    r"\s*(?:([AP])\.?\s?M\b\.?|(ص|صباحا|م|مساءا?)\b)?"
+    r"\s*(?:Z\b|(?:GMT|UTC)?\s?([+-])(\d\d?)(?::?(\d\d))?\b|[A-Z]{1,3}T\b|UTC)?(?:\s*\(.*\))?",
+    re.IGNORECASE,
+)
+# Eight digits are a date without its separators.
+_NUMBER = re.compile(r"(?:\d{5}|\d{9,19})(?:[.,]\d+)?")
+# Under another name, such a number may be an id or a count.
+_NAME_OF_TIMES = re.compile(
+    r"(?i)date|time|day|when|created|posted|published|utc|_at$|^ts$|تاريخ|وقت|يوم"
+)
+# Two orders both fit unless one reads this many times more of the cells that the other cannot.
+_CLEAR_MAJORITY = 10
 
-_to_dates = partial(pd.to_datetime, errors="coerce", utc=True)
+
+class DateOrderError(FileError):
+    """A column whose dates, such as 01/02/2025, can be read in more than one order."""
+
+    @property
+    def orders(self) -> list[str]:
+        return self.choices
 
 
-@dataclass(frozen=True)
-class DateReader:
-    """Reads all of a column's dates in the one way that its first cells show."""
+class DateColumn:
+    """A column of dates that is read a chunk at a time, and whose order is settled at the end.
 
-    column: str
-    parse: Callable[[pd.Series], pd.Series]
-    # True if dates such as 01/02/2024 could be read either way, and are read day first.
-    guessed_order: bool = False
+    `add` gives each row a key, and `hours` gives each key its hour. Memory grows only with the
+    number of distinct hours.
+
+    Example:
+        >>> dates = DateColumn("date")
+        >>> keys = dates.add(["01/02/2025 08:30", "01/13/2025"])
+        >>> dates.hours()[keys].astype("datetime64[h]").astype(str).tolist()
+        ['2025-01-02T08', '2025-01-13T00']
+    """
+
+    def __init__(self, name: str, order: DateOrder | None = None, *, expected: bool = False):
+        """Plain numbers are Unix times or Excel's days if the name says so, or if `expected`."""
+        self.name, self._order = name, order
+        self._numbers = expected or order is not None or bool(_NAME_OF_TIMES.search(name))
+        self._keys: dict[_Readings, int] = {_NO_READINGS: 0}
+        # For each key, the number of filled cells that have it, and the first of those.
+        self._counts = Counter[int]()
+        self._examples: dict[int, str] = {}
 
     @classmethod
-    def of(cls, column: str, cells: Sequence[str]) -> "DateReader | None":
-        """None if the cells are not dates."""
-        filled = pd.Series([cell for cell in cells if cell]).str.translate(_DIGITS)
-        first = filled.head(200)
+    def of(
+        cls,
+        name: str,
+        first_cells: Sequence[str] | pa.Array,
+        order: DateOrder | None = None,
+        *,
+        expected: bool = False,
+    ) -> Self | None:
+        """Return a new column if most of the filled `first_cells` are dates, or else None."""
+        trial = cls(name, order, expected=expected)
+        trial.add(first_cells)
+        are_dates = 2 * trial._counts[0] < trial._counts.total()
+        return cls(name, order, expected=expected) if are_dates else None
 
-        def mostly(pattern: str) -> bool:
-            return bool(first.str.match(pattern).mean() > 0.9)
+    def add(self, cells: Sequence[str] | pa.Array) -> Ints:
+        """Return a key for each cell. Cells with one key have one hour, whatever the order."""
+        if not isinstance(cells, pa.Array):
+            cells = strings(cells)
+        elif pa.types.is_timestamp(cells.type):
+            cells = cells.cast(pa.timestamp(cells.type.unit)).cast(pa.string())
+        elif not is_text(cells) or cells.null_count:
+            cells = strings(cell_texts(cells))
+        # Without their seconds, far fewer cells are distinct.
+        coded = pc.replace_substring_regex(cells, r"(\d:\d\d):\d\d(?:[.,]\d+)?", r"\1")
+        coded = coded.dictionary_encode(null_encoding="encode")
+        positions = np.from_dlpack(coded.indices)
+        keys = []
+        for cell, count in zip(cell_texts(coded.dictionary), np.bincount(positions), strict=True):
+            keys.append(key := self._keys.setdefault(self._hours_of(cell), len(self._keys)))
+            if cell.strip():
+                self._counts[key] += int(count)
+                self._examples.setdefault(key, cell)
+        return np.array(keys, np.int64)[positions]
 
-        if mostly(_DAY_AND_MONTH):
-            one, two = filled.str.extract(_DAY_AND_MONTH)[[0, 1]].astype(float).max()
-            order = r"\3-\1-\2" if two > 12 else r"\3-\2-\1"
-            return cls(column, partial(_reordered, order=order), bool(max(one, two) <= 12))
-        if mostly(_UNIX_TIME) and _TIME_COLUMN.search(column):
-            unit = "ms" if pd.to_numeric(filled, errors="coerce").median() > 1e11 else "s"
-            return cls(column, lambda c: _to_dates(pd.to_numeric(c, errors="coerce"), unit=unit))
-        for pattern, format_ in _FORMATS:
-            if mostly(pattern) and _to_dates(first, format=format_).notna().mean() > 0.9:
-                return cls(column, partial(_to_dates, format=format_))
-        return None
+    def hours(self, *, provisional: bool = False) -> Ints:
+        """Return each key's hour since 1970, in UTC where a zone is named, or else `NO_DATE`.
 
-    def hours(self, cells: Sequence[str]) -> Any:
-        """Each cell's hour since 1970, in UTC where it names a zone.
-
-        A few may be empty or no dates, and get the least integer, as NumPy holds an absent time.
+        Raises:
+            DateOrderError: More than one order fits. With `provisional`, the first is taken.
         """
-        places, distinct = pd.factorize(pd.Series(cells, dtype=str))
-        dates = self.parse(pd.Series(distinct).str.translate(_DIGITS))
-        unread = (dates.isna() & (distinct != "")).to_numpy()
-        if unread[places].sum() > max(len(cells) / 10, 5):
-            raise InputError(
-                f"The column {self.column} starts with dates, but {distinct[unread][0]!r} and "
-                "others are not dates of that form. Write them all as 2024-01-31."
+        readings, orders = self._readings(), self._fitting_orders()
+        if len(orders) > 1 and not provisional:
+            first, second = (readings[order] for order in orders[:2])
+            example = self._examples[int((first != second).argmax())]
+            raise DateOrderError(
+                "which_date_order", "date_order", orders, column=self.name, value=example
             )
-        hours = dates.dt.tz_localize(None).to_numpy().astype("datetime64[h]")
-        return hours.astype(np.int64)[places]
+        return readings[orders[0]]
+
+    @property
+    def unreadable(self) -> int:
+        """The number of filled cells that are no date in the column's order."""
+        return sum(self._counts[key] for key in self._unreadable_keys())
+
+    def notes(self) -> list[Message]:
+        """Return what the user should know: the order that was found, and what was unreadable."""
+        notes = []
+        if self._order is None and any(len(set(readings)) > 1 for readings in self._keys):
+            order = Message(self._fitting_orders()[0])
+            notes.append(Message("date_order", column=self.name, order=order))
+        if keys := self._unreadable_keys():
+            values = {"value": self._examples[keys[0]][:60], "count": self.unreadable}
+            notes.append(Message("unreadable_dates", column=self.name, **values))
+        return notes
+
+    def _unreadable_keys(self) -> list[int]:
+        hours = self.hours(provisional=True)
+        return [key for key in self._examples if hours[key] == NO_DATE]
+
+    def _readings(self) -> dict[DateOrder, Ints]:
+        return dict(zip(_ORDERS, np.array(list(self._keys), np.int64).T, strict=True))
+
+    def _fitting_orders(self) -> list[DateOrder]:
+        """Return the order that reads the most cells, and then any real rival that it has."""
+        if self._order:
+            return [self._order]
+        hours, counts = self._readings(), np.array([self._counts[k] for k in self._keys.values()])
+        is_read = {order: hours[order] != NO_DATE for order in _ORDERS}
+        best = max(_ORDERS, key=lambda order: counts[is_read[order]].sum())
+
+        def is_rival(order: DateOrder) -> bool:
+            ours = counts[is_read[best] & ~is_read[order]].sum()
+            theirs = counts[is_read[order] & ~is_read[best]].sum()
+            if ours > _CLEAR_MAJORITY * theirs or (hours[order] == hours[best]).all():
+                return False
+            # Almost any dd/mm/yy is a valid yy/mm/dd too, but then its days pass for years.
+            spans = [np.ptp(hours[each][is_read[each]]) for each in (order, best)]
+            return order != "ymd" or bool(spans[0] < spans[1])
+
+        return [best, *filter(is_rival, _ORDERS)]
+
+    def _hours_of(self, cell: str) -> _Readings:
+        cell = (cell if cell.isascii() else cell.translate(_PLAIN_LETTERS)).strip()
+        if self._numbers and _NUMBER.fullmatch(cell):
+            return (_hour_of_number(float(cell.replace(",", "."))),) * len(_ORDERS)
+        hour: int | None = 0
+        if len(cell) < 100 and (clock := _CLOCK.search(cell)):
+            cell, hour = f"{cell[: clock.start()]} {cell[clock.end() :]}", _hour(*clock.groups())
+        if hour is None or len(cell) >= 100:
+            return _NO_READINGS
+        return tuple(day if day == NO_DATE else 24 * day + hour for day in _days(cell))
 
 
-def _reordered(cells: pd.Series, order: str) -> pd.Series:
-    days = cells.str.replace(_DAY_AND_MONTH, order, regex=True)
-    return _to_dates(days.str.replace(r"^(\d\d-)", r"20\1", regex=True), format="%Y-%m-%d")
+def _hour_of_number(number: float) -> int:
+    """Read Excel's count of days, or a Unix time in seconds or in any thousandth part of one."""
+    if 20_000 < number < 80_000:
+        return round((number - _EXCEL_DAYS_AT_EPOCH) * 86_400) // 3600
+    while number > 1e11:
+        number /= 1000
+    return int(number // 3600) if 1e8 < number < 4e9 else NO_DATE
+
+
+@lru_cache(maxsize=8192)
+def _hour(*parts: str | None) -> int | None:
+    """Return the hours from midnight to a clock, less its zone. None if there is no such time."""
+    hours, minutes, half, arabic_half, sign, zone_hours, zone_minutes = parts
+    half = half or (arabic_half and ("A" if arabic_half.startswith("ص") else "P"))
+    try:
+        clock = parser.parse(f"{hours}:{minutes} {half or ''}")
+    except ValueError:
+        return None
+    # dateutil would read the zone of `GMT+0300` with its sign reversed.
+    ahead = (60 * int(zone_hours or 0) + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
+    return (60 * clock.hour + clock.minute - ahead) // 60
+
+
+@lru_cache(maxsize=8192)
+def _days(text: str) -> _Readings:
+    """Return the days from 1970 to a date, under each order."""
+    for english, arabic in () if text.isascii() else _ENGLISH_OF_ARABIC.items():
+        text = re.sub(rf"(?<![^\W\d])(?:{arabic})(?![^\W\d])", f" {english} ", text)
+    text = re.sub(r"(?i)\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at)\b|[·,]", " ", text)
+    text = text.strip(" -")
+    if re.fullmatch(r"\d\d?[/.-]\d{4}", text):
+        return (_day("1/" + re.sub(r"\D", "/", text), "dmy"),) * len(_ORDERS)
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1/\2/\3", text)
+    if numbers := re.fullmatch(r"(\d{1,4}) ?[/.-] ?(\d\d?) ?[/.-] ?(\d{1,4})\.?", text):
+        orders = ("ymd",) * len(_ORDERS) if len(numbers[1]) == 4 else _ORDERS
+        return tuple(_day("/".join(numbers.groups()), order) for order in orders)
+    if any(map(parser.parserinfo().month, re.findall("[A-Za-z]+", text))):
+        # A date with no year gets the year 4, a leap year that is then out of range.
+        with suppress(ValueError, OverflowError):
+            day = parser.parse(text, default=datetime(4, 1, 1), ignoretz=True)
+            return (_days_since_epoch(day),) * len(_ORDERS)
+    return _NO_READINGS
+
+
+def _day(numbers: str, order: str) -> int:
+    """Read three numbers in exactly this order. dateutil would swap those that do not fit it."""
+    format_ = "/".join(f"%{part}" for part in order)
+    for year in ("y", "Y"):
+        with suppress(ValueError):
+            return _days_since_epoch(datetime.strptime(numbers, format_.replace("y", year)))
+    return NO_DATE
+
+
+def _days_since_epoch(day: datetime) -> int:
+    # This also keeps a year of the Hijri calendar from passing as one of the Middle Ages.
+    return (day - _EPOCH).days if 1900 <= day.year < 2100 else NO_DATE

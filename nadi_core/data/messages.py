@@ -1,4 +1,4 @@
-"""The reader's notes and refusals, as a kind and its values, so that a page can translate them."""
+"""Notes and refusals as a kind and its values, so that a page can show them in Arabic too."""
 
 import tomllib
 from collections.abc import Sequence
@@ -8,17 +8,23 @@ from typing import Any, Literal, Self
 
 from nadi_core.errors import InputError
 
-Option = Literal["sheet", "text", "id", "label", "prediction"]
+Option = Literal["sheet", "text", "id", "label", "prediction", "date_order"]
+_FLAGS = {"sheet": "--sheet", "date_order": "--date-order"}
 _MOST_LISTED = 30
 
 
 @cache
 def _templates() -> dict[str, dict[str, str]]:
-    return tomllib.loads((files("nadi_core") / "resources/file_messages.toml").read_text("utf-8"))
+    """Return the English and Arabic wording of every kind, from resources/*_messages.toml."""
+    templates: dict[str, dict[str, str]] = {}
+    for file in (files("nadi_core") / "resources").iterdir():
+        if file.name.endswith("_messages.toml"):
+            templates |= tomllib.loads(file.read_text("utf-8"))
+    return templates
 
 
 class Message(str):
-    """An English sentence that remembers its `kind`, a key of resources/file_messages.toml."""
+    """An English sentence that remembers its `kind`, a key of a resources/*_messages.toml."""
 
     kind: str
     values: dict[str, Any]
@@ -33,28 +39,35 @@ class Message(str):
 
 
 class FileError(InputError):
-    """A refused file. Where a choice would mend it, `option` is the field of `Columns` to set."""
+    """A refused file. If a choice would mend it, `option` names the choice, among `choices`."""
 
     def __init__(
         self, kind: str, option: Option | None = None, choices: Sequence[str] = (), **values: Any
     ) -> None:
         self.kind, self.option, self.choices, self.values = kind, option, list(choices), values
-        flag = "--sheet" if option == "sheet" else f"--{option}-column"
-        super().__init__(self.reason() + (f" Name one with {flag}." if option else ""))
+        advice = f" Name one with {_FLAGS.get(option, f'--{option}-column')}." if option else ""
+        super().__init__(self.reason() + advice)
 
     def reason(self, language: str = "en") -> str:
-        """The cause in `en` or `ar`, without the command's flag."""
-        listed = [*self.choices[:_MOST_LISTED], *["…"] * (len(self.choices) > _MOST_LISTED)]
-        return translated(Message(self.kind, choices=", ".join(listed), **self.values), language)
+        """Return the cause in `en` or `ar`, without the command's flag."""
+        message = Message(self.kind, choices=listed(self.choices), **self.values)
+        return translated(message, language)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(FileError, self.kind, self.option, self.choices, **self.values), ()
+        return partial(type(self), self.kind, self.option, self.choices, **self.values), ()
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names with commas, and cut a long list short."""
+    return ", ".join([*names[:_MOST_LISTED], *["…"] * (len(names) > _MOST_LISTED)])
 
 
 def translated(said: object, language: str) -> str:
-    """A note or an error in `en` or `ar`. One that is not the reader's stays as it is."""
+    """Return a note or an error in `en` or `ar`. One that holds no `Message` stays as it is."""
     if isinstance(said, FileError):
         return said.reason(language)
+    if isinstance(said, Exception) and said.args and isinstance(said.args[0], Message):
+        said = said.args[0]
     if not isinstance(said, Message):
         return str(said)
     values = {
