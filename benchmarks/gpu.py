@@ -17,7 +17,8 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.support.arrays import Ints
 from nadi_core.training.job import Job, read_settings
-from nadi_core.training.loop import Examples, train
+from nadi_core.training.loop.epochs import train
+from nadi_core.training.loop.examples import Examples
 from nadi_core.training.recipes import read_recipe
 from nadi_core.training.trainers.fine_tuning import EncoderSettings, untrained_encoder
 

@@ -22,10 +22,10 @@ from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError, ModelError, NadiError
 from nadi_core.training.assembly import cross_validated_f1
 from nadi_core.training.distributed import console, is_main
+from nadi_core.training.ensembling.search import Search, chooser
 from nadi_core.training.member_store import MemberStore
 from nadi_core.training.recipes import MemberRecipe, Recipe, read_recipe, with_overrides
 from nadi_core.training.runner import pooled_scores, train_members
-from nadi_core.training.search import Search, chooser
 from nadi_core.training.stages import TrainingData
 
 # What was trained, our figure, and the paper's.

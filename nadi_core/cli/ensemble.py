@@ -40,8 +40,8 @@ def ensemble(
 ) -> None:
     """Join models into one, over the labels that they share."""
     from nadi_core.model.storage import require_free, save_model
-    from nadi_core.training.joining import join_models
-    from nadi_core.training.search import Search
+    from nadi_core.training.ensembling.joining import join_models
+    from nadi_core.training.ensembling.search import Search
 
     require_free(out, overwrite=overwrite)
     models = [

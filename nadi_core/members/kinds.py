@@ -32,6 +32,9 @@ class Kind:
     to_train: tuple[str, ...] = ()
     # For a kind that wraps other members: its JSON file, which gives the `kind` of each.
     index: str | None = None
+    # Raise this with any change that gives other weights from the same settings, data and seed.
+    # Members and checkpoints of another version are then trained afresh, and not reused.
+    version: int = 1
 
 
 KINDS = {

@@ -1,19 +1,21 @@
-"""A trial of a recipe in minutes, to learn before a long run that a member would fail."""
+"""`nadi train --check`: a trial of a recipe in minutes, to find a failure before a long run.
+
+Each member is trained for one epoch on a small sample, and is then resumed for a second. The sample
+includes the longest rows, which need the most memory. The second epoch gives the pace.
+"""
 
 import gc
+import json
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from nadi_core.corpus import Corpus
 from nadi_core.errors import ModelError, NadiError
-from nadi_core.support.arrays import Ints
 from nadi_core.support.atomic import scratch_folder
 from nadi_core.training.distributed import (
     console,
@@ -22,74 +24,27 @@ from nadi_core.training.distributed import (
     process_count,
     wait_for_all,
 )
-from nadi_core.training.job import Plan
-from nadi_core.training.member_store import FinishedMember, MemberStore
+from nadi_core.training.job import CHECKPOINT_FILE, METRICS_LOG, Plan
+from nadi_core.training.member_store import MemberStore
 from nadi_core.training.recipes import MemberRecipe, Recipe
 from nadi_core.training.stages import TrainingData
 
-TRIAL_EPOCHS = 2
-_STEPS = 10
-# For a member that does not train in batches.
-_ROWS = 2000
+# The size of the sample: in batches, or in rows for a member that does not train in batches.
+_SAMPLE_BATCHES = 10
+_SAMPLE_ROWS = 2000
 
-
-class _StopAndResumeError(Exception):
-    """Stands in for a kill."""
-
-
-@dataclass
-class Trial:
-    """While one is set in `TRIAL`, the training loop runs two short epochs and reports here.
-
-    The first epoch is the longest rows, for the peak of memory, and is followed by a stop. The
-    second is ordinary rows after resuming, for the pace.
-    """
-
-    # How many times larger the real data is: each stage by its name, all stages, and dev.
-    stage_scales: Mapping[str, float]
-    scale: float
-    dev_scale: float
-    # The time that all real epochs would take, and that the timed ones took since the last stop.
-    projected: float = 0.0
-    timed: float = 0.0
-    stopped: set[Path] = field(default_factory=set)
-    _share_run: float = 1.0
-
-    def batches(self, epoch: int, batches: Sequence[Ints], lengths: Ints) -> list[Ints]:
-        *ordinary, _ = sorted(batches, key=lambda rows: lengths[rows].max())
-        longest = np.argsort(lengths)[-max(map(len, batches)) :]
-        # The optimiser's state is only there from the second step on.
-        chosen: list[Ints] = ordinary if epoch and ordinary else [longest, longest]
-        self._share_run = len(chosen) / len(batches)
-        return chosen
-
-    def epoch_ended(
-        self, epoch: int, folder: Path, title: str, epochs: int, train: float, dev: float
-    ) -> None:
-        """`train` and `dev` are seconds, and `epochs` is how many the real run has."""
-        if epoch == TRIAL_EPOCHS:
-            scale = self.stage_scales.get(title, self.scale) / self._share_run
-            self.projected += epochs * (train * scale + dev * self.dev_scale)
-            self.timed += train + dev
-        elif folder in self.stopped:
-            raise ModelError("It did not resume from its checkpoint.")
-        else:
-            self.stopped.add(folder)
-            self.timed = 0
-            raise _StopAndResumeError
-
-
-TRIAL: ContextVar[Trial | None] = ContextVar("trial", default=None)
+# For the folder of each run of the training loop, the figures of each of its epochs.
+_Logs = dict[Path, list[dict[str, float]]]
 
 
 @dataclass(frozen=True)
 class CheckResult:
-    """What the trial found of some members that differ only in their seeds. Sizes are in bytes."""
+    """What the trial found for a group of members that differ only in their seeds."""
 
     name: str
     runs: int
     failure: str | None = None
-    # Of one run.
+    # Estimates for one of the members. Sizes are in bytes.
     seconds: float = 0.0
     disk: int = 0
     gpu_memory: int | None = None
@@ -107,9 +62,9 @@ def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[CheckR
         result = CheckResult(", ".join(m.name for m in members), sum(len(m.seeds) for m in members))
         console().print(f"[{number}/{len(alike)}] {result.name}")
         with only_in_main(scratch_folder(place)) as scratch:
-            store = MemberStore(from_main(scratch or place))
+            folder = from_main(scratch or place)
             try:
-                result = _try(result, members[0], plans[members[0].name], store)
+                result = _try(result, members[0], plans[members[0].name], folder)
             except Exception as error:
                 # The other processes could not know, and would wait for this one.
                 if process_count() > 1:
@@ -121,46 +76,71 @@ def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[CheckR
     return results
 
 
-def _try(result: CheckResult, member: MemberRecipe, plan: Plan, store: MemberStore) -> CheckResult:
+def _try(result: CheckResult, member: MemberRecipe, plan: Plan, folder: Path) -> CheckResult:
+    """Train one member on a sample of `plan`, resume it, and return `result` with its costs."""
     batch = member.all_settings.get("batch_size", 0)
-    rows = _STEPS * batch or _ROWS
-    stages = [_sample(stage, rows, batch, f"stage {n}") for n, stage in enumerate(plan.stages, 1)]
-    small = Plan(tuple(stages), _sample(plan.dev, rows // 2, 0, plan.dev.name), plan.labels)
-    trial = Trial(
-        {few.name: len(full) / len(few) for few, full in zip(stages, plan.stages, strict=True)},
-        sum(map(len, plan.stages)) / len(small.train),
-        len(plan.dev) / len(small.dev),
-    )
+    rows = _SAMPLE_BATCHES * batch or _SAMPLE_ROWS
+    stages = tuple(_sample(stage, rows, longest=batch) for stage in plan.stages)
+    sample = Plan(stages, _sample(plan.dev, rows // 2, longest=0), plan.labels)
     _gpu_peak()
-    finished: FinishedMember | None = None
-    token = TRIAL.set(trial)
-    try:
-        while finished is None:
-            gc.collect()
-            started = time.perf_counter()
-            with suppress(_StopAndResumeError):
-                finished = store.get(member.kind, member.settings, small, member.seeds[0])
-    finally:
-        TRIAL.reset(token)
-    if not np.isfinite(finished.dev_logits).all():
+    logs: _Logs = {}
+    for epoch in (1, 2):
+        gc.collect()
+        started, earlier = time.perf_counter(), logs
+        store = MemberStore(folder, stop_after_epoch=epoch)
+        trained = store.get(member.kind, member.settings, sample, member.seeds[0])
+        elapsed, logs = time.perf_counter() - started, _read_logs(folder)
+        # The figures include timings, so an epoch that was run again would have other figures.
+        if any(logs[run][0] != epochs[0] for run, epochs in earlier.items()):
+            raise ModelError("It did not resume from its checkpoint.")
+        if not logs:
+            # This kind learns in one pass, so there is nothing to resume.
+            break
+    if not np.isfinite(trained.dev_logits).all():
         raise ModelError("Once saved and opened again, it gives scores that are not numbers.")
-    # Outside the loop, a network mostly loads and saves, which takes as long on any data.
-    rest = (time.perf_counter() - started - trial.timed) * (1 if trial.stopped else trial.scale)
-    disk = sum(path.stat().st_size for path in finished.folder.rglob("*"))
-    return replace(result, seconds=trial.projected + rest, disk=disk, gpu_memory=_gpu_peak())
+    return replace(
+        result,
+        seconds=_full_run_seconds(plan, sample, logs, elapsed),
+        disk=sum(path.stat().st_size for path in trained.folder.rglob("*")),
+        gpu_memory=_gpu_peak(),
+    )
 
 
-def _sample(corpus: Corpus, rows: int, longest: int, name: str) -> Corpus:
-    """About `rows` random rows with every label among them, and the `longest` ones."""
+def _read_logs(folder: Path) -> _Logs:
+    runs = [checkpoint.parent for checkpoint in folder.rglob(CHECKPOINT_FILE)]
+    texts = {run: (run / METRICS_LOG).read_text("utf-8") for run in runs}
+    return {run: list(map(json.loads, text.splitlines())) for run, text in texts.items()}
+
+
+def _full_run_seconds(plan: Plan, sample: Plan, logs: _Logs, elapsed: float) -> float:
+    """Estimate the time to train on `plan`, given that the last call on `sample` took `elapsed`."""
+    scale, dev_scale = len(plan.train) / len(sample.train), len(plan.dev) / len(sample.dev)
+    if not logs:
+        return elapsed * scale
+    # A transformer has a folder for each stage, and trains its head on the last stage.
+    ratios = [len(full) / len(few) for full, few in zip(plan.stages, sample.stages, strict=True)]
+    scales = {f"stage-{n}": ratio for n, ratio in enumerate(ratios, 1)} | {"head": ratios[-1]}
+    # Outside its epochs a network mostly loads and saves, which takes as long on any data.
+    total = elapsed
+    for run, (*_, last) in logs.items():
+        train, dev = last["train_seconds"], last["dev_seconds"]
+        total += last["epochs"] * (train * scales.get(run.name, scale) + dev * dev_scale)
+        if last["epoch"] == 2:
+            total -= train + dev
+    return total
+
+
+def _sample(corpus: Corpus, rows: int, longest: int) -> Corpus:
+    """Return about `rows` random rows with every label among them, and the `longest` ones."""
     order = np.random.default_rng(0).permutation(len(corpus))
     one_a_label = order[np.unique(corpus.gold_array[order], return_index=True)[1]]
     by_length = np.argsort([-len(text) for text in corpus.texts])
     chosen = np.concatenate([order[:rows], one_a_label, by_length[:longest]])
-    return replace(corpus.take(np.unique(chosen)), name=name)
+    return corpus.take(np.unique(chosen))
 
 
 def _gpu_peak() -> int | None:
-    """The most CUDA memory that torch has held since the last call; None if it uses none."""
+    """Return the most CUDA memory that torch has held since the last call, if it uses any."""
     torch = sys.modules.get("torch")
     if torch is None or not torch.cuda.is_initialized():
         return None
@@ -174,7 +154,7 @@ def _gpu_peak() -> int | None:
 
 
 def check_report(results: Sequence[CheckResult]) -> str:
-    """A line for each member, and the totals if all of them passed."""
+    """Return a line for each member, and the totals if all of them passed."""
     lines = []
     for each in results:
         if each.failure:

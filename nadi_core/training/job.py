@@ -1,10 +1,10 @@
 """What a member is trained from: its data, its settings, and a folder to work in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -15,81 +15,99 @@ from nadi_core.members.kinds import fit_function
 from nadi_core.support.arrays import Ints, Mask
 from nadi_core.support.validation import checked
 
-if TYPE_CHECKING:
-    from nadi_core.training.member_store import MemberStore
-
-# Each run of the training loop leaves a file of this name, with a line of JSON an epoch.
+# Each run of the training loop leaves these two files in its folder: its latest state, and a line
+# of JSON for each epoch.
+CHECKPOINT_FILE = "latest.safetensors"
 METRICS_LOG = "metrics.jsonl"
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """What one member trains on and is judged on.
+    """The data that one member is trained on and judged on.
 
-    Every gold label is in `labels`, and no dev row is in a stage. A member that learns in one pass
-    trains on `train`, and the others on each stage in turn.
+    A member that can learn in stages is trained on each of `stages` in turn, and any other on
+    `train`, which is all of them together. Every gold label in them is one of `labels`, and they
+    hold no row of `dev`.
+
+    `corpora` has the same rows as `train`, in the same order, but divided by where they came from
+    and with their original labels. An original label may be a region, such as the Gulf, where
+    `train` has a guess at the country.
+
+    A *main* corpus is one that has more than half of the labels, and any other is a *side* corpus.
+    The difference matters because in a side corpus, such as a set of Moroccan headlines, the kind
+    of text may be all that sets a label apart.
     """
 
     stages: tuple[Corpus, ...]
     dev: Corpus
     labels: LabelSpace
     _: KW_ONLY
-    # The rows of `train` corpus by corpus, with their gold as it was given, which may be a region.
     corpora: tuple[Corpus, ...] = ()
 
     @cached_property
     def train(self) -> Corpus:
+        """All the training rows."""
         return Corpus.join(self.stages)
 
     @cached_property
-    def given(self) -> Corpus:
+    def original(self) -> Corpus:
+        """All the training rows with their original labels, which may include regions."""
         return Corpus.join(self.corpora) if self.corpora else self.train
 
     @cached_property
-    def right(self) -> Mask:
-        """`given.labels` by `labels`: a label stands for itself, and a region for its countries."""
-        own = self.labels.columns(self.given.labels)[:, None]
-        itself = own == np.arange(len(self.labels))
-        return np.where(own >= 0, itself, self.labels.right_for(self.given.labels))
+    def original_gold(self) -> Ints:
+        """For each training row, the position of its original label in `original.labels`."""
+        return self.original.labels.columns(self.original.require_gold())
 
     @cached_property
-    def given_gold(self) -> Ints:
-        """Each training row's place in `given.labels`."""
-        return self.given.labels.columns(self.given.require_gold())
+    def accepted_answers(self) -> Mask:
+        """Which answers are right for each original label: (original labels, `labels`).
+
+        A country accepts only itself, and a region accepts each of its countries.
+        """
+        own = self.labels.columns(self.original.labels)[:, None]
+        itself = own == np.arange(len(self.labels))
+        return np.where(own >= 0, itself, self.labels.right_for(self.original.labels))
 
     @cached_property
     def corpus_of_row(self) -> Ints:
+        """For each training row, the position of its corpus in `corpora`."""
         sizes = [len(corpus) for corpus in self.corpora or [self.train]]
         return np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
-    def broad(self) -> Mask:
-        """The rows of corpora that hold most of the labels; all rows if none does.
-
-        In the other corpora, what sets a label apart may be only the kind of text.
-        """
-        counts = np.array(
+    def in_main_corpus(self) -> Mask:
+        """For each training row, whether it is in a main corpus. With no main corpus, all are."""
+        label_counts = np.array(
             [len(set(c.labels) & set(self.labels)) for c in self.corpora or [self.train]]
         )
-        most = 2 * counts > len(self.labels)
-        return np.asarray((most | ~most.any())[self.corpus_of_row])
+        is_main = 2 * label_counts > len(self.labels)
+        return np.asarray((is_main | ~is_main.any())[self.corpus_of_row])
 
     @cached_property
-    def core(self) -> Mask:
-        """The `broad` rows, and those of any label that they lack, but none labelled by region."""
-        gold = self.labels.columns(self.given.require_gold())
-        return np.asarray((gold >= 0) & (self.broad | ~np.isin(gold, gold[self.broad])))
+    def is_primary(self) -> Mask:
+        """For each training row, whether it is among the best evidence that its label has.
+
+        Those are the rows of the main corpora and, for a label that the main corpora lack, the
+        rows of the side corpora. A row that is labelled by region is never primary.
+        """
+        gold = self.labels.columns(self.original.require_gold())
+        only_in_side = ~np.isin(gold, gold[self.in_main_corpus])
+        return np.asarray((gold >= 0) & (self.in_main_corpus | only_in_side))
 
 
 @dataclass(frozen=True, eq=False)
 class Job(Plan):
-    """What a kind's `fit(job, settings)` is given."""
+    """What a kind's `fit(job, settings)` is given: a plan, and how to carry it out."""
 
-    # This member's own folder for checkpoints and logs. What it holds is resumed from.
+    # This member's own folder for checkpoints and logs. Training resumes from what it holds.
     work_dir: Path
     seed: int = 0
-    # Where to get another member that this one builds on.
-    store: "MemberStore | None" = None
+    # If set, each run of the training loop ends after this epoch, and can be resumed later.
+    stop_after_epoch: int | None = None
+    # Given a kind and its settings, returns that member trained on the same plan and seed. With
+    # this, members that build on the same one share it.
+    shared_member: Callable[[str, Mapping[str, Any]], Member] | None = None
 
 
 def fit_member(kind: str, settings: Mapping[str, Any], job: Job) -> Member:
@@ -99,11 +117,12 @@ def fit_member(kind: str, settings: Mapping[str, Any], job: Job) -> Member:
 
 
 def read_settings(kind: str, settings: Mapping[str, Any]) -> Any:
-    """The kind's dataclass of settings, checked."""
+    """Check a recipe's settings, and return them as the dataclass that the kind's `fit` takes."""
     return checked(_settings_class(kind), settings, f"the settings of kind {kind!r}")
 
 
 def setting_names(kind: str) -> list[str]:
+    """Return the names of all the settings that a kind has."""
     return [field.name for field in fields(_settings_class(kind))]
 
 

@@ -1,14 +1,12 @@
-"""Finished members and their dev scores, kept so that nothing is trained twice."""
+"""A folder of trained members and their dev scores, so that no member is trained twice."""
 
-import ast
 import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
-from importlib.util import find_spec
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +16,7 @@ from safetensors.numpy import load_file, save
 
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member, member_logits
-from nadi_core.members.kinds import TWEETS_FILE, fit_function, member_class
+from nadi_core.members.kinds import TWEETS_FILE, known_kind, member_class
 from nadi_core.model.storage import sha256_of
 from nadi_core.support.arrays import Floats
 from nadi_core.support.atomic import atomic_path
@@ -26,22 +24,23 @@ from nadi_core.text.normalising import Batch, batches
 from nadi_core.training.distributed import console, is_main, only_in_main, wait_for_all
 from nadi_core.training.job import METRICS_LOG, Job, Plan, fit_member, read_settings
 
-_DEV = "dev.safetensors"
-# Modules that carry, store or report. A change in any other that a trainer imports may change
-# the weights.
-_NOT_DIGESTED = tuple(
-    f"nadi_core.{name}"
-    for name in (
-        *("analysis", "arrays", "atomic", "corpus", "errors", "labels", "members.kinds"),
-        *("training.check", "training.job", "training.member_store"),
-        *("training.distributed", "training.progress", "validation"),
-    )
-)
+_DEV_SCORES_FILE = "dev.safetensors"
+# Release 0.2.0 named a member's folder after a digest of its trainer's code. Version 1 of each kind
+# keeps that digest as its name, so that the release's checkpoints and members are still found.
+_NAMES_OF_VERSION_1 = {
+    "linear": "5fce7aee218b",
+    "bayes": "eef73d1ece7c",
+    "cnn": "0c281214fc11",
+    "encoder": "10d0a7754122",
+    "generative": "10d0a7754122",
+    "context": "10d0a7754122",
+    "one-vs-rest": "5d52af504c3f",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class FinishedMember:
-    """A member on disk. It can join a model and be saved with it without being loaded."""
+    """A trained member on disk. It can join a model and be saved with it without being loaded."""
 
     kind: str
     labels: LabelSpace
@@ -58,107 +57,103 @@ class FinishedMember:
 
     @cached_property
     def dev_logits(self) -> Floats:
-        """Rows of the plan's dev set by `labels`."""
-        return load_file(self.folder / _DEV)["logits"]
+        """The member's scores on its plan's dev set, of shape (dev rows, labels)."""
+        return load_file(self.folder / _DEV_SCORES_FILE)["logits"]
 
     @property
     def holds_tweets(self) -> bool:
+        """Whether the member's files include some of its training tweets."""
         return any(self.folder.rglob(TWEETS_FILE))
 
     @property
     def metrics(self) -> str:
-        """A line of JSON for each epoch of each stage; empty for a member without epochs."""
+        """A line of JSON for each epoch of each stage. It is empty for a member without epochs."""
         return (self.folder / METRICS_LOG).read_text("utf-8")
 
 
 class MemberStore:
-    """A folder for each member, named after everything that decides its weights.
+    """Keeps each member in a folder that is named after everything that decides its weights.
 
-    The name is `KIND-ASKED-SOURCES`: a digest of the settings, data and seed, and one of the code
-    that fits the kind and the files of a local base model.
+    The name is `KIND-REQUEST-ORIGIN`. REQUEST is a digest of the settings, the data and the seed.
+    ORIGIN is a digest of the kind's version and of the files of a local base model.
+
+    With `stop_after_epoch`, members are trained only that far. Their checkpoints are kept, so a
+    second store on the same folder resumes them.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, stop_after_epoch: int | None = None) -> None:
         self.folder = folder
-        self._touched: set[Path] = set()
+        self._stop_after_epoch = stop_after_epoch
+        self._requested: set[Path] = set()
 
     def get(self, kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> FinishedMember:
-        """The finished member, after training or resuming it if need be."""
-        read = read_settings(kind, settings)
-        data = [corpus.fingerprint for corpus in (*plan.stages, *plan.corpora, plan.dev)]
-        asked = f"{kind}-{_digest([_deciding(read), data, plan.labels.codes, seed])}"
-        home = self.folder / f"{asked}-{_digest(_sources(kind, read))}"
-        if not home.exists() and any(self.folder.glob(f"{asked}-*")):
-            console().print("  nadi's code or the base model has changed, so this starts afresh.")
-        self._touched.add(home)
-        finished, work = FinishedMember(kind, plan.labels, home / "finished"), home / "training"
+        """Return the member, after training it or resuming its training if that is needed."""
+        home, stop = self._home(kind, settings, plan, seed), self._stop_after_epoch
+        self._requested.add(home)
+        result = home / ("finished" if stop is None else f"after-epoch-{stop}")
+        job = Job(
+            plan.stages,
+            plan.dev,
+            plan.labels,
+            corpora=plan.corpora,
+            work_dir=home / "training",
+            seed=seed,
+            stop_after_epoch=stop,
+            shared_member=lambda kind, settings: self.get(kind, settings, plan, seed).open(),
+        )
         with only_in_main(_locked(home)):
             wait_for_all()
-            if not finished.folder.exists():
-                job = Job(
-                    plan.stages, plan.dev, plan.labels, work, seed, self, corpora=plan.corpora
-                )
+            if not result.exists():
                 member = fit_member(kind, settings, job)
                 wait_for_all()
                 if is_main():
-                    with atomic_path(finished.folder) as draft:
-                        _finish(member, job, FinishedMember(kind, plan.labels, draft))
-                    shutil.rmtree(work)
+                    with atomic_path(result) as draft:
+                        _write(member, job, FinishedMember(kind, plan.labels, draft))
+                    if stop is None:
+                        shutil.rmtree(job.work_dir)
             wait_for_all()
-        return finished
+        return FinishedMember(kind, plan.labels, result)
 
     def discard(self) -> None:
         """Delete the members that were asked for, and the folder if nothing else is in it."""
-        for home in self._touched:
+        for home in self._requested:
             shutil.rmtree(home)
         if not any(self.folder.iterdir()):
             self.folder.rmdir()
 
-
-def _deciding(settings: Any) -> dict[str, Any]:
-    """All settings but those that only change how the work is done, such as `accumulation`."""
-    return {f.name: getattr(settings, f.name) for f in fields(settings) if f.compare}
+    def _home(self, kind: str, settings: Mapping[str, Any], plan: Plan, seed: int) -> Path:
+        complete = read_settings(kind, settings)
+        # A setting such as `accumulation` changes only how the work is done, and is left out.
+        deciding = {f.name: getattr(complete, f.name) for f in fields(complete) if f.compare}
+        data = [corpus.fingerprint for corpus in (*plan.stages, *plan.corpora, plan.dev)]
+        request = f"{kind}-{_digest([deciding, data, plan.labels.codes, seed])}"
+        home = self.folder / f"{request}-{_digest(_origin(kind, complete))}"
+        if not home.exists() and any(self.folder.glob(f"{request}-*")):
+            console().print(
+                "  The base model or nadi's way of training has changed, so this starts afresh."
+            )
+        return home
 
 
 def _digest(state: object) -> str:
     return hashlib.sha256(json.dumps(state, sort_keys=True, default=repr).encode()).hexdigest()[:12]
 
 
-def _sources(kind: str, settings: Any) -> list[object]:
-    """Digests of the kind's code, of a `model` that is a folder, and of a `kind` that it wraps."""
-    sources: list[object] = [_code_digest(fit_function(kind).__module__)]
+def _origin(kind: str, settings: Any) -> list[object]:
+    """Return the kind's version, the digests of a local base model, and those of a wrapped kind."""
+    version = known_kind(kind).version
+    origin: list[object] = [_NAMES_OF_VERSION_1.get(kind, 1) if version == 1 else version]
     if hasattr(settings, "model") and (folder := Path(settings.model).expanduser()).is_dir():
         files = (path for path in folder.glob("[!.]*") if path.is_file())
-        sources.append({path.name: sha256_of(path) for path in files})
+        origin.append({path.name: sha256_of(path) for path in files})
     if hasattr(settings, "kind"):
-        sources += _sources(settings.kind, read_settings(settings.kind, settings.settings))
-    return sources
-
-
-@cache
-def _code_digest(module: str) -> str:
-    """Of a module and what it imports from nadi, whatever their comments and docstrings say."""
-    code: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name in code or not name.startswith("nadi_core.") or name.startswith(_NOT_DIGESTED):
-            continue
-        spec = find_spec(name)
-        assert spec is not None and spec.origin is not None
-        tree = ast.parse(Path(spec.origin).read_bytes())
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.module:
-                waiting.append(node.module)
-            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-                node.value.value = ""
-        code[name] = ast.unparse(tree)
-    return _digest(code)
+        origin += _origin(settings.kind, read_settings(settings.kind, settings.settings))
+    return origin
 
 
 @contextmanager
 def _locked(home: Path) -> Iterator[None]:
-    """Keep other runs away from one member."""
+    """Keep other runs away from one member, and wait if another has it."""
     home.mkdir(parents=True, exist_ok=True)
     lock = FileLock(home / "lock")
     try:
@@ -170,13 +165,14 @@ def _locked(home: Path) -> Iterator[None]:
         yield
 
 
-def _finish(member: Member, job: Job, draft: FinishedMember) -> None:
+def _write(member: Member, job: Job, draft: FinishedMember) -> None:
+    """Write a member, its dev scores and the logs of its training into `draft.folder`."""
     (draft.folder / "member").mkdir(parents=True)
     member.save(draft.folder / "member")
     # Saving may quantise, and calibration has to fit the weights that are served.
     served = draft.open()
     logits = [member_logits(served, batch, job.labels) for batch in batches(job.dev.texts)]
-    (draft.folder / _DEV).write_bytes(
+    (draft.folder / _DEV_SCORES_FILE).write_bytes(
         save({"logits": np.ascontiguousarray(np.concatenate(logits))})
     )
     with (draft.folder / METRICS_LOG).open("w", encoding="utf-8") as log:

@@ -9,13 +9,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt
 
 from nadi_core.ensemble.combining import Rule
-from nadi_core.errors import InputError
+from nadi_core.errors import InputError, require_known_format
 from nadi_core.support.validation import checked, parse_yaml
 from nadi_core.text.names import Part
+from nadi_core.training.ensembling.search import Search
 from nadi_core.training.job import read_settings, setting_names
-from nadi_core.training.search import Search
 from nadi_core.training.stages import DataMode
 
+FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent.parent / "resources" / "recipes"
 _RECIPE_OPTIONS = ("rule", "search", "early_without")
 _MEMBER_OPTIONS = ("seeds", "data", "reads", "counted")
@@ -117,6 +118,8 @@ def read_recipe(source: str | PathLike[str]) -> Recipe:
     stored = parse_yaml(path.read_bytes(), path.name)
     if not isinstance(stored, dict):
         raise InputError(f"{path.name} is not a recipe: it needs `format` and `members`.")
+    if isinstance(stored.get("format"), int):
+        require_known_format(stored["format"], FORMAT_VERSION, path.name)
     if isinstance(stored.get("stages"), dict):
         stored["stages"] = {
             str(name): [files] if isinstance(files, str) else files

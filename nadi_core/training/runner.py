@@ -31,9 +31,9 @@ from nadi_core.training.distributed import (
     process_count,
     wait_for_all,
 )
+from nadi_core.training.ensembling.search import chooser
 from nadi_core.training.member_store import FinishedMember, MemberStore
 from nadi_core.training.recipes import Recipe
-from nadi_core.training.search import chooser
 from nadi_core.training.stages import TrainingData
 
 

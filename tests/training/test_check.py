@@ -28,7 +28,8 @@ def test_each_distinct_member_is_stopped_and_resumed(check, recipe, t5, tmp_path
     passed = re.findall(r"(.+): passed\. (\d) ×", output)
     assert passed == [("bert, twin", "3"), ("t5", "1"), ("reader", "1")]
     # Two stages, the writer, and a retriever with its reader.
-    assert errors.count("epoch 1 of 2") == errors.count("epoch 2 of 2") == 5
+    assert errors.count("epoch 1 of 3") == errors.count("epoch 2 of 3") == 5
+    assert "epoch 3" not in errors
     assert "Peak memory" in output and "The whole run: roughly" in output
     assert not list(tmp_path.iterdir())
 
@@ -48,7 +49,7 @@ def test_every_failure_is_found_in_one_go(check, recipe, t5):
 
 
 def test_a_member_that_does_not_resume_fails(check, recipe, monkeypatch):
-    from nadi_core.training.checkpoints import Checkpoints, RunState
+    from nadi_core.training.loop.checkpoints import Checkpoints, RunState
 
     monkeypatch.setattr(Checkpoints, "resume", lambda _: RunState())
     assert "did not resume" in check(recipe())[1]
@@ -56,21 +57,21 @@ def test_a_member_that_does_not_resume_fails(check, recipe, monkeypatch):
 
 def test_the_estimate_is_the_real_runs_steps_at_the_trials_pace(check, recipe, monkeypatch):
     """On a clock that moves only with the steps, a minute for each."""
-    from nadi_core.training import loop
+    from nadi_core.training.loop.steps import Learner
 
-    learn, minutes = loop._Trainer.learn, []
+    learn, minutes = Learner.learn, []
 
     def slow(self, rows, batches, factors):
         minutes.extend(batches)
         return learn(self, rows, batches, factors)
 
-    monkeypatch.setattr(loop._Trainer, "learn", slow)
+    monkeypatch.setattr(Learner, "learn", slow)
     monkeypatch.setattr("time.perf_counter", lambda: 60.0 * len(minutes))
     settings = {"batch_size": 4, "early_epochs": 5, "epochs": 10}
     _, output, _ = check(recipe({"data": "staged", "seeds": [0, 1, 2], "settings": settings}))
     hours = float(re.search(r"roughly ([\d.]+) h", output)[1])
     assert hours == pytest.approx(3 * (5 * 32 / 4 + 10 * 256 / 4) / 60, rel=0.1)
-    assert len(minutes) < 30
+    assert len(minutes) < 45
 
 
 def test_only_a_check_needs_no_output_folder(check, nadi, linear):

@@ -9,7 +9,7 @@ import nadi_core
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.combining import Rule
-from nadi_core.training.joining import join_models
+from nadi_core.training.ensembling.joining import join_models
 
 
 @pytest.fixture

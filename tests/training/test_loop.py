@@ -11,24 +11,21 @@ pytest.importorskip("accelerate", reason="needs the train extra")
 
 from nadi_core.errors import InputError, ModelError  # noqa: E402
 from nadi_core.members.transformers.device import chosen_device  # noqa: E402
-from nadi_core.training import checkpoints  # noqa: E402
-from nadi_core.training.loop import (  # noqa: E402
-    Examples,
-    LoopSettings,
-    batches_by_length,
-    to_device,
-    train,
-)
+from nadi_core.training.loop import checkpoints  # noqa: E402
+from nadi_core.training.loop.epochs import train  # noqa: E402
+from nadi_core.training.loop.examples import Examples, batches_by_length  # noqa: E402
+from nadi_core.training.loop.settings import LoopSettings  # noqa: E402
+from nadi_core.training.loop.steps import to_device  # noqa: E402
 
 SETTINGS = LoopSettings(epochs=3, batch_size=4, learning_rate=0.01)
 POINTS = torch.randn(202, 3, generator=torch.Generator().manual_seed(0))
 ROWS = Examples(POINTS.argmax(dim=1).numpy(), np.arange(202) % 7, lambda rows: [POINTS[rows]])
 
 
-def run(folder, rows=ROWS, dev=ROWS, settings=SETTINGS, seed=0, dropout=0.2):
+def run(folder, rows=ROWS, dev=ROWS, settings=SETTINGS, seed=0, dropout=0.2, **options):
     torch.manual_seed(0)
     module = torch.nn.Sequential(torch.nn.Dropout(dropout), torch.nn.Linear(3, 3))
-    history = train(module, rows, dev, settings, folder, seed)
+    history = train(module, rows, dev, settings, folder, seed, **options)
     return module, history
 
 
@@ -64,6 +61,20 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch, step):
     assert torch.equal(resumed[1].weight, whole[1].weight)
     assert [line["loss"] for line in history] == [line["loss"] for line in whole_history]
     assert len(calls) <= 3 * 51 + 20
+
+
+def test_a_run_that_is_asked_to_stop_goes_on_to_the_same_weights(tmp_path):
+    whole, _ = run(tmp_path / "whole")
+    assert len(run(tmp_path / "parts", stop_after_epoch=1)[1]) == 1
+    assert torch.equal(run(tmp_path / "parts")[0][1].weight, whole[1].weight)
+
+
+def test_a_checkpoint_of_a_newer_format_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "FORMAT_VERSION", 2)
+        run(tmp_path, stop_after_epoch=1)
+    with pytest.raises(ModelError, match="newer nadi"):
+        run(tmp_path)
 
 
 def test_the_best_epoch_on_dev_is_kept(tmp_path):

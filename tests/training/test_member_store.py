@@ -1,11 +1,10 @@
 """When a finished member is used again, and when it is not."""
 
 import shutil
-from importlib.util import find_spec
-from types import SimpleNamespace
+from dataclasses import replace
 
 import nadi_core
-from nadi_core.training import member_store
+from nadi_core.members.kinds import KINDS
 
 
 def test_a_changed_base_model_is_trained_again(nadi, recipe, arguments, bert, torch, tmp_path):
@@ -25,22 +24,12 @@ def test_a_changed_base_model_is_trained_again(nadi, recipe, arguments, bert, to
     assert first.weights_digest != changed.weights_digest
 
 
-def test_changed_code_trains_again_but_a_comment_does_not(
-    nadi, linear, arguments, monkeypatch, tmp_path
-):
-    module = "nadi_core.members.features"
-    edited = SimpleNamespace(origin=shutil.copy(find_spec(module).origin, tmp_path))
-    monkeypatch.setattr(
-        member_store, "find_spec", lambda n: edited if n == module else find_spec(n)
-    )
-    # A real run is a new process, which has digested nothing yet.
-    monkeypatch.setattr(member_store, "_code_digest", member_store._code_digest.__wrapped__)
+def test_a_new_version_of_a_kind_is_trained_again(nadi, linear, arguments, monkeypatch, tmp_path):
+    words = arguments(linear, tmp_path / "m", "--work", tmp_path / "work", "--overwrite")
 
-    def members_after(addition):
-        with (tmp_path / "features.py").open("a") as file:
-            print(addition, file=file)
-        words = arguments(linear, tmp_path / "m", "--work", tmp_path / "work", "--overwrite")
+    def members_after_a_run(version):
+        monkeypatch.setitem(KINDS, "linear", replace(KINDS["linear"], version=version))
         assert nadi(*words)[0] == 0
         return len(list(tmp_path.glob("work/*/finished")))
 
-    assert [members_after(line) for line in ("", "# A comment.", "LONG_TEXT = 3")] == [1, 1, 2]
+    assert [members_after_a_run(version) for version in (1, 1, 2)] == [1, 1, 2]

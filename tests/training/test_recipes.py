@@ -52,7 +52,7 @@ def test_a_recipes_files_are_found_beside_it(tmp_path):
     ("text", "words"),
     [
         ("just words", "not a recipe"),
-        ("{format: 2, members: [{name: a, kind: encoder}]}", "Bad format"),
+        ("{format: 2, members: [{name: a, kind: encoder}]}", "newer nadi"),
         ("{format: 1, members: []}", "Bad members"),
         ("{format: 1, members: [{name: ../a, kind: encoder}]}", "Bad members.0.name"),
         ("{format: 1, members: [{name: a, kind: os}]}", "Unknown kind"),

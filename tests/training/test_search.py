@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 from nadi_core.ensemble.calibration import DevLogits, fit_scaling
 from nadi_core.ensemble.combining import Rule, pool
 from nadi_core.training.assembly import cross_validated_f1
-from nadi_core.training.search import Search, best_subset, chooser
+from nadi_core.training.ensembling.search import Search, best_subset, chooser
 
 
 def made_up(skills, rows=300, seed=0):

@@ -20,7 +20,7 @@ from torch import Tensor
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
-from nadi_core.errors import ModelError
+from nadi_core.errors import ModelError, require_known_format
 from nadi_core.labels import LabelSpace
 from nadi_core.members.transformers.device import chosen_device
 from nadi_core.members.transformers.preprocessing import OF_FORMAT_1, Style, preprocess
@@ -234,6 +234,5 @@ def write_member_file(folder: Path, **settings: object) -> None:
 
 def read_member_file(folder: Path) -> dict[str, Any]:
     settings: dict[str, Any] = json.loads((folder / _SETTINGS_FILE).read_bytes())
-    if settings["format"] > FORMAT_VERSION:
-        raise ModelError(f"The member at {folder} was written by a newer nadi; upgrade to open it.")
+    require_known_format(settings["format"], FORMAT_VERSION, f"The member at {folder}", ModelError)
     return settings

@@ -1,7 +1,7 @@
 """Training the naive Bayes member: count, then learn how far to trust the counts.
 
 The network has to see evidence as it will be for new texts. So each training row gets its evidence
-from counts that leave out its fold, or, for half the rows of a narrow corpus, that whole corpus.
+from counts that leave out its fold, or, for half the rows of a side corpus, that whole corpus.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.hashing import KeyIndex, RaggedArray
 from nadi_core.text.normalising import Words
 from nadi_core.training.job import Job
-from nadi_core.training.loop import Examples
+from nadi_core.training.loop.examples import Examples
 from nadi_core.training.trainers.networks import (
     Classifier,
     NetworkSettings,
@@ -57,7 +57,7 @@ class BayesSettings(NetworkSettings):
     weight_decay: float = 0.05
     hidden: PositiveInt = 96
     folds: Annotated[int, Field(ge=2)] = 10
-    # What is counted, beside pairs, over the plan's core rows; and again over all, if they differ.
+    # What is counted, beside pairs, over the primary rows; and again over all, if they differ.
     sources: Annotated[tuple[Source, ...], Field(min_length=1)] = tuple(_SOURCES)
     pooled: tuple[Source, ...] = ("words", "grams")
 
@@ -115,10 +115,10 @@ def count(job: Job, settings: BayesSettings) -> tuple[dict[str, Evidence], Examp
     """The evidence of all training rows, and each row's tokens from the evidence of other rows."""
     words = Words(job.train.texts)
     # A row labelled by region counts in equal parts for its countries.
-    shares = normalise_rows(job.right).astype(np.float32)[job.given_gold]
-    rows: dict[str, Mask] = dict.fromkeys([*settings.sources, "pairs"], job.core)
-    if not job.core.all():
-        rows |= {f"pooled.{source}": np.ones_like(job.core) for source in settings.pooled}
+    shares = normalise_rows(job.accepted_answers).astype(np.float32)[job.original_gold]
+    rows: dict[str, Mask] = dict.fromkeys([*settings.sources, "pairs"], job.is_primary)
+    if not job.is_primary.all():
+        rows |= {f"pooled.{source}": np.ones_like(job.is_primary) for source in settings.pooled}
     counts = {
         name: _Counts(words, source_of(name), shares * rows[name][:, None])
         for name in sorted(rows, key=lambda name: source_of(name) in OF_PAIRS)
@@ -129,17 +129,17 @@ def count(job: Job, settings: BayesSettings) -> tuple[dict[str, Evidence], Examp
         kept = held_out[words.texts.owners]
         evidence = {name: each.evidence(left_out) for name, each in counts.items()}
         tokens[:-1][kept] = _read(words.where(kept), evidence)[:-1]
-    nothing = np.zeros_like(job.core)
+    nothing = np.zeros_like(job.is_primary)
     evidence = {name: each.evidence(nothing) for name, each in counts.items()}
-    return evidence, _examples(job.given_gold, words, tokens)
+    return evidence, _examples(job.original_gold, words, tokens)
 
 
 def _folds(job: Job, shares: Floats, folds: int) -> Iterator[tuple[Mask, Mask]]:
     """The rows to leave out of the counts, and the rows that are read with what remains."""
     random = np.random.default_rng(job.seed)
     fold_of_row = random.permutation(len(job.train)) % folds
-    waiting, half = np.ones_like(job.core), random.random(len(job.train)) < 0.5
-    for number in np.unique(job.corpus_of_row[~job.broad]):
+    waiting, half = np.ones_like(job.is_primary), random.random(len(job.train)) < 0.5
+    for number in np.unique(job.corpus_of_row[~job.in_main_corpus]):
         own = job.corpus_of_row == number
         # Without most of a label's rows, the counts would be unlike any that are served.
         lacking = shares[own].sum(axis=0) > shares[~own].sum(axis=0)

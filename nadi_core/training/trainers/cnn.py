@@ -13,7 +13,7 @@ from nadi_core.support.arrays import Ints
 from nadi_core.text.hashing import RaggedArray
 from nadi_core.text.normalising import Words
 from nadi_core.training.job import Job
-from nadi_core.training.loop import Examples
+from nadi_core.training.loop.examples import Examples
 from nadi_core.training.trainers.networks import (
     Classifier,
     NetworkSettings,
@@ -121,7 +121,7 @@ def fit(job: Job, settings: CnnSettings) -> CnnMember:
     cnn = Cnn(vectors, len(job.labels), settings)
     dev_gold = job.labels.columns(job.dev.require_gold())
     dev = _examples(dev_gold, pieces_of(Words(job.dev.texts), splitter))
-    train_classifier(cnn, _examples(job.given_gold, pieces), dev, job, settings)
+    train_classifier(cnn, _examples(job.original_gold, pieces), dev, job, settings)
     cnn.embedding = Int8Embedding(next(cnn.embedding.parameters()).detach())
     return CnnMember(job.labels, splitter, export(cnn, torch.ones(2, 9, dtype=torch.long)))
 

@@ -28,8 +28,10 @@ from nadi_core.members.transformers.retrieved_context import ContextIndex, Conte
 from nadi_core.support.arrays import Ints
 from nadi_core.text.normalising import Batch
 from nadi_core.training.job import Job
-from nadi_core.training.loop import Examples, LoopSettings, Loss, to_device, train
-from nadi_core.training.member_store import MemberStore
+from nadi_core.training.loop.epochs import train
+from nadi_core.training.loop.examples import Examples
+from nadi_core.training.loop.settings import LoopSettings
+from nadi_core.training.loop.steps import Loss, to_device
 
 # In tokens. A name is not cut where tweets are.
 _LONGEST_NAME = 64
@@ -98,7 +100,16 @@ def _fit_head(member: EncoderMember, job: Job, settings: EncoderSettings) -> Non
     member.network.eval()
     loop = LoopSettings(settings.head_epochs, batch_size=32, learning_rate=1e-3)
     rows, dev = examples(job.stages[-1]), examples(job.dev)
-    train(member.network.head, rows, dev, loop, job.work_dir / "head", job.seed, title="the head")
+    train(
+        member.network.head,
+        rows,
+        dev,
+        loop,
+        job.work_dir / "head",
+        job.seed,
+        title="the head",
+        stop_after_epoch=job.stop_after_epoch,
+    )
 
 
 def _pretrained(auto_class: Any, settings: FineTuning, seed: int) -> tuple[Any, Tokeniser]:
@@ -141,8 +152,9 @@ def fit_context(job: Job, settings: ContextSettings) -> ContextMember:
 def _retriever(job: Job, settings: ContextSettings) -> EncoderMember:
     """The plain encoder of the same settings, which every k and the plain member share."""
     plain = {field.name: getattr(settings, field.name) for field in fields(EncoderSettings)}
-    store = job.store or MemberStore(job.work_dir)
-    return cast(EncoderMember, store.get("encoder", plain, job, job.seed).open())
+    if job.shared_member is None:
+        return fit_encoder(replace(job, work_dir=job.work_dir / "retriever"), settings)
+    return cast(EncoderMember, job.shared_member("encoder", plain))
 
 
 @torch.no_grad()
@@ -208,6 +220,7 @@ def _fine_tune(
             job.seed,
             loss=loss or _loss_among(job.labels.columns(stage.labels), settings.label_smoothing),
             title=stage.name,
+            stop_after_epoch=job.stop_after_epoch,
         )
 
 

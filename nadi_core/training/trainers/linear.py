@@ -88,7 +88,7 @@ def _machines(
         max_iter=settings.passes,
         random_state=job.seed,
     )
-    row_weights = np.where(job.core, 1, settings.side_weight)
+    row_weights = np.where(job.is_primary, 1, settings.side_weight)
     totals = np.bincount(gold, row_weights)
     row_weights *= totals[totals > 0].mean() / totals[gold]
     # Stopping early is meant: later passes do not change the dev score.

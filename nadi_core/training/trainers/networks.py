@@ -14,7 +14,9 @@ from nadi_core.members.network import Network
 from nadi_core.scores import normalise_rows
 from nadi_core.support.arrays import Ints
 from nadi_core.training.job import Job
-from nadi_core.training.loop import Examples, LoopSettings, train
+from nadi_core.training.loop.epochs import train
+from nadi_core.training.loop.examples import Examples
+from nadi_core.training.loop.settings import LoopSettings
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class NetworkSettings(LoopSettings):
     batch_size: PositiveInt = 256
     # An epoch draws at most this many times the median label's rows from any one label.
     label_cap: PositiveFloat | None = 2.0
-    # And this many from a label of a narrow corpus, or a third of its rows if that is more.
+    # And this many from a label of a side corpus, or a third of its rows if that is more.
     side_cap: NonNegativeFloat = 0.8
     # Learn to score as if all labels were equally common.
     remove_prior: bool = True
@@ -48,12 +50,12 @@ class Classifier(nn.Module):
 def train_classifier(
     classifier: Classifier, rows: Examples, dev: Examples, job: Job, settings: NetworkSettings
 ) -> None:
-    """`rows.gold` is the job's `given_gold`, so a row may be labelled by region."""
+    """`rows.gold` is the job's `original_gold`, so a row may be labelled by region."""
     groups, sizes = _epoch_shares(rows.gold, job, settings)
-    counts = sizes @ normalise_rows(job.right)[[rows.gold[group[0]] for group in groups]]
+    counts = sizes @ normalise_rows(job.accepted_answers)[[rows.gold[group[0]] for group in groups]]
     shares = torch.tensor(counts.clip(1) / counts.mean(), dtype=torch.float32)
     classifier.register_buffer("log_shares", shares.log() * settings.remove_prior)
-    wrong = torch.from_numpy(~job.right)
+    wrong = torch.from_numpy(~job.accepted_answers)
 
     def epoch(random: np.random.Generator) -> Examples:
         drawn = np.concatenate(
@@ -67,26 +69,36 @@ def train_classifier(
         of_gold = log_p.masked_fill(wrong.to(gold.device)[gold], -1e4).logsumexp(dim=1)
         return -of_gold.mean().lerp(log_p.mean(), settings.label_smoothing)
 
-    train(classifier, epoch, dev, settings, job.work_dir, job.seed, loss=loss)
+    train(
+        classifier,
+        epoch,
+        dev,
+        settings,
+        job.work_dir,
+        job.seed,
+        loss=loss,
+        stop_after_epoch=job.stop_after_epoch,
+    )
 
 
 def _epoch_shares(gold: Ints, job: Job, settings: NetworkSettings) -> tuple[list[Ints], Ints]:
     """Groups of rows of one label, and how many of each an epoch draws.
 
-    The broad corpora count as one. Each of the others has its own groups, so that a small one is
+    The main corpora count as one. Each of the others has its own groups, so that a small one is
     not lost in a large one.
     """
-    cells = np.where(job.broad, 0, job.corpus_of_row + 1) * (gold.max() + 1) + gold
+    cells = np.where(job.in_main_corpus, 0, job.corpus_of_row + 1) * (gold.max() + 1) + gold
     groups: list[Ints] = [np.flatnonzero(cells == cell) for cell in np.unique(cells)]
     counts = np.array([len(group) for group in groups])
     if settings.label_cap is None:
         return groups, counts
     firsts = [group[0] for group in groups]
-    broad, median = job.broad[firsts], np.median(counts[job.broad[firsts]])
+    is_main = job.in_main_corpus[firsts]
+    median = np.median(counts[is_main])
     side = np.maximum(settings.side_cap * median, counts / 3)
-    # With a cap of 0, only the labels that the broad corpora lack are drawn from the others.
-    side *= job.core[firsts] | (settings.side_cap > 0)
-    caps = np.where(broad, settings.label_cap * median, side)
+    # With a cap of 0, only the labels that the main corpora lack are drawn from the others.
+    side *= job.is_primary[firsts] | (settings.side_cap > 0)
+    caps = np.where(is_main, settings.label_cap * median, side)
     return groups, np.minimum(counts, np.ceil(caps)).astype(np.intp)
 
 

@@ -44,7 +44,7 @@ def fit(job: Job, settings: OneVsRestSettings) -> OneVsRestMember:
             f"and {job.dev.name} has none of {', '.join(absent)}."
         )
     # Finished classifiers wait on disk, so a run resumes, and holds one in memory at a time.
-    store = MemberStore(job.work_dir)
+    store = MemberStore(job.work_dir, job.stop_after_epoch)
     random = np.random.default_rng(job.seed)
     classifiers = []
     for code in job.labels:

@@ -18,7 +18,7 @@ from nadi_core.model.provenance import DEV_SCORES, Provenance, left_out_section
 from nadi_core.text.names import OF_NAMES
 from nadi_core.training.assembly import assemble, shared_labels
 from nadi_core.training.distributed import console
-from nadi_core.training.search import Search, chooser
+from nadi_core.training.ensembling.search import Search, chooser
 
 
 def join_models(

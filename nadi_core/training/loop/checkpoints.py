@@ -1,4 +1,4 @@
-"""A run's weights, optimiser and position, as safetensors."""
+"""Saving and restoring a run's weights, optimiser and position, as safetensors."""
 
 import json
 import time
@@ -10,10 +10,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from nadi_core.errors import ModelError
+from nadi_core.errors import ModelError, require_known_format
 from nadi_core.support.atomic import atomic_path
 from nadi_core.training.distributed import is_main
-from nadi_core.training.job import METRICS_LOG
+from nadi_core.training.job import CHECKPOINT_FILE, METRICS_LOG
 
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 300
@@ -22,7 +22,7 @@ _OPTIMISER = "optimiser/0/"
 
 @dataclass
 class RunState:
-    """The next step of a run, and the figures of each finished epoch."""
+    """Where a run is: its next step, its totals in this epoch, and each earlier epoch's figures."""
 
     epoch: int = 0
     step: int = 0
@@ -35,13 +35,9 @@ class RunState:
         self.summed_loss += summed_loss
         self.seconds += seconds
 
-    def next_epoch(self, steps: int, rows: int, dev_macro_f1: float) -> "RunState":
-        record = {
-            "epoch": self.epoch + 1,
-            "loss": self.summed_loss / steps,
-            "dev_macro_f1": dev_macro_f1,
-            "rows_per_second": rows / self.seconds,
-        }
+    def next_epoch(self, **figures: float) -> "RunState":
+        """Return the state at the start of the next epoch, with this one's figures recorded."""
+        record = {"epoch": self.epoch + 1, **figures}
         return RunState(self.epoch + 1, history=[*self.history, record])
 
 
@@ -49,7 +45,7 @@ class Checkpoints:
     """The latest state of a run, and its best epoch's weights. Only the main process writes."""
 
     def __init__(self, folder: Path, module: nn.Module, optimiser: Optimizer, keep_last: bool):
-        self._folder, self._latest = folder, folder / "latest.safetensors"
+        self._folder, self._latest = folder, folder / CHECKPOINT_FILE
         self._module, self._optimiser, self._keep_last = module, optimiser, keep_last
         self._last_saved = time.monotonic()
 
@@ -79,13 +75,12 @@ class Checkpoints:
         self._last_saved = time.monotonic()
 
     def resume(self) -> RunState:
-        """Restore what `save` kept, if anything."""
+        """Restore the module and the optimiser if there is a checkpoint, and return the state."""
         if not self._latest.exists():
             return RunState()
         with safe_open(self._latest, "pt") as file:
             record = json.loads(file.metadata()["run"])
-        if record["format"] > FORMAT_VERSION:
-            raise ModelError(f"{self._latest} was written by a newer nadi; upgrade to resume it.")
+        require_known_format(record["format"], FORMAT_VERSION, self._latest, ModelError)
         stored = load_file(self._latest)
         self._module.load_state_dict(stored, strict=False)
         state: dict[int, dict[str, Tensor]] = {}
@@ -100,7 +95,7 @@ class Checkpoints:
         self._module.load_state_dict(load_file(self._epoch(self._best_epoch(run))), strict=False)
 
     def _best_epoch(self, run: RunState) -> int:
-        """The first epoch, counted from 1, with the highest dev macro-F1; or else the last."""
+        """Return the epoch to keep, counted from 1: the best on dev, or the last if asked."""
         if self._keep_last or not run.history:
             return run.epoch
         return int(max(run.history, key=lambda record: record["dev_macro_f1"])["epoch"])
@@ -109,7 +104,7 @@ class Checkpoints:
         return self._folder / f"epoch-{epoch}.safetensors"
 
     def _weights(self) -> dict[str, Tensor]:
-        """What training changes. Frozen weights are left out, and tied ones are kept once."""
+        """Return the tensors that training changes. Frozen ones are left out, tied ones once."""
         changing = {name: p for name, p in self._module.named_parameters() if p.requires_grad}
         buffers = dict(self._module.named_buffers())
         return {name: t.detach().contiguous() for name, t in (changing | buffers).items()}

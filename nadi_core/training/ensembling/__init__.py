@@ -1,0 +1,1 @@
+"""Choosing among trained members, and joining them into one model."""
