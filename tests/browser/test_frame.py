@@ -27,6 +27,42 @@ def test_every_tab_is_mirrored_in_arabic_and_fits_a_phone(open_page):
     assert morocco["x"] < oman["x"]
 
 
+@pytest.mark.parametrize("locale", ["ar-EG", "fr-FR", "en-US"])
+@pytest.mark.parametrize(
+    ("path", "language", "direction", "tab"),
+    [("/", "en", "ltr", "Batch"), ("/ar", "ar", "rtl", "الملفات")],
+)
+def test_a_first_visit_follows_the_address_whatever_the_browsers_language(
+    open_page, locale, path, language, direction, tab
+):
+    page = open_page(locale=locale)
+    page.goto(f"{path}?tab=batch")
+    expect(page.locator("#tab-batch .title")).to_have_css("direction", direction)
+    expect(page.locator("[data-tab=batch]")).to_have_text(tab)
+    expect(page.locator("html")).to_have_attribute("lang", language)
+    expect(page).to_have_title(f"{tab} · nadi")
+    expect(page).to_have_url(f"{path}?tab=batch")
+
+
+def test_without_the_server_the_notice_covers_nothing_and_english_is_not_mirrored(page):
+    page.goto("/")
+    title = page.locator("#tab-classify .title")
+    expect(title).to_be_visible()
+    page.context.set_offline(True)
+    page.locator("#tweet textarea").fill("شلونك اليوم")
+    expect(page.locator("#offline")).to_be_visible()
+    above, notice = (page.locator(part).bounding_box() for part in (".masthead", "#offline"))
+    assert above["y"] + above["height"] <= notice["y"]
+    assert notice["y"] + notice["height"] <= title.bounding_box()["y"]
+
+    page.locator("#language").click()
+    expect(page.locator("#offline")).to_have_css("direction", "rtl")
+    expect(title).to_have_css("direction", "ltr")
+    page.context.set_offline(False)
+    expect(title).to_have_css("direction", "rtl")
+    expect(page.locator("#offline")).to_be_hidden()
+
+
 def test_the_address_keeps_the_tab_and_theme_across_languages_and_back(page):
     page.goto("/?tab=batch")
     page.locator("[data-tab=corpora]").click()

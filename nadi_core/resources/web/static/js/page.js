@@ -10,12 +10,15 @@
   const pathFor = (language) => folder + (language === "ar" ? "ar" : "");
   // The language and the theme are settings: Back does not undo them.
   let theme = asObject(location.search).__theme;
-  html.lang = location.pathname === folder ? "en" : "ar";
+  // The language of the tab on view. It lags behind `nadi.language` until the server has answered.
+  let shownLanguage = location.pathname === folder ? "en" : "ar";
+  const direction = (language) => (language === "ar" ? "rtl" : "ltr");
   html.classList.toggle("framed", window.parent !== window);
 
   Object.assign(nadi, {
     // Names this page to the server. Like what is typed, it is in no address and no storage.
     secret: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    language: shownLanguage,
     typed: {},
     hasFiles: false,
 
@@ -25,8 +28,8 @@
     // Merge `changes` into the query string. An empty value removes its key.
     remember(changes, method = "replaceState") {
       const search = asSearch({ ...nadi.query(), ...changes, __theme: theme });
-      if (pathFor(html.lang) + search !== location.pathname + location.search) {
-        history[method](null, "", pathFor(html.lang) + search);
+      if (pathFor(nadi.language) + search !== location.pathname + location.search) {
+        history[method](null, "", pathFor(nadi.language) + search);
         // A Space shows this in the address of the page around the app.
         if (window.parent !== window && location.hostname.endsWith(".hf.space")) {
           window.parent.postMessage({ queryString: search }, "https://huggingface.co");
@@ -43,22 +46,29 @@
         link.setAttribute("href", asSearch({ ...query, __theme: theme }));
         if (tab) link.ariaCurrent = tab === nadi.tab() ? "page" : null;
       }
-      const other = pathFor(html.lang === "ar" ? "en" : "ar");
+      const other = pathFor(nadi.language === "ar" ? "en" : "ar");
       document.querySelector("#language")?.setAttribute("href", other + location.search);
     },
 
     // Have the tab that the address names show what the address says.
     open() {
-      html.dir = html.lang === "ar" ? "rtl" : "ltr";
       html.dataset.open = nadi.tab();
       window.dispatchEvent(new Event("nadi:open"));
       nadi.remember({});
     },
 
+    // Lay the page out for the language that the open tab is written in.
+    layOut(language) {
+      shownLanguage = language;
+      if (html.lang !== language) html.lang = language;
+      html.dir = direction(language);
+    },
+
     // Fill `holder` with the version for the page's language, now and whenever that changes.
     translated(holder, versions) {
       const fill = () => {
-        if (holder.lang !== html.lang) Object.assign(holder, { lang: html.lang, innerHTML: versions[html.lang] });
+        const lang = nadi.language;
+        if (holder.lang !== lang) Object.assign(holder, { lang, dir: direction(lang), innerHTML: versions[lang] });
       };
       window.addEventListener("nadi:open", fill);
       fill();
@@ -93,7 +103,7 @@
     }
     if (control.id === "language") {
       // The page is not loaded again, so what was typed and uploaded stays.
-      html.lang = control.lang;
+      nadi.language = control.lang;
       nadi.open();
       return document.querySelector("#language").focus();
     }
@@ -109,5 +119,8 @@
   });
   // Gradio's <base> would send a link to "?tab=...", opened in a new window, to the English page.
   document.querySelector("base")?.remove();
+  // Gradio sets <html lang> to the browser's language once it has loaded.
+  new MutationObserver(() => nadi.layOut(shownLanguage)).observe(html, { attributeFilter: ["lang"] });
+  nadi.layOut(shownLanguage);
   nadi.open();
 }

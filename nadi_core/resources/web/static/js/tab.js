@@ -27,7 +27,7 @@ nadi.mount = (element, server, upload, script) => {
     server[name]({
       secret: nadi.secret,
       has_files: nadi.hasFiles,
-      language: document.documentElement.lang,
+      language: nadi.language,
       address: nadi.query(),
       typed: Object.fromEntries(
         // A character can take two of JavaScript's units.
@@ -106,6 +106,7 @@ nadi.mount = (element, server, upload, script) => {
 
   function paint(reply) {
     document.title = reply.title;
+    nadi.layOut((root.lang = nadi.language));
     figures = reply.figures;
     const hadDialog = all("dialog[open]").length;
     patchChildren(root, Object.assign(document.createElement("template"), { innerHTML: reply.html }).content);
@@ -270,6 +271,7 @@ nadi.mount = (element, server, upload, script) => {
 
   window.addEventListener("nadi:open", () => {
     if (!isOpen()) all("dialog[open]").forEach((dialog) => dialog.close());
+    else if (root.lang) nadi.layOut(root.lang);
     lastTyped = null;
     say({});
     show();
