@@ -35,12 +35,14 @@ def test_a_table_keeps_the_input_and_adds_the_answers(suffix, model, predict, tm
     predict(CLEAN, "-o", tmp_path / f"out{suffix}")
     table = read_table(tmp_path / f"out{suffix}")
     fields = ["id", "dialect", "confidence", "region", "plausible", "reason"]
+    fields += ["variety", "variety_confidence", "dialectness"]
     fields += [f"p_{code}" for code in model.labels]
     assert table.column_names == [*HEADER, *(f"nadi_{field}" for field in fields)]
     for row, given, answer in zip(table.to_pylist(), ROWS, model.predict(TEXTS, IDS), strict=True):
         assert [row[name] for name in HEADER] == given
         assert (row["nadi_id"], row["nadi_dialect"]) == (answer.id, answer.dialect)
-        assert row["nadi_region"] == answer.region
+        assert (row["nadi_region"], row["nadi_variety"]) == (answer.region, answer.variety)
+        assert float(row["nadi_variety_confidence"]) == pytest.approx(answer.variety_confidence)
         assert row["nadi_plausible"] in (answer.plausible, ",".join(answer.plausible))
         assert float(row["nadi_confidence"]) == pytest.approx(answer.confidence)
         written = {code: float(row[f"nadi_p_{code}"]) for code in model.labels}
