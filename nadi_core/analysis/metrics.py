@@ -149,9 +149,9 @@ def label_figures(labels: LabelSpace, hits: Ints, valid: Ints, claimed: Ints) ->
     return [LabelFigures(*row) for row in zip(labels, *(c.tolist() for c in columns), strict=True)]
 
 
-def points(share: float, sign: str = "") -> str:
-    """A score out of 100. A `sign` of "+" marks a change."""
-    return f"{share * 100:{sign}z.1f}"
+def format_score(score: float, sign: str = "") -> str:
+    """Format a score from 0 to 1 as one out of 100, such as `60.6`. A `sign` of "+" is shown."""
+    return f"{score * 100:{sign}z.1f}"
 
 
 def confidence_and_correct(scores: Scores, gold: Codes) -> tuple[Floats, Mask]:

@@ -34,9 +34,9 @@ body { background: var(--paper); color: var(--ink); font: 14px/1.5 var(--font); 
 
 def write_shares_report(survey: Survey, name: str, path: Path, t: Translator | None = None) -> None:
     """It has no script and no tweet in it."""
-    t, style = t or Translator("en", "dialects"), _inline_style("dialects")
+    t, style = t or Translator("en", "dialects"), inline_style("dialects")
     values = {"survey": survey, "name": name, "style": style, "least_rows": MIN_GROUP_ROWS}
-    _write(render("dialects/report.html", t, **values), path)
+    write_page(render("dialects/report.html", t, **values), path)
 
 
 def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:
@@ -49,13 +49,14 @@ def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:
         inks={},
         evaluation=evaluation,
         correction=outcome.correction,
-        style=_inline_style("workbench", "workbench_tweets"),
+        style=inline_style("workbench", "workbench_tweets"),
         **({"figures": {}} if evaluation is None else _analysis(t, evaluation)),
     )
-    _write(html, path)
+    write_page(html, path)
 
 
-def _write(html: str, path: Path) -> None:
+def write_page(html: str, path: Path) -> None:
+    """Write a report, whole or not at all."""
     with atomic_path(path) as draft:
         draft.write_text(html.lstrip(), "utf-8")
 
@@ -78,7 +79,7 @@ def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _inline_style(*own: str) -> Markup:
+def inline_style(*own: str) -> Markup:
     """The shared sheets of static/css and a report's `own`, with their fonts inside them."""
 
     def embedded(font: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ import re
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from nadi_core.analysis.metrics import points
+from nadi_core.analysis.metrics import format_score
 from nadi_core.data.columns import has_arabic
 from nadi_core.reports.i18n import Translator
 from nadi_core.reports.palette import colour, ink_on
@@ -48,7 +48,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(points=points, upload_limit=UPLOAD)
+_TEMPLATES.globals.update(format_score=format_score, upload_limit=UPLOAD)
 _TEMPLATES.filters.update(
     colour=colour,
     ink_on=ink_on,

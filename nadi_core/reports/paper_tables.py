@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nadi_core.analysis.metrics import points
+from nadi_core.analysis.metrics import format_score
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.labels import describe
@@ -28,8 +28,11 @@ def label_grid(summary: Mapping[str, Any]) -> Grid:
     figures = np.array([[label["precision"], label["recall"], label["f1"]] for label in labels])
     grid = [["Label", "Rows", "Precision", "Recall", "F1"]]
     for label, own in zip(labels, figures, strict=True):
-        grid.append([describe(label["code"]).english, str(label["rows"]), *map(points, own)])
-    return [*grid, ["Macro average", str(summary["rows"]), *map(points, figures.mean(axis=0))]]
+        grid.append([describe(label["code"]).english, str(label["rows"]), *map(format_score, own)])
+    return [
+        *grid,
+        ["Macro average", str(summary["rows"]), *map(format_score, figures.mean(axis=0))],
+    ]
 
 
 def ranking_grid(ranking: Mapping[str, Any]) -> Grid:
@@ -40,10 +43,18 @@ def ranking_grid(ranking: Mapping[str, Any]) -> Grid:
     }
     grid = [["System", "Macro-F1", "95% interval", "Accuracy", "p (Holm)"]]
     for system in [*ranking["systems"], ranking["vote"] | {"name": "Majority vote"}]:
-        name, interval = system["name"], " to ".join(map(points, system["macro_f1_interval"]))
+        name, interval = system["name"], " to ".join(map(format_score, system["macro_f1_interval"]))
         p = against_best.get(name)
         shown = "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-        grid.append([name, points(system["macro_f1"]), interval, points(system["accuracy"]), shown])
+        grid.append(
+            [
+                name,
+                format_score(system["macro_f1"]),
+                interval,
+                format_score(system["accuracy"]),
+                shown,
+            ]
+        )
     return grid
 
 

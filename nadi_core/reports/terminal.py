@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
-from nadi_core.analysis.metrics import points
+from nadi_core.analysis.metrics import format_score
 from nadi_core.analysis.ranking import SIGNIFICANCE
 from nadi_core.labels import COUNTRIES
 from nadi_core.reports.paper_tables import Grid, label_grid, ranking_grid
@@ -80,8 +80,8 @@ def _score(summary: Summary) -> Lines:
     if summary["read_from"]:
         yield "Read", summary["read_from"]
     yield from _rows(summary)
-    low, high = map(points, summary["macro_f1_interval"])
-    yield "Macro-F1", f"{points(summary['macro_f1'])} (95% interval {low} to {high})"
+    low, high = map(format_score, summary["macro_f1_interval"])
+    yield "Macro-F1", f"{format_score(summary['macro_f1'])} (95% interval {low} to {high})"
 
 
 def _multilabel(summary: Summary) -> Lines:
@@ -90,12 +90,12 @@ def _multilabel(summary: Summary) -> Lines:
     if not summary["read_from"]:
         yield "", "of the marks that --submission would write, with names counted"
     for name in ("precision", "recall", "accuracy"):
-        yield name.capitalize(), points(summary[name])
+        yield name.capitalize(), format_score(summary[name])
     valid, predicted = summary["mean_valid"], summary["mean_predicted"]
     yield "Countries a row", f"{predicted:.1f} predicted, {valid:.1f} valid"
     yield "Marks", f"{summary['missed']:,} missed, {summary['overclaimed']:,} over-claimed"
     if fitted := summary["thresholds"]:
-        score = f"{points(fitted['cross_validated_macro_f1'])} macro-F1, cross-validated"
+        score = f"{format_score(fitted['cross_validated_macro_f1'])} macro-F1, cross-validated"
         name = "Thresholds" if fitted["applied"] else "With thresholds"
         yield name, f"fitted on {fitted['fitted_on']}, where they give {score}"
 
@@ -109,8 +109,8 @@ def _figures(summary: Summary) -> Lines:
         if summary[key]:
             yield name, f"{summary[key]:,} ({meaning})"
     in_task = all(label["code"] in COUNTRIES for label in summary["per_label"])
-    scorer = points(summary["scorer_macro_f1"])
-    if scorer != points(summary["macro_f1"]):
+    scorer = format_score(summary["scorer_macro_f1"])
+    if scorer != format_score(summary["macro_f1"]):
         why = "labels that are only predicted count too"
         if in_task and summary["names_set_aside"]:
             why = "as submitted, with --use-names and a country on every row"
@@ -118,13 +118,15 @@ def _figures(summary: Summary) -> Lines:
             why = "as submitted, with an answer on every row"
         yield "NADI scorer's way", f"{scorer} ({why})"
     if verdicts := summary.get("verdicts"):
-        score = "none" if verdicts["macro_f1"] is None else points(verdicts["macro_f1"])
+        score = "none" if verdicts["macro_f1"] is None else format_score(verdicts["macro_f1"])
         checked = f"{verdicts['checked']:,} of {verdicts['errors']:,} errors checked"
         yield "With verdicts", f"{score} ({checked})"
-    yield "Accuracy", points(summary["accuracy"])
-    yield "Right region", points(summary["region_accuracy"])
+    yield "Accuracy", format_score(summary["accuracy"])
+    yield "Right region", format_score(summary["region_accuracy"])
     for part, its in summary["names"].items() if all(summary["names"].values()) else ():
-        scores = f"macro-F1 {points(its['macro_f1'])}, accuracy {points(its['accuracy'])}"
+        scores = (
+            f"macro-F1 {format_score(its['macro_f1'])}, accuracy {format_score(its['accuracy'])}"
+        )
         yield f"{part.capitalize()} a name", f"{its['rows']:,} rows: {scores}"
     if summary["calibration_error"] is not None:
         yield "Calibration error", f"{summary['calibration_error']:.3f}"
@@ -132,20 +134,27 @@ def _figures(summary: Summary) -> Lines:
         held, size = summary["plausible_coverage"], summary["plausible_size"]
         yield "Plausible sets", f"{size:.1f} labels on average, with the gold one in {held:.1%}"
     if summary["members"]:
-        yield "Members", ", ".join(f"{n} {points(f1)}" for n, f1 in summary["members"].items())
+        yield (
+            "Members",
+            ", ".join(f"{n} {format_score(f1)}" for n, f1 in summary["members"].items()),
+        )
     if pairs := summary["confused_pairs"][:3]:
         errors = (pair["first_as_second"] + pair["second_as_first"] for pair in pairs)
         named = (f"{p['first']}/{p['second']} {n:,}" for p, n in zip(pairs, errors, strict=True))
         yield "Most confused", ", ".join(named)
     yield from _leaks(summary["leaks"])
     if comparison := summary.get("comparison"):
-        gain, low, high = (points(x, "+") for x in (comparison["gain"], *comparison["interval"]))
+        gain, low, high = (
+            format_score(x, "+") for x in (comparison["gain"], *comparison["interval"])
+        )
         yield f"Against {comparison['against']}", f"{gain} (95% paired interval {low} to {high})"
         yield "", f"{comparison['fixed']:,} rows fixed, {comparison['broken']:,} broken"
         if comparison["read_from"]:
             yield "", f"read {comparison['read_from']}"
         if shared := comparison["shared"]:
-            scores = f"{points(comparison['after'])} against {points(comparison['before'])}"
+            scores = (
+                f"{format_score(comparison['after'])} against {format_score(comparison['before'])}"
+            )
             yield "", _lacking(shared, "they do not share")
             yield "", f"macro-F1 there is {scores}"
 
@@ -154,7 +163,7 @@ def _leaks(leaks: Summary) -> Lines:
     if leaks["seen"] is None:
         yield "Seen in training", "unknown: there is no record of the training rows"
     elif leaks["seen"] and leaks["macro_f1_unseen"] is not None:
-        without = points(leaks["macro_f1_unseen"])
+        without = format_score(leaks["macro_f1_unseen"])
         yield "Seen in training", f"{leaks['seen']:,} (macro-F1 without them: {without})"
     else:
         yield "Seen in training", f"{leaks['seen']:,}"
@@ -175,8 +184,8 @@ def _print_probes(console: Console, summary: Summary) -> None:
     grid = [["Probe", "Should", "Pairs", "Changed", "95% interval", "Followed", "Mostly"]]
     for name, probe in details.items():
         should = "move" if probe["should_move"] else "stay"
-        changed = points(probe["changed"]), " to ".join(map(points, probe["interval"]))
-        followed = "" if probe["followed"] is None else points(probe["followed"])
+        changed = format_score(probe["changed"]), " to ".join(map(format_score, probe["interval"]))
+        followed = "" if probe["followed"] is None else format_score(probe["followed"])
         mostly = "".join(f"{move['from']} to {move['to']}" for move in probe["moves"][:1])
         grid.append([name, should, f"{probe['pairs']:,}", *changed, followed, mostly])
     console.print(f"Probes of {next(iter(by_system))}: % of answers changed", style="bold")
@@ -191,5 +200,7 @@ def _print_probes(console: Console, summary: Summary) -> None:
         for member, share in probe["members"].items():
             columns.setdefault(member, {})[name] = share
     if len(columns) > 1:
-        cells = ([n, *(points(c[n]) if n in c else "" for c in columns.values())] for n in details)
+        cells = (
+            [n, *(format_score(c[n]) if n in c else "" for c in columns.values())] for n in details
+        )
         console.print(_grid([["Probe", *columns], *cells]))

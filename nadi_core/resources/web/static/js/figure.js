@@ -49,6 +49,23 @@ window.nadi ??= {};
     const { data, layout } = themed(json, style);
     const size = { width: canvas.offsetWidth, height: canvas.offsetHeight };
     await Plotly.react(canvas, data, { ...layout, ...size, template: themed(template, style) }, config);
+    canvas.figure = json;
     return true;
+  };
+
+  // A saved figure goes into a paper, away from the page: so it is light, and has `meta.title` on it.
+  nadi.saveFigure = (canvas, format) => {
+    const wasDark = document.body.classList.contains("dark");
+    document.body.classList.remove("dark");
+    const style = getComputedStyle(canvas);
+    const { data, layout } = themed(canvas.figure, style);
+    layout.template = themed(template, style);
+    document.body.classList.toggle("dark", wasDark);
+    // Keep the zoom, and leave room for the title.
+    for (const axis of ["xaxis", "yaxis"]) layout[axis] = { ...layout[axis], range: canvas.layout[axis]?.range };
+    const text = layout.meta?.title;
+    if (text) layout.title = { text, font: { size: 14 }, yref: "container", y: 1, pad: { t: 8 }, automargin: true };
+    const size = { width: canvas.offsetWidth, height: canvas.offsetHeight + (text ? 32 : 0) };
+    return Plotly.downloadImage({ data, layout }, { filename: canvas.dataset.figure, format, scale: 2, ...size });
   };
 }
