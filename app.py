@@ -2,7 +2,7 @@
 
 import sys
 
-from nadi_core.cli import main
+from nadi_core.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main(["serve", *sys.argv[1:]]))
+    run(["serve", *sys.argv[1:]])

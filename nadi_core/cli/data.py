@@ -37,7 +37,8 @@ def list_corpora() -> None:
     defaults = {use: workspace.entries(use)[0].name for use in ("reference", "evaluation")}
     names, rows = Column("Corpus", overflow="fold"), Column("Rows", justify="right")
     table = Table(names, rows, "Role", "Privacy", "Default", box=None, pad_edge=False)
-    entries = workspace.entries()
+    damaged = workspace.damaged(read_rows=True)
+    entries = [entry for entry in workspace.entries() if entry.name not in damaged]
     for entry in entries:
         table.add_row(
             entry.name + (" (model-written)" if entry.model_written else ""),
@@ -46,7 +47,11 @@ def list_corpora() -> None:
             _privacy(entry),
             ", ".join(use for use, name in defaults.items() if name == entry.name),
         )
+    for name in damaged:
+        table.add_row(name, "", "damaged")
     Console().print(table)
+    for reason in damaged.values():
+        print(f"\n{reason}")
     print(f"\nStored in {workspace.folder}")
     if absent := [name for name in SOURCES if all(entry.source != name for entry in entries)]:
         print("\nTo download, with `nadi data get NAME`:")

@@ -170,7 +170,10 @@ def _corpus_files(names: list[str], workspace: CorpusStore) -> dict[str, Path]:
 
 
 def _first_private(paths: Iterable[Path], workspace: CorpusStore) -> str | None:
-    """The first of these files that holds private tweets, as a message would name it."""
+    """Return the first of these files that holds private tweets, as a message would name it."""
+    for reason in workspace.damaged().values():
+        # Its original could be among the files, and would not be recognised.
+        raise InputError(f"The files cannot be checked for private text. {reason}")
     originals = {entry.source: entry.name for entry in workspace.entries() if not entry.public}
     for path in paths:
         if corpus := originals.get(file_source(path)):

@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all."""
+"""Files and folders that appear whole or not at all, and scratch folders that clear themselves."""
 
 import errno
 import os
@@ -7,22 +7,34 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
+from typing import IO
 
 from filelock import FileLock
+
+from nadi_core.support.outputs import refuse_stored_file
 
 _PREFIX = ".draft-"
 # A scratch folder holds what is being written, what that replaces, and its writer's lock.
 _NEW, _OLD, _LOCK = "new", "old", "nadi.lock"
+# On Windows, what is made in a private folder stays closed to others after it is moved out.
+_SCRATCH_MODE = 0o777 if os.name == "nt" else 0o700
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 @contextmanager
-def atomic_path(target: Path, *, replace_folder: bool = False) -> Iterator[Path]:
+def atomic_path(
+    target: Path, *, replace_folder: bool = False, guarded: bool = True
+) -> Iterator[Path]:
     """Yield a path to write a file or a folder at, and move it to `target` on success.
 
     The draft keeps the target's name, for writers that go by the suffix, and lies on the same
     disk, so that the move is a rename. A file or an empty folder at `target` is replaced; a folder
-    that holds anything only if `replace_folder`.
+    that holds anything only if `replace_folder`. A stored corpus, the verdicts and a model's files
+    are refused, unless the code that stores them passes `guarded=False`.
     """
+    if guarded:
+        refuse_stored_file(target)
     with _naming_a_full_disk(target), scratch_folder(target.parent) as scratch:
         draft = scratch / target.name
         yield draft
@@ -35,11 +47,57 @@ def atomic_path(target: Path, *, replace_folder: bool = False) -> Iterator[Path]
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder that goes at the end, or after a kill with the next write in `parent`."""
+def atomic_file(target: Path) -> Iterator[IO[bytes]]:
+    """Yield a file to write, which becomes `target` on success. It is quicker than `atomic_path`.
+
+    Where the system allows it, the file has no name until it is whole, so a kill leaves nothing.
+    Elsewhere it lies in a scratch folder, under a name with no suffix.
+    """
+    refuse_stored_file(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _naming_a_full_disk(target):
+        if (nameless := _open_nameless(target.parent)) is not None:
+            with nameless:
+                yield nameless
+                _give_name(nameless, target)
+        else:
+            with scratch_folder(target.parent) as scratch:
+                with (scratch / "draft").open("wb") as file:
+                    yield file
+                (scratch / "draft").replace(target)
+
+
+def _open_nameless(folder: Path) -> IO[bytes] | None:
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        # Not every file system has such files.
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
+def _give_name(file: IO[bytes], target: Path) -> None:
+    file.flush()
+    # A link cannot replace a file, so it gets another name first. Passing a descriptor makes
+    # Python call `linkat`, which follows the link in /proc.
+    whole = target.with_name(f".whole-{token_hex(6)}")
+    os.link(_OPEN_FILES / str(file.fileno()), whole, src_dir_fd=file.fileno())
+    try:
+        whole.replace(target)
+    finally:
+        whole.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """Yield a hidden folder in `parent`, or else in the system's temporary folder.
+
+    It is deleted at the end or, if this process is killed, when the next one is made beside it.
+    """
+    parent = parent or Path(tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
     clear_abandoned_drafts(parent)
-    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    scratch = parent / f"{_PREFIX}{token_hex(4)}"
+    scratch.mkdir(_SCRATCH_MODE)
     try:
         with FileLock(scratch / _LOCK):
             (scratch / _OLD).mkdir()
@@ -54,9 +112,18 @@ def clear_abandoned_drafts(folder: Path) -> None:
     for scratch in folder.glob(f"{_PREFIX}*"):
         # A living writer holds its lock, which makes this a TimeoutError.
         with suppress(OSError):
-            if {_NEW, _OLD, _LOCK} == {path.name for path in scratch.iterdir()}:
+            if _is_ours(scratch):
                 with FileLock(scratch / _LOCK, timeout=0):
                     _clear(scratch)
+                # Windows cannot delete the lock while it is held.
+                shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_ours(scratch: Path) -> bool:
+    """Every account can write to the temporary folder, so its name alone proves nothing."""
+    if hasattr(os, "getuid") and scratch.lstat().st_uid != os.getuid():
+        return False
+    return {_NEW, _OLD, _LOCK} == {path.name for path in scratch.iterdir()}
 
 
 def _clear(scratch: Path) -> None:

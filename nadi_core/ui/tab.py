@@ -87,7 +87,7 @@ class Site:
 
 
 @dataclass
-class Visit:
+class PageRequest:
     """One call from a page. Anyone can write its `address` and `typed`, so neither is trusted."""
 
     site: Site
@@ -156,7 +156,7 @@ class Drawing:
 
 
 @dataclass(frozen=True)
-class Done:
+class ActionResult:
     """What an action has to say, where it leads, and a file for the browser to save."""
 
     message: str = ""
@@ -168,13 +168,13 @@ class Done:
 class Tab:
     """A view, and what can be done in it.
 
-    The page calls `actions` and `queries` by their names, with the `Visit` and a string for each
+    The page calls `actions` and `queries` by name, with the `PageRequest` and a string for each
     other parameter. After an action the tab is drawn again; a query only returns some JSON.
     """
 
     name: str
-    view: Callable[[Visit], Drawing]
-    actions: Sequence[Callable[..., Done | None]] = ()
+    view: Callable[[PageRequest], Drawing]
+    actions: Sequence[Callable[..., ActionResult | None]] = ()
     queries: Sequence[Callable[..., Any]] = ()
     # A file of strings/, by default the tab's name, and the entry of `nadi.scripts` to run.
     strings: str = ""
@@ -197,17 +197,19 @@ class Tab:
         lost = bool(call.get("has_files")) and secret not in site.visitors
         visitor = site.visitors.of(secret, idle=bool(call.get("idle")))
         address, typed, fields = (_texts(call.get(part)) for part in ("address", "typed", "fields"))
-        visit = Visit(site, visitor, t, address, typed, bool(call.get("narrow")))
+        request = PageRequest(site, visitor, t, address, typed, bool(call.get("narrow")))
         handler = self.events[event]
-        outcome, fault = _handle(handler, visit, fields)
+        outcome, fault = _handle(handler, request, fields)
         if handler in self.queries:
             return {"value": outcome, "failed": bool(fault), "message": fault, "lost": lost}
-        done: Done = outcome or Done()
-        visit.address = {key: value for key, value in {**address, **done.address}.items() if value}
-        drawing, refusal = _handle(self.view, visit, {})
+        done: ActionResult = outcome or ActionResult()
+        request.address = {
+            key: value for key, value in {**address, **done.address}.items() if value
+        }
+        drawing, refusal = _handle(self.view, request, {})
         drawing = drawing or Drawing(notice(refusal, "warning"))
         return {
-            "html": str(render("tab.html", t, html=drawing.html, visit=visit)),
+            "html": str(render("tab.html", t, html=drawing.html, request=request)),
             "figures": as_json(dict(drawing.figures)),
             "title": " · ".join(filter(None, (drawing.title, t.tab(self.name), "nadi"))),
             "moves": dict(done.address),
@@ -215,7 +217,7 @@ class Tab:
             "message": fault or done.message,
             "failed": bool(fault),
             "download": done.download and file_link(done.download),
-            "waiting": visit.waiting,
+            "waiting": request.waiting,
             "has_files": visitor.has_files,
             "lost": lost,
         }
@@ -232,46 +234,49 @@ def _texts(sent: object) -> dict[str, str]:
 
 
 def _handle(
-    handler: Callable[..., T], visit: Visit, fields: Mapping[str, str]
+    handler: Callable[..., T], request: PageRequest, fields: Mapping[str, str]
 ) -> tuple[T | None, str]:
     """What `handler` returns for its fields, or else why it did not, in the page's language."""
     _, *parameters = inspect.signature(handler).parameters.values()
     wanted = [p.name for p in parameters if p.name in fields or p.default is p.empty]
     try:
-        return handler(visit, **{name: fields.get(name, "") for name in wanted}), ""
+        return handler(request, **{name: fields.get(name, "") for name in wanted}), ""
     except PendingError:
-        return None, visit.t("pending")
+        return None, request.t("pending")
     except NadiError as error:
-        return None, visit.t.error(error)
+        return None, request.t.error(error)
     except Exception:
         logging.getLogger(__name__).exception("A call from a page failed.")
-        return None, visit.t("crashed")
+        return None, request.t("crashed")
 
 
-def show(visit: Visit) -> None:
+def show(request: PageRequest) -> None:
     """Change nothing, and so only draw the tab."""
 
 
-def receive_file(visit: Visit, slot: str, file: str) -> None:
-    visit.visitor.receive(slot, file)
+def receive_file(request: PageRequest, slot: str, file: str) -> None:
+    request.visitor.receive(slot, file)
 
 
-def choose_for_file(visit: Visit, slot: str, role: str, value: str) -> None:
+def choose_for_file(request: PageRequest, slot: str, role: str, value: str) -> None:
     if role not in ("sheet", "text", "id", "label", "prediction"):
         raise AppError("bad_call")
     # Another sheet has other columns.
     stale = ("text", "id", "label", "prediction") if role == "sheet" else ()
-    visit.visitor.choose(slot, dict.fromkeys(stale, "") | {role: value})
+    request.visitor.choose(slot, dict.fromkeys(stale, "") | {role: value})
 
 
-def remove_file(visit: Visit, slot: str) -> None:
-    visit.visitor.discard(slot)
+def remove_file(request: PageRequest, slot: str) -> None:
+    request.visitor.discard(slot)
 
 
-def stop_job(visit: Visit, job: str) -> None:
-    if (found := visit.site.jobs.find(job)) and visit.may_stop(found):
-        visit.site.jobs.stop(found)
+def stop_job(request: PageRequest, job: str) -> None:
+    if (found := request.site.jobs.find(job)) and request.may_stop(found):
+        request.site.jobs.stop(found)
 
 
-def restart_job(visit: Visit, job: str) -> None:
-    visit.site.jobs.forget(lambda found: found.id == job and found.worth_retrying)
+def restart_job(request: PageRequest, job: str) -> None:
+    request.site.jobs.forget(lambda found: found.id == job and found.worth_retrying)
+
+
+Visit, Done = PageRequest, ActionResult

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import time
 from collections.abc import Callable
@@ -16,11 +15,12 @@ from typing import Literal, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
-from platformdirs import user_data_path
 
 from nadi_core.corpus import Corpus
-from nadi_core.errors import InputError
+from nadi_core.data.messages import Message
+from nadi_core.errors import InputError, require_known_format
 from nadi_core.support.atomic import atomic_path
+from nadi_core.support.home import CORPORA_FOLDER, workspace_home
 from nadi_core.workspace.cache import Cache
 from nadi_core.workspace.sample import SAMPLE, SAMPLE_FOLDER, SHIPPED_MAPS, sample_corpus
 
@@ -50,7 +50,7 @@ class Entry:
 
 
 def file_source(path: Path) -> str:
-    """Names a file by its bytes, so that the original of a private corpus is known anywhere."""
+    """Return a hash of the file, by which a private corpus's original is recognised anywhere."""
     with path.open("rb") as file:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
@@ -66,23 +66,28 @@ def _write_stored(corpus: Corpus, role: Role, source: str | None, path: Path) ->
         "source": source,
     }
     columns = {"id": corpus.ids, "text": corpus.texts, "label": corpus.require_gold()}
-    with atomic_path(path) as draft:
+    with atomic_path(path, guarded=False) as draft:
         table = pa.table(columns, metadata={"nadi": json.dumps(record)})
         pq.write_table(table, draft, compression="zstd")
 
 
 def read_entry(path: Path) -> Entry:
+    """Read a stored corpus's footer. Raise `InputError` if it is damaged or too new."""
     try:
         footer = pq.read_metadata(path)
         record = json.loads(footer.metadata[b"nadi"])
-        if record.pop("format") > FORMAT_VERSION:
-            raise InputError(f"The corpus {path.stem} was stored by a newer nadi; upgrade nadi.")
+        require_known_format(record.pop("format"), FORMAT_VERSION, f"The corpus {path.stem}")
         return Entry(path.stem, path, rows=footer.num_rows, **record)
-    except (ValueError, KeyError, TypeError) as error:
+    except FileNotFoundError:
+        raise
+    except InputError:
+        raise InputError(Message("corpus_newer", name=path.stem)) from None
+    except (ValueError, KeyError, TypeError, AttributeError, OSError) as error:
         raise _damaged(path) from error
 
 
 def read_stored(entry: Entry) -> Corpus:
+    """Read a stored corpus's rows. Raise `InputError` if they are not the ones that were added."""
     try:
         with pq.ParquetFile(entry.path) as file:
             table = file.read()
@@ -97,23 +102,22 @@ def read_stored(entry: Entry) -> Corpus:
 
 
 def _damaged(path: Path) -> InputError:
-    return InputError(
-        f"The corpus {path.stem} is damaged or altered: "
-        f"run `nadi data remove {path.stem}`, then add it again."
-    )
+    return InputError(Message("corpus_damaged", name=path.stem))
 
 
 class CorpusStore:
-    """A folder of corpora: `home`, or else `NADI_HOME`, or else the platform's user data folder.
+    """The corpora of a workspace. A damaged one stops only the calls that name it.
 
-    With `public_only`, private corpora cannot be listed or read, as if they were absent.
+    Args:
+        home: The workspace's folder. The default is `NADI_HOME`, or else the platform's folder for
+            a user's data.
+        public_only: Hide the private corpora, so that they can be neither listed nor read.
     """
 
     def __init__(self, home: Path | str | None = None, *, public_only: bool = False) -> None:
-        home = home or os.environ.get("NADI_HOME") or user_data_path("nadi", appauthor=False)
-        self.home = Path(home).expanduser().absolute()
+        self.home = workspace_home(home)
         self.public_only = public_only
-        self.folder = self.home / "corpora"
+        self.folder = self.home / CORPORA_FOLDER
         self._cache = Cache(self.home / "cache", SHIPPED_MAPS)
         self._opened: dict[str, tuple[Entry, Corpus]] = {}
         self._opening = Lock()
@@ -123,14 +127,15 @@ class CorpusStore:
         return partial(type(self), self.home, public_only=self.public_only), ()
 
     def entries(self, use: Use | None = None) -> list[Entry]:
-        """The corpora, or those that can serve as `use`. The default is first, the sample last.
+        """List the corpora that can be read, or only those that can serve as `use`.
 
-        A corpus with just that role comes before one with both, and then the newest comes first.
+        The first is the default: the one added last with just that role, or else with both roles.
+        The sample is always last.
         """
         stored = []
         for path in self.folder.glob("*.parquet"):
-            # Another process may have removed it since.
-            with suppress(FileNotFoundError):
+            # Another process may have removed it since, and `damaged` lists the unreadable ones.
+            with suppress(FileNotFoundError, InputError):
                 stored.append(read_entry(path))
         stored.sort(key=lambda entry: (entry.role != use, -entry.added))
         return [
@@ -139,18 +144,42 @@ class CorpusStore:
             if (use is None or entry.serves_as(use)) and (entry.public or not self.public_only)
         ]
 
+    def damaged(self, *, read_rows: bool = False) -> dict[str, str]:
+        """Return the name of each corpus that cannot be read, with the reason.
+
+        Only footers are checked, unless `read_rows`. With `public_only` nothing is listed, since a
+        damaged file cannot show that it is public.
+        """
+        reasons = {}
+        for path in [] if self.public_only else sorted(self.folder.glob("*.parquet")):
+            try:
+                entry = read_entry(path)
+                if read_rows:
+                    read_stored(entry)
+            except InputError as error:
+                reasons[path.stem] = error.args[0]
+            except FileNotFoundError:
+                continue
+        return reasons
+
+    def holds_private_text(self) -> bool:
+        """Whether some corpus is private, and can be read through this store."""
+        return any(not entry.public for entry in self.entries())
+
     def entry(self, name: str) -> Entry:
+        """Return what is known of one corpus. Raise `InputError` if it is absent or damaged."""
         entries = {entry.name: entry for entry in self.entries()}
         if name not in entries:
-            raise InputError(f"There is no corpus {name!r}; there are {', '.join(entries)}.")
+            unknown = Message("corpus_unknown", name=name, known=", ".join(entries))
+            raise InputError(self.damaged().get(name, unknown))
         return entries[name]
 
     def corpus(self, name: str) -> Corpus:
-        """A corpus by name: the same object each time, until it is replaced."""
+        """Return a corpus by its name. It is the same object each time, until it is replaced."""
         return self._open(self.entry(name))
 
     def default(self, use: Use) -> Corpus:
-        """The reference or evaluation set to start with: the sample, until there is another."""
+        """Return the default reference or evaluation set: the sample, until another is added."""
         return self._open(self.entries(use)[0])
 
     def add(
@@ -163,15 +192,30 @@ class CorpusStore:
         overwrite: bool = False,
         source: str | None = None,
     ) -> Entry:
-        """Store a copy of a labelled corpus. It is private unless `public` is given here."""
+        """Store a copy of a labelled corpus.
+
+        Args:
+            name: Up to 64 letters, digits, dots, hyphens or underscores.
+            corpus: The texts, each with a gold label.
+            role: "reference" to show as neighbours, "evaluation" to score on, "both" or "training".
+            public: Let visitors of the app see its texts. Otherwise it is private.
+            overwrite: Replace a corpus of that name.
+            source: The name of the known source that it came from, or its file's `file_source`.
+
+        Returns:
+            The new corpus's entry.
+
+        Raises:
+            InputError: If the name is unusable or taken, or the corpus has no rows or no labels.
+        """
         if not len(corpus):
-            raise InputError(f"{corpus.name} has no rows.")
+            raise InputError(Message("corpus_without_rows", name=corpus.name))
         corpus.require_gold()
         path = self._path(name)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
             if path.exists() and not overwrite:
-                raise InputError(f"There is a corpus {name!r} already; --overwrite replaces it.")
+                raise InputError(Message("corpus_exists", name=name))
             if _fingerprint_at(path) != corpus.fingerprint:
                 self._forget(path)
             _write_stored(replace(corpus, public=public), role, source, path)
@@ -187,11 +231,9 @@ class CorpusStore:
 
     def _path(self, name: str) -> Path:
         if name.casefold() == SAMPLE:
-            raise InputError(f"The corpus {SAMPLE!r} is part of nadi and cannot be changed.")
+            raise InputError(Message("corpus_built_in", name=SAMPLE))
         if not _NAME.fullmatch(name):
-            raise InputError(
-                f"{name!r} cannot name a corpus: use up to 64 letters, digits, - or _."
-            )
+            raise InputError(Message("corpus_bad_name", name=name))
         return self.folder / f"{name}.parquet"
 
     def _open(self, entry: Entry) -> Corpus:

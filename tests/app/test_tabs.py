@@ -12,7 +12,7 @@ import pytest
 from nadi_core.errors import InputError
 from nadi_core.reports.markup import notice
 from nadi_core.ui.server.access import Audience
-from nadi_core.ui.tab import Done, Drawing, Site, Tab
+from nadi_core.ui.tab import ActionResult, Drawing, Site, Tab
 from nadi_core.ui.tabs.classify import ARABIZI_EXAMPLE, EXAMPLES
 from tests.served import Page
 
@@ -41,7 +41,7 @@ def test_an_action_gets_its_fields_and_the_view_follows_where_it_leads(site, cap
     def move(visit, to, why="no reason"):
         if not to:
             raise InputError("Nowhere to go.")
-        return Done(f"Moved for {why}: {1 / int(to)}", {"at": to})
+        return ActionResult(f"Moved for {why}: {1 / int(to)}", {"at": to})
 
     tab = Tab("toy", lambda visit: Drawing(notice(str(visit.address))), [move])
 

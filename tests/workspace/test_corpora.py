@@ -120,9 +120,22 @@ def test_a_corpus_needs_rows_and_labels(workspace, corpus, cause):
 def test_a_damaged_corpus_is_named_and_can_be_removed(nadi, workspace, tweets):
     path = workspace.add("mine", tweets, "both").path
     path.write_bytes(path.read_bytes()[:-20])
-    status, _, err = nadi("data", "list")
-    assert status == 1 and "nadi data remove mine" in err
-    assert nadi("data", "remove", "mine")[0] == nadi("data", "list")[0] == 0
+    status, out, _ = nadi("data", "list")
+    assert status == 0 and "damaged" in out and "nadi data remove mine" in out
+    assert nadi("data", "remove", "mine")[0] == 0
+    assert "damaged" not in nadi("data", "list")[1]
+
+
+def test_a_damaged_corpus_stops_only_what_needs_it(nadi, workspace, tweets, tmp_path):
+    workspace.add("good", tweets, "both")
+    workspace.add("bad", tweets, "both").path.write_bytes(b"PAR1")
+    assert workspace.default("reference").name == "good"
+    with pytest.raises(NadiError, match="bad is damaged"):
+        workspace.corpus("bad")
+    assert not type(workspace)(workspace.home, public_only=True).damaged()
+
+    (tmp_path / "gold.csv").write_text("text,label\nشلونك اليوم,KW\nعامل إيه,EG\n", "utf-8")
+    assert nadi("evaluate", tmp_path / "gold.csv")[0] == nadi("evaluate", "good")[0] == 0
 
 
 def test_an_edited_corpus_and_a_newer_format_are_refused(workspace, tweets):
@@ -131,6 +144,7 @@ def test_an_edited_corpus_and_a_newer_format_are_refused(workspace, tweets):
     pq.write_table(table[1:], path)
     with pytest.raises(NadiError, match="altered"):
         workspace.corpus("mine")
+    assert list(workspace.damaged(read_rows=True)) == ["mine"]
     pq.write_table(table.replace_schema_metadata({"nadi": json.dumps({"format": 99})}), path)
     with pytest.raises(NadiError, match="newer nadi"):
-        workspace.entries()
+        workspace.corpus("mine")

@@ -28,7 +28,7 @@ from nadi_core.ui.server.api import ROUTE, Api
 from nadi_core.ui.server.gradio_internals import adjust_server, keep_no_event_log
 from nadi_core.ui.server.guard import Guard
 from nadi_core.ui.server.visitors import Visitors
-from nadi_core.ui.tab import Site, Visit, attempt
+from nadi_core.ui.tab import PageRequest, Site, attempt
 from nadi_core.ui.tabs.answer_panels import neighbour_search
 
 _SWEEP_SECONDS = 60
@@ -54,7 +54,7 @@ def serving(
         keep_no_event_log()
         site, api = Site(model, audience, Path(uploads), unfetched), Api(model)
         # The first page will want the reference's index, so start on it now.
-        attempt(neighbour_search, Visit(site, site.visitors.of(""), Translator()))
+        attempt(neighbour_search, PageRequest(site, site.visitors.of(""), Translator()))
         blocks = build_blocks(site, api)
         guard = Middleware(Guard, audience, site.visitors, auth)
         _, address, shared_address = blocks.launch(

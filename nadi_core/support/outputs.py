@@ -1,0 +1,90 @@
+"""The one guard that keeps an output from destroying an input, or anything that nadi stores."""
+
+import json
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from nadi_core.errors import InputError
+from nadi_core.support.home import CORPORA_FOLDER, VERDICTS_FILE, workspace_home
+
+_STANDARD_STREAM = "-"
+_SAMPLE = Path(__file__).resolve().parent.parent / "resources" / "sample" / "sample.tsv"
+_MANIFEST = "manifest.json"
+
+
+def check_output(
+    path: Path | str,
+    suffixes: Collection[str] | None = None,
+    inputs: Iterable[Path | str | None] = (),
+) -> None:
+    """Refuse a path that a command must not write to. Call it before the work starts.
+
+    Any other file may be replaced, so that a command can be run again.
+
+    Args:
+        path: The file to be written, or "-" for standard output.
+        suffixes: The suffixes that fit what is written, such as `[".html"]`. A further `.gz` is
+            ignored. With None, any name fits.
+        inputs: The files that the command reads. "-" is the file behind standard input, if any.
+
+    Raises:
+        InputError: If the suffix does not fit, or the path is a folder, an input, a stored corpus,
+            the verdicts or a file of a model.
+    """
+    if str(path) == _STANDARD_STREAM:
+        return
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write.")
+    if path.exists() and any(_is_same_file(path, source) for source in inputs if source):
+        raise InputError(f"{path} is an input file; choose another name.")
+    refuse_stored_file(path)
+    name = path.name.lower().removesuffix(".gz")
+    if suffixes is not None and not name.endswith(tuple(suffixes)):
+        fitting = " or ".join(suffixes)
+        raise InputError(f"{path.name} does not fit what is written; end the name in {fitting}.")
+
+
+def refuse_stored_file(path: Path) -> None:
+    """Raise an `InputError` if `path` is, or links to, a corpus, the verdicts or a model's file."""
+    real = path.resolve()
+    if real.parent == (workspace_home() / CORPORA_FOLDER).resolve():
+        raise InputError(f"{path} is in the workspace's folder of corpora; choose another place.")
+    if not real.is_file():
+        return
+    if real == _SAMPLE or _is_stored_corpus(real):
+        raise InputError(f"{path} is a corpus of a workspace; choose another name.")
+    if real.name.startswith(VERDICTS_FILE):
+        raise InputError(f"{path} holds a workspace's verdicts; choose another name.")
+    if model := next((folder for folder in real.parents if _model_owns(folder, real)), None):
+        raise InputError(f"{path} is a file of the model in {model}; choose another name.")
+
+
+def _is_same_file(path: Path, source: Path | str) -> bool:
+    with suppress(OSError):
+        read = os.fstat(0) if str(source) == _STANDARD_STREAM else Path(source).stat()
+        return os.path.samestat(path.stat(), read)
+    return False
+
+
+def _is_stored_corpus(path: Path) -> bool:
+    """Recognise a corpus of any workspace, and not only of the one in use."""
+    if path.parent.name != CORPORA_FOLDER or path.suffix != ".parquet":
+        return False
+    from pyarrow.parquet import read_metadata
+
+    with suppress(ValueError, OSError):
+        return b"nadi" in (read_metadata(path).metadata or {})
+    return False
+
+
+def _model_owns(folder: Path, path: Path) -> bool:
+    """Whether `folder` holds a model that `path` is part of. Users may keep other files there."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        logs = (f"logs/{member}.jsonl" for member in manifest["members"])
+        owned = (_MANIFEST, "README.md", *manifest["files"], *logs)
+        return any((folder / name).exists() and path.samefile(folder / name) for name in owned)
+    return False
