@@ -62,8 +62,11 @@ def corpus_path(source: str | Path) -> Path:
         return path
     from nadi_core.workspace.corpora import CorpusStore
 
-    paths = {entry.name: entry.path for entry in CorpusStore().entries()}
+    store = CorpusStore()
+    paths = {entry.name: entry.path for entry in store.entries()}
     if path.name not in paths:
+        if reason := store.damaged().get(path.name):
+            raise InputError(reason)
         raise InputError(
             f"{source} is neither a file nor a corpus of the workspace, which has "
             f"{', '.join(paths)}; `nadi data get` and `nadi data add` bring in more."

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import pyarrow as pa
 
 from nadi_core.corpus import Corpus
+from nadi_core.data.chunks import Chunk
 from nadi_core.data.columns import Columns, Role
 from nadi_core.data.messages import FileError
 from nadi_core.data.stream import FilePath
@@ -51,12 +52,13 @@ def corpus_of(
     labels: LabelSpace = EVERY_LABEL,
     own_labels: bool = False,
     name: str | None = None,
+    whole: Chunk | None = None,
 ) -> Corpus:
     """`read_corpus` of an open table, whose `notes` are left to the caller."""
     text, id_ = table.text_column, table.header.find("id", table.columns.id)
     read = LabelReader(labels, own_labels=own_labels)
     label = None if gold == "ignored" else _label_column(table, gold != "optional", read)
-    whole = table.whole([name for name in (text, id_, label) if name])
+    whole = whole or table.whole([name for name in (text, id_, label) if name])
     if not whole.lines:
         raise FileError("no_rows", file=table.name)
     texts = tuple(cell_texts(whole.rows[text]))
