@@ -1,5 +1,6 @@
 """`nadi import`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
@@ -14,6 +15,8 @@ from nadi_core.cli.options import (
     open_corpus,
 )
 from nadi_core.data.columns import Columns
+from nadi_core.ensemble.calibration import DevLogits, fit_scaling
+from nadi_core.ensemble.combining import Combiner
 from nadi_core.members.transformers.preprocessing import Preprocessing
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ def import_(
     from nadi_core.model.provenance import ORIGIN, Provenance, source_name
     from nadi_core.model.storage import require_free, save_model
     from nadi_core.training.assembly import assemble
+    from nadi_core.training.ensembling.search import chooser
 
     require_free(out, overwrite=overwrite)
     columns = Columns(text=text_column, label=label_column, sheet=sheet)
@@ -60,8 +64,18 @@ def import_(
             "known, so a score on any set may include rows that it has seen."
         },
     )
-    model = assemble({"imported": member}, provenance, rows)
+    choose = _temperature_only if member.multi_label else chooser("probabilities")
+    model = assemble({"imported": member}, provenance, rows, choose=choose)
     save_model(model, out, overwrite=overwrite)
     print(f"Saved {out}, with the labels {', '.join(model.labels)}.")
+    if member.multi_label:
+        print("It is multi-label: a text's plausible labels are those that the classifier marks.")
     if not model.calibrated:
         print("Its confidence is not calibrated; --dev FILE would calibrate it.")
+
+
+def _temperature_only(dev: DevLogits) -> Combiner:
+    """Calibrate one member with no bias, which could put a label that it did not mark first."""
+    ((name, logits),) = dev.logits.items()
+    scaling = fit_scaling(logits, dev.gold, with_bias=False)
+    return replace(Combiner.uncalibrated([name], logits.shape[1]), member_scalings={name: scaling})

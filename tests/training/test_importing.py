@@ -44,6 +44,25 @@ def test_it_answers_as_transformers_does(nadi, classifier, tweets, tmp_path):
     assert model.seen(texts) is None
 
 
+@pytest.fixture
+def multi_label(classifier, tweets):
+    """A multi-label classifier's folder, and its sigmoids on the unseen tweets, in `CODES`."""
+    from transformers import pipeline
+
+    theirs = classifier(id2label=dict(enumerate(NAMES)), problem_type="multi_label_classification")
+    rows = pipeline("text-classification", str(theirs), top_k=None)(list(tweets.unseen.texts))
+    by_name = [{score["label"]: score["score"] for score in row} for row in rows]
+    return theirs, np.array([[row[name] for name in NAMES] for row in by_name])
+
+
+def test_a_multi_label_classifier_gets_a_sigmoid(nadi, multi_label, tweets, tmp_path):
+    theirs, sigmoids = multi_label
+    assert "multi-label" in nadi("import", theirs, "--out", tmp_path / "m")[1]
+    scores = nadi_core.load(tmp_path / "m").scores(tweets.unseen.texts)
+    ours = scores.probabilities[:, scores.labels.columns(CODES)]
+    np.testing.assert_allclose(ours, sigmoids / sigmoids.sum(axis=1, keepdims=True), atol=1e-4)
+
+
 def test_a_dev_set_calibrates_it(nadi, classifier, tweets, tmp_path):
     theirs = classifier(id2label=dict(enumerate(NAMES)))
     assert nadi("import", theirs, "--out", tmp_path / "raw")[0] == 0

@@ -1,9 +1,11 @@
 """A transformers classifier that was trained elsewhere."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
@@ -14,6 +16,7 @@ from nadi_core.members.transformers.base import (
     TransformerMember,
     open_network,
     open_part,
+    read_member_file,
 )
 from nadi_core.members.transformers.preprocessing import Preprocessing
 from nadi_core.support.arrays import Floats
@@ -32,7 +35,7 @@ class _SequenceClassifier(nn.Module):
         return logits
 
     def vectors(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """The mean of the last layer, since architectures differ in which token they classify."""
+        """Return the mean of the last layer, as models differ in which token they classify."""
         body = self.classifier.base_model
         if self.classifier.config.is_encoder_decoder:
             body = body.get_encoder()
@@ -40,11 +43,17 @@ class _SequenceClassifier(nn.Module):
         return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(min=1)
 
 
+@dataclass(frozen=True, eq=False)
 class ImportedMember(TransformerMember):
-    """`labels` is in the order of the classifier's own outputs."""
+    """A sequence classifier, whose `labels` are in the order of its own outputs.
+
+    A multi-label classifier judges each label on its own, with a sigmoid. Its `logits` are then the
+    logarithms of those probabilities, so that a softmax only scales them to add up to one.
+    """
 
     kind: ClassVar[str] = "imported"
     network: _SequenceClassifier
+    multi_label: bool = False
 
     @classmethod
     def open(
@@ -53,19 +62,24 @@ class ImportedMember(TransformerMember):
         label_order: Sequence[str] | None = None,
         preprocessing: Preprocessing = "none",
     ) -> Self:
-        """A classifier by hub name or folder. `label_order` names its outputs, first to last."""
+        """Open a classifier by hub name or folder. `label_order` names its outputs in order."""
         config = open_part(AutoConfig, source)
         names = [name for _, name in sorted(config.id2label.items())]
-        labels = _place(names, label_order, source)
+        labels = _output_labels(names, label_order, source)
         classifier = open_network(AutoModelForSequenceClassification, source, complete=True)
         tokeniser = Tokeniser.open(source, config, preprocessing, _MAX_LENGTH)
-        return cls(labels, tokeniser, _SequenceClassifier(classifier).eval())
+        multi_label = config.problem_type == "multi_label_classification"
+        return cls(labels, tokeniser, _SequenceClassifier(classifier).eval(), multi_label)
+
+    def logits(self, batch: Batch) -> Floats:
+        outputs = super().logits(batch)
+        return -np.logaddexp(0, -outputs) if self.multi_label else outputs
 
     def embed(self, batch: Batch) -> Floats:
         return self.run(self.network.vectors, self.tokeniser(batch.raw))
 
     def save(self, folder: Path) -> None:
-        self.tokeniser.save(folder, self.network.classifier)
+        self.tokeniser.save(folder, self.network.classifier, multi_label=self.multi_label)
 
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
@@ -74,10 +88,13 @@ class ImportedMember(TransformerMember):
             labels,
             Tokeniser.load(folder, classifier.config),
             _SequenceClassifier(classifier).eval(),
+            # Older imports lack this, and were calibrated on the classifier's plain outputs.
+            read_member_file(folder).get("multi_label", False),
         )
 
 
-def _place(names: Sequence[str], order: Sequence[str] | None, source: str) -> LabelSpace:
+def _output_labels(names: Sequence[str], order: Sequence[str] | None, source: str) -> LabelSpace:
+    """Return the label of each output: from `order` if it is given, or else from its own name."""
     if order is None:
         unknown = [name for name in names if known_code(name) is None]
         if unknown:
