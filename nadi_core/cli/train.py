@@ -131,7 +131,7 @@ def open_data(
     *,
     own_labels: bool = False,
 ) -> tuple[list[Corpus], Corpus]:
-    """A corpus for each stage, and the dev set: those given, or else those the recipe names."""
+    """Return a corpus for each stage and the dev set: those given, or else the recipe's own."""
     stages = [[file] for file in files] if files else list(recipe.stages.values())
     dev = dev or recipe.dev
     if not stages or dev is None:
@@ -158,7 +158,7 @@ def _without(corpora: Sequence[Corpus], unwanted: str) -> list[Corpus]:
 
 
 def _advise_on_corpora(model: str, train: str | None, dev: str | None) -> None:
-    """The app reads the workspace, and a user's files are never copied there unasked."""
+    """Print the commands that would add the files to the workspace, which only the user does."""
     stem = "-".join(re.findall(r"\w+", model))[:50] or "model"
     for source, part, role in ((train, "train", "reference"), (dev, "dev", "evaluation")):
         if source and Path(source).is_file():

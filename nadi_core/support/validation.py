@@ -1,4 +1,4 @@
-"""Files that people write by hand, such as a recipe, as checked dataclasses."""
+"""Reading files that people write by hand, such as recipes, into checked dataclasses."""
 
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
 
 
 def checked(record: type[Record], values: object, where: str) -> Record:
-    """A dataclass from plain data, refusing unknown names and values of the wrong type."""
+    """Build a dataclass from plain data, and refuse unknown names and values of the wrong type."""
     try:
         return TypeAdapter(record).validate_python(values, extra="forbid")
     except ValidationError as error:

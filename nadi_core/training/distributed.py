@@ -1,4 +1,7 @@
-"""Working as one of several processes. A lone process never imports torch through this."""
+"""Training in several processes, as `accelerate launch` starts them.
+
+In a run of one process, only `accelerator` imports torch.
+"""
 
 import os
 from contextlib import AbstractContextManager, nullcontext
@@ -28,7 +31,7 @@ def process_count() -> int:
 
 
 def console() -> Console:
-    """Standard error in the main process, and silence in the others."""
+    """Return a console that prints to standard error in the main process, and nowhere in others."""
     return Console(stderr=True, quiet=not is_main(), markup=False, highlight=False, soft_wrap=True)
 
 
@@ -56,7 +59,7 @@ def wait_for_all() -> None:
 
 
 def from_main(value: Value) -> Value:
-    """The main process's `value`, in every process."""
+    """Return the main process's `value` in every process."""
     values = [value]
     if process_count() > 1:
         from torch import distributed
@@ -67,7 +70,10 @@ def from_main(value: Value) -> Value:
 
 @cache
 def _patient_group() -> Any:
-    """NCCL gives up after ten minutes, and the main process may be busy on its own for hours."""
+    """Return a process group with a long timeout.
+
+    NCCL gives up after ten minutes, and the main process may be busy on its own for hours.
+    """
     from torch import distributed
 
     accelerator()

@@ -1,8 +1,9 @@
-"""The members that NLP_DI's experiments compare, all trained on one set of data."""
+"""What the scripts for the papers' tables share: training members to compare, and scoring them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import cast
 
 import numpy as np
@@ -25,14 +26,14 @@ from nadi_core.training.stages import TrainingData
 
 
 class Experiment:
-    """Members wait in the folder `work`, so scripts that share it train each of them once."""
+    """Trains members on one set of data. Scripts that share `work` train each member only once."""
 
     def __init__(self, train: Corpus, dev: Corpus, work: Path) -> None:
         self.plan = TrainingData([train], dev).plan("joined")
         self._store = MemberStore(work)
 
     def member(self, recipe: MemberRecipe, without: Collection[str] = ()) -> Member:
-        """The member, trained without the rows of some labels."""
+        """Return the member for the recipe's first seed, trained `without` some labels' rows."""
         labels = LabelSpace.of(set(self.plan.labels) - set(without))
         if len(labels) < 2:
             raise InputError(f"Without {', '.join(without)}, there are not two labels to learn.")
@@ -41,18 +42,24 @@ class Experiment:
         return cast(Member, self._store.get(recipe.kind, recipe.settings, plan, recipe.seeds[0]))
 
     def model(self, recipe: MemberRecipe, without: Collection[str] = ()) -> Model:
-        """The same member as a model, calibrated on dev."""
+        """Return the same member as a model, calibrated on dev."""
         members = {recipe.name: self.member(recipe, without)}
         return assemble(members, Provenance(recipe.name), self.plan.dev)
 
     def classifiers(self, recipe: MemberRecipe) -> BinaryClassifiers:
-        """One binary classifier a label, each a member like `recipe`."""
+        """Return one binary classifier for each label, with the kind and settings of `recipe`."""
         settings = {"kind": recipe.kind, "settings": recipe.settings}
         binary = replace(recipe, kind=OneVsRestMember.kind, settings=settings)
         return BinaryClassifiers(self.model(binary), recipe.name)
 
 
 def uncalibrated_confusion(member: Member, corpus: Corpus) -> Confusion:
-    """The member's own best labels against the gold ones, as the paper scores them."""
+    """Compare the member's own best labels with the gold ones, as the papers do."""
     best = np.concatenate([member.logits(batch).argmax(axis=1) for batch in batches(corpus.texts)])
     return Confusion.of(corpus.require_gold(), np.array(member.labels.codes)[best])
+
+
+def mean_and_spread(scores: Sequence[float]) -> str:
+    """Format scores from 0 to 1 as their mean in percent, ± their standard deviation if several."""
+    spread = f" ± {100 * stdev(scores):.2f}" if len(scores) > 1 else ""
+    return f"{100 * fmean(scores):.2f}{spread}"

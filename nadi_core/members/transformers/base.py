@@ -36,7 +36,7 @@ TokenIds = list[list[int]]
 
 
 def open_part(auto_class: Any, source: str | Path, **options: Any) -> Any:
-    """A configuration or a tokeniser."""
+    """Call `from_pretrained` on a folder or a hub name, and turn any failure into a ModelError."""
     # Otherwise a model that has only .bin weights starts a conversion job on the hub.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     location = Path(source).expanduser()
@@ -58,7 +58,7 @@ def open_part(auto_class: Any, source: str | Path, **options: Any) -> Any:
 
 
 def open_network(auto_class: Any, source: str | Path, *, complete: bool = False) -> Any:
-    """Weights in fp32. If `complete`, refuse a model that would be filled up with random ones."""
+    """Load a network in fp32. If `complete`, refuse one that lacks some of its weights."""
     network, loading = open_part(auto_class, source, dtype=torch.float32, output_loading_info=True)
     if complete and loading["missing_keys"]:
         raise ModelError(
@@ -92,7 +92,7 @@ def _quietly() -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class Tokeniser:
-    """Raw tweets to token ids."""
+    """Turns raw tweets into token ids, after preprocessing them as the model expects."""
 
     pretrained: Any
     preprocessing: Style
@@ -110,10 +110,10 @@ class Tokeniser:
         )
 
     def __call__(self, texts: Sequence[str], *, bare: bool = False) -> TokenIds:
-        """Each text's ids, cut to `max_length`; if `bare`, without special tokens round them."""
+        """Return each text's ids, cut to `max_length`. If `bare`, add no special tokens."""
         if not texts:
             return []
-        prepared = self._defused(preprocess(texts, self.preprocessing))
+        prepared = self._escape_special_tokens(preprocess(texts, self.preprocessing))
         if self.pieces is not None:
             return self._by_sentencepiece(self.pieces, prepared, bare)
         encoded = self.pretrained(
@@ -143,8 +143,8 @@ class Tokeniser:
             rows.append([*before, *ids[: self.max_length - len(before) - len(after)], *after])
         return rows
 
-    def _defused(self, texts: list[str]) -> list[str]:
-        """Texts in which `[SEP]` and its kin are only text.
+    def _escape_special_tokens(self, texts: list[str]) -> list[str]:
+        """Break up `[SEP]` and the other special tokens in texts, so that they are read as text.
 
         `split_special_tokens` would also break up a model's own placeholders for links and users.
         """
@@ -153,7 +153,7 @@ class Tokeniser:
         return texts
 
     def padded(self, tokens: TokenIds, rows: Ints) -> tuple[Tensor, Tensor]:
-        """The ids and the attention mask of some rows."""
+        """Return the padded ids and the attention mask of some rows."""
         lengths = np.array([len(tokens[row]) for row in rows])
         mask = np.arange(max(lengths.max(), 1)) < lengths[:, None]
         ids = np.full(mask.shape, self.pretrained.pad_token_id or 0, np.int64)
@@ -194,7 +194,7 @@ class TransformerMember:
 
     @torch.no_grad()
     def run(self, method: Callable[[Tensor, Tensor], Tensor], tokens: TokenIds) -> Floats:
-        """What the network, or a `method` of it, gives for each row; on a GPU if there is one."""
+        """Run the network, or a `method` of it, on rows in batches, on a GPU if there is one."""
         device = chosen_device()
         if next(self.network.parameters()).device.type != device.type:
             self.network.to(device)
@@ -211,7 +211,7 @@ class TransformerMember:
 
 
 def _own_pieces(pretrained: Any) -> SentencePieceProcessor | None:
-    """The SentencePiece model, unless the tokeniser renumbers it or folds case before it."""
+    """Return the tokeniser's SentencePiece model, unless it renumbers it or folds case first."""
     path = Path(pretrained.init_kwargs.get("vocab_file") or "")
     if path.name != _PIECES_FILE or getattr(pretrained, "do_lower_case", False):
         return None
@@ -221,7 +221,7 @@ def _own_pieces(pretrained: Any) -> SentencePieceProcessor | None:
 
 
 def longest_input(config: Any, wanted: int) -> int:
-    """`wanted`, within the model's positions. RoBERTa's kin keep two of those for padding."""
+    """Limit `wanted` to the model's positions, less the two that RoBERTa keeps for padding."""
     positions = getattr(config, "max_position_embeddings", None)
     return min(wanted, positions - 2) if positions else wanted
 

@@ -8,7 +8,7 @@ from nadi_core.errors import InputError
 
 
 def chosen_device() -> torch.device:
-    """`NADI_DEVICE`, such as `cpu` or `cuda:1`; else the GPU that torch finds; else the CPU."""
+    """Return the device that `NADI_DEVICE` names, or else any GPU, or else the CPU."""
     name = os.environ.get("NADI_DEVICE")
     if name and name.lower() == "cpu":
         return torch.device("cpu")

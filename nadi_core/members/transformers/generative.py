@@ -35,7 +35,7 @@ class LabelWriter(nn.Module):
     def forward(
         self, ids: Tensor, mask: Tensor, gold: Tensor | None = None, smoothing: float = 0.0
     ) -> Tensor:
-        """The log-probability of writing each label (rows by labels), or only each row's `gold`."""
+        """Return each row's log-probability of writing every label, or only its `gold` one."""
         states = self.writer.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
         if gold is not None:
             return self._log_probability(states, mask, gold, smoothing)

@@ -1,4 +1,4 @@
-"""Tweets as each pretrained model saw them in its own training."""
+"""Preparing tweets in the way that each pretrained model saw them in its own training."""
 
 import html
 import re
@@ -69,7 +69,7 @@ def preprocess(texts: Sequence[str], style: Style) -> list[str]:
 
 
 def _as_arabert(text: str, keep_emoji: bool) -> str:
-    """What the `arabert` package does for the second generation of its models."""
+    """Do what the `arabert` package does for the second generation of its models."""
     # It comes with transformers, and knows Unicode's emoji.
     import regex
 

@@ -33,14 +33,14 @@ class ContextIndex:
 
     @classmethod
     def build(cls, corpus: Corpus, embed: Callable[[Sequence[str]], Floats]) -> Self:
-        """An index of one copy of each tweet that has Arabic letters."""
+        """Index one copy of each tweet that has Arabic letters."""
         hashes, first_rows = np.unique(row_hashes(corpus.texts), return_index=True)
         distinct = corpus.take(np.sort(first_rows[hashes != 0]))
         tweets = list(zip(distinct.require_gold(), distinct.texts, strict=True))
         return cls(tweets, embed(distinct.texts))
 
     def nearest(self, texts: Sequence[str], vectors: Floats, k: int) -> list[Context]:
-        """Up to `k` tweets for each text, never the text itself or a copy with the same letters."""
+        """Return up to `k` tweets for each text, but never the text itself or a copy of it."""
         found, _ = self._index.search(vectors, k, skip=row_hashes(texts))
         return [[self.tweets[row] for row in rows if row >= 0] for rows in found.tolist()]
 
@@ -88,7 +88,7 @@ class ContextMember:
         return self._inputs([text])[0][1]
 
     def _inputs(self, texts: Sequence[str]) -> list[tuple[list[int], Context]]:
-        """For each text, its ids with as much context as fits, and the tweets that got in."""
+        """Return each text's ids with as much context as fits, and the tweets that fitted."""
         tokenise, label_tokens = self.reader.tokeniser, self.label_tokens
         contexts = self.index.nearest(texts, self.embed(Batch(texts)), self.k)
         retrieved = list({tweet for context in contexts for _, tweet in context})

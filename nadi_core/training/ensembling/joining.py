@@ -1,4 +1,4 @@
-"""One model out of several."""
+"""Joining the members of several models into one model, for `nadi ensemble`."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -28,7 +28,11 @@ def join_models(
     rule: Rule = "probabilities",
     search: Search | None = None,
 ) -> Model:
-    """The models' members, named `MODEL.MEMBER`, over the labels that all of them know."""
+    """Return a model of all the models' members, calibrated on `dev`.
+
+    The members are named `MODEL.MEMBER`, and only the labels that every model knows are kept. With
+    a `search`, so are only the members that do best together.
+    """
     sources = _named(models)
     places = {
         f"{key}.{member}": (key, member)
@@ -68,7 +72,7 @@ def join_models(
 
 
 def _named(models: Sequence[Model]) -> dict[str, Model]:
-    """Each model under its name, with a number where that is taken."""
+    """Return each model under its name, with a number added if that name is taken."""
     named: dict[str, Model] = {}
     for model in models:
         if any(model.fingerprint == other.fingerprint for other in named.values()):
@@ -83,7 +87,7 @@ def _named(models: Sequence[Model]) -> dict[str, Model]:
 def _usable(
     dev: Corpus, sources: Mapping[str, Model], labels: LabelSpace
 ) -> tuple[Corpus, list[str]]:
-    """The dev rows that no model was trained on, and a sentence on each thing that is lost."""
+    """Return the dev rows that no model was trained on, and notes on what is left out."""
     left_out = []
     for key, model in sources.items():
         lost = [code for code in model.all_labels if code not in labels]
@@ -101,7 +105,7 @@ def _usable(
 
 
 def _equal_by_model(models: Sequence[Model]) -> list[float]:
-    """An equal say for each model, which its members share as they did within it."""
+    """Return weights that give each model an equal say, shared among its members as before."""
     return [
         weight / sum(model.combiner.weights.values()) / len(models)
         for model in models

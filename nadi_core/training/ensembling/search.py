@@ -1,4 +1,4 @@
-"""Choosing an ensemble's members on stored dev scores."""
+"""The ensemble search: choosing the subset of members that does best on stored dev scores."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,16 +7,15 @@ from itertools import combinations
 
 import numpy as np
 
-from nadi_core.analysis.metrics import macro_f1
 from nadi_core.ensemble.calibration import DevLogits, fit_combiner, fit_scaling
 from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError
-from nadi_core.support.arrays import Floats
+from nadi_core.support.arrays import Floats, Ints
 
-# From members' dev scores to a calibrated combiner of all of them, or of some.
+# Given the members' dev scores, returns a calibrated combiner of all the members or of some.
 Chooser = Callable[[DevLogits], Combiner]
 
-# How many pooled scores are held at once.
+# To bound the memory, only this many pooled scores are held at once.
 _CELLS = 4_000_000
 
 
@@ -34,7 +33,10 @@ class Search:
             raise InputError("A search needs 1 <= smallest <= largest, and at least one trial.")
 
     def subsets(self, members: int) -> list[Sequence[int]]:
-        """Smallest first, so that a tie goes to the cheaper one. All of them, if they are few."""
+        """Return the subsets to try, or every subset if there are no more than `trials`.
+
+        The smallest come first, so that a tie goes to the cheaper ensemble.
+        """
         sizes = range(min(self.smallest, members), min(self.largest, members) + 1)
         if sum(math.comb(members, size) for size in sizes) <= self.trials:
             return [subset for size in sizes for subset in combinations(range(members), size)]
@@ -44,12 +46,12 @@ class Search:
 
 
 def chooser(rule: Rule, search: Search | None = None) -> Chooser:
-    """How an ensemble is made from dev scores: search if asked, and then calibrate."""
+    """Return a function that makes an ensemble: it searches if asked, and then calibrates."""
     return lambda dev: fit_combiner(best_subset(dev, rule, search) if search else dev, rule)
 
 
 def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
-    """The scores of the members whose equally weighted ensemble has the highest macro-F1."""
+    """Return the scores of the members whose equally weighted ensemble has the best macro-F1."""
     names = list(dev.logits)
     calibrated = np.stack([fit_scaling(scores, dev.gold)(scores) for scores in dev.logits.values()])
     terms = _terms(calibrated, rule).reshape(len(names), -1)
@@ -61,12 +63,22 @@ def best_subset(dev: DevLogits, rule: Rule, search: Search) -> DevLogits:
         membership, min(len(subsets), 1 + len(subsets) * terms[0].size // _CELLS)
     )
     predicted = ((part @ terms).reshape(len(part), len(dev.gold), -1).argmax(2) for part in parts)
-    best = np.argmax([macro_f1(dev.gold, row) for stack in predicted for row in stack])
+    best = np.concatenate([_macro_f1s(dev.gold, stack) for stack in predicted]).argmax()
     return dev.without(set(names) - {names[member] for member in subsets[best]})
 
 
+def _macro_f1s(gold: Ints, predicted: Ints) -> Floats:
+    """Return the macro-F1 of each row of `predicted`, which has the shape (ensembles, dev rows)."""
+    total = np.zeros(len(predicted))
+    labels, counts = np.unique(gold, return_counts=True)
+    for label, count in zip(labels, counts, strict=True):
+        given = predicted == label
+        total += 2 * given[:, gold == label].sum(axis=1) / (given.sum(axis=1) + count)
+    return total / len(labels)
+
+
 def _terms(log_probabilities: Floats, rule: Rule) -> Floats:
-    """For each member, what it adds to a sum that ranks the labels as `rule` does."""
+    """Return what each member adds to a sum that ranks the labels as `rule` does."""
     if rule == "logits":
         return log_probabilities
     probabilities = np.exp(log_probabilities)

@@ -81,7 +81,8 @@ class Checkpoints:
         with safe_open(self._latest, "pt") as file:
             record = json.loads(file.metadata()["run"])
         require_known_format(record["format"], FORMAT_VERSION, self._latest, ModelError)
-        stored = load_file(self._latest)
+        # Copies, because the optimiser keeps them, and Windows cannot replace a mapped file.
+        stored = {name: tensor.clone() for name, tensor in load_file(self._latest).items()}
         self._module.load_state_dict(stored, strict=False)
         state: dict[int, dict[str, Tensor]] = {}
         for key, value in stored.items():

@@ -1,4 +1,4 @@
-"""What a run shows of its progress."""
+"""Showing the progress of a run."""
 
 import time
 from collections.abc import Mapping

@@ -112,7 +112,7 @@ def fit(job: Job, settings: BayesSettings) -> BayesMember:
 
 
 def count(job: Job, settings: BayesSettings) -> tuple[dict[str, Evidence], Examples]:
-    """The evidence of all training rows, and each row's tokens from the evidence of other rows."""
+    """Return the evidence from all rows, and examples whose evidence comes from other rows."""
     words = Words(job.train.texts)
     # A row labelled by region counts in equal parts for its countries.
     shares = normalise_rows(job.accepted_answers).astype(np.float32)[job.original_gold]
@@ -135,7 +135,7 @@ def count(job: Job, settings: BayesSettings) -> tuple[dict[str, Evidence], Examp
 
 
 def _folds(job: Job, shares: Floats, folds: int) -> Iterator[tuple[Mask, Mask]]:
-    """The rows to leave out of the counts, and the rows that are read with what remains."""
+    """Yield pairs of masks: rows to leave out of the counts, and rows to read with the rest."""
     random = np.random.default_rng(job.seed)
     fold_of_row = random.permutation(len(job.train)) % folds
     waiting, half = np.ones_like(job.is_primary), random.random(len(job.train)) < 0.5
@@ -180,7 +180,7 @@ class _Counts:
 
 
 def _read(words: Words, evidence: dict[str, Evidence]) -> Floats:
-    """All the texts' tokens, and a last one of zeros for padding."""
+    """Return a vector of evidence for each word of the texts, and a last of zeros for padding."""
     tokens = Tokens(words, evidence).at(np.arange(len(words.texts.values))).astype(np.float16)
     return np.pad(tokens, ((0, 1), (0, 0)))
 

@@ -33,7 +33,7 @@ from nadi_core.training.loop.examples import Examples
 from nadi_core.training.loop.settings import LoopSettings
 from nadi_core.training.loop.steps import Loss, to_device
 
-# In tokens. A name is not cut where tweets are.
+# The limit, in tokens, for a label's name. It does not follow `max_length`, which may be short.
 _LONGEST_NAME = 64
 
 
@@ -80,6 +80,7 @@ class GenerativeSettings(FineTuning):
 
 
 def fit_encoder(job: Job, settings: EncoderSettings) -> EncoderMember:
+    """Fine-tune a pretrained encoder under a new head, on each stage in turn."""
     member = untrained_encoder(job, settings)
     _fit_head(member, job, settings)
     _fine_tune(member, job, settings)
@@ -121,7 +122,7 @@ def _pretrained(auto_class: Any, settings: FineTuning, seed: int) -> tuple[Any, 
 
 
 def untrained_encoder(job: Job, settings: EncoderSettings) -> EncoderMember:
-    """The pretrained encoder under a new head."""
+    """Return the pretrained encoder under a new head."""
     encoder, tokeniser = _pretrained(AutoModel, settings, job.seed)
     if encoder.config.is_encoder_decoder:
         raise ModelError(f"{settings.model} has a decoder: train it as kind `generative`.")
@@ -150,7 +151,7 @@ def fit_context(job: Job, settings: ContextSettings) -> ContextMember:
 
 
 def _retriever(job: Job, settings: ContextSettings) -> EncoderMember:
-    """The plain encoder of the same settings, which every k and the plain member share."""
+    """Return the plain encoder of the same settings. Members that differ only in `k` share it."""
     plain = {field.name: getattr(settings, field.name) for field in fields(EncoderSettings)}
     if job.shared_member is None:
         return fit_encoder(replace(job, work_dir=job.work_dir / "retriever"), settings)
@@ -159,7 +160,7 @@ def _retriever(job: Job, settings: ContextSettings) -> EncoderMember:
 
 @torch.no_grad()
 def _add_label_tokens(reader: EncoderMember) -> None:
-    """A new embedding for each label, near that of its name, so that it helps even if frozen."""
+    """Add a token for each label. It starts near the label's name, so it helps even if frozen."""
     network = reader.network.encoder
     count = len(reader.labels)
     size = network.get_input_embeddings().num_embeddings + count
@@ -170,6 +171,7 @@ def _add_label_tokens(reader: EncoderMember) -> None:
 
 
 def fit_generative(job: Job, settings: GenerativeSettings) -> GenerativeMember:
+    """Fine-tune a sequence-to-sequence model to write the name of each tweet's label."""
     writer, tokeniser = _pretrained(AutoModelForSeq2SeqLM, settings, job.seed)
     network = LabelWriter(writer, _answers(tokeniser, job.labels, settings.model))
     member = GenerativeMember(job.labels, tokeniser, network)
@@ -183,7 +185,7 @@ def fit_generative(job: Job, settings: GenerativeSettings) -> GenerativeMember:
 
 
 def _answers(tokeniser: Tokeniser, labels: LabelSpace, model: str) -> TokenIds:
-    """Each label's English name as tokens; the Arabic one, if the model cannot write English."""
+    """Return the tokens of each label's name: in English if the model can write it, or Arabic."""
     for language in ("english", "arabic"):
         names = [getattr(describe(code), language) for code in labels]
         answers = replace(tokeniser, preprocessing="none", max_length=_LONGEST_NAME)(names)
@@ -200,7 +202,7 @@ def _fine_tune(
     tokens: Callable[[Sequence[str]], TokenIds] | None = None,
     loss: Loss | None = None,
 ) -> None:
-    """Each stage starts from the best epoch of the one before, with a new optimiser."""
+    """Train on each stage, from the best epoch of the one before and with a new optimiser."""
     tokeniser = member.tokeniser
 
     def examples(corpus: Corpus) -> Examples:
@@ -225,7 +227,7 @@ def _fine_tune(
 
 
 def _loss_among(columns: Ints, smoothing: float) -> Loss:
-    """Cross-entropy over one stage's labels, so that it does not teach that others never occur."""
+    """Return cross-entropy over a stage's own labels, lest it teach that others never occur."""
     present = torch.as_tensor(np.sort(columns))
 
     def loss(module: nn.Module, inputs: Sequence[Tensor], gold: Tensor) -> Tensor:

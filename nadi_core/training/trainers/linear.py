@@ -32,7 +32,7 @@ class LinearSettings:
     max_features: PositiveInt | None = None
     cost: PositiveFloat = 0.1
     passes: PositiveInt = 15
-    # How much a row counts if its corpus has few labels, and others have its label too.
+    # The weight of a row that is not primary (see `Plan.is_primary`).
     side_weight: PositiveFloat = 0.5
 
 
@@ -80,7 +80,7 @@ def fit(job: Job, settings: LinearSettings) -> LinearMember:
 def _machines(
     features: csr_array, gold: Ints, job: Job, settings: LinearSettings
 ) -> tuple[Floats, Floats]:
-    """Weights (features by labels) and biases. A label with no rows scores as a clear no."""
+    """Return the weights, of shape (features, labels), and biases. Absent labels score low."""
     machine = LinearSVC(
         C=settings.cost,
         dual=True,

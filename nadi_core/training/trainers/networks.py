@@ -24,7 +24,7 @@ class NetworkSettings(LoopSettings):
     batch_size: PositiveInt = 256
     # An epoch draws at most this many times the median label's rows from any one label.
     label_cap: PositiveFloat | None = 2.0
-    # And this many from a label of a side corpus, or a third of its rows if that is more.
+    # The same for a label of a side corpus, but a third of its rows are drawn if that is more.
     side_cap: NonNegativeFloat = 0.8
     # Learn to score as if all labels were equally common.
     remove_prior: bool = True
@@ -39,7 +39,7 @@ class Classifier(nn.Module):
     log_shares: Tensor
 
     def read(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Each text's logits and embedding."""
+        """Return each text's logits and its embedding."""
         raise NotImplementedError
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ class Classifier(nn.Module):
 def train_classifier(
     classifier: Classifier, rows: Examples, dev: Examples, job: Job, settings: NetworkSettings
 ) -> None:
-    """`rows.gold` is the job's `original_gold`, so a row may be labelled by region."""
+    """Train with balanced epochs. `rows.gold` is `job.original_gold`, so it may hold regions."""
     groups, sizes = _epoch_shares(rows.gold, job, settings)
     counts = sizes @ normalise_rows(job.accepted_answers)[[rows.gold[group[0]] for group in groups]]
     shares = torch.tensor(counts.clip(1) / counts.mean(), dtype=torch.float32)
@@ -82,7 +82,7 @@ def train_classifier(
 
 
 def _epoch_shares(gold: Ints, job: Job, settings: NetworkSettings) -> tuple[list[Ints], Ints]:
-    """Groups of rows of one label, and how many of each an epoch draws.
+    """Divide the rows into groups of one label, and say how many of each an epoch draws.
 
     The main corpora count as one. Each of the others has its own groups, so that a small one is
     not lost in a large one.
@@ -112,7 +112,7 @@ class _Reader(nn.Module):
 
 
 def export(classifier: Classifier, example: Tensor) -> Network:
-    """The classifier for any number of texts of any length. `example` has at least two of each."""
+    """Export to ONNX, for batches of any shape. `example` needs two texts of two tokens or more."""
     for chatty in ("torch.onnx", "onnxscript"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

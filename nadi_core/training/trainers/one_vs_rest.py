@@ -1,4 +1,4 @@
-"""Training one binary classifier a dialect, each on a balanced sample."""
+"""Training one binary classifier for each dialect, each on a balanced sample."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
@@ -25,7 +25,7 @@ class OneVsRestSettings:
 
 
 def balanced_sample(corpus: Corpus, code: str, random: np.random.Generator) -> Corpus:
-    """The rows of `code` as yes, and as many others, drawn without replacement, as no.
+    """Return the rows of `code` labelled yes, and as many random other rows labelled no.
 
     A dialect that has most of the rows is itself sampled down to the number of the others.
     """

@@ -19,7 +19,7 @@ _WINDOW = 4
 
 
 def fit_splitter(words: Words, algorithm: str, vocabulary: int) -> SentencePieceProcessor:
-    """A SentencePiece model of the folded words, with every character among its pieces."""
+    """Train SentencePiece on the folded words. Every character is among the pieces."""
     if not words.count:
         raise InputError("The training data has no Arabic text to learn sub-words from.")
     folded, ids = np.unique(words.folded_strings, return_inverse=True)
@@ -48,9 +48,10 @@ def fit_splitter(words: Words, algorithm: str, vocabulary: int) -> SentencePiece
 
 
 def context_vectors(pieces: RaggedArray, vocabulary: int, size: int, seed: int) -> Floats:
-    """Pieces by `size`, alike for pieces with like neighbours: an SVD of their mutual information.
+    """Return a vector for each piece, such that pieces with similar neighbours are close.
 
-    This does the work of word2vec in seconds. The vectors' entries have a variance of about one.
+    It is an SVD of the pieces' mutual information, which does the work of word2vec in seconds. The
+    result has the shape (`vocabulary`, `size`), and its entries have a variance of about one.
     """
     owners, ids, shape = pieces.owners, pieces.values, (vocabulary, vocabulary)
     together = coo_array(shape, dtype=np.float32).tocsr()
