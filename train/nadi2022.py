@@ -20,7 +20,7 @@ from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace, describe
 from nadi_core.members.base import Member
 from nadi_core.shares.binary import BinaryClassifiers, positive_means
-from nadi_core.training.experiment import Experiment, uncalibrated_confusion
+from nadi_core.training.experiment import Experiment, mean_and_spread, uncalibrated_confusion
 from nadi_core.training.job import setting_names
 from nadi_core.training.recipes import MemberRecipe, load_recipe
 
@@ -45,6 +45,7 @@ def main(
         list[str] | None, typer.Option("--set", help="Change a system: SYSTEM.SETTING=VALUE.")
     ] = None,
     rows: Annotated[int | None, typer.Option(min=1, help="Train on this many random rows.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Train each model this many times.")] = 1,
     work: Annotated[Path, typer.Option(help="Where members are kept.")] = Path("runs/nadi2022"),
 ) -> None:
     recipes = _recipes(systems or SYSTEMS, overrides or ())
@@ -58,25 +59,39 @@ def main(
         partial = _less(whole, REMOVED_FROM_TEST, random)
     else:
         partial = read_corpus(test_b, gold="required").only(labels)
-    members = {recipe.name: experiment.member(recipe) for recipe in recipes}
+    members = {r.name: [experiment.member(each) for each in _repeats(r, seeds)] for r in recipes}
     _print("Table 1: dev", ("Model", *FIGURES), _results(members, experiment.plan.dev))
 
     base = recipes[-1]
+    repeats = _repeats(base, seeds)
+    classifiers = [experiment.classifiers(each) for each in repeats]
     simulated = [_less(experiment.plan.dev, REMOVED_FROM_DEV, random) for _ in range(SIMULATIONS)]
-    flagged = _table_2(experiment.classifiers(base), partial, simulated, labels)
+    _table_2(classifiers[0], partial, simulated, labels)
+    flagged = [_flagged(each, partial, labels) for each in classifiers]
+    for recipe, codes in zip(repeats, flagged, strict=True):
+        print(f"- With seed {recipe.seeds[0]}, the classifiers flag {_names(codes)}.")
+    print()
 
     adapted = {}
     if "label_smoothing" in setting_names(base.kind):
         smoothed = replace(base, settings=base.settings | {"label_smoothing": SMOOTHING})
-        adapted[f"{base.name}, label smoothing"] = experiment.member(smoothed)
-    adapted[f"binary classifiers + {base.name}"] = experiment.member(base, without=flagged)
+        adapted[f"{base.name}, label smoothing"] = list(
+            map(experiment.member, _repeats(smoothed, seeds))
+        )
+    adapted[f"binary classifiers + {base.name}"] = list(map(experiment.member, repeats, flagged))
+    absent = set(labels) - set(partial.labels)
+    adapted[f"{base.name}, told what is missing"] = [experiment.member(r, absent) for r in repeats]
     results = [("TEST-A", *row) for row in _results(members, whole)]
     results += [("TEST-B", *row) for row in _results(members | adapted, partial)]
     _print("Table 3: test", ("Test set", "Model", *FIGURES), results)
 
 
+def _repeats(recipe: MemberRecipe, count: int) -> list[MemberRecipe]:
+    return [replace(recipe, seeds=(recipe.seeds[0] + shift,)) for shift in range(count)]
+
+
 def _recipes(systems: Sequence[str], overrides: Sequence[str]) -> list[MemberRecipe]:
-    """Each system's member, with the overrides that name it."""
+    """Return each system's member, with the overrides that name it."""
     names = [load_recipe(system).members[0].name for system in systems]
     changes: dict[str, list[str]] = {name: [] for name in names}
     for override in overrides:
@@ -88,22 +103,32 @@ def _recipes(systems: Sequence[str], overrides: Sequence[str]) -> list[MemberRec
 
 
 def _less(corpus: Corpus, count: int, random: np.random.Generator) -> Corpus:
-    """The corpus without `count` random dialects, or half of them where it has few."""
+    """Return the corpus without `count` random dialects, or without half if it has few."""
     codes = random.permutation(corpus.labels.codes)
     return corpus.only(LabelSpace.of(codes[min(count, len(codes) // 2) :]))
 
 
-def _results(members: Mapping[str, Member], corpus: Corpus) -> Iterable[Sequence[str]]:
-    for name, member in members.items():
-        confusion = uncalibrated_confusion(member, corpus)
-        figures = confusion.scorer_macro_f1, confusion.accuracy, confusion.macro_f1
-        yield name, *(f"{100 * figure:.2f}" for figure in figures)
+def _results(members: Mapping[str, Sequence[Member]], corpus: Corpus) -> Iterable[Sequence[str]]:
+    """Yield a row of `FIGURES` for each system, over the members that its seeds gave."""
+    for name, repeats in members.items():
+        confusions = [uncalibrated_confusion(member, corpus) for member in repeats]
+        figures = [(each.scorer_macro_f1, each.accuracy, each.macro_f1) for each in confusions]
+        yield name, *map(mean_and_spread, zip(*figures, strict=True))
+
+
+def _flagged(classifiers: BinaryClassifiers, target: Corpus, labels: LabelSpace) -> list[str]:
+    """Return the dialects that the binary classifiers take to be missing from `target`."""
+    drops = classifiers.drops(classifiers.log_odds(target.texts, labels), labels)
+    return [code for code, drop in drops.items() if drop.flagged]
+
+
+def _names(codes: Iterable[str]) -> str:
+    return ", ".join(describe(code).english for code in codes) or "no dialect"
 
 
 def _table_2(
     classifiers: BinaryClassifiers, target: Corpus, simulated: Sequence[Corpus], labels: LabelSpace
-) -> list[str]:
-    """Print the table, and give the dialects that it flags."""
+) -> None:
     sets = {"TEST-B": target} | {f"DEV{n}": corpus for n, corpus in enumerate(simulated, 1)}
     log_odds = {name: classifiers.log_odds(corpus.texts, labels) for name, corpus in sets.items()}
     means = np.column_stack([positive_means(odds) for odds in log_odds.values()])
@@ -114,10 +139,7 @@ def _table_2(
         rows.append((name, *(f"{level:.4f}" for level in levels), f"{drop.size:z.0%}"))
     _print("Table 2: mean positive probability", ("Dialect", *sets, "Drop"), rows)
     for name, corpus in sets.items():
-        lacking = [describe(code).english for code in labels if code not in corpus.labels]
-        print(f"- {name} lacks {', '.join(lacking) or 'no dialect'}.")
-    print()
-    return [code for code, drop in drops.items() if drop.flagged]
+        print(f"- {name} lacks {_names(code for code in labels if code not in corpus.labels)}.")
 
 
 def _print(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

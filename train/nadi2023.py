@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Annotated
 
 import typer
@@ -23,6 +23,7 @@ from nadi_core.errors import InputError, ModelError, NadiError
 from nadi_core.training.assembly import cross_validated_f1
 from nadi_core.training.distributed import console, is_main
 from nadi_core.training.ensembling.search import Search, chooser
+from nadi_core.training.experiment import mean_and_spread
 from nadi_core.training.member_store import MemberStore
 from nadi_core.training.recipes import MemberRecipe, Recipe, read_recipe, with_overrides
 from nadi_core.training.runner import pooled_scores, train_members
@@ -56,7 +57,7 @@ SUBMITTED = ["81.30 to 81.90", "81.47 to 81.49", "85.25 to 86.05", "85.57 to 86.
 
 @dataclass(frozen=True)
 class Ablation:
-    """Members wait in `store`, so a comparison resumes, and shares them with the next one."""
+    """The data and options of one table. Tables that share a `store` share their members."""
 
     corpora: Sequence[Corpus]
     dev: Corpus
@@ -64,13 +65,15 @@ class Ablation:
     repeats: int = 1
     overrides: Sequence[str] = ()
     early_without: Sequence[str] = ()
+    # Encoders for Table 2 to compare in place of the paper's.
+    models: Sequence[str] = ()
 
     def overridden(self, members: Sequence[MemberRecipe]) -> Sequence[MemberRecipe]:
-        """The members with the user's changes. Each change has to apply to one of them at least."""
+        """Return the members with the user's changes, each of which must apply to some member."""
         return with_overrides(Recipe(1, tuple(members), "this table"), self.overrides).members
 
     def scores(self, members: Sequence[MemberRecipe]) -> Iterator[DevLogits]:
-        """For each repeat, the members' dev scores in order. No two repeats share a seed."""
+        """Train the members, and yield their dev scores for each repeat, with new seeds."""
         data = TrainingData(self.corpora, self.dev, self.early_without)
         stride = 1 + max(seed for member in members for seed in member.seeds)
         for shift in range(0, self.repeats * stride, stride):
@@ -79,7 +82,7 @@ class Ablation:
             yield pooled_scores(recipe, data, train_members(recipe, data, self.store))
 
     def f1(self, member: MemberRecipe) -> list[float]:
-        """One member's macro-F1 with each seed."""
+        """Return one member's dev macro-F1 in each repeat."""
         return [f1 for pool in self.scores([member]) for f1 in member_f1(pool)]
 
 
@@ -88,7 +91,7 @@ def member_f1(pool: DevLogits) -> list[float]:
 
 
 def ensemble_f1(pool: DevLogits, size: int, rule: Rule) -> float:
-    """The mean macro-F1 of every ensemble of `size` members, with nothing fitted on dev."""
+    """Return the mean macro-F1 of every ensemble of `size` members, without calibration."""
     label_count = next(iter(pool.logits.values())).shape[1]
     combiners = (
         Combiner.uncalibrated(names, label_count, rule) for names in combinations(pool.logits, size)
@@ -97,9 +100,15 @@ def ensemble_f1(pool: DevLogits, size: int, rule: Rule) -> float:
 
 
 def language_models(run: Ablation) -> Iterator[Row]:
+    if run.models:
+        (member,) = run.overridden([_member("marbertv2")])
+        for model in run.models:
+            ours = run.f1(replace(member, settings=member.settings | {"model": model}))
+            yield Path(model).name, mean_and_spread(ours), ""
+        return
     for member in run.overridden([_member(name) for name in MODELS]):
         try:
-            ours = _mean(run.f1(member))
+            ours = mean_and_spread(run.f1(member))
         except ModelError as error:
             # One model that cannot be had should not hold up a night's work on the others.
             console().print(f"{member.name}: {error}")
@@ -112,9 +121,9 @@ def context_sizes(run: Ablation) -> Iterator[Row]:
     reader = _member("marbertv2-context")
     readers = [replace(reader, name=f"k{k}", settings=reader.settings | {"k": k}) for k in CONTEXTS]
     plain, *members = run.overridden([_member("marbertv2"), *readers])
-    yield "none", _mean(run.f1(plain)), "86.05"
+    yield "none", mean_and_spread(run.f1(plain)), "86.05"
     for member, paper in zip(members, CONTEXTS.values(), strict=True):
-        yield str(member.settings["k"]), _mean(run.f1(member)), paper
+        yield str(member.settings["k"]), mean_and_spread(run.f1(member)), paper
 
 
 def mixtures(run: Ablation) -> Iterator[Row]:
@@ -122,22 +131,26 @@ def mixtures(run: Ablation) -> Iterator[Row]:
     if not earlier:
         raise InputError("Table 4 compares mixtures: give --train two or more times, oldest first.")
     (member,) = run.overridden([_member("marbertv2")])
-    yield last.name, _mean(run.f1(member)), "86.05"
+    yield last.name, mean_and_spread(run.f1(member)), "86.05"
     mixed = replace(member, data="mixed")
     for number, corpus in enumerate(earlier if len(earlier) > 1 else []):
         ours = replace(run, corpora=[corpus, last]).f1(mixed)
         paper = ("83.51", "83.19")[number] if len(earlier) == 2 else ""
-        yield f"{last.name} mixed with {corpus.name}", _mean(ours), paper
-    yield "all mixed", _mean(run.f1(mixed)), "83.01"
-    yield "all in stages", _mean(run.f1(replace(member, data="staged"))), "87.02"
+        yield f"{last.name} mixed with {corpus.name}", mean_and_spread(ours), paper
+    yield "all mixed", mean_and_spread(run.f1(mixed)), "83.01"
+    yield "all in stages", mean_and_spread(run.f1(replace(member, data="staged"))), "87.02"
 
 
 def ensembles(run: Ablation) -> Iterator[Row]:
     pools = list(run.scores(run.overridden(read_recipe("marbertv2-sweep").members)))
-    yield "none", _mean([f1 for pool in pools for f1 in member_f1(pool)]), "86.05"
+    yield "none", mean_and_spread([f1 for pool in pools for f1 in member_f1(pool)]), "86.05"
     for (rule, size), paper in ENSEMBLES.items():
         name = "labels" if rule == "majority" else f"scores as {rule}"
-        yield f"{name}, {size} models", _mean([ensemble_f1(p, size, rule) for p in pools]), paper
+        yield (
+            f"{name}, {size} models",
+            mean_and_spread([ensemble_f1(p, size, rule) for p in pools]),
+            paper,
+        )
 
 
 def submitted_system(run: Ablation) -> Iterator[Row]:
@@ -148,11 +161,15 @@ def submitted_system(run: Ablation) -> Iterator[Row]:
         ours = [100 * f1 for repeat in figures for f1 in islice(repeat, len(member.seeds))]
         yield f"{member.name} × {len(member.seeds)}", f"{min(ours):.2f} to {max(ours):.2f}", paper
     together = [ensemble_f1(pool, len(pool.logits), "probabilities") for pool in pools]
-    yield "all of them", _mean(together), "89.56"
+    yield "all of them", mean_and_spread(together), "89.56"
     search = chooser("probabilities", Search())
     fitted = [macro_f1(pool.gold, search(pool)(pool.logits).argmax(axis=1)) for pool in pools]
-    yield "the best subset on dev", _mean(fitted), ""
-    yield "the same, cross-validated", _mean([cross_validated_f1(p, search) for p in pools]), ""
+    yield "the best subset on dev", mean_and_spread(fitted), ""
+    yield (
+        "the same, cross-validated",
+        mean_and_spread([cross_validated_f1(p, search) for p in pools]),
+        "",
+    )
 
 
 TABLES = {
@@ -168,11 +185,6 @@ def _member(recipe: str) -> MemberRecipe:
     return replace(read_recipe(recipe).members[0], data="last")
 
 
-def _mean(figures: Sequence[float]) -> str:
-    spread = f" ± {100 * stdev(figures):.2f}" if len(figures) > 1 else ""
-    return f"{100 * fmean(figures):.2f}{spread}"
-
-
 def main(
     table: Annotated[int, typer.Argument(min=2, max=6, help="The paper's number for it.")],
     files: TrainOption = None,
@@ -181,6 +193,10 @@ def main(
         int | None, typer.Option(min=1, help="Repeats. By default 3, and 1 for Tables 5 and 6.")
     ] = None,
     overrides: SetOption = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", help="For Table 2: compare these encoders instead."),
+    ] = None,
     work: Annotated[Path, typer.Option(help="Checkpoints and members, for every table.")] = WORK,
 ) -> None:
     """Print a table of the NLPeople paper. The same command resumes a run that was stopped."""
@@ -194,7 +210,9 @@ def main(
         changes = overrides or []
         system = with_overrides(system, [c for c in changes if c.startswith("early_without")])
         store = MemberStore(work)
-        run = Ablation(corpora, dev_corpus, store, repeats, changes, system.early_without)
+        run = Ablation(
+            corpora, dev_corpus, store, repeats, changes, system.early_without, models or ()
+        )
         rows = list(rows_of(run))
     except NadiError as error:
         sys.exit(str(error))

@@ -1,5 +1,6 @@
 """Made-up tweets that a minute model can learn, and minute pretrained models to learn them."""
 
+import gc
 import random
 from pathlib import Path
 from types import SimpleNamespace
@@ -64,6 +65,10 @@ def torch():
     for package in ("accelerate", "transformers"):
         pytest.importorskip(package, reason="needs the train extra")
     module = pytest.importorskip("torch", reason="needs the train extra")
+    # The collector would walk the million objects of these packages again and again.
+    import transformers.modeling_utils  # noqa: F401
+
+    gc.freeze()
     threads = module.get_num_threads()
     module.set_num_threads(1)
     with pytest.MonkeyPatch.context() as patch:
@@ -72,6 +77,7 @@ def torch():
         patch.setenv("OMP_NUM_THREADS", "1")
         yield module
     module.set_num_threads(threads)
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")

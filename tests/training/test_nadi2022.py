@@ -41,7 +41,10 @@ def test_the_three_tables_show_the_papers_method_at_work(run):
         ["TEST-A", "linear"],
         ["TEST-B", "linear"],
         ["TEST-B", "binary classifiers + linear"],
+        ["TEST-B", "linear, told what is missing"],
     ]
+    assert "With seed 0, the classifiers flag Egypt, Somalia." in output
+    assert test[2][2:] == test[3][2:]
 
 
 def test_the_sweep_runs_from_characters_to_four_tenths_of_the_words():

@@ -1,5 +1,6 @@
 """Training in real processes: two at once, and one that is killed."""
 
+import json
 import os
 import socket
 import subprocess
@@ -31,32 +32,25 @@ def test_a_killed_run_resumes_to_the_same_model(nadi, recipe, arguments, root, t
     assert killed.weights_digest == whole.weights_digest
 
 
-@pytest.fixture
-def two(root):
-    """Run a script or a module in two processes, under accelerate."""
-    if sys.platform != "linux":
-        pytest.skip("names Linux's loopback interface")
-
-    def run(*words):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
-        launch += ["--num_processes=2", "--main_process_ip=127.0.0.1"]
-        settings = {"NADI_DEVICE": "cpu", "GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(root)}
-        done = subprocess.run(
-            [*launch, f"--main_process_port={port}", *words],
-            env=os.environ | settings,
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
-        assert done.returncode == 0, done.stderr
-        return done
-
-    return run
+# It trains a recipe, and then checks and trains another while the first process is slow to save.
+# For that, the ten minutes after which NCCL gives up are half a second.
+TWO_RUNS = """
+import datetime, json, sys, time
+from torch import distributed
+from nadi_core.cli import main
+from nadi_core.training import runner
+first, second = json.loads(sys.argv[1])
+assert main(first) == 0
+distributed.distributed_c10d._set_pg_timeout(datetime.timedelta(seconds=0.5))
+save = runner.save_model
+runner.save_model = lambda *model, **options: (time.sleep(1), save(*model, **options))
+sys.exit(main([*second, "--check"]) or main(second))
+"""
 
 
-def test_two_processes_train_what_one_does(nadi, recipe, arguments, tweets, two, tmp_path):
+@pytest.fixture(scope="module")
+def staged(recipe, arguments, tweets):
+    """The words that train a staged encoder and a context member into a given folder."""
     # Without dropout no random number depends on the process. An odd batch splits unevenly.
     settings = {"dropout": 0, "batch_size": 17, "learning_rate": 0.003}
     settings |= {"early_epochs": 1, "epochs": 6}
@@ -64,35 +58,45 @@ def test_two_processes_train_what_one_does(nadi, recipe, arguments, tweets, two,
         {"data": "staged", "settings": settings},
         {"name": "reader", "kind": "context", "data": "staged", "settings": settings | {"k": 1}},
     )
-    files = [tweets.older, tweets.train]
-    done = two("-m", "nadi_core", *arguments(members, tmp_path / "two", train=files))
-    assert done.stdout.count("Saved") == 1
+    return lambda out: arguments(members, out, train=[tweets.older, tweets.train])
+
+
+@pytest.fixture(scope="module")
+def in_two_processes(staged, linear, arguments, root, tmp_path_factory):
+    """The folder and the output of `TWO_RUNS` under accelerate. Starting it is most of the cost."""
+    if sys.platform != "linux":
+        pytest.skip("names Linux's loopback interface")
+    folder = tmp_path_factory.mktemp("two")
+    (folder / "runs.py").write_text(TWO_RUNS)
+    runs = json.dumps([staged(folder / "staged"), arguments(linear, folder / "linear")])
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
+    launch += ["--num_processes=2", "--main_process_ip=127.0.0.1", f"--main_process_port={port}"]
+    settings = {"NADI_DEVICE": "cpu", "GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(root)}
+    done = subprocess.run(
+        [*launch, folder / "runs.py", runs],
+        env=os.environ | settings | {"NADI_HOME": str(folder / "workspace")},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
+    return folder, done
+
+
+def test_two_processes_train_what_one_does(nadi, staged, in_two_processes, tmp_path):
+    folder, done = in_two_processes
+    assert done.stdout.count(f"Saved {folder / 'staged'}") == 1
     assert "in 2 processes" in done.stderr
 
-    assert nadi(*arguments(members, tmp_path / "one", train=files))[0] == 0
-    one, two = (nadi_core.load(tmp_path / name).dev for name in ("one", "two"))
+    assert nadi(*staged(tmp_path / "one"))[0] == 0
+    one, two = (nadi_core.load(path).dev for path in (tmp_path / "one", folder / "staged"))
     np.testing.assert_allclose(two.logits["bert"], one.logits["bert"], atol=0.01)
     assert (two.logits["reader"].argmax(axis=1) == two.gold).mean() > 0.9
 
 
-IMPATIENT = """
-import datetime, sys, time
-from torch import distributed
-import nadi_core.cli
-from nadi_core.training import distributed as ours, runner
-ours.accelerator()
-distributed.barrier()
-distributed.distributed_c10d._set_pg_timeout(datetime.timedelta(seconds=3))
-save = runner.save_model
-runner.save_model = lambda *model, **options: (time.sleep(5), save(*model, **options))
-sys.exit(nadi_core.cli.main([*sys.argv[1:], "--check"]) or nadi_core.cli.main())
-"""
-
-
-def test_processes_outwait_the_timeout_while_the_first_joins(
-    torch, two, linear, arguments, tmp_path
-):
-    """NCCL's ten minutes are three seconds here."""
-    (tmp_path / "impatient.py").write_text(IMPATIENT)
-    done = two(tmp_path / "impatient.py", *arguments(linear, tmp_path / "m"))
-    assert done.stdout.count("linear: passed") == done.stdout.count("Saved") == 1
+def test_processes_outwait_the_timeout_while_the_first_joins(in_two_processes):
+    folder, done = in_two_processes
+    assert done.stdout.count("linear: passed") == 1
+    assert done.stdout.count(f"Saved {folder / 'linear'}") == 1
