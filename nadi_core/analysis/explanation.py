@@ -1,60 +1,99 @@
-"""All that can be said of one answer: the votes, the words, and the nearest labelled tweets."""
+"""Why a model gave an answer: the words that count, its members' votes and similar tweets."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from nadi_core.analysis.evidence import LeaveOneOut, WordEffect, names_set_aside
 from nadi_core.ensemble.combining import combine
-from nadi_core.labels import UNDETERMINED, describe
+from nadi_core.labels import REGIONS, UNDETERMINED, LabelSpace, describe, region_of
 from nadi_core.model.answers import Prediction, Votes
 from nadi_core.model.model import Model
 from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
-from nadi_core.shares.pooling import pool_groups
+from nadi_core.shares.pooling import GroupEvidence, pool_groups
+from nadi_core.support.arrays import Floats, Mask
 from nadi_core.text.names import Mention
 from nadi_core.text.normalising import row_hashes
 
+Word = Any
+
 
 @dataclass(frozen=True)
-class Vote:
+class Guess:
+    """The label that one member, or the ensemble, finds likeliest, and its probability."""
+
     dialect: str
     confidence: float
 
     @classmethod
-    def of(cls, scores: Scores, row: int) -> "Vote":
+    def of(cls, scores: Scores, row: int) -> Self:
         return cls(str(scores.predicted[row]), float(scores.confidence[row]))
 
 
 @dataclass(frozen=True)
+class Majority:
+    """The result of a vote. There are several `leaders` if it is a tie, each with `votes` votes."""
+
+    leaders: tuple[str, ...]
+    votes: int
+    voters: int
+
+    @classmethod
+    def of(cls, ballots: Sequence[str]) -> Self:
+        counts = Counter(ballots)
+        most = max(counts.values())
+        return cls(tuple(code for code in counts if counts[code] == most), most, len(ballots))
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """An answer and its grounds. An `und` answer has no words, neighbours or context."""
+    """An answer and its grounds. An `und` answer has no word effects, neighbours or context.
+
+    Attributes:
+        prediction: The answer, with its spans.
+        calibrated: Whether the model's probabilities were calibrated on a dev set.
+        members: Each member's own guess, whether or not it is counted in the answer.
+        by_score: The guess of the counted members when their scores are combined.
+        by_majority: The result when each counted member has one vote.
+        weighed_for: The label or region that `words` are weighed for. It is the answer's variety
+            if that is a region, and otherwise the likeliest label.
+        words: What each word adds to the log-odds of `weighed_for`.
+        table_words: What the model's word table knows of each word; empty if it has no table.
+        neighbours: The most similar reference tweets, nearest first.
+        context: For each member that reads retrieved tweets, its (label, tweet) pairs.
+        mentions: The names that were not counted, each as typed and with the Arab country that it
+            may stand for.
+        pooled: For several texts from one source, each text and its own answer.
+        copies: The positions in `pooled` of the texts that repeat an earlier one.
+    """
 
     prediction: Prediction
     calibrated: bool
-    members: Mapping[str, Vote]
-    # The members' scores pooled, and their votes counted: that confidence is a share of the votes.
-    by_score: Vote
-    by_majority: Vote
+    members: Mapping[str, Guess]
+    by_score: Guess
+    by_majority: Majority
+    weighed_for: str = UNDETERMINED
     words: Sequence[WordEffect] = ()
+    table_words: Sequence[Word] = ()
     neighbours: Sequence[Neighbour] = ()
-    # For each member that reads retrieved tweets, its (label, tweet) pairs.
     context: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
-    # For several tweets from one source, each tweet and its own answer.
-    pooled: Sequence[tuple[str, Prediction]] = ()
-    # The names that were not counted, each as typed and with its Arab country if it has one.
     mentions: Sequence[tuple[str, str | None]] = ()
+    pooled: Sequence[tuple[str, Prediction]] = ()
+    copies: Sequence[int] = ()
 
     @property
     def arabizi(self) -> bool:
-        """The text was read as Arabic in Latin letters, on which no member votes."""
-        silent = all(vote.dialect == UNDETERMINED for vote in self.members.values())
+        """Whether the text was read as Arabic in Latin letters, on which no member votes."""
+        silent = all(guess.dialect == UNDETERMINED for guess in self.members.values())
         return silent and self.prediction.reason is None
 
     @property
     def countries(self) -> dict[str, float]:
-        """The probabilities, with each city's counted for its country."""
+        """The probability of each country, which includes that of its cities."""
         totals: dict[str, float] = {}
         for code, probability in self.prediction.probabilities.items():
             country = describe(code).country or code
@@ -63,7 +102,7 @@ class Explanation:
 
     @property
     def region_probability(self) -> float:
-        """The probability of all the labels in the answer's region."""
+        """The probability of all the labels in the likeliest label's region."""
         ranked = self.prediction.probabilities.items()
         return sum(p for code, p in ranked if describe(code).region == self.prediction.region)
 
@@ -71,7 +110,26 @@ class Explanation:
 def explain(
     model: Model, text: str, search: NeighbourSearch | None = None, *, context: bool = True
 ) -> Explanation:
-    """Explain one text. Neighbours need a `search`; `context=False` leaves out a model's tweets."""
+    """Return a model's answer for one text, with all that the Classify tab shows of its grounds.
+
+    Args:
+        model: The model whose answer is explained.
+        text: The text. Its words are weighed if it has up to `MAX_EVIDENCE_LENGTH` characters.
+        search: An index of reference tweets, from `Workspace.search`. Without one, the explanation
+            has no neighbours.
+        context: Whether to include the training tweets that a member retrieved and read.
+
+    Returns:
+        The explanation. A text that the model declines is no error: its prediction is `und`.
+
+    Example:
+        >>> import nadi_core
+        >>> explanation = explain(nadi_core.load(), "أنا رايح البيت دلوقتي")
+        >>> explanation.prediction.variety
+        'EG'
+        >>> max(explanation.words, key=lambda word: word.effect).word
+        'دلوقتي'
+    """
     return explain_each(model, [text], search, context=context)[0]
 
 
@@ -82,36 +140,109 @@ def explain_each(
     *,
     context: bool = True,
 ) -> list[Explanation]:
-    """`explain` for many texts. One run serves all their words, as a run's cost is mostly fixed."""
+    """Return `explain` for each text. This is quicker, as the texts share the model's runs."""
+    votes = model.votes(texts)
     names = names_set_aside(model, texts)
-    trials = list(map(LeaveOneOut, texts, names))
-    bounds = np.cumsum([0, *(len(trial.texts) for trial in trials)])
-    variants = [text for trial in trials for text in trial.texts]
-    votes = model.votes(variants, ["1"] * len(variants))
-    firsts = bounds[:-1]
-    members = {name: scores.take(firsts) for name, scores in votes.members.items()}
-    whole = Votes(votes.ensemble.take(firsts), members, [votes.reasons[row] for row in firsts])
-    neighbours = _nearest(model, texts, whole.ensemble, search) if search else None
-    explanations = _of_votes(model, whole, spans_of=texts)
-    for row in np.flatnonzero(whole.ensemble.answered).tolist():
-        scores = votes.ensemble.take(range(*bounds[row : row + 2]))
-        reader = model.arabizi if explanations[row].arabizi else None
-        explanations[row] = replace(
+    explanations = [
+        replace(
+            explanation,
+            mentions=_as_typed(text, own),
+            table_words=model.words(text) if hasattr(model, "words") else (),
+        )
+        for explanation, text, own in zip(
+            _explain_votes(model, votes, spans_of=texts), texts, names, strict=True
+        )
+    ]
+    answered = np.flatnonzero(votes.ensemble.answered).tolist()
+    trials = {row: LeaveOneOut(texts[row], names[row]) for row in answered}
+    trial_scores = model.scores([text for trial in trials.values() for text in trial.texts])
+    neighbours = _nearest(model, texts, votes.ensemble, search) if search else None
+    start = 0
+    for row, trial in trials.items():
+        explanation, scores = (
             explanations[row],
-            words=trials[row].effects(scores, arabizi=reader),
+            trial_scores.take(range(start, start + len(trial.texts))),
+        )
+        start += len(scores)
+        label, reader = (
+            explanation.prediction.dialect,
+            model.arabizi if explanation.arabizi else None,
+        )
+        if explanation.prediction.variety in REGIONS and not reader:
+            label = explanation.prediction.variety
+            scores = _with_region_merged(scores, label)
+        explanations[row] = replace(
+            explanation,
+            weighed_for=label,
+            words=trial.effects(scores, label, reader),
             neighbours=neighbours.of(row) if neighbours and not reader else (),
             context=model.context(texts[row]) if context else {},
         )
-    return [
-        replace(explanation, mentions=_as_typed(text, own))
-        for explanation, text, own in zip(explanations, texts, names, strict=True)
-    ]
+    return explanations
+
+
+def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
+    """Return one answer for several texts from one source, in which copies count once."""
+    if not texts:
+        return explain(model, "")
+    votes, one_group = model.votes(texts), ["1"] * len(texts)
+    evidence = GroupEvidence(model.labels, model.dev_scores)
+    counted = evidence.add(votes.ensemble, one_group, texts)
+    together = Votes(
+        evidence.scores(["1"]),
+        {
+            name: pool_groups(scores, one_group, model.dev_scores, texts)
+            for name, scores in votes.members.items()
+        },
+        [None if counted.any() else votes.reasons[0]],
+        dialectness=_overall_dialectness(votes.dialectness, texts, counted),
+    )
+    return replace(
+        _explain_votes(model, together)[0],
+        pooled=list(zip(texts, model.answers(votes).predictions(), strict=True)),
+        copies=np.flatnonzero(votes.ensemble.answered & ~counted).tolist(),
+    )
+
+
+def _explain_votes(
+    model: Model, votes: Votes, spans_of: Sequence[str] | None = None
+) -> list[Explanation]:
+    """Return an explanation for each row, with only the answer and the members' votes."""
+    counted = model.voters.counted
+    by_score = votes.ensemble
+    if model.combiner.rule == "majority":
+        by_score = combine([votes.members[name] for name in counted])
+    explanations = []
+    for row, prediction in enumerate(model.answers(votes, spans_of).predictions()):
+        guesses = {name: Guess.of(scores, row) for name, scores in votes.members.items()}
+        majority = Majority.of([guesses[name].dialect for name in counted])
+        explanations.append(
+            Explanation(prediction, model.calibrated, guesses, Guess.of(by_score, row), majority)
+        )
+    return explanations
+
+
+def _with_region_merged(scores: Scores, region: str) -> Scores:
+    """Return the scores with one column for `region` in place of those of its labels."""
+    inside = np.array([region_of(code) == region for code in scores.labels])
+    others = [code for code in scores.labels if region_of(code) != region]
+    p = scores.probabilities
+    merged = np.column_stack([p[:, inside].sum(axis=1), p[:, ~inside]])
+    return replace(scores, labels=LabelSpace((region, *others)), probabilities=merged)
+
+
+def _overall_dialectness(each: Floats | None, texts: Sequence[str], counted: Mask) -> Floats | None:
+    """Return the share of the counted texts' words that lie in dialect, as an array of one."""
+    if each is None or not (known := counted & ~np.isnan(each)).any():
+        return None
+    lengths = np.array([len(text.split()) for text in texts])
+    return np.array([np.average(each[known], weights=lengths[known])])
 
 
 def _nearest(
     model: Model, texts: Sequence[str], scores: Scores, search: NeighbourSearch
 ) -> NeighbourTable:
-    # An `und` text is given the hash of no letters, which spares it the search.
+    # A hash of zero stands for a text without letters, so an `und` text is not searched for.
     hashes = row_hashes(texts) * scores.answered
     # Part of a vector is the text's scores, which this model need not work out again.
     vectors = model.embed(texts, scores) if search.embed == model.embed else search.embed(texts)
@@ -119,7 +250,7 @@ def _nearest(
 
 
 def _as_typed(text: str, names: Sequence[Mention]) -> list[tuple[str, str | None]]:
-    """Each name once. Words of one country that stand side by side are one name."""
+    """Return each name once. Words of one country that stand side by side make one name."""
     joined: list[Mention] = []
     for name in names:
         if (
@@ -130,38 +261,3 @@ def _as_typed(text: str, names: Sequence[Mention]) -> list[tuple[str, str | None
             name = replace(name, start=joined.pop().start)
         joined.append(name)
     return list(dict.fromkeys((text[name.start : name.end], name.country) for name in joined))
-
-
-def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
-    """One answer for several tweets from one source."""
-    if not texts:
-        return explain(model, "")
-    votes = model.votes(texts)
-
-    def pooled(scores: Scores) -> Scores:
-        return pool_groups(scores, ["1"] * len(scores), model.dev_scores)
-
-    reason = None if votes.ensemble.answered.any() else votes.reasons[0]
-    members = {name: pooled(scores) for name, scores in votes.members.items()}
-    each = model.answers(votes).predictions()
-    return replace(
-        _of_votes(model, Votes(pooled(votes.ensemble), members, [reason]))[0],
-        pooled=list(zip(texts, each, strict=True)),
-    )
-
-
-def _of_votes(
-    model: Model, votes: Votes, spans_of: Sequence[str] | None = None
-) -> list[Explanation]:
-    scores = list(votes.members.values())
-    winners = combine(scores, "majority").predicted.tolist()
-    by_score = combine(scores) if model.combiner.rule == "majority" else votes.ensemble
-    explanations = []
-    for row, prediction in enumerate(model.answers(votes, spans_of).predictions()):
-        members = {name: Vote.of(member, row) for name, member in votes.members.items()}
-        ballots = sum(vote.dialect == winners[row] for vote in members.values())
-        by_majority = Vote(winners[row], ballots / len(members))
-        explanations.append(
-            Explanation(prediction, model.calibrated, members, Vote.of(by_score, row), by_majority)
-        )
-    return explanations

@@ -8,6 +8,7 @@ Nineteen colours are still too many to tell apart at a glance, so a name goes wi
 import zlib
 from functools import cache, lru_cache
 
+from nadi_core.ensemble.variety import DIALECT, UNCLEAR
 from nadi_core.labels import MSA, UNDETERMINED, describe
 
 _COUNTRIES = {
@@ -47,18 +48,26 @@ _REGIONS = {
 
 RIGHT = "#2f86d6"
 WRONG = "#e0701a"
+# For what belongs to no one place: a word's map, and an answer that is only "a dialect".
+ANYWHERE = "#1f9aa5"
+_NO_PLACE = {DIALECT: ANYWHERE, UNCLEAR: "#8d979b"}
 
 
 @lru_cache(maxsize=1024)
 def colour(code: str) -> str:
-    """The colour of a label or a region. A city has its country's; a user's label borrows one."""
-    known = _COUNTRIES.get(_REGIONS.get(code) or describe(code).country or code)
+    """Return the colour of a label, a region or a variety, as `#rrggbb`.
+
+    A city has its country's colour, and a user's own label borrows that of some country.
+    """
+    known = _NO_PLACE.get(code) or _COUNTRIES.get(
+        _REGIONS.get(code) or describe(code).country or code
+    )
     return known or list(_COUNTRIES.values())[zlib.crc32(code.encode()) % (len(_COUNTRIES) - 2)]
 
 
 @cache
 def ink_on(background: str) -> str:
-    """Black or white, whichever has more contrast with a `#rrggbb` colour."""
+    """Return black or white, whichever has more contrast with a `#rrggbb` colour."""
     channels = (int(background[start : start + 2], 16) / 255 for start in (1, 3, 5))
     red, green, blue = (((channel + 0.055) / 1.055) ** 2.4 for channel in channels)
     return "#000000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.179 else "#ffffff"

@@ -66,11 +66,23 @@ def test_an_explanation_agrees_with_the_model_and_its_members(model):
     assert explanation.words == word_effects(model, TWEET)
     ballots = [vote.dialect for vote in explanation.members.values()]
     assert ballots == [scores.predicted[0] for scores in votes.values()]
-    assert explanation.by_majority.confidence == max(map(ballots.count, ballots)) / len(ballots)
+    assert explanation.by_majority.voters == len(model.voters.counted)
     assert explanation.region_probability == pytest.approx(
         sum(explanation.countries[code] for code in ("EG", "SD"))
     )
     assert len(explanation.neighbours) == 10
+
+
+def test_where_the_answer_is_a_region_words_are_weighed_for_all_of_it(model):
+    def gulf_odds(text):
+        shares = model.predict(text)[0].probabilities
+        gulf = sum(shares[code] for code in model.labels.select("Gulf"))
+        return np.log(gulf / (1 - gulf))
+
+    explanation = explain(model, "شلونك اليوم وايد حر")
+    assert explanation.weighed_for == explanation.prediction.variety == "Gulf"
+    expected = gulf_odds("شلونك اليوم وايد حر") - gulf_odds("شلونك اليوم حر")
+    assert explanation.words[2].effect == pytest.approx(expected, abs=0.01)
 
 
 def test_pooling_strengthens_what_the_tweets_agree_on(model):

@@ -9,12 +9,14 @@ from string import Formatter
 import numpy as np
 import pytest
 
+from nadi_core.data.messages import FileError
+from nadi_core.errors import InputError
 from nadi_core.labels import COUNTRIES_21, COUNTRIES_AND_MSA, MSA
-from nadi_core.reports.i18n import LANGUAGES, STRINGS, Translator
+from nadi_core.reports.i18n import LANGUAGES, REASON_KEYS, STRINGS, Translator
 from nadi_core.reports.markup import STATIC, handles_upright, percent, probability
 from nadi_core.reports.palette import RIGHT, WRONG, colour, ink_on
+from nadi_core.reports.tile_map import NARROW_PLACES, WIDE_PLACES
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
-from nadi_core.ui.tabs.answer_panels import TILES
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISIONS = {
@@ -88,8 +90,20 @@ def test_whatever_is_declined_is_told_why_in_either_language(model):
     assert not re.search("[a-z]", "".join(arabic))
 
 
+def test_every_reason_of_the_gate_has_its_wording():
+    assert len(REASON_KEYS) >= 8
+    assert [key for key in REASON_KEYS.values() if not Translator().has(key)] == []
+
+
+def test_the_arabic_page_explains_in_arabic_even_an_error_that_has_no_translation():
+    arabic, error = Translator("ar"), InputError("Something unforeseen.")
+    assert re.fullmatch("[^a-z]+Something unforeseen.\u2069", arabic.error(error))
+    assert Translator("en").error(error) == str(error)
+    assert "بالإنجليزية" not in arabic.error(FileError("old_workbook", file="a.xls"))
+
+
 def test_every_country_has_a_tile_and_a_city_its_countrys_colour():
-    assert set(TILES) == {*COUNTRIES_21, MSA}
+    assert set(WIDE_PLACES) == set(NARROW_PLACES) == {*COUNTRIES_21, MSA}
     assert colour("CAI") == colour("EG")
 
 

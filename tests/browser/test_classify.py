@@ -17,11 +17,13 @@ def test_typing_fills_every_panel(page, model):
 
     answer = model.predict(TWEET)[0]
     expect(panels.locator(".weighed span")).to_have_text(TWEET.split())
-    expect(panels.locator(".dialect")).to_contain_text(describe(answer.dialect).english)
-    expect(panels.locator(".plausible li")).to_have_count(min(len(answer.plausible), 5))
-    expect(panels.locator(".tile")).to_have_count(len(model.labels))
-    expect(panels.locator(".votes .member")).to_have_text(model.member_names)
-    expect(panels.locator(".ensembles .chip")).to_have_count(2)
+    expect(panels.locator(".dialect")).to_contain_text(describe(answer.variety).english)
+    expect(panels.locator(".plausible li")).to_have_count(len(answer.plausible))
+    expect(panels.locator(".answer .tile")).to_have_count(len(model.labels))
+    expect(panels.locator(".member").first).to_be_hidden()
+    panels.locator(".votes summary").click()
+    expect(panels.locator(".member").first).to_be_visible()
+    assert sorted(panels.locator(".member").all_inner_texts()) == sorted(model.member_names)
     expect(panels.locator(".neighbours")).to_contain_text("model-written")
     assert page.evaluate("document.fonts.check('16px Plex', 'ع')")
 
@@ -37,9 +39,9 @@ def test_examples_and_pooling_work_by_keyboard_alone(page):
     page.goto("/")
     expect(page.locator(".tally")).to_be_visible()
 
-    def tab_to(selector):
+    def tab_to(selector, key="Tab"):
         for _ in range(25):
-            page.keyboard.press("Tab")
+            page.keyboard.press(key)
             if page.locator(f"{selector}:focus").count():
                 return
         pytest.fail(f"Tab does not reach {selector}.")
@@ -50,7 +52,7 @@ def test_examples_and_pooling_work_by_keyboard_alone(page):
     tab_to(".example:last-of-type")
     page.keyboard.press("Enter")
     expect(page.locator(".pooled li")).to_have_count(4)
-    tab_to("#together input")
+    tab_to("#together input", "Shift+Tab")
     expect(page.locator("#together input")).to_have_css("outline-style", "solid")
     page.keyboard.press("Space")
     expect(page.locator(".pooled")).to_have_count(0)
@@ -86,19 +88,25 @@ def test_a_slow_answer_never_overwrites_what_was_typed_after_an_example(page):
     expect(box).to_have_value(TWEET)
 
 
-def test_nothing_is_squeezed_or_out_of_sight_on_an_arabic_phone(open_page):
+@pytest.mark.parametrize(("address", "kuwait"), [("/", "Kuwait"), ("/ar", "الكويت")])
+def test_on_a_phone_names_can_be_read_and_buttons_hit(open_page, address, kuwait):
     page = open_page(viewport={"width": 360, "height": 740})
-    page.goto("/ar")
+    page.goto(address)
     page.locator("#tweet textarea").fill("أنا مش عايز الذي سوف يحدث حيث لقد دلوقتي")
     expect(page.locator(".weighed")).to_contain_text("دلوقتي")
-    for selector in (".pulls .word", ".example", ".ensembles > div", ".tile", ".voter"):
+
+    def failing(selector, condition):
         assert page.locator(selector).count(), selector
-        spoilt = page.locator(selector).evaluate_all(
-            """parts => parts.filter(part => {
-                const { left, right } = part.getBoundingClientRect();
-                return part.scrollWidth > part.clientWidth + 1 || left < 0 || right > 360;
-            }).map(part => part.innerText)"""
+        return page.locator(selector).evaluate_all(
+            f"""parts => parts.filter(part => {{
+                const {{ left, right, width, height }} = part.getBoundingClientRect();
+                return !({condition});
+            }}).map(part => part.innerText)"""
         )
-        assert spoilt == [], selector
-    assert "الكويت" in page.locator(".tile[data-code=KW]").inner_text()
-    assert all(hint.strip() for hint in page.locator(".voter .hint").all_inner_texts())
+
+    whole = "part.scrollWidth <= part.clientWidth + 1 && left >= 0 && right <= 360"
+    assert failing(".pull-word, .headline, .tile, .voter", whole) == []
+    assert failing(".tile", "parseFloat(getComputedStyle(part).fontSize) >= 12") == []
+    controls = "#tab-classify :is(button, summary, .tick):visible"
+    assert failing(controls, "width >= 43 && height >= 43") == []
+    expect(page.locator(".answer .tile[data-code=KW]")).to_contain_text(kuwait)
