@@ -1,4 +1,4 @@
-"""Measure pooling, on groups of tweets drawn at random from one dialect.
+"""Measure how right and how sure pooling is, on groups of tweets drawn from one country.
 
 python benchmarks/pooled_accuracy.py QADI_test.txt
 """
@@ -18,7 +18,7 @@ from nadi_core.errors import NadiError
 from nadi_core.shares.pooling import pool_groups
 
 SIZES = (1, 2, 3, 5, 10, 20)
-GROUPS_A_DIALECT = 200
+GROUPS_PER_COUNTRY = 200
 
 
 def main(
@@ -29,7 +29,7 @@ def main(
     corpus = read_corpus(test, gold="required").only(loaded.labels)
     scores, gold = loaded.scores(corpus.texts), corpus.gold_array
     random = np.random.default_rng(0)
-    group_gold = np.repeat(corpus.labels.codes, GROUPS_A_DIALECT)
+    group_gold = np.repeat(corpus.labels.codes, GROUPS_PER_COUNTRY)
     shuffled = [random.permutation(np.flatnonzero(gold == code)) for code in group_gold]
     print("| Tweets a group | Accuracy | Mean confidence | Given a country | That is right |")
     print("|--:|--:|--:|--:|--:|")

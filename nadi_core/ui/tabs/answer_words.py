@@ -98,10 +98,15 @@ class Attestations:
     tweets: Sequence[ShownTweet]
 
 
+def concordance(request: PageRequest) -> Concordance:
+    """Return the reference tweets' index of words. Raises `PendingError` until it is built."""
+    return request.result("job_index", Concordance.of, request.reference, of=None)
+
+
 def attestations(request: PageRequest, word: str) -> Attestations:
     """Find a word in the reference tweets. Raises `PendingError` until those are indexed."""
     corpus = request.reference
-    rows = request.result("job_index", Concordance.of, corpus, of=None).rows_with(word)
+    rows = concordance(request).rows_with(word)
     folded, tweets = normalise(word), []
     for row in _from_several_countries(corpus, rows):
         parts = corpus.texts[row].split()
