@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,7 +21,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from nadi_core.ui.server import jobs
+from nadi_core.ui.server import jobs, worker
 from nadi_core.ui.tab import Site, Tab
 
 Reply = dict[str, Any]
@@ -35,6 +36,8 @@ class Server:
     temporary: Path
     log: Path
     pid: int
+    # The address that the server printed. The owner's has the key.
+    printed: str
 
 
 def free_port() -> int:
@@ -61,11 +64,11 @@ def served(home: Path, *arguments: object, **environment: object) -> Iterator[Se
                 stderr=output,
             )
         try:
-            while "Serving" not in log.read_text("utf-8"):
+            while not (printed := re.search(r"Serving .* at (\S+)\n", log.read_text("utf-8"))):
                 if process.poll() is not None:
                     raise RuntimeError(log.read_text("utf-8"))
                 time.sleep(0.05)
-            yield Server(url, home, temporary, log, process.pid)
+            yield Server(url, home, temporary, log, process.pid, printed[1])
         finally:
             process.terminate()
             process.wait()
@@ -76,11 +79,11 @@ def jobs_in_threads() -> Iterator[None]:
     """Spare jobs their worker's start, and let a monkeypatch reach them. They are still pickled."""
     threads: list[Thread] = []
 
-    def here(call: bytes, path: Path, job: jobs.BackgroundJob) -> None:
+    def here(call: bytes, path: Path, _limits: object, _stopped: object, report: Any) -> None:
         threads.append(current_thread())
-        jobs.write_outcome(call, path, lambda share, _stage: setattr(job, "share", share))
+        worker.write_outcome(call, path, report)
 
-    with patch.object(jobs, "in_worker", here):
+    with patch.object(jobs, "run_in_worker", here):
         yield
     # A thread cannot be killed, and one that is left inside a library aborts Python's exit.
     for thread in threads:
@@ -107,7 +110,10 @@ class Page:
         self._tabs: dict[str, int] = {}
         if site is not None:
             return
-        self.http = httpx.Client(base_url=url, timeout=300, trust_env=False, verify=False)
+        plain, _, key = url.partition("?")
+        self.http = httpx.Client(base_url=plain, timeout=300, trust_env=False, verify=False)
+        if key:
+            self.http.get(url)
         if sign_in:
             self.http.post("/login", data={"username": sign_in[0], "password": sign_in[1]})
         config = self.http.get("/config").raise_for_status().json()
@@ -184,11 +190,15 @@ class Page:
         """Put a file in a slot, as a dropzone does before its `go` and its `action`."""
         return self.act(tab, "receive_file", slot=slot, file=self.upload(path))
 
+    def add(self, tab: str, slot: str, *paths: Path) -> list[Reply]:
+        """Give files to a dropzone that takes several."""
+        return [self.act(tab, "add_file", slot=slot, file=self.upload(path)) for path in paths]
+
     def fetch(self, link: str) -> bytes:
         """The file behind a download's link."""
         if self.site is not None:
             return Path(unquote(link.partition("=")[2])).read_bytes()
-        return _require_success(self.http.get(link)).content
+        return _require_success(self.http.get(link, headers={"X-Nadi-Secret": self.secret})).content
 
     def api(self, endpoint: str, argument: object) -> Any:
         """A public endpoint, called as Gradio documents it for curl."""
@@ -201,6 +211,7 @@ class Page:
         return answer[0]
 
     def close(self) -> None:
+        """Close the page. Without a server, its state goes at once and waits for no reload."""
         if self.site is not None:
             self.site.visitors.leave(self.secret)
         else:

@@ -70,7 +70,7 @@ def serve(
     loaded = nadi_core.load(
         model or space.model, members=members, labels=labels, use_names=use_names
     )
-    # A member is read on first use, and one that cannot be should stop the command here.
+    # A member is read on first use, and one that cannot be read should stop the command here.
     loaded.predict("أهلاً")
 
     with quick_imports():
@@ -91,6 +91,8 @@ def serve(
         ) as address,
     ):
         print(f"Serving {loaded.name} at {address}", flush=True)
+        if audience.needs_key:
+            print("The key in that address is needed once there is private text.", flush=True)
         while True:
             time.sleep(3600)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -34,11 +35,13 @@ def check_output(
             the verdicts or a file of a model.
     """
     if str(path) == _STANDARD_STREAM:
+        if _is_among(_status(path, stream=1), inputs):
+            raise InputError("Standard output leads to an input file; choose another.")
         return
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write.")
-    if path.exists() and any(_is_same_file(path, source) for source in inputs if source):
+    if _is_among(_status(path), inputs):
         raise InputError(f"{path} is an input file; choose another name.")
     refuse_stored_file(path)
     name = path.name.lower().removesuffix(".gz")
@@ -62,11 +65,17 @@ def refuse_stored_file(path: Path) -> None:
         raise InputError(f"{path} is a file of the model in {model}; choose another name.")
 
 
-def _is_same_file(path: Path, source: Path | str) -> bool:
+def _status(path: Path | str, stream: int = 0) -> os.stat_result | None:
+    """Return the status of a regular file, or of the one behind a standard stream for "-"."""
     with suppress(OSError):
-        read = os.fstat(0) if str(source) == _STANDARD_STREAM else Path(source).stat()
-        return os.path.samestat(path.stat(), read)
-    return False
+        status = os.fstat(stream) if str(path) == _STANDARD_STREAM else Path(path).stat()
+        return status if stat.S_ISREG(status.st_mode) else None
+    return None
+
+
+def _is_among(written: os.stat_result | None, inputs: Iterable[Path | str | None]) -> bool:
+    read = (_status(source) for source in inputs if source)
+    return written is not None and any(os.path.samestat(written, each) for each in read if each)
 
 
 def _is_stored_corpus(path: Path) -> bool:

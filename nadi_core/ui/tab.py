@@ -7,8 +7,10 @@ worker starts quickly.
 import inspect
 import logging
 import math
+import os
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -17,6 +19,7 @@ from markupsafe import Markup
 
 from nadi_core.analysis.explanation import Explanation, explain_each
 from nadi_core.corpus import Corpus
+from nadi_core.data.messages import FileError
 from nadi_core.errors import AppError, NadiError
 from nadi_core.model.model import Model
 from nadi_core.reports.figures import as_json
@@ -24,7 +27,7 @@ from nadi_core.reports.i18n import Translator
 from nadi_core.reports.markup import notice, render
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from nadi_core.ui.server.access import Audience
-from nadi_core.ui.server.batcher import Batcher
+from nadi_core.ui.server.dynamic_batching import DynamicBatcher
 from nadi_core.ui.server.jobs import BackgroundJob, Jobs
 from nadi_core.ui.server.visitors import (
     GRACE_SECONDS,
@@ -34,6 +37,7 @@ from nadi_core.ui.server.visitors import (
     Visitors,
     file_link,
 )
+from nadi_core.ui.server.worker import JobLimits
 from nadi_core.workspace import Workspace
 
 P = ParamSpec("P")
@@ -41,7 +45,7 @@ T = TypeVar("T")
 
 # What is worked out from all visitors' uploads, as pickled. It is about twice that in use.
 MAX_UPLOAD_RESULT_BYTES = 500_000_000
-_SHORTEST_SECRET = 16
+_SECRET_LENGTHS = range(16, 129)
 
 
 class PendingError(Exception):
@@ -51,7 +55,7 @@ class PendingError(Exception):
 def attempt(
     call: Callable[P, T], /, *arguments: P.args, **named: P.kwargs
 ) -> tuple[T | None, NadiError | None]:
-    """What `call` returns, or else its refusal; neither while it waits for a job."""
+    """Return `(result, None)`, or `(None, refusal)`, or `(None, None)` while a job is pending."""
     try:
         return call(*arguments, **named), None
     except PendingError:
@@ -77,13 +81,17 @@ class Site:
         self.workspace = Workspace(public_only=not audience.sees_private)
         self.shows_context = audience.sees_private or not model.provenance.private
         # Takes a text and a `NeighbourSearch`, so that a crowd of typists shares the model's runs.
-        self.explainer: Batcher[str, Explanation] = Batcher(
+        self.explainer: DynamicBatcher[str, Explanation] = DynamicBatcher(
             partial(explain_each, model, context=self.shows_context)
         )
         self.jobs = Jobs(math.inf if audience.owner else MAX_UPLOAD_RESULT_BYTES)
+        self.upload_limits = JobLimits.for_owner() if audience.owner else JobLimits.for_visitors()
         self.visitors = Visitors(
             uploads, self.jobs, IDLE_SECONDS if audience.owner else GRACE_SECONDS
         )
+
+    def holds_private_text(self) -> bool:
+        return self.model.provenance.private or self.workspace.holds_private_text()
 
 
 @dataclass
@@ -99,6 +107,8 @@ class PageRequest:
     typed: Mapping[str, str] = field(default_factory=dict)
     # Whether the screen is as narrow as a phone's.
     narrow: bool = False
+    # The name of the tab that calls.
+    tab: str = ""
     # The jobs that were unfinished when this call asked for them, or could be tried again.
     jobs: list[BackgroundJob] = field(default_factory=list)
     waiting: bool = False
@@ -108,12 +118,16 @@ class PageRequest:
         return self.site.workspace.default("reference")
 
     def result(self, title: str, work: Callable[..., T], *arguments: Any, of: Upload | None) -> T:
-        """`work(*arguments)` from a worker. Until it has ended, this raises `PendingError`.
+        """Return `work(*arguments)` from a worker, or raise `PendingError` until it has ended.
 
         The result is kept. It is `of` an upload and goes with that, or else is shared by all pages.
         """
+        # Work on the workspace's corpora is the owner's, whoever asks for it first.
+        limits = self.site.upload_limits if of else None
         try:
-            job = self.site.jobs.get(title, work, *arguments, of=of)
+            job = self.site.jobs.get(
+                title, work, *arguments, of=of, page=self.visitor, limits=limits
+            )
         except AppError:
             # The server is busy, and the page keeps asking until it is not.
             self.waiting = True
@@ -129,12 +143,13 @@ class PageRequest:
     def tried(
         self, title: str, work: Callable[..., T], *arguments: Any, of: Upload | None
     ) -> tuple[T | None, NadiError | None]:
-        """An `attempt` at `result`."""
+        """Like `result`, but return a pair as `attempt` does, and raise nothing."""
         return attempt(lambda: self.result(title, work, *arguments, of=of))
 
     def run(self, title: str, work: Callable[..., T], *arguments: Any) -> T:
-        """`work(*arguments)` from a worker, for an action that waits for it. Nothing is kept."""
-        job = self.site.jobs.get(title, partial(work, *arguments))
+        """Wait for `work(*arguments)` from a worker, as an action may. The result is not kept."""
+        call, limits = partial(work, *arguments), self.site.upload_limits
+        job = self.site.jobs.get(title, call, page=self.visitor, limits=limits)
         job.done.wait()
         self.site.jobs.forget(lambda other: other is job)
         return cast(T, job.outcome())
@@ -185,58 +200,96 @@ class Tab:
     @cached_property
     def events(self) -> dict[str, Callable[..., Any]]:
         events: list[Callable[..., Any]] = [show, stop_job, restart_job]
-        events += [receive_file, choose_for_file, remove_file, *self.actions, *self.queries]
+        events += [receive_file, add_file, choose_for_file, remove_file]
+        events += [mend_replacement, abandon_replacement, *self.actions, *self.queries]
         return {event.__name__: event for event in events}
 
     def answer(self, site: Site, event: str, call: Mapping[str, Any]) -> dict[str, Any]:
-        """Carry out one call of tab.js, and give what that paints."""
+        """Carry out one call from tab.js, and return what it needs to paint the tab."""
         t = Translator("ar" if call.get("language") == "ar" else "en", self.strings or self.name)
         secret = str(call.get("secret") or "")
-        if len(secret) < _SHORTEST_SECRET:
+        if len(secret) not in _SECRET_LENGTHS:
             return {"failed": True, "message": t("bad_call")}
-        lost = bool(call.get("has_files")) and secret not in site.visitors
+        lost = bool(call.get("has_files")) and site.visitors.find(secret) is None
         visitor = site.visitors.of(secret, idle=bool(call.get("idle")))
-        address, typed, fields = (_texts(call.get(part)) for part in ("address", "typed", "fields"))
-        request = PageRequest(site, visitor, t, address, typed, bool(call.get("narrow")))
+        address, typed, fields = (sent_texts(call.get(p)) for p in ("address", "typed", "fields"))
+        # A page that has just loaded does not know what was typed in it before.
+        restored = visitor.typed if call.get("restore") else {}
+        typed = restored | typed
+        visitor.keep_typed(typed)
+        request = PageRequest(site, visitor, t, address, typed, bool(call.get("narrow")), self.name)
         handler = self.events[event]
         outcome, fault = _handle(handler, request, fields)
         if handler in self.queries:
             return {"value": outcome, "failed": bool(fault), "message": fault, "lost": lost}
-        done: ActionResult = outcome or ActionResult()
-        request.address = {
-            key: value for key, value in {**address, **done.address}.items() if value
-        }
-        drawing, refusal = _handle(self.view, request, {})
-        drawing = drawing or Drawing(notice(refusal, "warning"))
+        result: ActionResult = outcome or ActionResult()
+        moves = dict(result.address)
+        drawing = self._draw(request, address | moves)
+        if (earlier := visitor.review_replacement(self.name, request.address)) is not None:
+            moves = _moves(address | moves, earlier)
+            request = replace(request, jobs=[], waiting=False)
+            drawing = self._draw(request, earlier)
         return {
-            "html": str(render("tab.html", t, html=drawing.html, request=request)),
+            "html": str(_framed(request, drawing)),
             "figures": as_json(dict(drawing.figures)),
             "title": " · ".join(filter(None, (drawing.title, t.tab(self.name), "nadi"))),
-            "moves": dict(done.address),
-            "address": {**done.address, **drawing.address},
-            "message": fault or done.message,
+            "moves": moves,
+            "address": {**moves, **drawing.address},
+            "message": fault or result.message,
             "failed": bool(fault),
-            "download": done.download and file_link(done.download),
+            "download": result.download and file_link(result.download),
             "waiting": request.waiting,
             "has_files": visitor.has_files,
+            "restored": restored,
             "lost": lost,
         }
 
+    def _draw(self, request: PageRequest, address: Mapping[str, str]) -> Drawing:
+        request.address = {key: value for key, value in address.items() if value}
+        drawing, refusal = _handle(self.view, request, {})
+        return drawing or Drawing(notice(refusal, "warning"))
 
-def _texts(sent: object) -> dict[str, str]:
-    # One character past the limit, so that the model still declines the text. A browser can send
-    # half of an emoji, which UTF-8 cannot carry back.
+
+def _framed(request: PageRequest, drawing: Drawing) -> Markup:
+    """Add what every tab shows around its view: running jobs, and a file that was not taken."""
+    replacement = request.visitor.replacements.get(request.tab)
+    refusal = replacement.refusal if replacement else None
+    folders = re.escape(f"{request.site.visitors.root}{os.sep}") + r"\w+.\w+."
+    return render(
+        "tab.html",
+        request.t,
+        html=drawing.html,
+        request=request,
+        replacement=replacement,
+        reason=re.sub(folders, "", request.t.error(refusal)) if refusal else "",
+        mendable=isinstance(refusal, FileError) and refusal.option is not None,
+    )
+
+
+def _moves(address: Mapping[str, str], wanted: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the changes that turn `address` into `wanted`, or none if that is None."""
+    return {} if wanted is None else {**dict.fromkeys(address, ""), **wanted}
+
+
+def sent_texts(sent: object) -> dict[str, str]:
+    """Return a JSON object from a page as strings that are bounded and can be encoded."""
+    # One character past the limit is kept, so that a text that is too long can be told. A browser
+    # can send half of an emoji, which UTF-8 cannot carry back.
     return {
-        key: str(value)[: MAX_TEXT_LENGTH + 1].encode(errors="replace").decode()
+        _encodable(key): _encodable(str(value)[: MAX_TEXT_LENGTH + 1])
         for key, value in (sent.items() if isinstance(sent, dict) else ())
         if value is not None
     }
 
 
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
 def _handle(
     handler: Callable[..., T], request: PageRequest, fields: Mapping[str, str]
 ) -> tuple[T | None, str]:
-    """What `handler` returns for its fields, or else why it did not, in the page's language."""
+    """Call `handler` with its fields. Return its result, or None and why it failed."""
     _, *parameters = inspect.signature(handler).parameters.values()
     wanted = [p.name for p in parameters if p.name in fields or p.default is p.empty]
     try:
@@ -255,7 +308,22 @@ def show(request: PageRequest) -> None:
 
 
 def receive_file(request: PageRequest, slot: str, file: str) -> None:
-    request.visitor.receive(slot, file)
+    request.visitor.receive(slot, file, request.tab, request.address)
+
+
+def add_file(request: PageRequest, slot: str, file: str) -> None:
+    """Take one more file for a field that holds several."""
+    request.visitor.receive(request.visitor.new_slot(slot), file, request.tab)
+
+
+def mend_replacement(request: PageRequest) -> ActionResult:
+    wanted = request.visitor.mend_replacement(request.tab, request.address)
+    return ActionResult(address=_moves(request.address, wanted))
+
+
+def abandon_replacement(request: PageRequest) -> ActionResult:
+    wanted = request.visitor.abandon_replacement(request.tab, request.address)
+    return ActionResult(address=_moves(request.address, wanted))
 
 
 def choose_for_file(request: PageRequest, slot: str, role: str, value: str) -> None:

@@ -7,13 +7,22 @@ import tempfile
 import time
 from multiprocessing import active_children
 from pathlib import Path
+from threading import Event
 
 import pytest
 
 from nadi_core.corpus import Corpus
 from nadi_core.errors import AppError, InputError
-from nadi_core.ui.server.jobs import MAX_UNFINISHED, Jobs
-from nadi_core.ui.server.visitors import GRACE_SECONDS, IDLE_SECONDS, MAX_UPLOADS, Visitors
+from nadi_core.ui.server import turns
+from nadi_core.ui.server.jobs import MAX_UNFINISHED_A_PAGE, Jobs
+from nadi_core.ui.server.visitors import (
+    CLOSED_SECONDS,
+    GRACE_SECONDS,
+    IDLE_SECONDS,
+    MAX_UPLOADS,
+    Visitors,
+)
+from nadi_core.ui.server.worker import JobLimits
 from tests.served import jobs_in_threads
 
 
@@ -30,6 +39,24 @@ def listed(*things):
 
 def refuse():
     raise InputError("No room.")
+
+
+STARTED, OPEN = [], Event()
+
+
+def gated(name):
+    STARTED.append(name)
+    OPEN.wait()
+
+
+@pytest.fixture
+def gates():
+    """Jobs run in threads, where `gated` waits until `OPEN` is set."""
+    STARTED.clear()
+    OPEN.clear()
+    with jobs_in_threads():
+        yield
+        OPEN.set()
 
 
 def finished(job):
@@ -124,13 +151,49 @@ def test_a_job_survives_an_argument_that_is_in_use():
         assert finished(Jobs().get("a", listed, CachesMeanwhile()))[0].cached == 3
 
 
-def test_unfinished_jobs_are_bounded():
+def test_one_page_cannot_take_all_the_room_for_jobs(gates):
     jobs = Jobs()
-    for more in range(MAX_UNFINISHED):
-        jobs.get("a", time.sleep, 600 + more)
+    for number in range(MAX_UNFINISHED_A_PAGE):
+        jobs.get("a", gated, number, page="greedy")
     with pytest.raises(AppError, match="busy"):
-        jobs.get("b", os.getpid)
+        jobs.get("b", os.getpid, page="greedy")
+    assert finished(jobs.get("b", os.getpid, page="other"))
     jobs.forget(lambda _: True)
+
+
+def test_pages_take_turns(gates):
+    jobs = Jobs()
+    asked = [jobs.get("a", gated, name, page=name[0]) for name in ("a1", "a2", "a3", "b1", "b2")]
+    OPEN.set()
+    for job in asked:
+        finished(job)
+    assert STARTED == ["a1", "b1", "a2", "b2", "a3"]
+
+
+def test_a_long_job_holds_up_its_own_page_alone(gates, monkeypatch):
+    monkeypatch.setattr(turns, "LONG_JOB_SECONDS", 0)
+    jobs = Jobs()
+    long, own = (jobs.get("a", gated, name, page="a") for name in ("long", "own"))
+    assert finished(jobs.get("a", os.getpid, page="b"))
+    assert not long.done.is_set()
+    assert own.share is None
+
+
+def hoard():
+    """Hold up to 1 GB, so that the test is safe even if the cap fails."""
+    held = []
+    for _ in range(100):
+        held.append(b"x" * 10_000_000)
+        time.sleep(0.01)
+
+
+def test_a_job_is_ended_at_its_cap_on_memory_or_on_time():
+    jobs = Jobs()
+    large = jobs.get("a", hoard, limits=JobLimits(bytes=400_000_000, seconds=60))
+    long = jobs.get("b", time.sleep, 60, limits=JobLimits(bytes=10**10, seconds=0.1))
+    for job, reason in ((large, "job_too_large"), (long, "job_too_long")):
+        with pytest.raises(AppError, match=reason):
+            finished(job)
 
 
 def received(visitors, visitor, slot="slot"):
@@ -147,7 +210,7 @@ def test_results_go_with_their_file_and_with_the_choice_they_were_made_under(tmp
     received(visitors, visitor)
     changes = (
         lambda: visitor.choose("slot", {"text": "body"}),
-        lambda: received(visitors, visitor),
+        lambda: (visitor.discard("slot"), received(visitors, visitor)),
         lambda: visitors.leave("a"),
     )
     with jobs_in_threads():
@@ -175,8 +238,13 @@ def test_the_sweep_deletes_what_was_abandoned_and_nothing_else(tmp_path):
     briefly_cut.heard -= GRACE_SECONDS / 2
     idle.used -= IDLE_SECONDS + 1
     visitors.of("b", idle=True)
-    gone = [tmp_path / "unclaimed", tmp_path / "broken-off", cut_off.folder("x"), idle.folder("x")]
-    kept = [tmp_path / "arriving", briefly_cut.folder("x")]
+    closed, reloading = (visitors.of(secret) for secret in "de")
+    for secret in "de":
+        visitors.close(secret, {})
+    closed.heard -= CLOSED_SECONDS + 1
+    gone = [tmp_path / "unclaimed", tmp_path / "broken-off"]
+    gone += [page.folder("x") for page in (cut_off, idle, closed)]
+    kept = [tmp_path / "arriving", briefly_cut.folder("x"), reloading.folder("x")]
     gone[0].mkdir()
     for file in (gone[0] / "file.csv", gone[1], kept[0]):
         file.touch()

@@ -183,10 +183,11 @@ def test_nothing_is_answered_without_the_password(locked_app):
     page = Page(locked_app, PASSWORD)
     page.show("errors", **ADDRESS)
     link = page.act("errors", "export", ADDRESS, name="tweets")["download"]
-    assert WORD in page.http.get(link).text
+    assert WORD in page.fetch(link).decode()
 
     page.http.cookies.clear()
-    assert page.http.get(link).status_code == 401
+    with pytest.raises(RefusedError, match="Not authenticated"):
+        page.fetch(link)
     assert WORD not in readable(page.http.get("/").content)
     with pytest.raises(RefusedError, match="Not authenticated"):
         page.type(TYPED)
@@ -198,6 +199,7 @@ def test_no_file_address_leads_to_the_workspace(open_app, home):
     page = Page(open_app)
     page.show("errors")
     own = page.act("errors", "export", name="labels")["download"]
+    page.http.headers["X-Nadi-Secret"] = page.secret
     assert page.http.get(own).status_code == 200
 
     stored = home / "corpora" / "secret.parquet"
@@ -209,6 +211,17 @@ def test_no_file_address_leads_to_the_workspace(open_app, home):
         *(f"/{folder}/{climb}" for folder in ("nadi-fonts", "nadi-plotly", "static", "assets")),
     ):
         assert page.http.get(route).status_code in (403, 404), route
+
+
+def test_an_export_belongs_to_the_page_that_made_it(open_app):
+    mine, theirs = Page(open_app), Page(open_app)
+    for page in (theirs, mine):
+        page.show("errors")
+        link = page.act("errors", "export", name="labels")["download"]
+        assert page.fetch(link)
+    assert mine.http.get(link).status_code == 403
+    with pytest.raises(RefusedError, match="page that made it"):
+        theirs.fetch(link)
 
 
 def test_a_visitor_cannot_name_a_path_load_a_model_or_start_a_download(open_app, home):

@@ -1,18 +1,20 @@
 """The API and the guard, through a running app."""
 
 import asyncio
-import re
+import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler
-from multiprocessing import active_children
+from select import select
 from threading import Event
-from types import SimpleNamespace
 
 import httpx
 import pytest
 from gradio_client import Client
 
-from nadi_core.ui.server import api, guard, visitors
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.ui.server import api, bodies, guard, visitors
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.server.api import MAX_BATCH_TEXTS, ROUTE
 from nadi_core.ui.tabs.classify import EXAMPLES
@@ -20,6 +22,11 @@ from tests.served import Page, RefusedError
 from tests.workspace.mirror import running
 
 TWEET = "إنت عامل إيه النهارده يا باشا"
+
+
+@pytest.fixture(autouse=True)
+def server_errors_are_logged(monkeypatch):
+    monkeypatch.setattr(logging.getLogger("uvicorn"), "propagate", True)
 
 
 @pytest.fixture
@@ -76,7 +83,7 @@ def test_spans_go_only_to_the_calls_that_ask_for_them(page, model):
         (b'{"text": "a", "texts": ["b"]}', 400, '"texts"'),
         (b'{"text": "a", "labels": "KW"}', 400, "labels"),
         (b'{"texts": [' + b'"a",' * MAX_BATCH_TEXTS + b'"a"]}', 400, "limit is 1,000"),
-        (b" " * (guard.MAX_REQUEST_BYTES + 1), 413, "limit for a request"),
+        (b" " * (bodies.MAX_REQUEST_BYTES + 1), 413, "limit for a request"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -88,38 +95,106 @@ def test_a_bad_request_gets_a_status_and_a_reason(page, body, status, message):
 
 def test_overload_is_a_429(page, monkeypatch):
     monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 0)
-    response = page.http.post(ROUTE, json={"text": TWEET})
+    response = page.http.post(ROUTE, json={"texts": [TWEET] * 100})
     assert (response.status_code, response.headers["Retry-After"]) == (429, "1")
     with pytest.raises(RefusedError, match="busy"):
-        page.api("classify", TWEET)
+        page.api("classify_batch", [TWEET] * 100)
 
 
-def test_calls_that_come_together_share_a_run_and_get_their_own_answers(model, monkeypatch):
-    calls = [[TWEET], ["hello", "واش كاين شي جديد دابا"], [], ["شكو ماكو"], [TWEET]]
-    runs, running, all_sent = [], Event(), Event()
-    monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 4)
+def test_a_long_call_is_answered_whole_and_a_text_past_the_limit_is_declined(page, model):
+    texts = [TWEET, "hello", "شكو ماكو"] * 200
+    too_long = "شلونك " * (MAX_TEXT_LENGTH // 6 + 1)
+    *answers, declined = page.http.post(ROUTE, json={"texts": [*texts, too_long]}).json()
+    expected = [(answer.id, answer.dialect) for answer in model.predict(texts)]
+    assert [(answer["id"], answer["dialect"]) for answer in answers] == expected
+    assert (declined["id"], declined["dialect"]) == ("601", "und")
+    assert "longer than 50,000" in declined["reason"]
 
-    def predict(texts, ids, spans):
-        running.set()
-        all_sent.wait()
-        runs.append(len(ids))
-        return model.predict(texts, ids)
+
+class HeldModel:
+    """A model whose runs on the texts that `holds` picks wait until `released` is set."""
+
+    def __init__(self, model, holds):
+        self.model, self.holds, self.runs = model, holds, []
+        self.running, self.released = Event(), Event()
+
+    def predict(self, texts, ids, spans):
+        if self.holds(texts):
+            self.running.set()
+            assert self.released.wait(30)
+            self.runs.append(len(texts))
+        return self.model.predict(texts, ids)
+
+
+@pytest.mark.parametrize("quick_seconds", [0, 60], ids=["a slow model", "a quick one"])
+def test_a_short_call_does_not_wait_for_a_long_one(model, monkeypatch, quick_seconds):
+    monkeypatch.setattr(api, "_QUICK_SECONDS", quick_seconds)
+    held = HeldModel(model, lambda texts: len(texts) > 1)
 
     async def ask():
-        endpoint, tasks = api.Api(SimpleNamespace(predict=predict)), []
+        endpoint = api.Api(held)
+        long = asyncio.create_task(endpoint.many([TWEET] * 20))
+        await asyncio.to_thread(held.running.wait)
+        assert (await endpoint.one(TWEET))["dialect"] == "EG"
+        assert not held.runs
+        held.released.set()
+        assert len(await long) == 20
+
+    asyncio.run(ask())
+
+
+def test_calls_to_a_slow_model_share_a_run_and_get_their_own_answers(model, monkeypatch):
+    calls = [[TWEET], ["hello", "واش كاين شي جديد دابا"], [], ["شكو ماكو"], [TWEET]]
+    held = HeldModel(model, lambda texts: texts != [api._WARM_UP_TEXT])
+    monkeypatch.setattr(api, "MAX_WAITING_TEXTS", 4)
+    monkeypatch.setattr(api, "_QUICK_SECONDS", 0)
+
+    async def ask():
+        endpoint, tasks = api.Api(held), []
         for texts in calls:
             tasks.append(asyncio.create_task(endpoint.many(texts)))
-            await asyncio.to_thread(running.wait)
+            await asyncio.to_thread(held.running.wait)
         await asyncio.wait(tasks[-1:])
-        all_sent.set()
+        held.released.set()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
     *answered, refused = asyncio.run(ask())
-    assert runs == [1, 3]
+    assert held.runs == [1, 3]
     assert isinstance(refused, api.OverloadError)
     for texts, answers in zip(calls, answered, strict=False):
         alone = [(answer.id, answer.dialect) for answer in model.predict(texts)]
         assert [(answer["id"], answer["dialect"]) for answer in answers] == alone
+
+
+def stalled(page, route, length):
+    """A connection that has sent the head of a request, and the start of its body."""
+    connection = HTTPConnection(page.http.base_url.netloc.decode(), timeout=30)
+    headers = {"Content-Length": str(length), "Content-Type": "multipart/form-data; boundary=b"}
+    connection.request("POST", route, b"--b", headers)
+    return connection
+
+
+def test_stalled_bodies_are_bounded_in_bytes_and_keep_no_tweet_out(page, eventually, caplog):
+    def large_call():
+        return page.http.post(ROUTE, content=b" " * 3_900_000).status_code
+
+    connections = [stalled(page, ROUTE, 3_900_000) for _ in range(12)]
+    # Eight fit. Once the other four have been refused, those eight are all being held.
+    sockets = [connection.sock for connection in connections]
+    assert eventually(lambda: len(select(sockets, [], [], 0)[0]) == 4)
+    assert large_call() == 429
+    assert page.http.post(ROUTE, json={"text": TWEET * 100}).is_success
+    for connection in [*connections, stalled(page, "/gradio_api/upload", 1000)]:
+        connection.close()
+    assert eventually(lambda: large_call() == 400)
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+@pytest.mark.parametrize("route", [ROUTE, "/gradio_api/upload", "/login"])
+def test_a_stalled_body_is_given_up(page, monkeypatch, route):
+    monkeypatch.setattr(bodies, "PATIENCE_SECONDS", 0.05)
+    with closing(stalled(page, route, 1000)) as connection:
+        assert connection.getresponse().status == 408
 
 
 def test_the_api_takes_the_password_or_the_sign_in_cookie(serve):
@@ -140,7 +215,7 @@ def test_the_api_takes_the_password_or_the_sign_in_cookie(serve):
         ("classify", 7, "takes one string"),
         ("classify_batch", "text", "takes a list of strings"),
         ("classify_batch", ["و"] * (MAX_BATCH_TEXTS + 1), "the limit is 1,000 a call"),
-        ("classify", "x" * guard.MAX_REQUEST_BYTES, "limit for a request"),
+        ("classify", "x" * bodies.MAX_REQUEST_BYTES, "limit for a request"),
     ],
     ids=["a number", "not a list", "too many", "too long"],
 )
@@ -171,29 +246,6 @@ def test_the_server_fetches_no_address_for_a_visitor(page):
             assert page.http.get(f"/gradio_api/{route}={other.url}/x").is_client_error
     assert not asked
     assert page.http.post("/gradio_api/run/classify", json={"data": [TWEET]}).status_code == 404
-
-
-@pytest.mark.parametrize("ending", ["stopped", "closed"])
-def test_typing_goes_on_beside_a_run_which_only_its_page_can_end(
-    public, tmp_path, ending, eventually
-):
-    (tmp_path / "long.txt").write_text(f"{TWEET}\n" * 590_000, "utf-8")
-    page, other = Page(public), Page(public)
-    other.type(TWEET)
-    page.drop("batch", "batch", tmp_path / "long.txt")
-    job = re.search(r'data-job="(\w+)', page.act("batch", "classify_file")["html"])[1]
-    assert eventually(active_children)
-    assert 'data-dialect="EG"' in other.type(TWEET)
-    other.act("batch", "stop_job", job=job)
-    assert job in page.call("batch", "show")["html"]
-    assert "Stopped" not in page.call("batch", "show")["html"]
-
-    if ending == "stopped":
-        assert "Stopped before the end" in page.act("batch", "stop_job", job=job)["html"]
-    else:
-        page.close()
-    assert eventually(lambda: not active_children())
-    assert "batch-summary" not in page.show("batch")
 
 
 def test_uploads_are_refused_when_too_large_or_the_disk_is_spent(page, tmp_path, monkeypatch):

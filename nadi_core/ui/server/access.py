@@ -33,6 +33,11 @@ class Audience:
     def sees_private(self) -> bool:
         return self.owner or self.signed_in
 
+    @property
+    def needs_key(self) -> bool:
+        """Every account on a machine can reach its loopback, so that alone proves no owner."""
+        return self.owner and not self.signed_in
+
 
 def on_space() -> bool:
     return bool(os.environ.get("SPACE_ID"))

@@ -2,25 +2,38 @@
 
 import asyncio
 import html
-from collections.abc import Awaitable
-from itertools import chain, islice
+import json
+import timeit
+from collections.abc import Awaitable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
 import gradio as gr
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from nadi_core.corpus import row_numbers
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.model import Model
-from nadi_core.ui.server.batcher import Batcher
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.ui.server.bodies import BUSY
+from nadi_core.ui.server.dynamic_batching import DynamicBatcher
 
 ROUTE = "/v1/classify"
 ENDPOINTS = ("classify", "classify_batch")
 MAX_BATCH_TEXTS = 1_000
 # More than this would wait for over a few seconds.
-MAX_WAITING_TEXTS = 8_000
-MAX_WAITING_CHARACTERS = 4_000_000
+MAX_WAITING_TEXTS = 10_000
+MAX_WAITING_CHARACTERS = 5_000_000
+TOO_LONG = f"the text is longer than {MAX_TEXT_LENGTH:,} characters"
+# Long calls leave the rest of the room to short ones.
+_LONG_CALLS_SHARE = 0.8
+_SHORT_TEXTS, _SHORT_CHARACTERS = 8, 2_000
+_SLICE_TEXTS, _SLICE_CHARACTERS = 250, 50_000
+# A model this quick answers a short call at once: handing it to a thread would cost as much.
+_QUICK_SECONDS = 0.001
+_WARM_UP_TEXT = "شلونك اليوم شخبارك"
 
 Answer = dict[str, Any]
 T = TypeVar("T")
@@ -31,10 +44,19 @@ class OverloadError(NadiError):
 
 
 class Api:
+    """Answers calls to classify. Short calls never wait for long ones.
+
+    Making it runs the model, so that nothing is left to load or compile at the first call.
+    """
+
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._batcher: Batcher[list[str], list[Answer]] = Batcher(self._predict)
-        self._texts = self._characters = 0
+        self._predict([[_WARM_UP_TEXT]], spans=True)
+        times = timeit.repeat(lambda: self._predict([[_WARM_UP_TEXT]], False), number=1, repeat=5)
+        self._is_quick = min(times) < _QUICK_SECONDS
+        self._short_calls: DynamicBatcher[list[str], list[Answer]] = DynamicBatcher(self._predict)
+        self._long_calls = ThreadPoolExecutor(1)
+        self._waiting_texts = self._waiting_characters = 0
 
     async def one(self, text: object, spans: bool = False) -> Answer:
         if not isinstance(text, str):
@@ -48,24 +70,55 @@ class Api:
             raise InputError(
                 f"There are {len(texts):,} texts, and the limit is {MAX_BATCH_TEXTS:,} a call."
             )
-        if self._texts >= MAX_WAITING_TEXTS or self._characters >= MAX_WAITING_CHARACTERS:
-            raise OverloadError("The server is busy. Try again in a moment.")
         characters = sum(map(len, texts))
-        self._texts, self._characters = self._texts + len(texts), self._characters + characters
-        try:
-            return await asyncio.wrap_future(self._batcher.submit(texts, spans))
-        finally:
-            self._texts, self._characters = self._texts - len(texts), self._characters - characters
+        if len(texts) > _SHORT_TEXTS or characters > _SHORT_CHARACTERS:
+            with self._counted(len(texts), characters, share=_LONG_CALLS_SHARE):
+                return await self._in_slices(texts, spans)
+        if self._is_quick:
+            return self._predict([texts], spans)[0]
+        with self._counted(len(texts), characters, share=1):
+            return await asyncio.wrap_future(self._short_calls.submit(texts, spans))
 
-    def _predict(self, calls: list[list[str]], spans: bool) -> list[list[Answer]]:
-        ids = [id_ for texts in calls for id_ in row_numbers(len(texts))]
-        answers = iter(self._model.predict(chain.from_iterable(calls), ids, spans=spans))
-        return [[answer.to_dict() for answer in islice(answers, len(texts))] for texts in calls]
+    @contextmanager
+    def _counted(self, texts: int, characters: int, share: float) -> Iterator[None]:
+        """Count a call as waiting, or refuse it if that `share` of the room is taken."""
+        if (
+            self._waiting_texts >= share * MAX_WAITING_TEXTS
+            or self._waiting_characters >= share * MAX_WAITING_CHARACTERS
+        ):
+            raise OverloadError(BUSY)
+        self._waiting_texts += texts
+        self._waiting_characters += characters
+        try:
+            yield
+        finally:
+            self._waiting_texts -= texts
+            self._waiting_characters -= characters
+
+    async def _in_slices(self, texts: list[str], spans: bool) -> list[Answer]:
+        """Each slice goes to the back of the line, so long calls take turns with one another."""
+        answers: list[Answer] = []
+        for part in _slices(texts):
+            turn = self._long_calls.submit(self._predict, [part], spans, len(answers) + 1)
+            answers += (await asyncio.wrap_future(turn))[0]
+        return answers
+
+    def _predict(self, calls: list[list[str]], spans: bool, first: int = 1) -> list[list[Answer]]:
+        """Run the model once for several calls. Each call's rows are numbered from `first`."""
+        texts = [text for call in calls for text in call]
+        ids = [str(first + row) for call in calls for row in range(len(call))]
+        readable = ["" if len(text) > MAX_TEXT_LENGTH else text for text in texts]
+        predictions = self._model.predict(readable, ids, spans=spans)
+        answers = (
+            prediction.to_dict() | ({"reason": TOO_LONG} if len(text) > MAX_TEXT_LENGTH else {})
+            for text, prediction in zip(texts, predictions, strict=True)
+        )
+        return [list(islice(answers, len(call))) for call in calls]
 
     async def respond(self, request: Request) -> JSONResponse:
-        """`POST /v1/classify`. The guard has checked the sign-in, and that the body is JSON."""
+        """`POST /v1/classify`. The guard has checked the sign-in and the size of the body."""
         try:
-            body = await request.json()
+            body = _parsed(await request.body())
             spans = body.pop("spans", False) if isinstance(body, dict) else False
             match body:
                 case _ if not isinstance(spans, bool):
@@ -83,7 +136,25 @@ class Api:
             return JSONResponse({"error": str(error)}, 400)
 
 
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        raise InputError("The request is not JSON.") from None
+
+
+def _slices(texts: list[str]) -> Iterator[list[str]]:
+    start = characters = 0
+    for end, text in enumerate(texts, start=1):
+        characters += len(text)
+        if end - start == _SLICE_TEXTS or characters >= _SLICE_CHARACTERS or end == len(texts):
+            yield texts[start:end]
+            start, characters = end, 0
+
+
 def add_endpoints(api: Api) -> None:
+    """Give the Gradio app that is being built its `/classify` and `/classify_batch`."""
+
     async def classify(text: str) -> dict[str, Any]:
         """Tell which country's Arabic one text is written in."""
         return await _for_gradio(api.one(text))

@@ -1,40 +1,41 @@
 """Slow work of any kind. Each job has a worker process, and so takes no time from typing."""
 
-import inspect
 import logging
 import math
-import os
 import pickle
-import tempfile
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
-from ctypes import c_double
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from secrets import token_hex
-from threading import Event, Lock, RLock, Thread
-from typing import IO, Any
+from threading import Event, RLock, Thread
+from typing import Any
 
 from nadi_core.errors import AppError, InputError, NadiError
-from nadi_core.support.processes import SPAWN, follow_parent
+from nadi_core.support.atomic import scratch_folder
+from nadi_core.ui.server.turns import Place, Queue
+from nadi_core.ui.server.worker import JobLimits, read_outcome, run_in_worker
 
-MAX_UNFINISHED = 16
+# Jobs that are running or waiting: in all, and for one page.
+MAX_UNFINISHED = 256
+MAX_UNFINISHED_A_PAGE = 64
 MAX_KEPT = 500
-_STOP_SECONDS = 0.1
 _PICKLING_RETRIES = 20
-# A worker gets about a tenth of a core that the server wants too.
-_NICENESS = 10
 
 
 @dataclass(eq=False)
 class BackgroundJob:
-    # A key of the strings. Jobs with one title take turns, so a slow map holds up only maps.
+    """One call in a worker, from when it is asked for until its result is forgotten."""
+
+    # A key of the strings. Each title has its own queue, so a slow map holds up only maps.
     title: str
     # The upload that the job is about, or None if every page may share it.
     upload: Hashable = None
+    # The page that asked for it first.
+    page: Hashable = None
     id: str = field(default_factory=lambda: token_hex(6))
     # The share that is done, or None while the job waits for its turn.
     share: float | None = None
@@ -49,11 +50,15 @@ class BackgroundJob:
         return self.result if isinstance(self.result, NadiError) else None
 
     @property
+    def was_stopped(self) -> bool:
+        return isinstance(self.result, AppError) and str(self.result) == "stopped"
+
+    @property
     def worth_retrying(self) -> bool:
         return self.error is not None and not isinstance(self.error, InputError)
 
     def outcome(self) -> Any:
-        """The result, or None if there is none yet. A failed job raises its error."""
+        """Return the result, or None if there is none yet. A failed job raises its error."""
         if self.error is not None:
             # A copy, since a traceback would keep the caller's text alive for as long as the job.
             raise copy(self.error)
@@ -69,29 +74,52 @@ class Jobs:
     def __init__(self, upload_bytes: float = math.inf) -> None:
         self._upload_bytes = upload_bytes
         self._jobs: OrderedDict[Hashable, BackgroundJob] = OrderedDict()
-        self._turns: defaultdict[str, Lock] = defaultdict(Lock)
+        self._queues: defaultdict[str, Queue] = defaultdict(Queue)
+        self._default_limits = JobLimits.for_owner()
         self._lock = RLock()
         # malloc keeps freed memory for the thread that had it. If each job's own thread read its
         # result, the server would grow with every upload, though it holds no more than before.
         self._pickling = ThreadPoolExecutor(1)
 
     def get(
-        self, title: str, work: Callable[..., Any], *arguments: Hashable, of: Hashable = None
+        self,
+        title: str,
+        work: Callable[..., Any],
+        *arguments: Hashable,
+        of: Hashable = None,
+        page: Hashable = None,
+        limits: JobLimits | None = None,
     ) -> BackgroundJob:
-        """The job for `work(*arguments)`, started if it is new. It may be `of` an upload.
+        """Return the job for `work(*arguments)`, and start it if it is new.
 
-        `work` is also given `progress` if it has such a parameter.
+        Args:
+            title: The kind of job, as a key of the strings.
+            work: A function that can be pickled. It is given `progress` if it has that parameter.
+            arguments: Its arguments. With `work` and `of`, they identify the job.
+            of: The upload that the job is about, if any.
+            page: The page that asks, in whose turn the job runs.
+            limits: Its cap on memory and time. The default is the owner's.
+
+        Raises:
+            AppError: If too many jobs are unfinished.
         """
         key = (of, work, arguments)
         with self._lock:
             if key not in self._jobs:
-                if sum(not job.done.is_set() for job in self._jobs.values()) >= MAX_UNFINISHED:
+                pages = [job.page for job in self._jobs.values() if not job.done.is_set()]
+                if len(pages) >= MAX_UNFINISHED or pages.count(page) >= MAX_UNFINISHED_A_PAGE:
                     raise AppError("busy")
-                job = self._jobs[key] = BackgroundJob(title, of)
-                order = (job, work, arguments, self._turns[title])
+                job = self._jobs[key] = BackgroundJob(title, of, page)
+                place = self._queues[title].join(page)
+                order = (job, place, work, arguments, limits or self._default_limits)
                 Thread(target=self._run, args=order, daemon=True).start()
             self._jobs.move_to_end(key)
             return self._jobs[key]
+
+    def about(self, upload: Hashable) -> list[BackgroundJob]:
+        """Return the jobs on record that are `of` this upload."""
+        with self._lock:
+            return [job for job in self._jobs.values() if job.upload is upload]
 
     def find(self, id_: str) -> BackgroundJob | None:
         with self._lock:
@@ -109,19 +137,23 @@ class Jobs:
                 self.stop(job)
 
     def _run(
-        self, job: BackgroundJob, work: Callable[..., Any], arguments: tuple[Any, ...], turn: Lock
+        self,
+        job: BackgroundJob,
+        place: Place,
+        work: Callable[..., Any],
+        arguments: tuple[Any, ...],
+        limits: JobLimits,
     ) -> None:
-        # A worker that is killed cannot delete its own temporary files, which may hold tweets.
-        scratch = tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True)
         try:
-            with scratch, turn:
+            # A worker that is killed cannot delete its own temporary files, which may hold tweets.
+            with self._queues[job.title].turn(place, job.done), scratch_folder() as scratch:
                 if job.done.is_set():
                     return
-                job.share, path = 0.0, Path(scratch.name, "outcome")
-                in_worker(self._pickling.submit(_pickled, (work, arguments)).result(), path, job)
+                job.share, path = 0.0, scratch / "outcome"
+                call = self._pickling.submit(_pickled, (work, arguments)).result()
+                run_in_worker(call, path, limits, job.done, partial(setattr, job, "share"))
                 job.bytes = path.stat().st_size
-                with path.open("rb") as file:
-                    outcome = self._pickling.submit(_OutcomeReader(file, arguments).load).result()
+                outcome = self._pickling.submit(read_outcome, path, arguments).result()
         except AppError as error:
             outcome = error.with_traceback(None)
         except Exception:
@@ -137,6 +169,7 @@ class Jobs:
                 self._make_room(job.upload)
 
     def _make_room(self, in_use: Hashable) -> None:
+        """Forget the stalest results until the bounds hold, but none about the upload `in_use`."""
         sizes: dict[Hashable, int] = {}
         for job in self._jobs.values():
             # An upload takes the place of its job that was used last.
@@ -160,60 +193,3 @@ def _pickled(call: object) -> bytes:
         with suppress(RuntimeError):
             return pickle.dumps(call)
     return pickle.dumps(call)
-
-
-def in_worker(call: bytes, path: Path, job: BackgroundJob) -> None:
-    """`write_outcome` in a new process, which is killed if the job is stopped."""
-    share = SPAWN.RawValue(c_double)
-    child = SPAWN.Process(target=_worker, args=(call, path, share), daemon=True)
-    child.start()
-    while child.exitcode is None and not job.done.is_set():
-        child.join(_STOP_SECONDS)
-        job.share = share.value
-    child.kill()
-    child.join()
-    if child.exitcode:
-        raise AppError("crashed")
-
-
-def _worker(call: bytes, path: Path, share: c_double) -> None:
-    follow_parent()
-    tempfile.tempdir = str(path.parent)
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
-    write_outcome(call, path, lambda done, _stage: setattr(share, "value", done))
-    # The page would otherwise wait for Python to take its libraries apart.
-    os._exit(0)
-
-
-def write_outcome(call: bytes, path: Path, progress: Callable[[float, str], object]) -> None:
-    """Make a pickled call, and pickle its result or its `NadiError`."""
-    work, arguments = pickle.loads(call)
-    reports = {"progress": progress} if "progress" in inspect.signature(work).parameters else {}
-    try:
-        outcome = work(*arguments, **reports)
-    except NadiError as error:
-        outcome = error
-    with path.open("wb") as file:
-        _OutcomeWriter(file, arguments).dump(outcome)
-
-
-class _OutcomeWriter(pickle.Pickler):
-    """An argument within a result is written as its position. So the server gets no second copy
-    of a corpus or a model, but its own."""
-
-    def __init__(self, file: IO[bytes], arguments: tuple[Any, ...]) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self._positions = {id(argument): position for position, argument in enumerate(arguments)}
-
-    def persistent_id(self, part: object) -> int | None:
-        return self._positions.get(id(part))
-
-
-class _OutcomeReader(pickle.Unpickler):
-    def __init__(self, file: IO[bytes], arguments: tuple[Any, ...]) -> None:
-        super().__init__(file)
-        self._arguments = arguments
-
-    def persistent_load(self, position: int) -> object:
-        return self._arguments[position]

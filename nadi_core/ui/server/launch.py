@@ -1,17 +1,17 @@
 """Starting and stopping the web server."""
 
 import ctypes
+import gc
+import json
 import os
 import platform
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
-from pathlib import Path
 from threading import Event, Thread
 
 import gradio as gr
-from anyio import to_thread
+import pyarrow as pa
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -21,17 +21,19 @@ from starlette.staticfiles import StaticFiles
 from nadi_core.model.model import Model
 from nadi_core.reports.i18n import LANGUAGES, Translator
 from nadi_core.reports.markup import STATIC, compile_templates
+from nadi_core.support.atomic import scratch_folder
 from nadi_core.support.limits import UPLOAD
 from nadi_core.ui.blocks import build_blocks, head
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.server.api import ROUTE, Api
 from nadi_core.ui.server.gradio_internals import adjust_server, keep_no_event_log
-from nadi_core.ui.server.guard import Guard
+from nadi_core.ui.server.guard import SECRET_HEADER, Guard
+from nadi_core.ui.server.owner_key import OwnerKey
 from nadi_core.ui.server.visitors import Visitors
-from nadi_core.ui.tab import PageRequest, Site, attempt
+from nadi_core.ui.tab import PageRequest, Site, attempt, sent_texts
 from nadi_core.ui.tabs.answer_panels import neighbour_search
 
-_SWEEP_SECONDS = 60
+_SWEEP_SECONDS = 20
 # Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
 _SESSIONS_KEPT = 200
 _PAPER, _DARK_PAPER = "#f7f6f2", "#101416"
@@ -48,15 +50,19 @@ def serving(
     share: bool = False,
     unfetched: Sequence[str] = (),
 ) -> Iterator[str]:
-    """Serve the app, and yield its address. Uploads and exports are deleted at the end."""
-    with tempfile.TemporaryDirectory(prefix="nadi-", ignore_cleanup_errors=True) as uploads:
-        os.environ["GRADIO_TEMP_DIR"] = uploads
+    """Serve the app, and yield its address, which for the owner includes the key.
+
+    Uploads and exports are deleted at the end.
+    """
+    with scratch_folder() as uploads:
+        os.environ["GRADIO_TEMP_DIR"] = str(uploads)
         keep_no_event_log()
-        site, api = Site(model, audience, Path(uploads), unfetched), Api(model)
+        site, api = Site(model, audience, uploads, unfetched), Api(model)
         # The first page will want the reference's index, so start on it now.
         attempt(neighbour_search, PageRequest(site, site.visitors.of(""), Translator()))
         blocks = build_blocks(site, api)
-        guard = Middleware(Guard, audience, site.visitors, auth)
+        key = OwnerKey(site.holds_private_text) if audience.needs_key else None
+        guard = Middleware(Guard, audience, site.visitors, auth, key)
         _, address, shared_address = blocks.launch(
             server_name=host,
             server_port=port,
@@ -81,9 +87,9 @@ def serving(
         )
         adjust_server(blocks)
         stopped = Event()
-        Thread(target=_keep_house, args=(site.visitors, stopped), daemon=True).start()
+        Thread(target=_free_unused, args=(site.visitors, stopped), daemon=True).start()
         try:
-            yield shared_address or address
+            yield key.added_to(address) if key else shared_address or address
         finally:
             stopped.set()
             site.jobs.forget(lambda _: True)
@@ -91,7 +97,7 @@ def serving(
 
 
 def _theme() -> gr.themes.Base:
-    """The page's colour before its own styles arrive, and on the sign-in page."""
+    """Return the page's colours for before its own styles arrive, and on the sign-in page."""
     theme = gr.themes.Base(primary_hue="teal", font=["Plex", "system-ui"], font_mono=["monospace"])
     return theme.set(
         body_background_fill=_PAPER,
@@ -107,9 +113,10 @@ def _theme() -> gr.themes.Base:
 
 def _routes(visitors: Visitors, api: Api) -> list[BaseRoute]:
     async def leave(request: Request) -> Response:
-        """A page that closes sends its secret here."""
-        if (secret := request.headers.get("x-nadi-secret")) and secret in visitors:
-            await to_thread.run_sync(visitors.leave, secret)
+        """A page that closes or reloads sends its secret here, with what was typed last."""
+        if secret := request.headers.get(SECRET_HEADER):
+            with suppress(ValueError, RecursionError):
+                visitors.close(secret, sent_texts(json.loads(await request.body() or "{}")))
         return Response(status_code=204)
 
     async def to_arabic(request: Request) -> Response:
@@ -124,10 +131,14 @@ def _routes(visitors: Visitors, api: Api) -> list[BaseRoute]:
     ]
 
 
-def _keep_house(visitors: Visitors, stopped: Event) -> None:
+def _free_unused(visitors: Visitors, stopped: Event) -> None:
+    """Every so often, delete what closed pages left, and give its memory back to the system."""
     compile_templates()
     while not stopped.wait(_SWEEP_SECONDS):
         visitors.sweep()
+        # A dropped result may be part of a cycle, and Python's own full collections are rare.
+        gc.collect()
+        pa.default_memory_pool().release_unused()
         # glibc would keep the memory of dropped results for good, in the gaps between live ones.
         if platform.libc_ver()[0] == "glibc":
             ctypes.CDLL(None).malloc_trim(0)

@@ -15,12 +15,63 @@
   const direction = (language) => (language === "ar" ? "rtl" : "ltr");
   html.classList.toggle("framed", window.parent !== window);
 
+  // The page's state is on the server. To find it after a reload, this window keeps a random name
+  // for it, and whether there is anything to find. No text goes to the browser's storage.
+  const STORED = `nadi ${folder}`;
+  const MOST_BYTES_ON_LEAVING = 60_000;
+  let stored = { secret: crypto.getRandomValues(new Uint32Array(4)).join("-"), hasWork: false };
+  try {
+    stored = JSON.parse(sessionStorage.getItem(STORED)) ?? stored;
+  } catch {
+    // A frame may be denied storage, and then a reload starts afresh.
+  }
+
+  // A link that is opened afresh shows what it names, and not what was typed here before.
+  const cameBack = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+
+  function store() {
+    const hasWork = nadi.hasFiles || Object.values(nadi.typed).some(Boolean);
+    try {
+      sessionStorage.setItem(STORED, JSON.stringify({ secret: nadi.secret, hasWork }));
+    } catch {
+      // As above.
+    }
+  }
+
   Object.assign(nadi, {
-    // Names this page to the server. Like what is typed, it is in no address and no storage.
-    secret: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    secret: stored.secret,
     language: shownLanguage,
     typed: {},
-    hasFiles: false,
+    // Whether the server is yet to say what was typed before a reload.
+    restoring: cameBack,
+    hasFiles: cameBack && stored.hasWork,
+
+    // Take note of what a reply says about the page as a whole.
+    heard(reply) {
+      if (reply.lost) nadi.flag("lost", true);
+      if (nadi.restoring) nadi.typed = { ...reply.restored, ...nadi.typed };
+      Object.assign(nadi, { restoring: false, hasFiles: reply.has_files });
+      for (const name of ["offline", "locked"]) nadi.flag(name, false);
+      store();
+    },
+
+    // Say why a call had no reply. A server that has come to hold private text asks for its key.
+    async unheard() {
+      const locked = await fetch(folder, { method: "HEAD" }).then(({ status }) => status === 401, () => false);
+      nadi.flag("locked", locked);
+      nadi.flag("offline", !locked);
+    },
+
+    // Save a file of this page's. The server gives it only for the secret, which a link cannot send.
+    async download(link) {
+      const response = await fetch(link, { headers: { "X-Nadi-Secret": nadi.secret } });
+      if (!response.ok) return false;
+      const href = URL.createObjectURL(await response.blob());
+      const download = decodeURIComponent(link.split("/").pop());
+      Object.assign(document.createElement("a"), { href, download }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      return true;
+    },
 
     query: () => asObject(location.search),
     tab: () => (nadi.tabs.includes(nadi.query().tab) ? nadi.query().tab : nadi.tabs[0]),
@@ -75,19 +126,20 @@
       nadi.relink();
     },
 
-    // Raise or lower one of the masthead's notices, "offline" or "lost".
+    // Raise or lower one of the masthead's notices, "offline", "locked" or "lost".
     flag: (name, raised) => html.toggleAttribute(`data-${name}`, raised),
     words: (key) => document.querySelector("[data-words]").dataset[key],
   });
 
   async function copyLink(button) {
+    const link = new URL(button.dataset.copyLink || location.href, location.href).href;
     try {
-      await navigator.clipboard.writeText(location.href);
+      await navigator.clipboard.writeText(link);
       button.dataset.copied = nadi.words("copiedLink");
       setTimeout(() => delete button.dataset.copied, 2000);
     } catch {
       // A frame may be denied the clipboard, and a page without TLS has none.
-      prompt(nadi.words("linkPrompt"), location.href);
+      prompt(nadi.words("linkPrompt"), link);
     }
   }
 
@@ -115,7 +167,10 @@
   window.addEventListener("popstate", nadi.open);
   window.addEventListener("pagehide", ({ persisted }) => {
     const headers = { "X-Nadi-Secret": nadi.secret };
-    if (!persisted) fetch(`${folder}nadi-leave`, { method: "POST", headers, keepalive: true }).catch(() => {});
+    // The last keystrokes may not have been sent yet. A browser sends only so much as it leaves.
+    const typed = new Blob([JSON.stringify(nadi.typed)]);
+    const body = typed.size < MOST_BYTES_ON_LEAVING ? typed : "{}";
+    if (!persisted) fetch(`${folder}nadi-leave`, { method: "POST", headers, body, keepalive: true }).catch(() => {});
   });
   // Gradio's <base> would send a link to "?tab=...", opened in a new window, to the English page.
   document.querySelector("base")?.remove();

@@ -2,8 +2,9 @@
 //   data-go='{"key": "value"}'   a click merges this into the address, where "" removes a key
 //   data-toggle="key" value="A"  a click adds A to a list in the address, or takes it out
 //   data-key="key"               a field bound to the address, with data-clears and data-pattern
-//   data-typed="name"            a field kept in memory and sent as `typed`; data-quiet: no redraw
+//   data-typed="name"            a field sent as `typed`, which outlasts a reload; data-quiet: no redraw
 //   data-type='{"name": "text"}' a click fills such a field, or with null resets it
+//   data-undo                    a hidden button, shown while such a click can be undone
 //   data-action="name"           calls that action with its own data-* and its form's fields
 //   data-figure, data-image      a Plotly figure, and a button that saves it (data-format)
 //   <dialog data-closes="key">   is shown as a modal, and closes by removing that key
@@ -21,12 +22,15 @@ nadi.mount = (element, server, upload, script) => {
   const actions = [];
   let [wanted, calling, timer] = [null, false, null];
   let [figures, said, opener, lastTyped] = [{}, {}, null, null];
+  // What the visitor had typed before choosing an example, and whether an example is on view.
+  let [ownTyped, showsExample] = [null, false];
 
   const place = () => location.pathname + location.search;
   const call = (name, fields, more) =>
     server[name]({
       secret: nadi.secret,
       has_files: nadi.hasFiles,
+      restore: nadi.restoring,
       language: nadi.language,
       address: nadi.query(),
       typed: Object.fromEntries(
@@ -72,22 +76,29 @@ nadi.mount = (element, server, upload, script) => {
   async function doAction({ name, fields, address, from, resolve }) {
     const reply = await call(name, fields, { address });
     say(reply ?? { message: nadi.words("notDone"), failed: true });
-    if (reply?.download) Object.assign(document.createElement("a"), { href: reply.download, download: "" }).click();
-    // Where an action leads counts even if the address has changed since.
-    if (reply && from !== place() && isOpen()) nadi.remember(reply.moves);
+    if (reply?.download) save(reply.download);
     take(reply, from);
     resolve(Boolean(reply) && !reply.failed);
   }
 
+  async function save(link) {
+    const fault = await nadi.download(link).then((saved) => !saved && "downloadGone", () => "notDone");
+    if (fault) say({ message: nadi.words(fault), failed: true });
+  }
+
   function take(reply, from) {
+    const here = place();
     const later = (delay) => (timer = setTimeout(show, delay, { quietly: true }));
     clearTimeout(timer);
-    nadi.flag("offline", !reply);
-    if (!reply) return later(RETRY_MS);
-    if (reply.lost) nadi.flag("lost", true);
-    nadi.hasFiles = reply.has_files;
+    if (!reply) {
+      nadi.unheard();
+      return later(RETRY_MS);
+    }
+    nadi.heard(reply);
     later(reply.waiting ? POLL_MS : STILL_OPEN_MS);
-    if (from !== place()) return show();
+    // Where an action or a refused file leads counts even if the address has changed since.
+    if (isOpen()) nadi.remember(reply.moves);
+    if (from !== here) return show();
     if (actions.length) return;
     nadi.remember(reply.address);
     root.ariaBusy = String(Boolean(wanted) && !wanted.idle && root.ariaBusy === "true");
@@ -154,6 +165,30 @@ nadi.mount = (element, server, upload, script) => {
       const text = nadi.typed[field.dataset.typed] ?? first ?? field.value;
       if (valueOf(field) !== text) field[field.type === "checkbox" ? "checked" : "value"] = text;
     }
+    for (const button of all("[data-undo]")) button.hidden = !ownTyped;
+  }
+
+  function typeFor(texts) {
+    const boxes = [...all("textarea[data-typed]")].map((box) => box.dataset.typed).filter((name) => name in texts);
+    if (!showsExample && boxes.some((name) => nadi.typed[name])) {
+      ownTyped = Object.fromEntries(Object.keys(texts).map((name) => [name, nadi.typed[name] ?? null]));
+    }
+    showsExample ||= boxes.length > 0;
+    setTyped(texts);
+  }
+
+  function undoTyping() {
+    const texts = ownTyped;
+    [ownTyped, showsExample] = [null, false];
+    setTyped(texts);
+  }
+
+  function setTyped(texts) {
+    for (const [name, text] of Object.entries(texts)) {
+      text === null ? delete nadi.typed[name] : (nadi.typed[name] = text);
+    }
+    fillTyped();
+    show();
   }
 
   function openDialog(dialog) {
@@ -195,23 +230,37 @@ nadi.mount = (element, server, upload, script) => {
     return act(control.dataset.action, { ...(form && Object.fromEntries(new FormData(form))), ...control.dataset, ...more });
   }
 
-  async function sendFile(zone, file) {
-    if (!file) return;
+  // A zone whose input is `multiple` adds each file to those it has. Any other replaces its file.
+  async function sendFiles(zone, files) {
     const { slot, then, afterwards } = zone.dataset;
-    const status = zone.querySelector(".dropzone-status");
-    if (file.size > Number(nadi.words("uploadBytes"))) return say({ message: nadi.words("tooLarge"), failed: true });
+    const [input, status] = [zone.querySelector("input"), zone.querySelector(".dropzone-status")];
+    const several = input.multiple;
+    const faults = [];
+    let taken = 0;
     zone.toggleAttribute("data-uploading", true);
     status.textContent = nadi.words("uploading");
-    const sent = await upload(file).catch(() => null);
+    for (const file of several ? files : files.slice(0, 1)) {
+      const tooLarge = file.size > Number(nadi.words("uploadBytes"));
+      const sent = tooLarge ? null : await upload(file).catch(() => null);
+      if (!sent) faults.push(`${file.name}: ${nadi.words(tooLarge ? "tooLarge" : "uploadFailed")}`);
+      else if (await act(several ? "add_file" : "receive_file", { slot, file: sent.path })) taken += 1;
+      else faults.push(`${file.name}: ${said.message}`);
+    }
     zone.toggleAttribute("data-uploading", false);
-    status.textContent = zone.querySelector("input").value = "";
-    if (!sent) return say({ message: nadi.words("uploadFailed"), failed: true });
-    if (!(await act("receive_file", { slot, file: sent.path }))) return;
-    if (then !== "{}" && isOpen()) go(JSON.parse(then));
-    if (afterwards) act(afterwards, { slot });
+    status.textContent = input.value = "";
+    if (taken && then !== "{}" && isOpen()) nadi.remember(api.amend(JSON.parse(then)), "pushState");
+    if (taken) afterwards ? await act(afterwards, { slot }) : show();
+    if (faults.length) say({ message: faults.join(" "), failed: true });
   }
 
-  root.addEventListener("click", ({ target }) => {
+  root.addEventListener("click", (event) => {
+    const { target } = event;
+    const file = target.closest('a[href^="gradio_api/file="]');
+    if (file) {
+      event.preventDefault();
+      return save(file.getAttribute("href"));
+    }
+    if (target.closest("[data-undo]")) return undoTyping();
     if (!target.closest("dialog")) opener = target.closest("button, a, [tabindex]") ?? target.closest("[data-figure]") ?? target;
     if (target.matches("dialog")) return go({ [target.dataset.closes]: "" });
     const control = target.closest("[data-go], [data-toggle], [data-type], [data-image], [data-action]");
@@ -224,19 +273,19 @@ nadi.mount = (element, server, upload, script) => {
       control.ariaPressed = String(!listed.delete(control.value) && Boolean(listed.add(control.value)));
       go({ [toggle]: [...listed].join() }, { source: control });
     }
-    if (type) {
-      for (const [name, text] of Object.entries(JSON.parse(type))) {
-        text === null ? delete nadi.typed[name] : (nadi.typed[name] = text);
-      }
-      fillTyped();
-      show();
-    }
-    if (image) Plotly.downloadImage(root.querySelector(`[data-figure="${image}"]`), { filename: image, format, scale: 2 });
+    if (type) typeFor(JSON.parse(type));
+    if (image) nadi.saveFigure(root.querySelector(`[data-figure="${image}"]`), format);
+  });
+
+  root.addEventListener("keydown", (event) => {
+    if (!ownTyped || !showsExample || event.code !== "KeyZ" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    undoTyping();
   });
 
   root.addEventListener("input", ({ target }) => {
     const { typed, quiet, key, pattern = "{}", clears = "" } = target.dataset;
-    if (typed) nadi.typed[typed] = valueOf(target);
+    if (typed) [nadi.typed[typed], showsExample] = [valueOf(target), false];
     if (typed && quiet === undefined) show();
     if (!key) return;
     const cleared = Object.fromEntries(clears.split(" ").filter(Boolean).map((name) => [name, ""]));
@@ -247,7 +296,7 @@ nadi.mount = (element, server, upload, script) => {
   });
 
   root.addEventListener("change", ({ target }) => {
-    if (target.type === "file") sendFile(target.closest(".dropzone"), target.files[0]);
+    if (target.type === "file") sendFiles(target.closest(".dropzone"), [...target.files]);
     else if (target.dataset.action) actFrom(target, { value: valueOf(target) });
   });
 
@@ -262,7 +311,7 @@ nadi.mount = (element, server, upload, script) => {
       if (!zone) return;
       event.preventDefault();
       zone.classList.toggle("over", name === "dragover");
-      if (name === "drop") sendFile(zone, event.dataTransfer.files[0]);
+      if (name === "drop") sendFiles(zone, [...event.dataTransfer.files]);
     });
   }
 

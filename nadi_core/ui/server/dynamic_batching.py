@@ -1,4 +1,4 @@
-"""Calls that come at once share a run of the model, whose cost is mostly fixed."""
+"""Dynamic batching: calls that come at once share one run of a model with a high fixed cost."""
 
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 _LONGEST_WAIT_SECONDS = 0.04
 
 
-class Batcher(Generic[Item, Result]):
+class DynamicBatcher(Generic[Item, Result]):
     """`run(items, *options)` gives a result for each item. Items with equal options go together.
 
     A batch waits a moment for as many calls as were under way when the last one ended. A crowd
