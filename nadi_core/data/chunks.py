@@ -1,41 +1,27 @@
 """What the reader of every format gives: a schema, and rows a chunk at a time."""
 
-import pickle
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from nadi_core.data.stream import Stream
-from nadi_core.support.arrow import strings, to_json
+from nadi_core.support.arrow import strings
 from nadi_core.text.normalising import BATCH_ROWS
 
-# Long texts end a chunk sooner, so that memory stays flat.
 CHUNK_ROWS = BATCH_ROWS
-CHUNK_BYTES = 16_000_000
-# The first rows, from which a file's layout and columns are told.
+# Long texts end a chunk sooner, so that memory stays flat.
+CHUNK_BYTES = 4_000_000
+# The first rows, from which a file's header and columns are told.
 SAMPLE_ROWS = 200
+# The name of a last column that holds each record as the file had it, if that was asked for.
+ORIGINAL = "\0original"
 
-# A line number and the cells of the row that starts there. An empty row has no cells.
-Row = tuple[int, list[str]]
+# The line on which a row starts, its cells, and the row as the file had it. An empty row has no
+# cells.
+Row = tuple[int, list[str], Any]
 _Item = TypeVar("_Item")
-
-# The types of values that each type of column holds exactly. The first that fits is taken. A
-# "long" is an integer that a float would round. Any other mixture, and nested values, stay JSON.
-_ARROW_TYPES: dict[pa.DataType, set[object]] = {
-    pa.string(): {str},
-    pa.bool_(): {bool},
-    pa.int64(): {int, "long"},
-    pa.float64(): {int, float},
-    pa.date32(): {date},
-    pa.timestamp("us"): {date, datetime},
-    pa.time64("us"): {time},
-    pa.duration("us"): {timedelta},
-}
 
 
 @dataclass(frozen=True)
@@ -49,95 +35,70 @@ class Chunk:
     def join(cls, parts: Sequence["Chunk"]) -> "Chunk":
         if len(parts) == 1:
             return parts[0]
-        lines = list(chain.from_iterable(part.lines for part in parts))
-        return cls(pa.concat_batches([part.rows for part in parts]), lines)
+        rows, runs = pa.concat_batches([part.rows for part in parts]), [p.lines for p in parts]
+        ranges = [run for run in runs if isinstance(run, range)]
+        if len(ranges) == len(runs) and all(a.stop == b.start for a, b in pairwise(ranges)):
+            return cls(rows, range(ranges[0].start, ranges[-1].stop))
+        return cls(rows, list(chain.from_iterable(runs)))
 
 
-Contents = tuple[pa.Schema, Iterator[Chunk]]
+@dataclass
+class Contents:
+    """A file's rows, and what its format knows about them."""
+
+    # csv, lines, chat, subtitles, json, jsonl, xlsx or parquet.
+    format: str
+    schema: pa.Schema
+    chunks: Iterator[Chunk]
+    # False if the file has no header, so that the names of the columns are made up.
+    named: bool = True
+    # For writing records as they were: a text file's encoding, and what precedes its records.
+    encoding: str = "utf_8"
+    preamble: str = ""
+    # What a workbook's cells look like, as an `xlsx.Looks`.
+    looks: Any = None
+    # The keys under which JSON records had their texts, best first.
+    text_keys: Sequence[str] = ()
 
 
 def resized(parts: Iterable[Chunk]) -> Iterator[Chunk]:
-    """Small chunks joined and large ones cut, so that each is about half full or more."""
+    """Join small chunks and cut large ones, so that each is about half full or more."""
     remaining = iter(parts)
     for first in remaining:
-        held, rows, size = [first], len(first.rows), first.rows.nbytes
+        held, rows, size = [first], len(first.rows), first.rows.get_total_buffer_size()
         while 2 * rows < CHUNK_ROWS and 2 * size < CHUNK_BYTES and (part := next(remaining, None)):
             held.append(part)
-            rows, size = rows + len(part.rows), size + part.rows.nbytes
-        whole, step = Chunk.join(held), rows // (1 + rows // (CHUNK_ROWS + 1)) + 1
+            rows, size = rows + len(part.rows), size + part.rows.get_total_buffer_size()
+        pieces = 1 + max(rows // (CHUNK_ROWS + 1), size // (2 * CHUNK_BYTES))
+        whole, step = Chunk.join(held), rows // pieces + 1
         for start in range(0, rows, step):
             yield Chunk(whole.rows[start : start + step], whole.lines[start : start + step])
 
 
-def _runs(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     remaining = iter(items)
-    return iter(lambda: list(islice(remaining, SAMPLE_ROWS)), [])
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
-def text_contents(names: Sequence[str], rows: Iterable[Row]) -> Contents:
-    """Rows that have a string for each name."""
-    schema = pa.schema([(name, pa.string()) for name in names])
-
-    def chunk(run: list[Row]) -> Chunk:
-        lines, cells = zip(*run, strict=True)
-        columns = list(map(strings, zip(*cells, strict=True)))
-        return Chunk(pa.record_batch(columns, schema=schema), lines)
-
-    return schema, map(chunk, _runs(rows))
+def text_schema(names: Sequence[str], *, originals: bool) -> pa.Schema:
+    return pa.schema([(name, pa.string()) for name in [*names, *[ORIGINAL] * originals]])
 
 
-def typed_contents(
-    stream: Stream, records: Iterable[tuple[int, Mapping[str, Any]]], names: Sequence[str] = ()
-) -> Contents:
-    """Numbered records of Python values, which need not agree on their keys or their types.
-
-    They wait in a nameless temporary file while every column's type is found.
-    """
-    waiting = stream.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    kinds: dict[str, set[object]] = {name: set() for name in names}
-    stream.row_count = 0
-    for run in _runs(records):
-        for key, value in chain.from_iterable(record.items() for _, record in run):
-            kinds.setdefault(key, set()).add(_kind(value))
-        stream.row_count += len(run)
-        stream.check(rows=stream.row_count, columns=len(kinds))
-        pickle.dump(run, waiting)
-    pickle.dump([], waiting)
-    waiting.seek(0)
-    fields = [(key, _arrow_type(found - {type(None)})) for key, found in kinds.items()]
-    schema = pa.schema(fields or [("text", pa.string())])
-
-    def chunk(run: list[tuple[int, Mapping[str, Any]]]) -> Chunk:
-        columns = [_array([record.get(f.name) for _, record in run], f.type) for f in schema]
-        return Chunk(pa.record_batch(columns, schema=schema), [line for line, _ in run])
-
-    return schema, map(chunk, iter(lambda: pickle.load(waiting), []))
-
-
-def _kind(value: object) -> object:
-    if type(value) is int and abs(value) > 2**53:
-        return "long" if -(2**63) <= value < 2**63 else object
-    return type(value)
-
-
-def _arrow_type(kinds: set[object]) -> pa.DataType:
-    return next((type_ for type_, held in _ARROW_TYPES.items() if kinds <= held), pa.json_())
-
-
-def _array(values: Sequence[Any], type_: pa.DataType) -> pa.Array:
-    if pa.types.is_time(type_) or pa.types.is_duration(type_):
-        return pa.array(values, type_)
-    as_text = to_json if type_ == pa.json_() else str
-    return strings([None if value is None else as_text(value) for value in values]).cast(type_)
+def text_chunks(schema: pa.Schema, rows: Iterable[Row]) -> Iterator[Chunk]:
+    """Turn rows that have a string for each column into chunks."""
+    for run in batched(rows, SAMPLE_ROWS):
+        lines, cells, originals = zip(*run, strict=True)
+        columns = [*zip(*cells, strict=True), originals][: len(schema)]
+        yield Chunk(pa.record_batch(list(map(strings, columns)), schema=schema), lines)
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """Column names, with blank ones filled in and repeated ones numbered."""
+    """Return column names with the blank ones filled in and the repeated ones numbered."""
     taken: dict[str, None] = {}
     for position, given in enumerate(names, 1):
         name = first = given or f"column_{position}"
         copy = 1
-        while name in taken:
+        while name in taken or name == ORIGINAL:
             copy += 1
             name = f"{first} ({copy})"
         taken[name] = None

@@ -1,17 +1,18 @@
-"""Which of a table's columns hold the text, the id and the label."""
+"""The usual names of the text, id and label columns, and what their cells look like."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from nadi_core.data.messages import FileError, Message
-from nadi_core.data.texts import WHOLE_TEXT, mended
+from nadi_core.data.mending import mended
 from nadi_core.labels import known_code
 
-Role = Literal["text", "id", "label"]
+Role = Literal["text", "id", "label", "prediction", "time", "author"]
 NO_COLUMN = "none"
+# The column that the reader adds where a record's text is cut short, or is in one of several keys.
+WHOLE_TEXT = "whole_text"
 MARKS = dict.fromkeys(["y", "yes", "1", "true"], True) | dict.fromkeys(
     ["n", "no", "0", "false"], False
 )
@@ -19,19 +20,33 @@ MARKS = dict.fromkeys(["y", "yes", "1", "true"], True) | dict.fromkeys(
 
 @dataclass(frozen=True)
 class Columns:
-    """A user's choices. A column is a name, a dotted path, a position from 1, or `none`."""
+    """What a user says about a file. Whatever is left as None is found by the reader.
+
+    A column is given by its name, a dotted path such as `user.id`, its position from 1, or `none`.
+
+    Args:
+        text: The column of texts.
+        id: The column of ids. With `none`, the rows are numbered from 1.
+        label: The column of gold labels.
+        sheet: A sheet of a workbook, a file of an archive, or the path of a list in JSON.
+        lines: Take each line as one text, however much the file looks like a table or a chat.
+        group: A column that rows will be grouped by, so that a dotted path becomes a column.
+
+    Example:
+        >>> Columns(text="comment", id="none").text
+        'comment'
+    """
 
     text: str | None = None
     id: str | None = None
     label: str | None = None
-    # A sheet of a workbook, a file of an archive, or the path of a list of records in JSON.
     sheet: str | None = None
-    # Take each line as one text, however much the file looks like a table.
     lines: bool = False
-    # The column that rows are grouped by.
     group: str | None = None
 
 
+# These may hold a dialect's label, or only where the author lives.
+_PLACE_NAMES = "country country_code دولة بلد"
 # An earlier group wins: Twitter's `text` is cut short, and its `id` is rounded by JavaScript.
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "text": (
@@ -41,39 +56,76 @@ _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
         "نص تغريدة تغريدات نص_التغريدة محتوى جملة",
         "post post_text message body comment comment_text textDisplay review "
         "utterance منشور تعليق رسالة",
+        "caption",
     ),
-    "id": (
-        "id_str",
-        "tweet_id status_id post_id معرف_التغريدة رقم_التغريدة",
-        "id معرف رقم",
-    ),
+    "id": ("id_str", "tweet_id status_id post_id معرف_التغريدة رقم_التغريدة", "id معرف رقم"),
     "label": (
-        "label labels gold gold_label country country_label country_code dialect dialect_label "
-        "class لهجة دولة بلد تصنيف فئة وسم",
+        "label labels gold gold_label country_label dialect dialect_label class "
+        f"لهجة تصنيف فئة وسم {_PLACE_NAMES}",
+    ),
+    "prediction": (
+        " ".join(
+            f"{prefix}{name}{suffix}"
+            for prefix in ("", "y_")
+            for name in ("pred", "preds", "prediction", "predictions", "predicted")
+            for suffix in ("", "_label", "_dialect", "_country")
+        ),
+    ),
+    "time": ("created_at created_utc publishedAt timestamp timestamp_ms date time تاريخ وقت",),
+    "author": (
+        "author author_id authorDisplayName sender sender_name username screen_name مرسل كاتب",
     ),
 }
+_GOLD_NAME = re.compile(r"(.*[ _])?(gold|true|truth|actual|reference|expected)([ _].*)?", re.I)
 _FOLD = str.maketrans("أإآةى", "اااهي", "ـ")
 _ARABIC = re.compile("[\u0621-\u064a\ufb50-\ufefc]")
+_ID = re.compile(r"\s*[A-Za-z_-]*[0-9][0-9A-Za-z_.+-]*\s*")
+_LONGEST_NAME = 40
 
 
-def _key(name: str) -> str:
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """Return a name without its case, punctuation, NADI's `#1` and the Arabic article."""
     words = re.split(r"[\s_-]+", re.sub(r"^\s*#\d*", "", mended(name)).casefold().translate(_FOLD))
     return "".join(filter(str.isalnum, "".join(word.removeprefix("ال") for word in words)))
 
 
-_GROUPS = {
-    role: [set(map(_key, group.split())) for group in groups]
+_ROLE_AND_RANK: dict[str, tuple[Role, int]] = {
+    name_key(name): (role, rank)
     for role, groups in _USUAL_NAMES.items()
+    for rank, group in enumerate(groups)
+    for name in group.split()
 }
-_ROLE_OF_KEY = {key: role for role, groups in _GROUPS.items() for keys in groups for key in keys}
 
 
 def usual_role(name: str) -> Role | None:
-    return _ROLE_OF_KEY.get(_key(name)) if len(name) < 40 else None
+    """Return what a column of this name usually holds."""
+    found = _ROLE_AND_RANK.get(name_key(name)) if len(name) < _LONGEST_NAME else None
+    return found[0] if found else None
+
+
+def name_rank(name: str) -> int:
+    """Return the rank of a usual name among those of its role. The lowest wins."""
+    return _ROLE_AND_RANK[name_key(name)][1]
+
+
+def is_gold_name(name: str) -> bool:
+    """Whether a name, such as `y_true`, says that its labels are the gold and not a system's."""
+    return _GOLD_NAME.fullmatch(name) is not None
+
+
+def is_place_name(name: str) -> bool:
+    """Whether a column of this name, such as `country`, may only say where authors live."""
+    return name_key(name) in map(name_key, _PLACE_NAMES.split())
 
 
 def has_arabic(cell: str) -> bool:
     return _ARABIC.search(cell) is not None
+
+
+def is_sentence(cell: str) -> bool:
+    """Whether a cell has Arabic, and more words than a name or a heading has."""
+    return has_arabic(cell) and len(cell.split(maxsplit=3)) > 3
 
 
 @lru_cache(maxsize=1024)
@@ -82,125 +134,20 @@ def _is_known(spelling: str) -> bool:
 
 
 def is_label(cell: str) -> bool:
-    return len(cell) < 40 and _is_known(cell)
+    return len(cell) < _LONGEST_NAME and _is_known(cell)
 
 
 def is_id(cell: str) -> bool:
-    """True of `1294030472427835393` and `TRAIN_7`."""
-    return re.fullmatch(r"\s*[A-Za-z_-]*[0-9][0-9A-Za-z_.+-]*\s*", cell) is not None
+    """Whether a cell looks like `1294030472427835393` or `TRAIN_7`."""
+    return _ID.fullmatch(cell) is not None
 
 
-def mostly(test: Callable[[str], bool], cells: Sequence[str]) -> bool:
-    """Whether more than half of the filled cells pass."""
+def is_key(cell: str) -> bool:
+    """Whether a cell is an id or a label, which no heading and no tweet is."""
+    return is_id(cell) or is_label(cell)
+
+
+def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+    """Whether more than half of the filled cells pass the test."""
     filled = [cell for cell in cells if cell.strip()]
-    return 2 * sum(map(test, filled)) > len(filled)
-
-
-def _is_mark(cell: str) -> bool:
-    return cell.strip().lower() in MARKS
-
-
-def _holds_text(cells: Sequence[str]) -> bool:
-    return any(map(has_arabic, cells)) and not mostly(is_label, cells)
-
-
-_HOLDS: dict[Role, Callable[[Sequence[str]], bool]] = {
-    "text": _holds_text,
-    "id": lambda cells: mostly(is_id, cells),
-    "label": lambda cells: mostly(is_label, cells),
-}
-
-
-@dataclass(frozen=True)
-class Header:
-    """A table's column names with their first cells. Without a header row, `named` is false."""
-
-    file: str
-    sample: Mapping[str, Sequence[str]]
-    named: bool = True
-    # Columns of objects, lists or bytes, which may have a text inside but are not one.
-    nested: Collection[str] = ()
-    # The dotted paths of the plain values inside those.
-    inner: Sequence[str] = ()
-    # The path of the records in their file, with which a dotted path may start.
-    under: str | None = None
-
-    def find(self, role: Role, asked: str | None) -> str | None:
-        """The column that was asked for, or the one with a usual name, or with fitting cells."""
-        if asked is not None:
-            return (
-                None
-                if asked == NO_COLUMN and asked not in self.sample
-                else self.column(asked, role)
-            )
-        found = self._by_name(role) or self._by_cells(role)
-        if len(found) > 1:
-            fitting = [name for name in found if _HOLDS[role](self.sample[name])]
-            if role == "id" or len({tuple(self.sample[name]) for name in found}) == 1:
-                return found[0]
-            if len(fitting) != 1:
-                raise self._refusal("which_column", role, candidates=" or ".join(found))
-            found = fitting
-        return found[0] if found else None
-
-    def require(self, role: Role, asked: str | None) -> str:
-        found = self.find(role, asked)
-        if found is None:
-            raise self._refusal("no_column", role)
-        return found
-
-    def column(self, asked: str, role: Role | None = None) -> str:
-        """The column of this name, in any case, or at this position."""
-        names, asked = list(self.sample), asked if asked in self.sample else self.relative(asked)
-        found = [name for name in names if name == asked]
-        found += [name for name in names if _key(name) == _key(asked) != ""]
-        found += [name for position, name in enumerate(names, 1) if str(position) == asked]
-        if not found:
-            raise self._refusal("unknown_column", role, asked=asked)
-        return found[0]
-
-    def relative(self, path: str) -> str:
-        return path.removeprefix(f"{self.under}.") if self.under else path
-
-    @property
-    def choices(self) -> list[str]:
-        """Every column and dotted path that holds plain values."""
-        return list(dict.fromkeys([*self._flat, *self.inner]))
-
-    @property
-    def country_columns(self) -> dict[str, str]:
-        """Each country's column of yes or no, in NADI 2024's layout; none in any other."""
-        marked = {n for n, cells in self.sample.items() if mostly(_is_mark, cells)}
-        # A country may be left unjudged in all the first rows.
-        usable = [
-            n for n, cells in self.sample.items() if n in marked or not "".join(cells).strip()
-        ]
-        found = {code: name for name in usable if (code := known_code(name))}
-        return found if len(found) > 1 and marked & set(found.values()) else {}
-
-    @property
-    def _flat(self) -> list[str]:
-        return [name for name in self.sample if name not in self.nested]
-
-    def _by_name(self, role: Role) -> list[str]:
-        keys = {name: _key(re.sub(r" \(\d+\)$", "", name)) for name in self._flat}
-        groups = ([name for name in keys if keys[name] in group] for group in _GROUPS[role])
-        return next(filter(None, groups), [])
-
-    def _by_cells(self, role: Role) -> list[str]:
-        names = [name for name in self._flat if usual_role(name) is None]
-        if role == "text" and len(self.sample) == 1:
-            return self._flat
-        found = [name for name in names if _HOLDS[role](self.sample[name])]
-        # Under another name, numbers may be likes, and countries may be predictions. MADAR's
-        # `lang` is a label, though Twitter's is not.
-        if self.named and role != "text":
-            return [name for name in found if (role, name) == ("label", "lang")]
-        if role == "label" and not found and len(names) > 1:
-            last = self.sample[names[-1]]
-            return [] if _holds_text(last) or mostly(is_id, last) else names[-1:]
-        return [name for name in found if role != "id" or name == names[0]]
-
-    def _refusal(self, kind: str, role: Role | None, **values: str) -> FileError:
-        name = role and Message(role)
-        return FileError(kind, role, self.choices, file=self.file, role=name, **values)
+    return 2 * sum(bool(test(cell)) for cell in filled) > len(filled)

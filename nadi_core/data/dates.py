@@ -125,7 +125,7 @@ class DateColumn:
         # Without their seconds, far fewer cells are distinct.
         coded = pc.replace_substring_regex(cells, r"(\d:\d\d):\d\d(?:[.,]\d+)?", r"\1")
         coded = coded.dictionary_encode(null_encoding="encode")
-        positions = np.from_dlpack(coded.indices)
+        positions = np.from_dlpack(coded.indices).astype(np.intp)
         keys = []
         for cell, count in zip(cell_texts(coded.dictionary), np.bincount(positions), strict=True):
             keys.append(key := self._keys.setdefault(self._hours_of(cell), len(self._keys)))

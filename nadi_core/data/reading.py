@@ -2,25 +2,28 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import Literal
 
 import pyarrow as pa
 
 from nadi_core.corpus import Corpus
 from nadi_core.data.chunks import Chunk
-from nadi_core.data.columns import Columns, Role
+from nadi_core.data.columns import Columns, Role, is_place_name
+from nadi_core.data.layouts.added_columns import one_cell
+from nadi_core.data.mending import mended
 from nadi_core.data.messages import FileError
 from nadi_core.data.stream import FilePath
-from nadi_core.data.table import Table, open_table
-from nadi_core.data.texts import mended
+from nadi_core.data.table import Table, open_stream, open_table
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace, is_sentiment
-from nadi_core.support.arrow import cell_texts
+from nadi_core.support.arrow import cell_texts, is_text, python_values
 from nadi_core.support.limits import Limits
 
-# With "some", a column of labels is required, and the rows that have none are left out.
-Gold = Literal["optional", "required", "some", "ignored"]
+# How a file's gold labels are taken; `read_corpus` explains each.
+Gold = Literal["optional", "certain", "required", "some", "ignored"]
+_PREVIEWED: tuple[Role, ...] = ("text", "id", "label")
 
 
 def read_corpus(
@@ -33,11 +36,35 @@ def read_corpus(
     limits: Limits | None = None,
     name: str | None = None,
 ) -> Corpus:
-    """Read a file in any format, or standard input for `-`.
+    """Read the ids, the texts and any gold labels of a file in any format.
 
-    A gold label becomes a code of `labels`, where a city may stand for its country. A known label
-    outside `labels` keeps its code. An unknown one is an error, unless `own_labels` is set.
-    Rows that were skipped, such as empty ones, are counted in a logged warning.
+    What was guessed, mended or skipped is logged as warnings of the logger `nadi_core`.
+
+    Args:
+        path: The file, or `-` for standard input.
+        gold: With `optional`, labels are read if the file has them. `certain` is the same, but
+            passes over a column such as `country`, which may only say where the authors live.
+            `required` refuses a file without labels, and `some` also leaves out the rows that
+            have none. With `ignored`, labels are not looked at.
+        labels: The codes to read labels as. A city stands for its country unless it is among
+            them, and any other known label keeps its own code.
+        own_labels: Whether to accept labels that nadi does not know.
+        columns: The columns or the sheet to read, where the file does not make them plain.
+        limits: Bounds on the file's size, as for an upload.
+        name: The corpus's name. By default it is the file's.
+
+    Returns:
+        A corpus in the file's order. Its `gold` is None if no labels were read.
+
+    Raises:
+        InputError: The file cannot be read, has no rows, leaves a column unclear or has an unknown
+            label. The message names the cause, and the line where there is one.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("tweets.csv").write_text("text,dialect\\nشلونك اليوم,Kuwait\\n", "utf-8")
+        >>> read_corpus("tweets.csv").gold
+        ('KW',)
     """
     with open_table(path, columns or Columns(), limits) as table:
         corpus = corpus_of(table, gold=gold, labels=labels, own_labels=own_labels, name=name)
@@ -54,39 +81,51 @@ def corpus_of(
     name: str | None = None,
     whole: Chunk | None = None,
 ) -> Corpus:
-    """`read_corpus` of an open table, whose `notes` are left to the caller."""
-    text, id_ = table.text_column, table.header.find("id", table.columns.id)
+    """Do as `read_corpus` does with an open table, whose `notes` are left to the caller.
+
+    A caller that needs the other columns too reads them first, and passes them as `whole`.
+    """
+    text, id_ = table.text_column, table.find("id")
     read = LabelReader(labels, own_labels=own_labels)
-    label = None if gold == "ignored" else _label_column(table, gold != "optional", read)
+    label = None if gold == "ignored" else _label_column(table, gold, read)
     whole = whole or table.whole([name for name in (text, id_, label) if name])
     if not whole.lines:
         raise FileError("no_rows", file=table.name)
     texts = tuple(cell_texts(whole.rows[text]))
     corpus = Corpus(table.ids(whole, id_), texts, name=name or table.name)
-    spellings = () if label is None else _named(table, label, cell_texts(whole.rows[label]))
+    spellings = () if label is None else _spellings(table, label, whole.rows[label])
     lines, filled = whole.lines, [row for row, cell in enumerate(spellings) if cell.strip()]
-    if gold in ("optional", "ignored") and not filled:
+    if gold not in ("required", "some") and not filled:
+        return corpus
+    # Authors live in many places, and leave the field empty, so such a column is no fault.
+    may_be_places = (
+        gold == "optional" and table.columns.label is None and is_place_name(label or "")
+    )
+    if may_be_places and not all(_is_readable(cell, read) for cell in set(spellings)):
+        table.note("no_dialects", column=label)
         return corpus
     if gold == "some" and 0 < len(filled) < len(corpus):
-        table.stream.note("unlabelled", count=len(corpus) - len(filled))
+        table.note("unlabelled", count=len(corpus) - len(filled))
         corpus = corpus.take(filled)
         spellings, lines = [spellings[row] for row in filled], [lines[row] for row in filled]
     return replace(corpus, gold=label_codes(table, spellings, lines, read))
 
 
-def _label_column(table: Table, required: bool, read: LabelReader) -> str | None:
-    """Many corpora have sentiments under `label`, which is a fault only where gold is needed."""
-    header, asked = table.header, table.columns.label
-    name = header.find("label", asked)
+def _label_column(table: Table, gold: Gold, read: LabelReader) -> str | None:
+    """Return the column of labels. One of sentiments is a fault only where gold is needed."""
+    header, asked, required = table.header, table.columns.label, gold in ("required", "some")
+    name = table.find("label")
+    if gold == "certain" and asked is None and is_place_name(name or ""):
+        return None
     if name is None and required and header.country_columns:
         raise FileError("several_labels", file=table.name)
     if name is None:
         return header.require("label", asked) if required else None
-    cells = list(filter(str.strip, _named(table, name, header.sample[name])))
+    cells = list(filter(str.strip, map(mended, _spellings(table, name, header.rows[name]))))
     if not cells or any(_is_readable(cell, read) for cell in cells):
         return name
     if not required and asked is None:
-        table.stream.note("no_dialects", column=name)
+        table.note("no_dialects", column=name)
         return None
     if is_sentiment(cells[0]):
         values = {"file": table.name, "column": name, "value": cells[0]}
@@ -104,7 +143,7 @@ def _is_readable(spelling: str, read: LabelReader) -> bool:
 def label_codes(
     table: Table, spellings: Sequence[str], lines: Sequence[int], read: LabelReader
 ) -> tuple[str, ...]:
-    """The code of each spelling, or an error that names the line of the first bad one."""
+    """Return the code of each spelling. An unknown one is refused with its line."""
     codes = {}
     for spelling in dict.fromkeys(spellings):
         try:
@@ -116,8 +155,9 @@ def label_codes(
     return tuple(codes[spelling] for spelling in spellings)
 
 
-def _named(table: Table, column: str, cells: Sequence[str]) -> Sequence[str]:
-    """Integer labels by their names, which Hugging Face keeps in a Parquet file's metadata."""
+def _spellings(table: Table, column: str, values: pa.Array) -> Sequence[str]:
+    """Return labels as text. Hugging Face keeps the names of numbered ones in the metadata."""
+    cells = cell_texts(values) if is_text(values) else list(map(one_cell, python_values(values)))
     try:
         features = json.loads(table.schema.metadata[b"huggingface"])["info"]["features"]
         names = {str(number): str(name) for number, name in enumerate(features[column]["names"])}
@@ -129,9 +169,19 @@ def _named(table: Table, column: str, cells: Sequence[str]) -> Sequence[str]:
 def read_table(
     path: FilePath, *, columns: Columns | None = None, limits: Limits | None = None
 ) -> pa.Table:
-    """Every column of a file. The cells of CSV and TSV are all strings."""
+    """Return every column of a file. The cells of CSV and TSV are all strings."""
     with open_table(path, columns or Columns(), limits) as table:
         return pa.Table.from_batches([chunk.rows for chunk in table], table.schema)
+
+
+def sheet_names(path: FilePath, limits: Limits | None = None) -> list[str]:
+    """Return the visible sheets of a workbook that hold anything; none for another file."""
+    with suppress(FileError), open_stream(path, Columns(), limits) as stream:
+        if stream.head.startswith(b"PK\3\4") and not stream.sheets:
+            from nadi_core.data.formats.xlsx import sheet_samples
+
+            return [sheet.title for sheet, grid in sheet_samples(stream).items() if any(grid)]
+    return []
 
 
 @dataclass
@@ -146,14 +196,14 @@ class Preview:
     # Dotted paths into nested columns, which can be chosen too.
     paths: list[str] = field(default_factory=list)
     # The column for each of `text`, `id` and `label`; None where it is absent or unclear.
-    taken: dict[Role, str | None] = field(default_factory=lambda: dict.fromkeys(get_args(Role)))
+    taken: dict[Role, str | None] = field(default_factory=lambda: dict.fromkeys(_PREVIEWED))
     refusal: FileError | None = None
 
 
 def preview(
     path: FilePath, columns: Columns | None = None, limits: Limits | None = None, rows: int = 5
 ) -> Preview:
-    """A file's first rows. Only a refusal that no choice would mend is raised."""
+    """Return a file's first rows. Only a refusal that no choice would mend is raised."""
     try:
         with open_table(path, columns or Columns(), limits, sample_only=True) as table:
             header, stream = table.header, table.stream
@@ -161,13 +211,12 @@ def preview(
         if error.option != "sheet":
             raise
         return Preview(error.choices, refusal=error)
-    names = [name for name in header.sample if name not in header.nested]
+    names = header.flat
     cells = [list(row) for row in zip(*(header.sample[n][:rows] for n in names), strict=True)]
     shown = Preview(list(stream.sheets), stream.sheet, names, cells, header.choices[len(names) :])
     for role in shown.taken:
         try:
-            find = header.require if role == "text" else header.find
-            shown.taken[role] = find(role, getattr(table.columns, role))
+            shown.taken[role] = table.text_column if role == "text" else table.find(role)
         except FileError as error:
             shown.refusal = shown.refusal or error
     return shown

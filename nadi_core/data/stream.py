@@ -1,103 +1,133 @@
-"""A user's file as bytes, whether it is packed or on standard input."""
+"""A user's file as unpacked bytes, with the account of what reading it has found and skipped."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import shutil
 import sys
-import tempfile
 import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
-
-import pyarrow as pa
+from typing import IO, Any, cast
 
 from nadi_core.data.columns import Columns
-from nadi_core.data.messages import FileError, Message
+from nadi_core.data.layouts import x_archive
+from nadi_core.data.messages import FileError, Message, listed
+from nadi_core.data.packing import PACKING_OF_SUFFIX
+from nadi_core.data.temporary import temporary_file
+from nadi_core.errors import NadiError
 from nadi_core.support.limits import Limits
 
 FilePath = str | PathLike[str]
 STANDARD_STREAM = "-"
-
+READABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".js"),
+    *(".vtt", ".srt", ".sbv", ".zip"),
+)
+# A file's format and encoding are told from this many of its first bytes.
 HEAD_BYTES = 1 << 18
-# Each compression's first bytes, and its opener.
-_COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bz2": (rb"BZh\d(?:1AY|\x17rE)", bz2.open),
-    "xz": (rb"\xfd7zXZ", lzma.open),
-    "zstd": (rb"\x28\xb5\x2f\xfd", lambda file: pa.CompressedInputStream(file, "zstd")),
-}
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def split_name(name: str) -> tuple[str, str, str]:
+    """Split `Day.CSV.gz` into `Day`, `.csv` and `.gz`. Either suffix may be empty."""
+    path, packing = Path(name), Path(name).suffix.lower()
+    if packing not in PACKING_OF_SUFFIX:
+        return path.stem, packing, ""
+    return Path(path.stem).stem, Path(path.stem).suffix.lower(), packing
+
+
+def is_readable(path: FilePath) -> bool:
+    """Whether a name promises a format that nadi reads. A bare `RC_2024-01.zst` does."""
+    _, suffix, packing = split_name(str(path))
+    return suffix in READABLE_SUFFIXES or (bool(packing) and not suffix[1:].isalpha())
 
 
 class Stream(ExitStack):
-    """An input, unpacked, with what the user said of it and what reading it has found out."""
+    """An input, with what the user said about it and what reading it has found out."""
 
     def __init__(self, name: str, columns: Columns, limits: Limits | None = None) -> None:
         super().__init__()
         self.name, self.columns, self.limits = name, columns, limits
-        # What was guessed, and by the kind of its note, how many rows were skipped or mended.
         self.notes: list[str] = []
-        self.counts = Counter[str]()
-        # False where there is no header row, and the names are made up.
-        self.named = True
+        # Every record becomes a row or is counted here, under the kind of its note.
+        self.skipped = Counter[str]()
+        # What was mended in, or left off, the rows that are read.
+        self.changed = Counter[str]()
         # What a place in the file is called in a message: line, row or record.
         self.unit = "line"
-        # Known only where the format records it, or has been read through.
+        # Known only where the format records it, or once the file has been read through.
         self.row_count: int | None = None
         # The tables that the file holds, and which is read: sheets, files or lists of records.
         self.sheets: Sequence[str] = ()
         self.sheet: str | None = None
+        # Whether a format should keep each record as it was, and may stop after its first rows.
+        self.keeps_originals = self.sample_only = False
 
     def open(self, path: FilePath) -> None:
-        """Then `file` has the unpacked bytes, `head` the first of them, and `suffix` their kind."""
+        """Set `file` to the unpacked bytes, `head` to the first of them, and their `suffix`."""
         piped = str(path) == STANDARD_STREAM
         try:
-            file = sys.stdin.buffer if piped else self.enter_context(Path(path).open("rb"))  # noqa: SIM115
+            file: Any = sys.stdin.buffer if piped else Path(path).open("rb", HEAD_BYTES)  # noqa: SIM115
         except OSError as error:
             raise FileError("unreadable", file=str(path), cause=error.strerror) from error
-        self._origin = file
+        self._origin = file if piped else self.enter_context(file)
         self._size = Path(path).stat().st_size if file.seekable() and not piped else None
         self.check(bytes=self._size or 0)
-        self._read_from(file, self.name, "input")
-        for compression, (magic, unpack) in _COMPRESSIONS.items():
-            if re.match(magic, self.head):
-                self._read_from(unpack(self.file), self.name, compression)
+        self.suffix = split_name(self.name)[1]
+        if self._size is None:
+            self._read_from([file], "input")
+        else:
+            self.file, self.head = file, file.peek()
+            if others := x_archive.files_beside(Path(path)):
+                self.note("rest_of_x_archive", names=listed(others))
+        self._decompress()
         if self.head.startswith(b"PK\3\4"):
-            with self.damage_named("zip", RuntimeError):
+            with self.damage_named("XLSX" if self.suffix == ".xlsx" else "zip"):
                 self._unzip(zipfile.ZipFile(self.seekable()))
+            self._decompress()
 
-    def _read_from(self, file: IO[bytes], name: str, format_: str) -> None:
-        self.suffix = Path(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name.lower())).suffix
-        self._unpacked = file
-        self.file = io.BufferedReader(_Metered(file, self, format_), HEAD_BYTES)
+    def _read_from(self, files: Iterable[IO[bytes]], format_: str) -> None:
+        self.file = io.BufferedReader(_Unpacked(files, self, format_), HEAD_BYTES)
         self.head = self.file.peek()
 
+    def _decompress(self) -> None:
+        for packing in PACKING_OF_SUFFIX.values():
+            if re.match(packing.first_bytes, self.head):
+                self._read_from([packing.open(self.file, "rb")], packing.name)
+
     def _unzip(self, archive: zipfile.ZipFile) -> None:
-        """Go on with the only file, or the chosen one. An office document is left as it is."""
+        """Go on with the archive's one table, or the chosen one. A workbook is left as it is."""
+        if "word/document.xml" in archive.namelist():
+            raise self.error("other_format", format="DOCX")
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            self.check(unpacked_bytes=sum(entry.file_size for entry in archive.infolist()))
             return
         # Folders, and the hidden files that macOS adds, hold no table.
         names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", name)]
-        name = names[0] if len(names) == 1 else self.choose("which_file", names, names)
-        self._read_from(archive.open(name), name, "zip")
+        tables, posts = list(filter(is_readable, names)) or names, x_archive.post_files(names)
+        if len(names) == 1:
+            chosen = names
+        elif posts and self.columns.sheet is None:
+            chosen = posts
+        else:
+            asked = [name for name in names if name == self.columns.sheet and name not in tables]
+            chosen = [self.choose("which_file", [*tables, *asked], tables)]
+        chosen = x_archive.with_long_posts(chosen, names)
+        if others := [name for name in tables if name not in chosen]:
+            self.note("other_files", names=listed(others))
+        self.suffix = split_name(chosen[0])[1]
+        self._read_from(map(archive.open, chosen), "zip")
 
     def choose(self, refusal: str, names: Sequence[str], likely: Sequence[str]) -> str:
-        """The table that the user asked for, or else the only `likely` one."""
+        """Return the table that the user asked for, or else the only `likely` one."""
         asked = self.columns.sheet
         found = likely if asked is None else [name for name in names if name == asked]
         if len(found) != 1:
-            raise self.error(refusal, option="sheet", choices=names)
-        # The choice is spent on the outermost, as on a zip archive of workbooks.
+            kind = refusal if asked is None else "unknown_sheet"
+            raise self.error(kind, option="sheet", choices=names, asked=asked)
+        # The choice is spent on the outermost table, as on a zip archive of workbooks.
         if not self.sheets:
             self.sheets, self.sheet = names, found[0]
             self.columns = replace(self.columns, sheet=None)
@@ -111,40 +141,45 @@ class Stream(ExitStack):
         return FileError(kind, file=self.name, place=place, **values)
 
     @contextmanager
-    def damage_named(self, format_: str, *kinds: type[Exception]) -> Iterator[None]:
-        damage: tuple[type[Exception], ...] = (*_DAMAGE, *kinds)
+    def damage_named(self, format_: str) -> Iterator[None]:
+        """Call the file damaged if a parser fails on it. Parsers fail in many ways."""
         try:
             yield
-        except damage as error:
-            raise self.error("damaged", format=format_, cause=str(error).rstrip(".")) from error
+        except (NadiError, MemoryError):
+            raise
+        except Exception as error:
+            # The index of a zip archive is at its end, so a file that was cut off has none.
+            kind = "cut_off" if "not a zip file" in str(error) else "damaged"
+            raise self.error(kind, format=format_, cause=str(error).rstrip(".")) from error
 
     def check(self, **amounts: int) -> None:
-        """Refuse the file if an amount is over the limit of its name."""
+        """Refuse the file if an amount is over the limit of the same name."""
         for name, amount in amounts.items():
             if self.limits and amount > (limit := getattr(self.limits, name)):
                 raise self.error(f"too_many_{name}", limit=limit, megabytes=limit / 1e6)
 
     def share_read(self, rows: int) -> float | None:
-        """How far into the file reading has come after these rows; None for a pipe."""
+        """Return how far into the file reading has come after these rows; None for a pipe."""
         if self.row_count:
             return rows / self.row_count
         return self._origin.tell() / self._size if self._size else None
 
     def seekable(self) -> IO[bytes]:
-        """The bytes, for a format that is not read from start to end."""
-        if self._unpacked is not self._origin or self._size is None:
-            copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        """Return the bytes as a file for a format that is not read from start to end."""
+        if self.file is not self._origin:
+            copy: Any = self.enter_context(temporary_file())
             shutil.copyfileobj(self.file, copy)
-            self._origin, self._unpacked, self._size = copy, copy, copy.tell()
-        self._origin.seek(0)
-        return self._origin
+            self.file, self._origin, self._size = copy, copy, copy.tell()
+        self.file.seek(0)
+        return cast(IO[bytes], self.file)
 
 
-class _Metered(io.RawIOBase):
-    """Fills each read, so that a peek sees a whole head, and holds the total to the limit."""
+class _Unpacked(io.RawIOBase):
+    """The bytes of some files in turn, held to the limit. Each read is filled, as a peek needs."""
 
-    def __init__(self, file: Any, stream: Stream, format_: str) -> None:
-        self._file, self._stream, self._format, self._total = file, stream, format_, 0
+    def __init__(self, files: Iterable[Any], stream: Stream, format_: str) -> None:
+        self._files, self._stream, self._format, self._total = iter(files), stream, format_, 0
+        self._file = next(self._files)
 
     def readable(self) -> bool:
         return True
@@ -152,10 +187,13 @@ class _Metered(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         end = 0
         with self._stream.damage_named(self._format):
-            # `read` would do this in C, where a kill that comes with a pipe's last bytes is missed.
-            while end < len(buffer) and (data := self._file.read1(len(buffer) - end)):
-                buffer[end : end + len(data)] = data
-                end += len(data)
+            # `read` would loop in C, where a kill that comes with a pipe's last bytes is missed.
+            while end < len(buffer) and self._file is not None:
+                if data := self._file.read1(len(buffer) - end):
+                    buffer[end : end + len(data)] = data
+                    end += len(data)
+                else:
+                    self._file = next(self._files, None)
         self._total += end
         self._stream.check(unpacked_bytes=self._total)
         return end

@@ -1,4 +1,4 @@
-"""An open table in any format, which is told from the file's first bytes."""
+"""An open table in any format, with its columns found and its texts whole."""
 
 import logging
 import re
@@ -10,105 +10,143 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from nadi_core.corpus import row_numbers
-from nadi_core.data.chunks import SAMPLE_ROWS, Chunk, Contents, resized, text_contents
-from nadi_core.data.columns import Columns, Header, usual_role
+from nadi_core.data.chunks import (
+    ORIGINAL,
+    SAMPLE_ROWS,
+    Chunk,
+    Contents,
+    resized,
+    text_chunks,
+    text_schema,
+)
+from nadi_core.data.columns import WHOLE_TEXT, Columns, Role, has_arabic, usual_role
+from nadi_core.data.formats import read_contents
+from nadi_core.data.header import Header
+from nadi_core.data.layouts.added_columns import added_column, layout_paths
+from nadi_core.data.mending import mended_column
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath, Stream
-from nadi_core.data.texts import WHOLE_TEXT, mended, mended_column, whole_text_paths
-from nadi_core.support.arrow import cell_text, cell_texts, python_values, strings
+from nadi_core.support.arrow import cell_texts, is_text, strings, utf8
 from nadi_core.support.limits import Limits
 
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)")
-_MARKUP = re.compile(
-    r"\s*(<(!doctype|!--|\?xml|html|head|body|meta|style|table|div)|MIME-Version:"
-    r"|<[\w:]+( [^<>]*)?>\s*<.*</)",
-    re.IGNORECASE | re.DOTALL,
-)
-_OTHER_FORMATS = {
-    "PDF": rb"%PDF-",
-    "RTF": rb"\{\\rtf",
-    "tar": rb"(?s).{257}ustar",
-    "RAR": rb"Rar!\x1a",
-    "7z": rb"7z\xbc\xaf",
-    "SQLite": rb"SQLite format",
-    "Arrow": rb"ARROW1",
-    "OpenDocument": rb"(?s)PK\x03\x04.{26}mimetype",
-}
+# An id that is made of these needs no tidying.
+_PLAIN_ID_BYTES = np.array([bytes([byte]).isalnum() or byte in b"_-:/<>" for byte in range(256)])
 
 
 class Table:
-    """A table whose chunks can be gone through once. Its texts come whole, and mended."""
+    """A table whose chunks can be gone through once. Its texts come whole, and mended.
 
-    def __init__(self, stream: Stream, schema: pa.Schema, chunks: Iterator[Chunk]) -> None:
-        self.stream, self.name, self.notes = stream, stream.name, stream.notes
-        self.columns, self._rows_read, self._rounded = stream.columns, 0, False
-        stream.check(rows=stream.row_count or 0, columns=len(schema))
-        first = list(islice(chunks := resized(chunks), 1))
+    When they have been, every record of the file is either a row or counted in `skipped`, and
+    `notes` has a sentence for each thing that was guessed, mended, skipped or left out.
+    """
+
+    def __init__(self, stream: Stream, contents: Contents) -> None:
+        self.stream, self.contents, self.format = stream, contents, contents.format
+        self.name, self.notes, self.note = stream.name, stream.notes, stream.note
+        self.skipped, self.row_count = stream.skipped, stream.row_count
+        self.share_read, self.columns = stream.share_read, stream.columns
+        self._rows_read, self._has_rounded_ids = 0, False
+        stored = [field for field in contents.schema if field.name != ORIGINAL]
+        stream.check(rows=stream.row_count or 0, columns=len(stored))
+        first = list(islice(chunks := resized(contents.chunks), 1))
         self._chunks = chain(first, chunks)
-        rows = first[0].rows[:SAMPLE_ROWS] if first else pa.RecordBatch.from_pylist([], schema)
-        values = {name: python_values(rows[name]) for name in schema.names}
-        nested = [n for n in values if any(isinstance(v, list | dict | bytes) for v in values[n])]
-        inner = dict.fromkeys(p for n in nested for v in values[n] for p in _paths(v, n))
-        self.header = Header(self.name, {}, stream.named, nested, list(inner), stream.sheet)
-        self._added = self._columns_to_add(schema.names)
-        values |= {name: _first_filled(rows, paths) for name, paths in self._added.items()}
-        sample = {name: [mended(cell_text(v)) for v in cells] for name, cells in values.items()}
-        self.header = replace(self.header, sample=sample)
-        added = [pa.field(name, pa.string()) for name in self._added]
-        self.schema = pa.schema([*schema, *added], schema.metadata)
+        rows = first[0].rows if first else _no_rows(contents.schema)
+        self._first_rows = rows.select(range(len(stored)))
+        header = Header(self.name, self._first_rows[:SAMPLE_ROWS], contents.named, stream.sheet)
+        self._added, known = self._columns_to_add(header)
+        for name, paths in self._added.items():
+            rows = header.rows.append_column(name, added_column(header.rows, paths))
+            header = replace(header, rows=rows)
+        self.header = replace(header, known=known)
+        original = [field for field in contents.schema if field.name == ORIGINAL]
+        self.schema = pa.schema([*self.header.rows.schema, *original], contents.schema.metadata)
 
-    def _columns_to_add(self, names: list[str]) -> dict[str, list[str]]:
-        """Each dotted path that was asked for, and the whole text, with the paths that fill it."""
-        columns = self.columns
-        asked = filter(None, (columns.text, columns.id, columns.label, columns.group))
-        added = {
-            path: [path]
-            for path in map(self.header.relative, asked)
-            if path not in names and path in self.header.inner
-        }
-        if columns.text in (None, WHOLE_TEXT) and (paths := whole_text_paths(names)):
-            added[WHOLE_TEXT] = paths
-        return added
+    def _columns_to_add(self, header: Header) -> tuple[dict[str, list[str]], dict[Role, str]]:
+        """Return the paths that fill each column to add, and the column of each known role."""
+        columns, names = self.columns, list(header.sample)
+        given = (columns.text, columns.id, columns.label, columns.group)
+        asked = map(header.relative, filter(None, given))
+        added = {path: [path] for path in asked if path not in names and path in header.choices}
+        known: dict[Role, str] = {}
+        for role, paths in layout_paths(header.rows, self.contents.text_keys).items():
+            is_whole = role == "text" and {WHOLE_TEXT, *paths} & set(names)
+            name = WHOLE_TEXT if is_whole else role
+            if len(paths) == 1 and paths[0] in names:
+                known[role] = paths[0]
+            elif name in names and (name == WHOLE_TEXT or header.own_prefix):
+                # An earlier run has added it.
+                known[role] = name
+            elif getattr(columns, role, None) in (None, name):
+                known[role] = name if name not in names else f"{name} ({paths[0].split('.')[0]})"
+                added |= {} if known[role] in names else {known[role]: paths}
+        return added, known
+
+    def find(self, role: Role) -> str | None:
+        """Return the column for a role: the user's choice, or else what the file shows."""
+        return self.header.find(role, getattr(self.columns, role, None))
 
     @cached_property
     def text_column(self) -> str:
         """The column of texts. If its name does not make that plain, a note says which it is."""
         name = self.header.require("text", self.columns.text)
         if name == WHOLE_TEXT and name in self._added:
-            self.stream.note("whole_text", column=name)
-        elif self.columns.text is None and usual_role(name) is None and self.header.named:
-            self.stream.note("text_column", column=name)
+            self.note("whole_text", column=name)
+        elif self.columns.text is None and "text" not in self.header.known:
+            if usual_role(name) is None and self.header.named:
+                self.note("text_column", column=name)
+            self._check_holds_arabic(name)
         return name
 
+    def _check_holds_arabic(self, name: str) -> None:
+        """Speak up if the column has the usual name, while another one has the Arabic."""
+        if any(map(has_arabic, cell_texts(self._first_rows[name][:8]))):
+            return
+        others = [] if len(self.header.sample) == 1 else self.header.by_cells("text")
+        if others and name not in others and not any(map(has_arabic, self.header.sample[name])):
+            if not "".join(cell_texts(self._first_rows[name])).strip():
+                raise self.header.refusal("empty_text", "text", column=name, other=others[0])
+            self.note("arabic_elsewhere", column=name, other=others[0])
+
     def __iter__(self) -> Iterator[Chunk]:
-        text, counts = None, self.stream.counts
+        text, changed = None, self.stream.changed
         with suppress(FileError):
-            text = self.header.find("text", self.columns.text)
+            text = self.find("text")
         for chunk in self._chunks:
             self._rows_read += len(chunk.rows)
             self.stream.check(rows=self._rows_read)
             arrays = dict(zip(chunk.rows.schema.names, chunk.rows.columns, strict=True))
-            arrays |= {n: strings(_first_filled(chunk.rows, p)) for n, p in self._added.items()}
+            arrays |= {n: added_column(chunk.rows, paths) for n, paths in self._added.items()}
             if text is not None:
                 arrays[text], count = mended_column(arrays[text])
-                counts["mended"] += count
-            yield Chunk(pa.record_batch(list(arrays.values()), schema=self.schema), chunk.lines)
-        self.notes += [Message(kind, count=count) for kind, count in (+counts).items()]
+                changed["mended"] += count
+                changed["rows_without_text"] += arrays[text].null_count * ("json" in self.format)
+            columns = [arrays[name] for name in self.schema.names]
+            yield Chunk(pa.record_batch(columns, schema=self.schema), chunk.lines)
+        self.notes += [
+            Message(kind, count=count) for kind, count in (self.skipped + changed).items()
+        ]
+
+    def texts(self, rows: pa.RecordBatch) -> pa.Array:
+        """Return the texts of some rows as Arrow strings, even if the file has numbers there."""
+        cells = rows[self.text_column]
+        return cells if is_text(cells) else strings(cell_texts(cells))
 
     def whole(self, columns: Sequence[str] = ()) -> Chunk:
-        """All the rows at once, with their lines. They have only `columns`, if any are named."""
+        """Return all the rows at once. They have only `columns`, if any are named."""
         fields = (self.schema.field(name) for name in dict.fromkeys(columns or self.schema.names))
         # A plain column of strings holds at most 2 GB.
         large = [f.with_type(pa.large_string()) if f.type == pa.string() else f for f in fields]
         schema = pa.schema(large)
         chunks = [Chunk(c.rows.select(schema.names).cast(schema), c.lines) for c in self]
-        return Chunk.join(chunks or [Chunk(pa.RecordBatch.from_pylist([], schema), [])])
+        return Chunk.join(chunks or [Chunk(_no_rows(schema), [])])
 
     def log_notes(self) -> None:
-        """Only an upload has limits, and nothing of an upload goes into the server's log."""
+        """Log the notes, unless the file is an upload: nothing of those goes into a log."""
         for note in [] if self.stream.limits else self.notes:
             logging.getLogger("nadi_core").warning(note)
 
@@ -116,7 +154,7 @@ class Table:
         return self.stream.error("bad_row", line, problem=problem)
 
     def ids(self, chunk: Chunk, column: str | None) -> tuple[str, ...]:
-        """The ids of the latest chunk. A row whose id is absent or rounded goes by its number."""
+        """Return the ids of the latest chunk. A blank or rounded id becomes the row's number."""
         count = len(chunk.rows)
         start = self._rows_read - count + 1
         if column is None:
@@ -127,76 +165,56 @@ class Table:
             # One blank id makes pandas write all the others as floats.
             ids = tuple(re.sub(r"^(\d+)\.0$", r"\1", id_) for id_ in ids)
         if "+" in joined and (rounded := list(filter(_ROUNDED_ID.fullmatch, ids))):
-            if not self._rounded:
-                self.stream.note("rounded_ids", value=rounded[0])
-            ids, self._rounded = tuple("" if _ROUNDED_ID.fullmatch(i) else i for i in ids), True
+            if not self._has_rounded_ids:
+                self.note("rounded_ids", value=rounded[0])
+            self._has_rounded_ids = True
+            ids = tuple("" if _ROUNDED_ID.fullmatch(id_) else id_ for id_ in ids)
         return ids if all(ids) else tuple(id_ or str(at) for at, id_ in enumerate(ids, start))
 
+    def id_array(self, chunk: Chunk, column: str | None) -> pa.Array:
+        """Return `ids` as an Arrow array. Strings that need no tidying are not copied."""
+        cells: Any = column and chunk.rows[column]
+        if column and is_text(cells) and not cells.null_count:
+            data, offsets = utf8(cells)
+            if np.diff(offsets).all() and _PLAIN_ID_BYTES.take(np.frombuffer(data, np.uint8)).all():
+                return cells if cells.type == pa.string() else cells.cast(pa.string())
+        return strings(self.ids(chunk, column))
 
-def _paths(value: Any, path: str) -> Iterator[str]:
-    """The dotted path of each plain value inside an object."""
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        if isinstance(inner, dict):
-            yield from _paths(inner, f"{path}.{key}")
-        elif not isinstance(inner, list):
-            yield f"{path}.{key}"
+
+def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.record_batch([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
-def _first_filled(rows: pa.RecordBatch, paths: Sequence[str]) -> list[str]:
-    """For each row, the value at the first of the dotted `paths` that has one."""
-    found, columns = [""] * len(rows), {}
-    for path in paths:
-        name, *keys = [path] if path in rows.schema.names else path.split(".")
-        if name not in columns:
-            columns[name] = python_values(rows[name])
-        values = columns[name]
-        for key in keys:
-            values = [value.get(key) if isinstance(value, dict) else None for value in values]
-        found = [text or cell_text(value) for text, value in zip(found, values, strict=True)]
-    return found
+@contextmanager
+def open_stream(path: FilePath, columns: Columns, limits: Limits | None) -> Iterator[Stream]:
+    name = "standard input" if str(path) == STANDARD_STREAM else Path(path).name
+    with Stream(name, columns, limits) as stream:
+        stream.open(path)
+        yield stream
 
 
 @contextmanager
 def open_table(
-    path: FilePath, columns: Columns, limits: Limits | None = None, *, sample_only: bool = False
+    path: FilePath,
+    columns: Columns,
+    limits: Limits | None = None,
+    *,
+    sample_only: bool = False,
+    originals: bool = False,
 ) -> Iterator[Table]:
-    """With `sample_only`, a format that is read through on opening gives just its first rows."""
-    name = "standard input" if str(path) == STANDARD_STREAM else Path(path).name
-    with Stream(name, columns, limits) as stream:
-        stream.open(path)
-        yield Table(stream, *_contents(stream, SAMPLE_ROWS if sample_only else None))
+    """Open a file, or standard input for `-`.
+
+    With `sample_only`, a format that is read through on opening gives just its first rows. With
+    `originals`, the rows have a last column `ORIGINAL`, from which a writer can restore them.
+    """
+    with open_stream(path, columns, limits) as stream:
+        stream.sample_only, stream.keeps_originals = sample_only, originals
+        yield Table(stream, read_contents(stream))
 
 
-def table_of_texts(texts: Sequence[str], columns: Columns) -> Table:
+def table_of_texts(texts: Sequence[str], columns: Columns, *, originals: bool = False) -> Table:
+    """Return typed texts as a table of one column."""
     stream = Stream("the text", replace(columns, text=None))
-    stream.row_count = len(texts)
-    return Table(stream, *text_contents(["text"], enumerate(([text] for text in texts), 1)))
-
-
-def _contents(stream: Stream, most_rows: int | None) -> Contents:
-    for name, magic in _OTHER_FORMATS.items():
-        if re.match(magic, stream.head):
-            raise stream.error("other_format", format=name)
-    # A reader is imported on demand, as the other formats start faster without its library.
-    if stream.head.startswith(b"PAR1"):
-        from nadi_core.data.parquet import read_parquet
-
-        return read_parquet(stream)
-    if stream.head.startswith(b"PK\3\4"):
-        from nadi_core.data.xlsx import read_xlsx
-
-        return read_xlsx(stream, most_rows)
-    if stream.head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise stream.error("old_workbook")
-    from nadi_core.data.delimited import read_delimited
-    from nadi_core.data.json_records import is_json, read_json
-    from nadi_core.data.lines import Lines
-
-    text = Lines(stream)
-    if _MARKUP.match(text.start) and not stream.columns.lines:
-        raise stream.error("markup")
-    if stream.suffix in (".parquet", ".xlsx"):
-        raise stream.error("not_as_named", suffix=stream.suffix)
-    if is_json(text) and not stream.columns.lines:
-        return read_json(text, most_rows)
-    return read_delimited(text)
+    stream.row_count, schema = len(texts), text_schema(["text"], originals=originals)
+    rows = ((number, [text], text + "\n") for number, text in enumerate(texts, 1))
+    return Table(stream, Contents("lines", schema, text_chunks(schema, rows)))

@@ -1,22 +1,41 @@
-"""Writing tables in the format of a file's suffix, whole or not at all."""
+"""Writing a table in the format and packing that a file's name asks for, whole or not at all."""
 
-import gzip
+import codecs
+import os
 import sys
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import pyarrow as pa
 
-from nadi_core.data.chunks import CHUNK_ROWS
-from nadi_core.data.stream import STANDARD_STREAM, FilePath
+from nadi_core.data.chunks import CHUNK_ROWS, ORIGINAL
+from nadi_core.data.formats import check_fits_sheet as check_fits_sheet
+from nadi_core.data.packing import PACKING_OF_SUFFIX
+from nadi_core.data.standard_output import checked_standard_output as checked_standard_output
+from nadi_core.data.stream import READABLE_SUFFIXES, STANDARD_STREAM, FilePath, split_name
+from nadi_core.data.table import Table
 from nadi_core.errors import InputError
 from nadi_core.support.arrow import joined, json_objects, json_values, utf8
-from nadi_core.support.atomic import atomic_path
+from nadi_core.support.atomic import atomic_file
 
 Write = Callable[[pa.RecordBatch], None]
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+# The names that fit each format's own records, besides the input's own suffix.
+_SUFFIXES_OF_FORMAT = {
+    "csv": (".csv", ".tsv", ".txt"),
+    "lines": (".txt",),
+    "chat": (".txt",),
+    "subtitles": (".srt", ".vtt", ".sbv"),
+    "jsonl": (".jsonl", ".ndjson"),
+    "json": (".json",),
+    "xlsx": (".xlsx",),
+    "parquet": (".parquet",),
+}
 
 
 def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -> None:
@@ -28,16 +47,23 @@ def write_table(table: pa.Table | Mapping[str, Sequence[Any]], path: FilePath) -
 
 
 def output_suffix(path: FilePath) -> str:
-    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    """Return the suffix of the format that a name asks for, or refuse the name."""
+    suffix = split_name(str(path))[1]
     if suffix not in OUTPUT_SUFFIXES:
         name, choices = Path(path).name, ", ".join(OUTPUT_SUFFIXES)
         raise InputError(f"Cannot tell a format from {name}; end it in one of {choices}.")
     return suffix
 
 
+def output_name(name: str, as_is: bool = False) -> str:
+    """Return the name for an input's output: its own, or JSON Lines if nadi cannot write that."""
+    stem, suffix, packing = split_name(name)
+    return name if as_is or suffix in OUTPUT_SUFFIXES else f"{stem}.jsonl{packing}"
+
+
 @contextmanager
 def output_file(path: FilePath) -> Iterator[IO[bytes]]:
-    """A file that takes its place only once it is complete. A name ending in `.gz` is gzipped."""
+    """Yield a file that takes its place only once it is complete, packed as its name asks."""
     if str(path) == STANDARD_STREAM:
         with checked_standard_output():
             yield sys.stdout.buffer
@@ -45,62 +71,130 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a file; name a file to write.")
-    with atomic_path(target) as draft:
-        packed = Path(path).suffix.lower() == ".gz"
-        with gzip.open(draft, "wb", compresslevel=3) if packed else draft.open("wb") as file:
-            yield cast(IO[bytes], file)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
+    with atomic_file(target) as file, packed(file, str(path)) as inner:
+        if target.exists() and sys.platform != "win32":
+            os.fchmod(file.fileno(), target.stat().st_mode)
+        yield inner
+
+
+def packed(file: IO[bytes], name: str) -> AbstractContextManager[IO[bytes]]:
+    """Return a context in which what is written to `file` is packed as `name` asks."""
+    packing = PACKING_OF_SUFFIX.get(split_name(name)[2])
+    return packing.open(file, "wb") if packing else nullcontext(file)
 
 
 @contextmanager
-def checked_standard_output() -> Iterator[None]:
-    """Within this, whatever is printed is written whole, or raises an `OSError`.
+def table_writer(
+    path: FilePath, schema: pa.Schema, notes: list[str], source: Table | None = None
+) -> Iterator[Write]:
+    """Yield a function that writes batches of rows. `notes` is told what the format cannot hold.
 
-    Under PYTHONUNBUFFERED, Python drops the bytes that a full disk does not take.
+    If the rows come from a workbook, the `source`, with their originals, XLSX keeps their looks.
     """
-    stream = sys.__stdout__
-    if stream is None or stream is not sys.stdout:
-        yield
-        return
-    stream.flush()
-    with open(stream.fileno(), "w", 1, "utf-8", closefd=False) as whole, redirect_stdout(whole):
-        yield
+    suffix = output_suffix(path)
+    with output_file(path) as file, table_writer_to(file, suffix, schema, notes, source) as write:
+        yield write
 
 
 @contextmanager
-def table_writer(path: FilePath, schema: pa.Schema, notes: list[str]) -> Iterator[Write]:
-    """A context in which to write batches of rows. `notes` is told what the format cannot hold."""
-    suffix = output_suffix(path)
-    with output_file(path) as file:
-        # Only the chosen format's library is imported.
-        if suffix == ".xlsx":
-            from nadi_core.data.xlsx import xlsx_writer
+def table_writer_to(
+    file: IO[bytes], suffix: str, schema: pa.Schema, notes: list[str], source: Table | None = None
+) -> Iterator[Write]:
+    """Do as `table_writer` does, into an open file. Only the format's own library is imported."""
+    if suffix == ".xlsx":
+        from nadi_core.data.formats.xlsx_writing import xlsx_writer
 
-            with xlsx_writer(file, schema, notes) as write:
-                yield write
-        elif suffix == ".parquet":
-            from pyarrow.parquet import ParquetWriter
-
-            # Texts and probabilities do not repeat: dictionaries would take time and save no space.
-            with ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as out:
-                yield out.write_batch
+        looks = source.contents.looks if source and ORIGINAL in schema.names else None
+        with xlsx_writer(file, schema, notes, looks, as_is=False) as write:
+            yield write
+        return
+    kept = [at for at, name in enumerate(schema.names) if name != ORIGINAL]
+    schema = pa.schema([schema.field(at) for at in kept], schema.metadata)
+    with ExitStack() as stack:
+        if suffix == ".parquet":
+            write = stack.enter_context(_parquet_writer(file, schema)).write_batch
         elif suffix == ".jsonl":
-            yield lambda batch: write_json_lines(file, json_rows(batch))
+            write = partial(_write_json_rows, file)
         else:
-            from nadi_core.data.csv_writing import delimited_writer
+            from nadi_core.data.formats.delimited_writing import delimited_writer
 
-            yield delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
+            write = delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
+        yield lambda batch: write(batch.select(kept))
+
+
+@contextmanager
+def as_is_writer(path: FilePath, table: Table) -> Iterator[Write]:
+    """Yield a function that writes rows of `table`, opened with `originals`, just as they were."""
+    stem, suffix, _ = split_name(str(path))
+    fitting = _SUFFIXES_OF_FORMAT[table.format]
+    own = table.stream.suffix
+    if suffix in READABLE_SUFFIXES and suffix not in (own, ".zip"):
+        fitting = (own,) if own in fitting and table.format != "jsonl" else fitting
+        if suffix not in fitting:
+            raise InputError(
+                f"--as-is keeps the format of {table.name}; end the output's name in {fitting[0]}."
+            )
+    with ExitStack() as stack:
+        file = stack.enter_context(output_file(path))
+        if suffix == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED))
+            name = stem + (own if own in fitting else fitting[0])
+            file = stack.enter_context(archive.open(name, "w", force_zip64=True))
+        yield stack.enter_context(as_is_writer_to(file, table))
+
+
+@contextmanager
+def as_is_writer_to(file: IO[bytes], table: Table) -> Iterator[Write]:
+    """Do as `as_is_writer` does, into an open file."""
+    contents = table.contents
+    if contents.format == "parquet":
+        schema = pa.schema(contents.schema.field(ORIGINAL).type, contents.schema.metadata)
+        with _parquet_writer(file, schema) as out:
+            yield lambda rows: out.write_batch(pa.record_batch(rows[ORIGINAL].flatten(), schema))
+    elif contents.format == "xlsx":
+        from nadi_core.data.formats.xlsx_writing import xlsx_writer
+
+        with xlsx_writer(file, contents.schema, table.notes, contents.looks, as_is=True) as write:
+            yield write
+    elif contents.format == "json":
+        separators = chain([b"\n"], repeat(b",\n"))
+        file.write(b"[")
+        yield lambda rows: file.writelines(
+            next(separators) + record.rstrip().encode() for record in rows[ORIGINAL].to_pylist()
+        )
+        file.write(b"\n]\n")
+    else:
+        encode = codecs.getincrementalencoder(contents.encoding)().encode
+
+        def write_text(rows: pa.RecordBatch) -> None:
+            data = utf8(rows[ORIGINAL])[0]
+            file.write(data if contents.encoding == "utf_8" else encode(str(data, "utf-8")))
+
+        file.write(encode(contents.preamble))
+        yield write_text
+
+
+def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Any:
+    from pyarrow.parquet import ParquetWriter
+
+    # Texts and probabilities do not repeat: dictionaries would take time and save no space.
+    return ParquetWriter(file, schema, use_dictionary=False, write_statistics=False)
+
+
+def _write_json_rows(file: IO[bytes], batch: pa.RecordBatch) -> None:
+    write_json_lines(file, json_rows(batch))
 
 
 def json_rows(batch: pa.RecordBatch) -> pa.Array:
-    """Each row as a JSON object."""
-    return json_objects({name: json_values(batch[name]) for name in batch.schema.names})
+    """Return each row as a JSON object."""
+    names = (name for name in batch.schema.names if name != ORIGINAL)
+    return json_objects({name: json_values(batch[name]) for name in names})
 
 
 def write_json_lines(file: IO[bytes], objects: pa.Array) -> None:
     lines = bytes(utf8(joined(objects, "\n"))[0])
-    # Many readers split lines at these too.
+    # Many readers split lines at these too. A search for one byte is by far the quickest.
     for separator in "\x85\u2028\u2029":
-        lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))
+        if separator.encode()[:1] in lines:
+            lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))
     file.write(lines)

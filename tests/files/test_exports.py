@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from nadi_core.data.columns import Columns
+from nadi_core.data.mending import mended
 from nadi_core.data.reading import read_corpus, read_table
-from nadi_core.data.texts import mended
 from nadi_core.errors import InputError
 from tests.files.samples import GOLD, HEADER, IDS, ROWS, TEXTS, quoted
 
@@ -139,7 +139,7 @@ def test_a_chat_gives_its_messages_without_its_notices(time, save):
 def test_lines_above_a_chat_are_counted(save, caplog):
     chat = "".join(f"14/03/2026 , 21:00 - Ali: {text}\n" for text in TEXTS)
     assert read_corpus(save("a.txt", f"{TITLE}\n\n{chat}")).texts == TEXTS
-    assert "notices skipped: 1." in caplog.text
+    assert "title skipped at the top: 1." in caplog.text
 
 
 @pytest.mark.parametrize("dialect", [{}, {"delimiter": ";"}, {"delimiter": "\t"}, {"quoting": 1}])

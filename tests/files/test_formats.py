@@ -156,7 +156,7 @@ def test_sparks_backslashes_are_undone(text, save):
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_odd_rows_far_into_a_file_are_read_as_the_first_are(separator, save, monkeypatch, caplog):
     """The blocks are small, so that many end inside a record, and few have anything odd."""
-    monkeypatch.setattr("nadi_core.data.delimited._BLOCK_BYTES", 500)
+    monkeypatch.setattr("nadi_core.data.formats.text._BLOCK_BYTES", 500)
     header, *rows = many(1500)
     for row in rows[::7]:
         row[1] = row[1].replace(" ", '\n"x"\n', 1)
@@ -213,7 +213,8 @@ def test_what_is_guessed_or_passed_over_is_reported(nadi, save):
     path = save("a.csv", quoted([["Sample"], *TABLE[:3], [], HEADER, *ROWS[2:]]).encode("cp1256"))
     assert nadi("predict", path)[2].splitlines() == [
         "Read a.csv as Arabic Windows text (cp1256).",
-        "Took line 2 as the header, and skipped the title above it.",
+        "Took line 2 as the header.",
+        "Rows of a title skipped at the top: 1.",
         "Empty rows skipped: 1.",
         "Repeated headers skipped: 1.",
     ]
@@ -249,8 +250,10 @@ def test_every_format_in_every_compression_within_the_limit(suffix, save):
 
 
 def test_a_file_of_an_archive_is_chosen_as_a_sheet_is(save):
-    path = save("a.zip", zipped({"README": "Hello", "data/a.xlsx": FORMATS["a.xlsx"]}))
-    with pytest.raises(InputError, match=r"README, data/a\.xlsx\. Name one with --sheet"):
+    files = {"README": "Hello", "IMG-1.jpg": b"\xff\xd8", "data/a.xlsx": FORMATS["a.xlsx"]}
+    assert read_corpus(save("one.zip", zipped(files))).texts == TEXTS
+    path = save("a.zip", zipped(files | {"b.csv": "text\n"}))
+    with pytest.raises(InputError, match=r"data/a\.xlsx, b\.csv\. Name one with --sheet"):
         read_corpus(path)
     assert read_corpus(path, columns=Columns(sheet="data/a.xlsx")).texts == TEXTS
 
@@ -260,7 +263,9 @@ BROKEN = {
     "split.tsv": (unquoted([*TABLE, [TEXTS[0], "KW"]]), "line 6: expected 3 cells and found 2"),
     "cut.csv.gz": (gzip.compress(FORMATS["a.csv"])[:-20], "damaged gzip"),
     "cut.parquet": (FORMATS["a.parquet"][:-20], "damaged Parquet"),
-    "cut.xlsx": (FORMATS["a.xlsx"][:-200], "damaged"),
+    "cut.xlsx": (FORMATS["a.xlsx"][:-200], "damaged XLSX file: its end is missing.*save it again"),
+    "empty.csv": ("\ufeff\r\n", "is empty. Check"),
+    "empty.xlsx": (workbook(a=[]), "is empty"),
     "cut.jsonl": (FORMATS["a.jsonl"][:-20], "line 4: not valid JSON"),
     "cut.json": (json.dumps([{"text": TEXTS[0]}] * 2, indent=1)[:-9], "line 6: not valid JSON"),
     "page.xlsx": ("<!DOCTYPE html>\n<table>", "HTML"),
@@ -268,7 +273,7 @@ BROKEN = {
     "a.pdf": (b"%PDF-1.7\n1 0 obj", "format PDF"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(500), "save it as XLSX"),
     "a.png": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not text"),
-    "half_a_letter.tsv": (FORMATS["a.tsv"][:-5], "is damaged"),
+    "half_a_letter.tsv": (FORMATS["a.tsv"][:-5], "line 5: the bytes are not UTF-8"),
     "two_encodings.csv": (
         quoted(many(9000)).encode() + f"1,{TEXTS[0]}\n".encode("cp1256"),
         "line 9002: the bytes are not UTF-8",

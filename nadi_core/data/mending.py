@@ -1,37 +1,14 @@
-"""A row's text as its author wrote it: whole, and in Arabic letters again if it was garbled."""
+"""Undoing the damage that a wrong encoding, or written-out escapes, did to an Arabic text."""
 
 import html
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 
 from nadi_core.support.arrow import has_any, is_text, strings, utf8
-
-WHOLE_TEXT = "whole_text"
-
-# Where X's APIs and their scrapers keep a post's text, fullest first.
-_OWN_TEXT = (
-    "note_tweet.text",
-    "note_tweet.note_tweet_results.result.text",
-    "extended_tweet.full_text",
-    "legacy.full_text",
-    "full_text",
-    "rawContent",
-    "text",
-)
-# A retweet's own text is cut short, and the post that it repeats is whole.
-_RETWEETED = ("retweeted_status.", "retweeted_status_result.result.", "retweetedTweet.")
-_TEXT_PATHS = [post + text for post in (*_RETWEETED, "") for text in _OWN_TEXT]
-
-
-def whole_text_paths(names: Collection[str]) -> list[str]:
-    """Dotted paths, the first filled one of which is the whole text. None if no text is cut."""
-    paths = [path for path in _TEXT_PATHS if path in names or path.split(".")[0] in names]
-    plain = [path for path in paths if "." not in path]
-    return paths if plain and len(paths) > 1 and WHOLE_TEXT not in names else []
 
 
 def _unescaped(text: str) -> str:
@@ -65,13 +42,14 @@ _DAMAGE: list[tuple[str, Callable[[str], str]]] = [
     ),
 ]
 _MENDS = [(re.compile(pattern).search, mend) for pattern, mend in _DAMAGE]
-# Each of those has one of these bytes, which few sound texts have.
+# Each kind of damage leaves one of these characters, and so bytes, which few sound texts have.
+_SUSPECT = re.compile(r"[\\&<\x80-\xff]").search
 _SUSPECT_BYTES = b"\\&<\xc2\xc3"
 
 
 def mended(text: str) -> str:
-    """The text with a wrong encoding or written-out escapes undone, and otherwise as it is."""
-    for is_damaged, mend in _MENDS:
+    """Return the text in Arabic letters again if it was garbled, and otherwise as it is."""
+    for is_damaged, mend in _MENDS if _SUSPECT(text) else ():
         if is_damaged(text):
             # Sound text that only looks damaged does not decode.
             with suppress(ValueError):
@@ -80,7 +58,7 @@ def mended(text: str) -> str:
 
 
 def mended_column(column: pa.Array) -> tuple[pa.Array, int]:
-    """`mended` of each text, and how many that changed."""
+    """Return the column with each text mended, and the number of texts that changed."""
     if not is_text(column):
         return column, 0
     data, offsets = utf8(column)

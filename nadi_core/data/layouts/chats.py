@@ -1,0 +1,109 @@
+"""Exported chats, where a time and a sender stand before each message.
+
+A chat keeps to one style of stamp, so a line in any other style belongs to the message above it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from nadi_core.data.chunks import Row
+from nadi_core.data.stream import Stream
+
+_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
+_CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:[AaPp]\.?\s?[Mm]\.?|[صم]|صباحًا|مساءً))?"
+_TIME = rf"(?P<time>{_DATE}(?: ?[,،;]| à| at)?\s+{_CLOCK}|{_CLOCK}[,،]?\s{_DATE})"
+_SENDER = r'(?P<sender>[^:\t"“«]{1,60})'
+_SAYS = rf"(?:{_SENDER}:(?:\s|$))"
+# Each pattern matches a message's stamp. The chat's own notices have no sender.
+_APP_STYLES = {
+    "WhatsApp on Android": re.compile(rf"{_TIME}\s[-–]\s{_SAYS}?"),
+    "WhatsApp on iOS and the web": re.compile(rf"\[{_TIME}\]\s{_SAYS}?"),
+    "Telegram": re.compile(rf"{_SENDER}, \[{_TIME}\]:?\s*$"),
+}
+# A line of news may start like these too, so they need more evidence.
+_LOOSE_STYLES = {
+    "a date and a sender": re.compile(rf"{_TIME}:? {_SAYS}"),
+    "a clock and a sender": re.compile(rf"\[?(?P<time>{_CLOCK})(?:\]|\s[-–])\s{_SAYS}"),
+}
+_HAS_CLOCK = re.compile(r"\d[:.]\d\d").search
+# A spreadsheet splits a line at the comma after the date, and may save the parts in quotes.
+_AS_CELLS = re.compile(rf'"?({_DATE})"?[,;\t] ?"( ?{_CLOCK}(?:[^"]|"")*)"(.*)')
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
+
+_MEDIA = (
+    "(?:ال)?(?:وسائط|صورة|فيديو|ملصق|صوت|مستند|ملف|مقطع|بطاقة|رسالة|GIF)"
+    "(?: (?:ال)?(?:صوتي|صوتية|فيديو|متحركة|GIF|جهة الاتصال|صوت))?"
+)
+# What the app adds to a message or puts in its place, in English, Arabic and French.
+_MARKERS = re.compile(
+    r"<[^<>\n]{0,30}(?:omitted|edited|omis|modifié|تم (?:استبعاد|تعديل|حذف))[^<>\n]{0,30}>"
+    r"|<(?:attached|pièce jointe|(?:ال)?(?:ملف )?(?:ال)?مرفق) ?:[^<>\n]*>"
+    r"|^.{1,200}\.\w{2,5} \((?:file attached|fichier joint|(?:ال)?ملف (?:ال)?مرفق)\)"
+    r"|\b(?:image|video|audio|sticker|GIF|document|[Cc]ontact card|video note) omitted$"
+    rf"|تم استبعاد {_MEDIA}$"
+)
+_NOTICES = re.compile(
+    r"null|(?:This message was deleted|You deleted this message)(?: by admin.*| as admin)?"
+    r"|(?:Missed|Silenced) (?:group )?(?:voice |video )?call.*|(?:Voice|Video) call[.,].*"
+    r"|Waiting for this message.*|Messages and calls are end-to-end encrypted.*"
+    r"|(?:[Ll]ocation|الموقع|موقع): https://\S+|live location shared"
+    r"|Ce message a été supprimé|Vous avez supprimé ce message|Appel (?:vocal|vidéo) manqué.*"
+    r"|(?:تم حذف|تمّ حذف|حُذفت|(?:لقد |أنت )?(?:حذفت|قمت بحذف)) هذه الرسالة"
+    r"|مكالمة (?:صوتية|فيديو|مرئية|جماعية)(?: جماعية)?(?: فائتة.*| لم يتم الرد عليها.*|[.,،] .*)"
+    r"|(?:في انتظار|بانتظار) هذه الرسالة.*|(?:إن )?الرسائل والمكالمات مشفرة .*"
+)
+
+
+def _plain(line: str) -> str:
+    line = _DIRECTION_MARKS.sub("", line).rstrip("\r\n")
+    if '"' in line and (cells := _AS_CELLS.match(line)):
+        return f"{cells[1]}, {cells[2].lstrip()}{cells[3]}".replace('""', '"')
+    return line
+
+
+def chat_style(first_lines: Sequence[str]) -> re.Pattern[str] | None:
+    """Return the style of stamp that the lines as a whole show, or None if they are no chat."""
+    lines = [line for line in first_lines if line.strip()]
+    timed = {at: _plain(line) for at, line in enumerate(lines) if _HAS_CLOCK(line, 0, 90)}
+    best, most = None, 0
+    for style in (*_APP_STYLES.values(), *_LOOSE_STYLES.values()):
+        stamps = {at: match for at, line in timed.items() if (match := style.match(line))}
+        messages = sum(bool(stamp["sender"]) for stamp in stamps.values())
+        fits = 2 * len(stamps) > len(lines)
+        if style in _APP_STYLES.values() and messages > 2:
+            # Messages may be long, but the first of them is near the top.
+            fits |= 20 * len(stamps) > len(lines) and min(stamps) < 5
+        if fits and messages > most and 2 * messages >= len(stamps):
+            best, most = style, messages
+    return best
+
+
+def chat_rows(stream: Stream, style: re.Pattern[str], lines: Iterable[str]) -> Iterator[Row]:
+    """Yield the time, the sender and the typed text of each message, and count the notices."""
+    for number, stamp, said in _messages(stream, style, lines):
+        typed = [stamp.string[stamp.end() :], *(line.rstrip("\r\n") for line in said[1:])]
+        text = "\n".join(typed).strip()
+        # The marker of an edit ends the last line, where iOS puts a direction mark before it.
+        text = _MARKERS.sub("", _DIRECTION_MARKS.sub("", text)).strip()
+        if stamp["sender"] and text and not _NOTICES.fullmatch(text.rstrip(".")):
+            yield number, [stamp["time"], stamp["sender"].strip(), text], "".join(said)
+        else:
+            stream.skipped["notices"] += 1
+
+
+def _messages(
+    stream: Stream, style: re.Pattern[str], lines: Iterable[str]
+) -> Iterator[tuple[int, re.Match[str], list[str]]]:
+    """Yield each message's line number, its stamp, and all its lines."""
+    message = None
+    for number, line in enumerate(lines, 1):
+        if stamp := style.match(_plain(line)):
+            if message:
+                yield message
+            message = number, stamp, [line]
+        elif message:
+            message[2].append(line)
+        elif line.strip():
+            stream.skipped["title_rows"] += 1
+    if message:
+        yield message

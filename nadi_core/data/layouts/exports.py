@@ -1,0 +1,236 @@
+"""The table of known exports. To add one, add a row here and a sample to tests/files.
+
+Fields are named by dotted paths, which pass through lists. Where a role has several paths, the
+first that is filled in a record wins.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from nadi_core.data.columns import Role
+from nadi_core.support.arrow import unused_prefix
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    # A record has this layout if it has all the paths of any one sign.
+    signs: Sequence[str]
+    # Where the text, id, time, author and labels are, unless they have their usual names.
+    roles: Mapping[Role, str] = field(default_factory=dict)
+    # Set for a page or a thread, which is no row itself: the paths of the records in it.
+    parts: str = ""
+    # The paths of other people's texts in a record, which are counted as left out.
+    left_out: str = ""
+    # Undoes an oddity of the export. It may be called twice on a record.
+    prepare: Callable[[Record], Record] | None = None
+    # Tells the records that nobody typed, which are skipped and counted.
+    is_notice: Callable[[Record], object] | None = None
+
+
+def values_at(node: Any, keys: Sequence[str]) -> Iterator[Any]:
+    """Yield whatever lies at a path of keys, going into every item of each list on the way."""
+    if isinstance(node, list):
+        for item in node:
+            yield from values_at(item, keys)
+    elif not keys:
+        yield node
+    elif isinstance(node, dict) and node.get(keys[0]) is not None:
+        yield from values_at(node[keys[0]], keys[1:])
+
+
+def _has(record: Record, path: str) -> bool:
+    return any(True for _ in values_at(record, path.split(".")))
+
+
+def _under(prefixes: str, paths: str) -> str:
+    """Put each of the paths under each prefix in turn. The prefix `.` stands for none."""
+    return " ".join((a + b).lstrip(".") for a in prefixes.split() for b in paths.split())
+
+
+def _with_input_on_top(answer: Record) -> Record:
+    given = answer["input"] if isinstance(answer["input"], dict) else {"text": answer["input"]}
+    prefix = unused_prefix(given)
+    return given | {prefix + key: value for key, value in answer.items() if key != "input"}
+
+
+def _with_retweeted_posts(page: Record) -> Record:
+    """X's API v2 gives a retweet's original apart, and twarc inside the reference to it."""
+    included = values_at(page, ["includes", "tweets"])
+    originals = {str(post.get("id")): post for post in included if isinstance(post, dict)}
+    for post in values_at(page.get("data", page), []):
+        match post:
+            case {"referenced_tweets": [{"type": "retweeted", "id": id_} as reference, *_]}:
+                post.setdefault("retweeted_status", originals.get(str(id_), reference))
+    return page
+
+
+def _from_meta(node: Any) -> Any:
+    """Meta's downloads write each byte of UTF-8 as a character of its own, in every field."""
+    if isinstance(node, dict):
+        return {_from_meta(key): _from_meta(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return list(map(_from_meta, node))
+    if isinstance(node, str):
+        with suppress(UnicodeError):
+            return node.encode("latin-1").decode()
+    return node
+
+
+def _with_pieces_joined(message: Record) -> Record:
+    """Telegram saves a message that has a link or bold words as a list of pieces."""
+    pieces = (p.get("text", "") if isinstance(p, dict) else p for p in values_at(message, ["text"]))
+    return message | {"text": "".join(map(str, pieces))}
+
+
+def _with_task_on_top(task: Record) -> Record:
+    """A Label Studio task has the user's own columns under `data`, and skipped annotations too."""
+    done = [a for a in values_at(task, ["annotations"]) if not any(values_at(a, ["was_cancelled"]))]
+    return task | (task["data"] if isinstance(task["data"], dict) else {}) | {"annotations": done}
+
+
+def _lacks(paths: str) -> Callable[[Record], bool]:
+    return lambda record: not any(any(values_at(record, p.split("."))) for p in paths.split())
+
+
+def _is_messenger_notice(message: Record) -> bool:
+    text = message.get("content") or message.get("text")
+    return not text or "call_duration" in message or bool(_MESSENGER_NOTICE.fullmatch(str(text)))
+
+
+_MESSENGER_NOTICE = re.compile(
+    r".{1,60} (sent an attachment|unsent a message|(أرسل|أرسلت) مرفق\S*)\.?|Liked a message"
+    r"|.{0,60}[Rr]eacted \S+ to your message ?"
+)
+# Where X keeps a post's text, fullest first. A retweet's own text is cut short.
+_X_OWN_TEXT = (
+    "note_tweet.text note_tweet.note_tweet_results.result.text extended_tweet.full_text "
+    "legacy.full_text tweet.legacy.full_text full_text rawContent text"
+)
+_X_RETWEETED = "retweeted_status. retweetedTweet. retweeted_status_result.result."
+_X_TEXT = _under(f"{_X_RETWEETED} legacy.retweeted_status_result.result. .", _X_OWN_TEXT)
+_X_AUTHOR = _under("core.user_results.result.", "legacy.screen_name core.screen_name")
+_X_FIELDS = "extended_tweet note_tweet retweeted_status full_text referenced_tweets id_str"
+_FACEBOOK_TEXT = "data.post data.comment.comment attachments.data.media.description"
+_CHOICES = "result.value.choices result.value.taxonomy"
+
+LAYOUTS = (
+    Layout("nadi's own JSON", ["input probabilities"], prepare=_with_input_on_top),
+    Layout("a page of X's API v2", ["data includes"], parts="data", prepare=_with_retweeted_posts),
+    Layout(
+        "posts from X",
+        [*(f"text {key}" for key in _X_FIELDS.split()), "full_text", "rawContent"],
+        {"text": _X_TEXT},
+        prepare=_with_retweeted_posts,
+    ),
+    Layout(
+        "posts from X's website",
+        ["rest_id legacy.full_text"],
+        {"text": _X_TEXT, "id": "rest_id", "time": "legacy.created_at", "author": _X_AUTHOR},
+        left_out="quoted_status_result.result",
+    ),
+    Layout(
+        "Zeeschuimer's posts",
+        ["source_platform item_id data"],
+        {
+            "text": _under("data.", f"{_X_TEXT} caption.text desc commentary.text.text"),
+            "id": "item_id",
+            "time": _under("data.", "legacy.created_at taken_at createTime create_time"),
+            "author": _under("data.", f"{_X_AUTHOR} user.username author.uniqueId"),
+        },
+        left_out="data.quoted_status_result.result",
+    ),
+    Layout(
+        "Facebook's posts or comments",
+        [f"timestamp {path}" for path in f"{_FACEBOOK_TEXT} data.update_timestamp".split()],
+        {"text": _FACEBOOK_TEXT},
+        prepare=_from_meta,
+        is_notice=_lacks(_FACEBOOK_TEXT),
+    ),
+    Layout(
+        "Messenger's or Instagram's messages",
+        ["sender_name timestamp_ms", "senderName timestamp"],
+        {"text": "content text"},
+        prepare=_from_meta,
+        is_notice=_is_messenger_notice,
+    ),
+    Layout(
+        "Instagram's posts",
+        ["media.creation_timestamp"],
+        {"text": "title media.title", "time": "creation_timestamp media.creation_timestamp"},
+        prepare=_from_meta,
+    ),
+    Layout(
+        "Instagram's comments",
+        ["string_map_data.Comment"],
+        {"text": "string_map_data.Comment.value", "time": "string_map_data.Time.timestamp"},
+        prepare=_from_meta,
+    ),
+    Layout(
+        "Instagram's posts, from a scraper",
+        ["shortCode caption", "shortCode latestComments", "shortcode edge_media_to_caption"],
+        {"text": "caption edge_media_to_caption.edges.node.text", "author": "ownerUsername"},
+        left_out="latestComments edge_media_to_comment.edges",
+    ),
+    Layout(
+        "Telegram's messages",
+        ["text text_entities", "text.type text.text"],
+        {"author": "from"},
+        prepare=_with_pieces_joined,
+        is_notice=_lacks("text"),
+    ),
+    Layout(
+        "a thread of YouTube's comments",
+        ["snippet.topLevelComment"],
+        parts="snippet.topLevelComment replies.comments",
+    ),
+    Layout(
+        "Reddit's posts or comments",
+        ["subreddit body", "subreddit selftext"],
+        {"text": "body title+selftext"},
+    ),
+    Layout(
+        "Label Studio's tasks",
+        ["data annotations", "data predictions"],
+        {
+            "label": _under("annotations.", _CHOICES),
+            "prediction": _under("predictions.", _CHOICES),
+        },
+        prepare=_with_task_on_top,
+    ),
+    Layout("doccano's examples", ["text label Comments", "text cats"], {"label": "label cats"}),
+)
+
+
+def layout_of(record: Record) -> Layout | None:
+    """Return the first layout whose sign the record shows."""
+    for layout, deeper_paths in _layouts_with_keys(tuple(record)):
+        if all(_has(record, path) for path in deeper_paths):
+            return layout
+    return None
+
+
+def may_have_layout(names: Sequence[str]) -> bool:
+    """Whether a table with these columns is worth looking into."""
+    return bool(_layouts_with_keys(tuple(names)))
+
+
+@lru_cache(maxsize=256)
+def _layouts_with_keys(keys: tuple[str, ...]) -> list[tuple[Layout, list[str]]]:
+    """Return the signs that a record's keys allow, each with the paths that remain to be checked.
+
+    A flattened export has a key such as `extended_tweet.full_text`.
+    """
+    present = {key.partition(".")[0] for key in keys}
+    return [
+        (layout, [path for path in sign.split() if "." in path and path not in keys])
+        for layout in LAYOUTS
+        for sign in layout.signs
+        if all(path.partition(".")[0] in present for path in sign.split())
+    ]
