@@ -73,7 +73,7 @@ _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     ),
     "time": ("created_at created_utc publishedAt timestamp timestamp_ms date time تاريخ وقت",),
     "author": (
-        "author author_id authorDisplayName sender sender_name username screen_name مرسل كاتب",
+        "author author_id authorDisplayName sender sender_name from username screen_name مرسل كاتب",
     ),
 }
 _GOLD_NAME = re.compile(r"(.*[ _])?(gold|true|truth|actual|reference|expected)([ _].*)?", re.I)

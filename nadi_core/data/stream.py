@@ -36,13 +36,17 @@ def split_name(name: str) -> tuple[str, str, str]:
     path, packing = Path(name), Path(name).suffix.lower()
     if packing not in PACKING_OF_SUFFIX:
         return path.stem, packing, ""
-    return Path(path.stem).stem, Path(path.stem).suffix.lower(), packing
+    inner = Path(path.stem)
+    # The number in `part.0001.gz` is no format.
+    if not inner.suffix[1:].isalpha():
+        return path.stem, "", packing
+    return inner.stem, inner.suffix.lower(), packing
 
 
 def is_readable(path: FilePath) -> bool:
     """Whether a name promises a format that nadi reads. A bare `RC_2024-01.zst` does."""
     _, suffix, packing = split_name(str(path))
-    return suffix in READABLE_SUFFIXES or (bool(packing) and not suffix[1:].isalpha())
+    return suffix in READABLE_SUFFIXES or (bool(packing) and not suffix)
 
 
 class Stream(ExitStack):

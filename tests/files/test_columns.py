@@ -142,3 +142,26 @@ def test_no_message_names_a_flag_or_lacks_a_value_in_arabic():
     assert " --" not in messages
     for kind, message in tomllib.loads(messages).items():
         assert fields(message["ar"]) <= fields(message["en"]) | {"value"}, kind
+
+
+def test_an_empty_text_column_beside_an_arabic_one_is_a_question(save, caplog):
+    def beside(cell):
+        return save("a.csv", quoted([["text", "words"], *([cell, text] for text in TEXTS)]))
+
+    with pytest.raises(InputError, match=r"'text' of a\.csv is empty.*'words'.*--text-column"):
+        read_corpus(beside(""))
+    assert read_corpus(beside(""), columns=Columns("text")).texts == ("",) * 4
+    assert read_corpus(beside("hello")).texts == ("hello",) * 4
+    assert "the column 'words' has" in caplog.text
+
+
+def test_where_authors_live_is_gold_only_when_gold_is_asked_for(save):
+    def living_in(*places):
+        return save("a.csv", quoted([["text", "country"], *zip(TEXTS, places, strict=True)]))
+
+    assert read_corpus(living_in(*GOLD), gold="certain").gold is None
+    assert read_corpus(living_in(*GOLD), gold="certain", columns=Columns(label="2")).gold == GOLD
+    assert read_corpus(CLEAN, gold="certain").gold == GOLD
+    assert read_corpus(living_in("Egypt", "France", "", "Iraq")).gold is None
+    with pytest.raises(InputError, match="line 3: Unknown label 'France'"):
+        read_corpus(living_in("Egypt", "France", "", "Iraq"), gold="required")

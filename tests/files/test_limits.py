@@ -1,7 +1,11 @@
 """Past a limit comes a refusal that names it."""
 
 import gzip
+import json
+import re
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,7 +13,11 @@ import pytest
 from openpyxl import load_workbook
 
 from nadi_core.batch import Options, predict_file
+from nadi_core.data.chunks import CHUNK_BYTES
+from nadi_core.data.columns import Columns
 from nadi_core.data.reading import read_corpus
+from nadi_core.data.table import open_table
+from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.support.limits import MAX_LINE_LENGTH, MAX_SHEET_ROWS, UPLOAD
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
@@ -78,3 +86,64 @@ def test_an_upload_is_refused_before_any_row_is_scored(model, save, tmp_path, mo
         predict_file(model, path, target, options, lambda *step: steps.append(step))
     assert not steps
     assert not target.exists()
+
+
+def test_long_rows_of_one_ligature_are_text(save):
+    assert read_corpus(save("a.csv", "text\n" + f"{'ﷺ' * 40_000}\n" * 5)).texts[4] == "ﷺ" * 40_000
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet", "a.txt"])
+def test_a_text_of_two_million_characters_is_read_whole(name, save, tmp_path):
+    texts = (TEXTS[0], "كلام " * 400_000, TEXTS[1])
+    if name == "a.txt":
+        save(name, "\n".join(texts))
+    else:
+        write_table({"text": texts}, tmp_path / name)
+    assert read_corpus(tmp_path / name).texts == texts
+
+
+def test_a_long_value_that_parquet_stores_once_is_unpacked_a_little_at_a_time(tmp_path):
+    repeated = pa.DictionaryArray.from_arrays([0] * 2000, ["ﷺ" * 30_000])
+    pq.write_table(pa.table({"text": repeated}), tmp_path / "a.parquet", store_schema=False)
+    before = pa.total_allocated_bytes()
+    with open_table(tmp_path / "a.parquet", Columns()) as table:
+        held = [pa.total_allocated_bytes() - before for _ in table]
+    assert max(held) < 8 * CHUNK_BYTES < 2000 * 90_000 / 5
+
+
+def test_a_new_key_in_each_record_is_refused(save):
+    lines = (json.dumps({"text": TEXTS[0], f"key {row}": 1}) for row in range(4000))
+    with pytest.raises(InputError, match="limit of 1,000 different keys"):
+        read_corpus(save("a.jsonl", "\n".join(lines)))
+
+
+@pytest.mark.parametrize("indent", ["", "\n"])
+def test_an_upload_of_very_many_tiny_values_is_refused_unparsed(indent, save):
+    path = save("a.json", f'{{"text": "a", "b": [{f"[{{}}],{indent}" * 400}1]}}')
+    with pytest.raises(InputError, match="limit of 1,000 values"):
+        read_corpus(path, limits=replace(UPLOAD, json_values=1000))
+
+
+@pytest.mark.parametrize("depth", [400, 900, 5000])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
+def test_json_of_any_depth_is_read_or_refused(depth, opening, closing, save):
+    path = save("a.json", f'[{{"text": "{TEXTS[0]}", "b": {opening * depth}1{closing * depth}}}]')
+    try:
+        assert read_corpus(path).texts == TEXTS[:1]
+    except InputError as error:
+        assert "deep" in str(error)
+
+
+@pytest.mark.parametrize("work", ["read packed Parquet", "read JSON", "write XLSX"])
+def test_a_full_temporary_folder_is_named(work, save, tmp_path, monkeypatch):
+    if not Path("/dev/full").exists():
+        pytest.skip("needs a device that is always full")
+    write_table({"text": TEXTS * 50}, tmp_path / "a.parquet.gz")
+    write_table({"text": TEXTS * 50}, tmp_path / "a.jsonl")
+    monkeypatch.setattr("nadi_core.data.temporary._KEPT_IN_MEMORY", 100)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
+    with pytest.raises(InputError, match=f"files, {re.escape(tempfile.gettempdir())}, is full"):
+        if work == "write XLSX":
+            write_table({"text": TEXTS * 50}, tmp_path / "out.xlsx")
+        else:
+            read_corpus(tmp_path / ("a.jsonl" if "JSON" in work else "a.parquet.gz"))

@@ -58,6 +58,7 @@ class Grid:
             filled = 0 if name and is_next else sum(_filled(cells[at : at + 1]) for cells in body)
             if 2 * filled > len(body) or bool(name) + bool(filled) + is_next > 1:
                 width = at + 1
+        self._stream.changed["cells_beside_table"] += _filled(names[width:])
         return distinct_names(names[:width]) if width > 1 or names[0] else ["text"]
 
     def evened(self, rows: Iterable[Row]) -> Iterator[Row]:

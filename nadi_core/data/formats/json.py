@@ -39,6 +39,13 @@ def is_json(text: Text) -> bool:
 
 
 def read_json(text: Text) -> Contents:
+    try:
+        return _read_records(text)
+    except RecursionError as error:
+        raise text.stream.error("too_deep") from error
+
+
+def _read_records(text: Text) -> Contents:
     stream = text.stream
     text.longest_line = stream.limits.json_length if stream.limits else sys.maxsize // 8
     documents = _documents(stream, text.first_lines(), 1, rest=text)
@@ -86,11 +93,12 @@ def _documents(
 ) -> Iterator[_Document]:
     """Parse lines. If the first is no whole document, it goes on through the `rest` of the file."""
     for position, line in enumerate(lines):
-        if not line.strip():
+        if line.isspace():
             continue
-        _check_size(stream, line)
+        if stream.limits:
+            _check_size(stream, line)
         try:
-            yield first_number + position, _DECODER.decode(line), line
+            yield first_number + position, _whole_document(line), line
         except (ValueError, RecursionError):
             if rest is None:
                 yield from _one_after_another(stream, line.rstrip(), first_number + position)
@@ -105,6 +113,13 @@ def _documents(
             yield from _one_after_another(stream, whole, first_number + position)
             return
         rest = None
+
+
+def _whole_document(line: str) -> Any:
+    document, end = _DECODER.raw_decode(line.lstrip())
+    if end < len(line.strip()):
+        raise ValueError("Something follows the document.")
+    return document
 
 
 def _check_size(stream: Stream, text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from nadi_core.data.columns import Role, is_label
-from nadi_core.data.layouts.exports import layout_of, may_have_layout, values_at
+from nadi_core.data.layouts.exports import layout_of, may_have_roles, values_at
 from nadi_core.support.arrow import cell_text, python_values, strings
 
 
@@ -17,10 +17,10 @@ def layout_paths(rows: pa.RecordBatch, text_keys: Sequence[str]) -> dict[Role, l
     `text_keys` are the keys under which its records of no known layout had their texts.
     """
     names, found = rows.schema.names, {}
-    if may_have_layout(names):
+    if may_have_roles(names):
         values = zip(*map(python_values, rows.columns), strict=True)
         layouts = (layout_of(dict(zip(names, row, strict=True))) for row in values)
-        roles = next((layout.roles for layout in layouts if layout), {})
+        roles = next((layout.roles for layout in layouts if layout and layout.roles), {})
         found = {role: [p for p in roles[role].split() if _steps(p, rows)] for role in roles}
     if len(text_keys) > 1 or found.get("text"):
         keys = [key for key in text_keys if key in names]

@@ -45,8 +45,8 @@ def values_at(node: Any, keys: Sequence[str]) -> Iterator[Any]:
         yield from values_at(node[keys[0]], keys[1:])
 
 
-def _has(record: Record, path: str) -> bool:
-    return any(True for _ in values_at(record, path.split(".")))
+def _has(node: Any, path: str) -> bool:
+    return any(True for _ in values_at(node, path.split(".")))
 
 
 def _under(prefixes: str, paths: str) -> str:
@@ -180,8 +180,7 @@ LAYOUTS = (
     ),
     Layout(
         "Telegram's messages",
-        ["text text_entities", "text.type text.text"],
-        {"author": "from"},
+        ["text text_entities", "text from_id type", "text actor action", "text.type text.text"],
         prepare=_with_pieces_joined,
         is_notice=_lacks("text"),
     ),
@@ -210,27 +209,30 @@ LAYOUTS = (
 
 def layout_of(record: Record) -> Layout | None:
     """Return the first layout whose sign the record shows."""
-    for layout, deeper_paths in _layouts_with_keys(tuple(record)):
-        if all(_has(record, path) for path in deeper_paths):
+    for layout, deeper_paths in _signs_within(tuple(record)):
+        for key, rest in deeper_paths:
+            if type(record.get(key)) not in (dict, list) or not _has(record[key], rest):
+                break
+        else:
             return layout
     return None
 
 
-def may_have_layout(names: Sequence[str]) -> bool:
-    """Whether a table with these columns is worth looking into."""
-    return bool(_layouts_with_keys(tuple(names)))
+def may_have_roles(names: Sequence[str]) -> bool:
+    """Whether a table with these columns may have a layout that names some of them."""
+    return any(layout.roles for layout, _ in _signs_within(tuple(names)))
 
 
 @lru_cache(maxsize=256)
-def _layouts_with_keys(keys: tuple[str, ...]) -> list[tuple[Layout, list[str]]]:
+def _signs_within(keys: tuple[str, ...]) -> list[tuple[Layout, list[tuple[str, str]]]]:
     """Return the signs that a record's keys allow, each with the paths that remain to be checked.
 
     A flattened export has a key such as `extended_tweet.full_text`.
     """
     present = {key.partition(".")[0] for key in keys}
     return [
-        (layout, [path for path in sign.split() if "." in path and path not in keys])
+        (layout, [(key, rest) for key, rest in paths if rest and f"{key}.{rest}" not in keys])
         for layout in LAYOUTS
-        for sign in layout.signs
-        if all(path.partition(".")[0] in present for path in sign.split())
+        for paths in ([path.partition(".")[::2] for path in sign.split()] for sign in layout.signs)
+        if all(key in present for key, _ in paths)
     ]

@@ -22,6 +22,7 @@ from nadi_core.data.stream import Stream
 
 _TOP = "(top)"
 _DEEPEST = 16
+_CONTAINERS = (dict, list)
 # What X puts round a post has fields named `text` too.
 _SURROUNDINGS = {"entities", "extended_entities", "includes", "referenced_tweets", "user"}
 _SURROUNDINGS |= {"retweeted_status", "quoted_status", "extended_tweet", "note_tweet"}
@@ -64,15 +65,19 @@ class RecordFinder:
 
     def records(self, document: Any) -> tuple[list[Record], bool]:
         """Return a document's records, and whether the document as a whole is the one record."""
-        document = document if self._lone and type(document) is list else as_record(document)
-        found = self._search(document, _TOP, is_item=not self._lone)
+        if not (self._lone and type(document) is list):
+            document = as_record(document)
+        is_item = type(document) is dict and not self._lone
+        found = (self._search_object if is_item else self._search)(document, _TOP)
         if isinstance(found, dict):
             return [found], True
         if not found and document:
             self._leave_out(document, _TOP, counted=True)
             found = ["records_without_text"] * (len(document) if type(document) is list else 1)
-        self._stream.skipped.update(each for each in found if isinstance(each, str))
-        return [each for each in found if isinstance(each, dict)], False
+        records = [each for each in found if isinstance(each, dict)]
+        if len(records) < len(found):
+            self._stream.skipped.update(each for each in found if isinstance(each, str))
+        return records, False
 
     def add_notes(self) -> None:
         """Say where the records were, and which texts were not read."""
@@ -90,8 +95,9 @@ class RecordFinder:
             for each in islice(items, SAMPLE_ROWS):
                 self._survey(each, path, path, inside_record=inside_record)
         elif isinstance(node, dict):
-            layout, node = _prepared(node)
-            level = self._levels.setdefault(path, _Level(item))
+            if (layout := layout_of(node)) and layout.prepare:
+                node = layout.prepare(node)
+            level = self._levels.get(path) or self._levels.setdefault(path, _Level(item))
             level.objects += [node] * (len(level.objects) < SAMPLE_ROWS)
             level.is_inside_record |= inside_record
             is_record = layout is not None and not layout.parts
@@ -135,62 +141,77 @@ class RecordFinder:
             self._stream.choose("which_records", list(dict.fromkeys(self._holding + found)), found)
         return found
 
-    def _search(self, node: Any, path: str, *, is_item: bool) -> Record | list[_Found]:
+    def _search(self, node: Any, path: str) -> Record | list[_Found]:
         """Return the records in `node`: a list of them, or the one that it is or wraps."""
-        if (items := None if is_item and type(node) is dict else _items(node)) is not None:
+        if (items := _items(node)) is not None:
             return self._search_items(items, path)
-        return self._search_object(node, path) if isinstance(node, dict) else []
+        return self._search_object(node, path) if type(node) is dict else []
 
     def _search_items(self, items: Iterable[Any], path: str) -> list[_Found]:
         found: list[_Found] = []
         others = []
         for item in items:
-            inner = self._search(item, path, is_item=True)
-            found += [inner] if isinstance(inner, dict) else inner
-            others += [item] * (inner == [])
-        if found:
+            inner = (self._search_object if type(item) is dict else self._search)(item, path)
+            if isinstance(inner, dict):
+                found.append(inner)
+            elif inner:
+                found += inner
+            else:
+                others.append(item)
+        if found and others:
             self._leave_out(others, path, counted=True)
-        return found and found + ["records_without_text"] * len(others)
+            found += ["records_without_text"] * len(others)
+        return found
 
     def _search_object(self, node: Record, path: str) -> Record | list[_Found]:
-        layout, node = _prepared(node)
+        if layout := layout_of(node):
+            node = layout.prepare(node) if layout.prepare else node
+            if layout.parts and self._stream.columns.sheet is None:
+                return self._search_parts(node, path, layout)
+        if path in self._chosen:
+            for key in _text_keys(tuple(node)):
+                if type(node[key]) not in _CONTAINERS:
+                    return self._take(node, path, layout)
         is_wanted = path in self._chosen or (self._is_free and path not in self._holding)
-        if layout and layout.parts and self._stream.columns.sheet is None:
-            parts = (
-                (_joined(path, p), values_at(node, p.split("."))) for p in layout.parts.split()
-            )
-            return [each for at, items in parts for each in self._search_items(items, at)]
-        if is_wanted and (layout or self._has_text(node, path)):
+        if is_wanted and (layout or _has_arabic_text(node)):
             return self._take(node, path, layout)
-        below = {
-            key: found
-            for key, value in (_containers(node) if path.count(".") < _DEEPEST else ())
-            if (found := self._search(value, _joined(path, key), is_item=False)) != []
-        }
+        if (inner := self._search_below(node, path)) != []:
+            return inner
+        return self._take(node, path, layout) if path in self._chosen else []
+
+    def _search_parts(self, node: Record, path: str, layout: Layout) -> list[_Found]:
+        parts = ((_joined(path, p), values_at(node, p.split("."))) for p in layout.parts.split())
+        return [each for at, items in parts for each in self._search_items(items, at)]
+
+    def _search_below(self, node: Record, path: str) -> Record | list[_Found]:
+        """Return the records under one of an object's keys. If several have some, ask which."""
+        below = []
+        for key, value in _containers(node) if path.count(".") < _DEEPEST else ():
+            if (inner := self._search(value, _joined(path, key))) != []:
+                below.append((key, inner))
         if len(below) > 1:
             choices = list(dict.fromkeys([*self._holding, *self._taken]))
             raise self._stream.error("which_records", option="sheet", choices=choices)
         if not below:
-            return self._take(node, path, layout) if path in self._chosen else []
-        ((key, inner),) = below.items()
-        outer = {name: value for name, value in node.items() if name != key}
+            return []
+        ((key, inner),), outer = below, dict(node)
+        del outer[key]
+        if outer:
+            self._leave_out(outer, path, counted=isinstance(inner, list))
         if isinstance(inner, list):
-            self._leave_out(outer, path, counted=True)
             return inner
         # A record that is wrapped in another object keeps the wrapper's fields too.
-        self._leave_out(outer, path, counted=False)
         return outer | {f"{key}.{k}" if k in outer else k: value for k, value in inner.items()}
-
-    def _has_text(self, node: Record, path: str) -> bool:
-        if path not in self._chosen:
-            return _has_arabic_text(node)
-        return any(not isinstance(node[key], dict | list) for key in _text_keys(tuple(node)))
 
     def _take(self, node: Record, path: str, layout: Layout | None) -> Record | list[_Found]:
         self._taken[path] = None
         if layout is None:
-            self.text_keys.update([k for k in _text_keys(tuple(node)) if type(node[k]) is str][:1])
-            self._leave_out(node, path, counted=False)
+            for key in _text_keys(tuple(node)):
+                if type(node[key]) is str:
+                    self.text_keys.add(key)
+                    break
+            if _has_list_of_objects(node):
+                self._leave_out(node, path, counted=False)
             return node
         for inner in layout.left_out.split():
             if count := sum(1 for _ in values_at(node, inner.split("."))):
@@ -217,13 +238,17 @@ def _joined(path: str, key: str) -> str:
     return key if path == _TOP else f"{path}.{key}"
 
 
-def _prepared(node: Record) -> tuple[Layout | None, Record]:
-    layout = layout_of(node)
-    return layout, layout.prepare(node) if layout and layout.prepare else node
+def _has_list_of_objects(node: Record) -> bool:
+    for value in node.values():
+        if type(value) is list and value and type(value[0]) is dict:
+            return True
+        if type(value) is dict and _has_list_of_objects(value):
+            return True
+    return False
 
 
 def _containers(node: Record) -> list[tuple[str, Any]]:
-    return [(k, v) for k, v in node.items() if type(v) in (dict, list) and k not in _SURROUNDINGS]
+    return [(k, v) for k, v in node.items() if type(v) in _CONTAINERS and k not in _SURROUNDINGS]
 
 
 @lru_cache(maxsize=256)
@@ -232,8 +257,10 @@ def _text_keys(keys: tuple[str, ...]) -> list[str]:
 
 
 def _has_arabic_text(node: Record) -> bool:
-    texts = map(node.get, _text_keys(tuple(node)))
-    return any(type(t) is str and (has_arabic(t) or has_arabic(mended(t))) for t in texts)
+    for key in _text_keys(tuple(node)):
+        if type(text := node[key]) is str and (has_arabic(text) or has_arabic(mended(text))):
+            return True
+    return False
 
 
 def _items(node: Any) -> Iterable[Any] | None:
@@ -252,9 +279,9 @@ def _items(node: Any) -> Iterable[Any] | None:
 
 def as_record(item: Any) -> Any:
     """Give a plain value, or a list of plain values, the keys that a record needs."""
-    if isinstance(item, list) and item and not any(isinstance(c, dict | list) for c in item):
+    if type(item) is list and item and not any(type(cell) in _CONTAINERS for cell in item):
         return {f"column_{position}": cell for position, cell in enumerate(item, 1)}
-    return item if isinstance(item, dict | list) else {"value": item}
+    return item if type(item) in _CONTAINERS else {"value": item}
 
 
 def by_rows(document: Any) -> Any:

@@ -1,0 +1,102 @@
+"""A workbook's table is found among its notes, and its cells are written back as they were."""
+
+import datetime
+import io
+import tempfile
+
+import pyarrow as pa
+import pytest
+from openpyxl import load_workbook
+from openpyxl.styles import Font
+
+from nadi_core.data.columns import Columns
+from nadi_core.data.reading import read_corpus, read_table, sheet_names
+from nadi_core.data.table import open_table
+from nadi_core.data.writing import table_writer, write_table
+from nadi_core.errors import InputError
+from tests.files.samples import CLEAN, TEXTS, many, quoted, workbook
+
+
+def edited(rows, **cells):
+    book = load_workbook(io.BytesIO(workbook(data=rows)))
+    for place, value in cells.items():
+        book.active[place] = value
+    return book
+
+
+@pytest.mark.parametrize("place", ["F1", "F5", "F250", "F400"])
+def test_a_note_beside_the_table_is_left_out(place, tmp_path, caplog):
+    header, *rows = many(300)
+    edited([header, *rows], **{place: "راجع هذا الصف"}).save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx")
+    assert [table.column_names, *(list(row.values()) for row in table.to_pylist())] == [
+        header,
+        *rows,
+    ]
+    read_corpus(tmp_path / "a.xlsx")
+    assert "Cells beside the table left out: 1." in caplog.text
+
+
+def test_so_is_one_in_a_csv_file_saved_from_it(save):
+    rows = [[*row, "", "a note" * (at == 250)] for at, row in enumerate(many(300))]
+    assert read_table(save("a.csv", quoted(rows))).shape == (300, 2)
+
+
+@pytest.mark.parametrize("title", [["تغريدات شهر مايو"], ["Tweets"], ["Sample", None]])
+@pytest.mark.parametrize("name", ["text", "النص"])
+def test_a_title_over_one_column(title, name, save):
+    rows = [[cell] * bool(cell) for cell in (*title, name, *TEXTS)]
+    for path in (save("a.xlsx", workbook(data=rows)), save("a.csv", quoted(rows))):
+        assert read_corpus(path).texts == TEXTS
+
+
+def test_the_sheets_that_hold_rows_are_listed_and_named(save, caplog):
+    path = save("a.xlsx", workbook(blank=[], data=many(2), notes=[["May"]]))
+    assert (sheet_names(path), sheet_names(CLEAN)) == (["data", "notes"], [])
+    read_corpus(path)
+    assert "Read the sheet data, and left out notes." in caplog.text
+    with pytest.raises(InputError, match="nothing named 'dta'; it has blank, data, notes"):
+        read_corpus(path, columns=Columns(sheet="dta"))
+
+
+def test_links_formats_and_styles_follow_their_rows(tmp_path):
+    day = datetime.datetime(2024, 1, 15)
+    formats = ["General", "00000", "0.0%", '"$"#,##0.00', "dd/mm/yyyy", "d mmm"]
+    rows = [[text, 7, 0.125, 9.5, day, day if at else "unknown"] for at, text in enumerate(TEXTS)]
+    book = edited([["Title"], ["text", "code", "share", "price", "day", "mixed"], *rows])
+    for row in book.active.iter_rows(min_row=3):
+        row[0].hyperlink = f"https://example.com/{row[0].row}"
+        for cell, format_ in zip(row, formats, strict=True):
+            cell.number_format = format_
+    book.active["A2"].font = Font(bold=True)
+    book.active.column_dimensions["A"].width, book.active.sheet_view.rightToLeft = 60, True
+    book.save(tmp_path / "a.xlsx")
+    with (
+        open_table(tmp_path / "a.xlsx", Columns(), originals=True) as table,
+        table_writer(tmp_path / "out.xlsx", table.schema, [], table) as write,
+    ):
+        write(table.whole().rows.take([3, 0]))
+    sheet = load_workbook(tmp_path / "out.xlsx").active
+    assert [list(row) for row in sheet.values][1:] == [rows[3], rows[0]]
+    assert [cell.number_format for cell in sheet[2]] == formats
+    assert [sheet[at].hyperlink.target[-1] for at in ("A2", "A3")] == ["6", "3"]
+    assert (sheet.title, sheet["A1"].font.b, sheet.sheet_view.rightToLeft) == ("data", True, True)
+    assert sheet.column_dimensions["A"].width == 60
+
+
+def test_a_cell_is_cut_where_excel_counts_its_limit(tmp_path):
+    write_table({"text": ["😂" * 20_000, "😂" * 16_383]}, tmp_path / "a.xlsx")
+    cut, whole = read_table(tmp_path / "a.xlsx")["text"].to_pylist()
+    assert cut.endswith("😂 [cut at XLSX's limit]")
+    assert len(cut.encode("utf-16-le")) // 2 in (32_766, 32_767)
+    assert whole == "😂" * 16_383
+
+
+def test_the_rows_being_written_are_in_no_file_that_has_a_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr("nadi_core.data.temporary._KEPT_IN_MEMORY", 100)
+    rows = pa.record_batch({"text": TEXTS * 200})
+    with table_writer(tmp_path / "out" / "a.xlsx.gz", rows.schema, []) as write:
+        write(rows)
+        assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    assert len(read_table(tmp_path / "out" / "a.xlsx.gz")) == 800
