@@ -55,7 +55,7 @@ Lines = Annotated[
 
 
 def corpus_path(source: str | Path) -> Path:
-    """The file to read: `source` if it is a file or `-`, or else the corpus of that name."""
+    """Return the file to read: `source` if it is a file or `-`, or else the corpus of that name."""
     path = Path(source).expanduser()
     # Only a bare name can be a corpus. Any other missing file is reported on opening it.
     if path.exists() or str(source) == STANDARD_STREAM or path.name != str(source):
@@ -75,7 +75,7 @@ def corpus_path(source: str | Path) -> Path:
 
 
 def stored_corpus(path: Path) -> Corpus | None:
-    """The workspace's corpus that is stored at `path`, with its name and its privacy."""
+    """Return the workspace's corpus that is stored at `path`, with its name and its privacy."""
     from nadi_core.workspace.corpora import CorpusStore
 
     store = CorpusStore()
@@ -91,7 +91,7 @@ def open_corpus(
     own_labels: bool = False,
     gold: Gold = "required",
 ) -> Corpus:
-    """A labelled file, or the workspace's corpus of that name. Only the latter can be public."""
+    """Read a labelled file, or the workspace's corpus of that name, which alone can be public."""
     path = corpus_path(source)
     return stored_corpus(path) or read_corpus(
         path, gold=gold, labels=labels, own_labels=own_labels, columns=columns

@@ -26,12 +26,12 @@ from nadi_core.labels import known_code
 from nadi_core.support.arrow import cell_texts, python_values
 
 
-def _holds_text(cells: Sequence[str]) -> bool:
+def holds_text(cells: Sequence[str]) -> bool:
     return any(map(has_arabic, cells)) and not mostly(is_label, cells)
 
 
 _HOLDS: dict[Role, Callable[[Sequence[str]], bool]] = {
-    "text": _holds_text,
+    "text": holds_text,
     "id": lambda cells: mostly(is_id, cells),
     "label": lambda cells: mostly(is_label, cells),
 }
@@ -171,7 +171,7 @@ class Header:
         found = [name for name in names if _HOLDS[role](self.sample[name])]
         if role == "label" and not found and len(names) > 1:
             last = self.sample[names[-1]]
-            return [] if _holds_text(last) or mostly(is_id, last) else names[-1:]
+            return [] if holds_text(last) or mostly(is_id, last) else names[-1:]
         return [name for name in found if role != "id" or name == names[0]]
 
     def refusal(self, kind: str, role: Any, **values: str) -> FileError:

@@ -25,9 +25,9 @@ from nadi_core.data.chunks import (
 )
 from nadi_core.data.columns import WHOLE_TEXT, Columns, Role, has_arabic, usual_role
 from nadi_core.data.formats import read_contents
-from nadi_core.data.header import Header
+from nadi_core.data.header import Header, holds_text
 from nadi_core.data.layouts.added_columns import added_column, layout_paths
-from nadi_core.data.mending import mended_column
+from nadi_core.data.mending import mended, mended_column
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath, Stream
 from nadi_core.support.arrow import cell_texts, is_text, strings, utf8
@@ -36,6 +36,7 @@ from nadi_core.support.limits import Limits
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)")
 # An id that is made of these needs no tidying.
 _PLAIN_ID_BYTES = np.array([bytes([byte]).isalnum() or byte in b"_-:/<>" for byte in range(256)])
+_MOST_COMPARED = 200
 
 
 class Table:
@@ -96,21 +97,30 @@ class Table:
         name = self.header.require("text", self.columns.text)
         if name == WHOLE_TEXT and name in self._added:
             self.note("whole_text", column=name)
-        elif self.columns.text is None and "text" not in self.header.known:
-            if usual_role(name) is None and self.header.named:
+        if self.columns.text is None:
+            if usual_role(name) is None and self.header.named and not self.header.known:
                 self.note("text_column", column=name)
             self._check_holds_arabic(name)
         return name
 
     def _check_holds_arabic(self, name: str) -> None:
-        """Speak up if the column has the usual name, while another one has the Arabic."""
-        if any(map(has_arabic, cell_texts(self._first_rows[name][:8]))):
+        """Speak up if this column was taken for the texts, while another one has the Arabic."""
+        first = cell_texts(self.header.rows[name][:1])
+        if any(map(has_arabic, chain(first, self._sample_of(name)))):
             return
-        others = [] if len(self.header.sample) == 1 else self.header.by_cells("text")
-        if others and name not in others and not any(map(has_arabic, self.header.sample[name])):
-            if not "".join(cell_texts(self._first_rows[name])).strip():
-                raise self.header.refusal("empty_text", "text", column=name, other=others[0])
-            self.note("arabic_elsewhere", column=name, other=others[0])
+        paths = (
+            path for path in self.header.choices[:_MOST_COMPARED] if usual_role(path) != "author"
+        )
+        cells = {path: list(self._sample_of(path)) for path in paths}
+        if others := [path for path in cells if holds_text(cells[path])]:
+            other = max(others, key=lambda path: sum(map(len, cells[path])))
+            texts = added_column(self._first_rows, self._added.get(name, [name])).to_pylist()
+            if not "".join(texts).strip():
+                raise self.header.refusal("empty_text", "text", column=name, other=other)
+            self.note("arabic_elsewhere", column=name, other=other)
+
+    def _sample_of(self, path: str) -> Iterator[str]:
+        yield from map(mended, added_column(self.header.rows, [path]).to_pylist())
 
     def __iter__(self) -> Iterator[Chunk]:
         text, changed = None, self.stream.changed

@@ -23,7 +23,7 @@ _MASKS = {
 
 
 def mask(text: str) -> str:
-    """The text with placeholders for links, e-mail addresses, handles and long numbers."""
+    """Return the text with placeholders for links, e-mail addresses, handles and long numbers."""
     for placeholder, pattern in _MASKS.items():
         text = pattern.sub(placeholder, text)
     return text
@@ -31,7 +31,7 @@ def mask(text: str) -> str:
 
 @dataclass(frozen=True)
 class Remote:
-    """A published file. Only one at a fixed address has a known SHA-256."""
+    """A published file and its reader. Its SHA-256 is known only if its address names a commit."""
 
     address: str
     read: Callable[[Path], Corpus]
@@ -49,12 +49,12 @@ class Remote:
 
 @dataclass(frozen=True)
 class Source:
-    """`public` is whether its owners publish the text, so that an app may show it to anyone."""
+    """A data set. It is `public` if its owners publish the text, so an app may show it to all."""
 
     title: str
     terms: str
     public: bool
-    # The corpora that it becomes.
+    # The name and the role of each corpus that it becomes.
     roles: Mapping[str, Role]
     files: tuple[Remote, ...]
 

@@ -121,6 +121,14 @@ def test_texts_that_are_left_out_are_named_and_can_be_chosen(save):
     assert "under about (2)." in read(save("a.json", json.dumps(unknown)))[1].notes[-1]
 
 
+def test_a_known_export_whose_texts_are_somewhere_new_is_a_question(save):
+    post = {"source_platform": "new.example", "item_id": 1, "data": {"said": {"words": FIRST}}}
+    path = save("a.ndjson", json.dumps(post))
+    with pytest.raises(InputError, match=r"'data\.said\.words' holds Arabic"):
+        texts(path)
+    assert texts(path, Columns("data.said.words")) == [FIRST]
+
+
 def test_the_options_that_reached_these_texts_before_still_do():
     legacy = Columns(sheet="data.legacy")
     assert tuple(texts(INPUTS / "zeeschuimer_x.ndjson", legacy)) == FOUR.texts
@@ -184,12 +192,19 @@ def test_a_chat_keeps_only_what_people_typed(save):
         "ماشي",
         "هو انت رايح فين النهارده",
     ]
-    typed = ["تم حذف الحساب امس", "مكالمة فيديو بكرة؟", f"{FIRST}\n[1/3/24, 9:00] a: {SECOND}"]
+    typed = [
+        "تم حذف الحساب امس",
+        "قال: left",
+        "مكالمة فيديو بكرة؟",
+        f"{FIRST}\n[1/3/24, 9:00] a: {SECOND}",
+    ]
     said = [*typed, f"IMG-1.jpg (file attached)\n{FIRST}", "\u200e<attached: 1-PHOTO.jpg>"]
     said += ["\u200eMissed voice call, \u200eTap to call back", "لقد حذفت هذه الرسالة."]
-    chat = "".join(f"1/3/24, 9:00 - Ali: {text}\n" for text in said)
+    said += ["\u200eYou created the group", "\u200fأنشأ سامي هذه المجموعة", "<الوسائط غير مدرجة>"]
+    said += [f"\u200f{SECOND}", f"{FIRST} \u200eimage omitted"]
+    chat = "".join(f"1/3/24, 9:00 - Ali: {text}\n" for text in said).replace("left", "\u200eleft")
     notice = '1/3/24, 9:00 - Ali changed the subject to "a: b"\n'
-    assert texts(save("a.txt", notice + chat)) == [*typed, FIRST]
+    assert texts(save("a.txt", notice + chat)) == [*typed, FIRST, SECOND, FIRST]
 
 
 def test_a_message_goes_on_through_a_line_that_starts_with_a_time():
@@ -199,10 +214,10 @@ def test_a_message_goes_on_through_a_line_that_starts_with_a_time():
 
 
 @pytest.mark.parametrize("start", ["10:30 - عاجل: ", "1/3/2024, 10:30 - عاجل: ", "[10:30] خبر: "])
-@pytest.mark.parametrize("count", [1, 2])
-def test_plain_lines_that_start_with_a_time_are_no_chat(start, count, save):
+@pytest.mark.parametrize(("count", "ending"), [(1, "\n"), (2, "\n"), (1, "\r")])
+def test_plain_lines_that_start_with_a_time_are_no_chat(start, count, ending, save):
     lines = [start * (at < count) + text for at, text in enumerate(TEXTS)]
-    assert texts(save("a.txt", "\n".join(lines))) == lines
+    assert texts(save("a.txt", ending.join(lines))) == lines
 
 
 def test_subtitles_lose_their_markup_but_no_line_that_was_said_twice(save):

@@ -56,6 +56,7 @@ class Text:
         self._file: IO[Any] = stream.file
         stream.file.read(len(self.mark.encode()))
         newline = None if _is_old_mac(self.start) else "\n"
+        self.start = self.start if newline else re.sub("\r\n?", "\n", self.start)
         if self.encoding != "utf_8" or newline is None:
             decoded = io.TextIOWrapper(stream.file, self.encoding, newline=newline)
             self._file = stream.enter_context(decoded)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from nadi_core.data.columns import Role, is_label
+from nadi_core.data.columns import Role, is_label, is_sentence
 from nadi_core.data.layouts.exports import layout_of, may_have_roles, values_at
 from nadi_core.support.arrow import cell_text, python_values, strings
 
@@ -55,7 +55,7 @@ def added_column(rows: pa.RecordBatch, paths: Sequence[str]) -> pa.Array:
 
 
 def one_cell(value: Any, keys: Sequence[str] = ()) -> str:
-    """Return the plain values at a path as one text. If some of them are labels, only those."""
+    """Return the plain values at a path as one text. Of several tags, keep the known labels."""
     # Most paths lead through objects alone, or nowhere.
     while keys and type(value) is dict:
         value, keys = value.get(keys[0]), keys[1:]
@@ -63,4 +63,6 @@ def one_cell(value: Any, keys: Sequence[str] = ()) -> str:
         return "" if keys or type(value) is dict else cell_text(value)
     values = (each for each in values_at(value, keys) if not isinstance(each, dict))
     texts = list(dict.fromkeys(filter(None, map(cell_text, values))))
-    return texts[0] if len(texts) == 1 else ", ".join(list(filter(is_label, texts)) or texts)
+    if len(texts) < 2 or any(map(is_sentence, texts)):
+        return "\n".join(texts)
+    return ", ".join(list(filter(is_label, texts)) or texts)

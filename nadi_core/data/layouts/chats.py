@@ -5,6 +5,7 @@ A chat keeps to one style of stamp, so a line in any other style belongs to the 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from nadi_core.data.chunks import Row
 from nadi_core.data.stream import Stream
@@ -14,16 +15,25 @@ _CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:[AaPp]\.?\s?[Mm]\.?|[صم]|صب�
 _TIME = rf"(?P<time>{_DATE}(?: ?[,،;]| à| at)?\s+{_CLOCK}|{_CLOCK}[,،]?\s{_DATE})"
 _SENDER = r'(?P<sender>[^:\t"“«]{1,60})'
 _SAYS = rf"(?:{_SENDER}:(?:\s|$))"
-# Each pattern matches a message's stamp. The chat's own notices have no sender.
-_APP_STYLES = {
-    "WhatsApp on Android": re.compile(rf"{_TIME}\s[-–]\s{_SAYS}?"),
-    "WhatsApp on iOS and the web": re.compile(rf"\[{_TIME}\]\s{_SAYS}?"),
-    "Telegram": re.compile(rf"{_SENDER}, \[{_TIME}\]:?\s*$"),
-}
-# A line of news may start like these too, so they need more evidence.
-_LOOSE_STYLES = {
-    "a date and a sender": re.compile(rf"{_TIME}:? {_SAYS}"),
-    "a clock and a sender": re.compile(rf"\[?(?P<time>{_CLOCK})(?:\]|\s[-–])\s{_SAYS}"),
+
+
+class _Style(NamedTuple):
+    """A message's stamp, in which a notice has no sender, and the evidence that a chat needs."""
+
+    stamp: re.Pattern[str]
+    # More than this share of a file's first lines must have the stamp. A line of news may start
+    # with a time too, so the less particular a style is, the more it needs.
+    share_of_lines: float
+
+
+_STYLES = {
+    "WhatsApp on Android": _Style(re.compile(rf"{_TIME}\s[-–]\s{_SAYS}?"), 0.05),
+    "WhatsApp on iOS and the web": _Style(re.compile(rf"\[{_TIME}\]\s{_SAYS}?"), 0.05),
+    "Telegram": _Style(re.compile(rf"{_SENDER}, \[{_TIME}\]:?\s*$"), 0.05),
+    "a date and a sender": _Style(re.compile(rf"{_TIME}:? {_SAYS}"), 0.4),
+    "a clock and a sender": _Style(
+        re.compile(rf"\[?(?P<time>{_CLOCK})(?:\]|\s[-–])\s{_SAYS}"), 0.8
+    ),
 }
 _HAS_CLOCK = re.compile(r"\d[:.]\d\d").search
 # A spreadsheet splits a line at the comma after the date, and may save the parts in quotes.
@@ -36,7 +46,8 @@ _MEDIA = (
 )
 # What the app adds to a message or puts in its place, in English, Arabic and French.
 _MARKERS = re.compile(
-    r"<[^<>\n]{0,30}(?:omitted|edited|omis|modifié|تم (?:استبعاد|تعديل|حذف))[^<>\n]{0,30}>"
+    r"<[^<>\n]{0,30}(?:omitted|edited|[Mm][eé]di[ae]|modifié|وسائط|تمّ? (?:استبعاد|تعديل))"
+    r"[^<>\n]{0,30}>"
     r"|<(?:attached|pièce jointe|(?:ال)?(?:ملف )?(?:ال)?مرفق) ?:[^<>\n]*>"
     r"|^.{1,200}\.\w{2,5} \((?:file attached|fichier joint|(?:ال)?ملف (?:ال)?مرفق)\)"
     r"|\b(?:image|video|audio|sticker|GIF|document|[Cc]ontact card|video note) omitted$"
@@ -52,6 +63,12 @@ _NOTICES = re.compile(
     r"|مكالمة (?:صوتية|فيديو|مرئية|جماعية)(?: جماعية)?(?: فائتة.*| لم يتم الرد عليها.*|[.,،] .*)"
     r"|(?:في انتظار|بانتظار) هذه الرسالة.*|(?:إن )?الرسائل والمكالمات مشفرة .*"
 )
+# iOS gives its notices a sender, and puts a direction mark before them. An Arabic keyboard may put
+# one before a typed message too, so Arabic notices are known by their words as well.
+_MARKED_NOTICE = re.compile(
+    r"(?:\u200e[A-Za-z][ -~\u200e\u202a-\u202e“”]*$|[\u200e\u200f].{0,80}"
+    r"(?:تمّ? استبعاد|رمز الأمان|ذاتية الاختفاء|(?:أنشأ|أضاف|أزال|غادر|انضم|غيّر).{0,60}المجموعة))"
+)
 
 
 def _plain(line: str) -> str:
@@ -66,14 +83,12 @@ def chat_style(first_lines: Sequence[str]) -> re.Pattern[str] | None:
     lines = [line for line in first_lines if line.strip()]
     timed = {at: _plain(line) for at, line in enumerate(lines) if _HAS_CLOCK(line, 0, 90)}
     best, most = None, 0
-    for style in (*_APP_STYLES.values(), *_LOOSE_STYLES.values()):
+    for style, share in _STYLES.values():
         stamps = {at: match for at, line in timed.items() if (match := style.match(line))}
         messages = sum(bool(stamp["sender"]) for stamp in stamps.values())
-        fits = 2 * len(stamps) > len(lines)
-        if style in _APP_STYLES.values() and messages > 2:
-            # Messages may be long, but the first of them is near the top.
-            fits |= 20 * len(stamps) > len(lines) and min(stamps) < 5
-        if fits and messages > most and 2 * messages >= len(stamps):
+        # One or two stamps prove little, and nor do those that start far from the top.
+        needed = share if messages > 2 and min(stamps) < 5 else max(share, 0.5)
+        if len(stamps) > needed * len(lines) and 2 * messages >= len(stamps) and messages > most:
             best, most = style, messages
     return best
 
@@ -83,9 +98,9 @@ def chat_rows(stream: Stream, style: re.Pattern[str], lines: Iterable[str]) -> I
     for number, stamp, said in _messages(stream, style, lines):
         typed = [stamp.string[stamp.end() :], *(line.rstrip("\r\n") for line in said[1:])]
         text = "\n".join(typed).strip()
-        # The marker of an edit ends the last line, where iOS puts a direction mark before it.
         text = _MARKERS.sub("", _DIRECTION_MARKS.sub("", text)).strip()
-        if stamp["sender"] and text and not _NOTICES.fullmatch(text.rstrip(".")):
+        is_marked = len(said) == 1 and _MARKED_NOTICE.match(said[0].partition(": ")[2].rstrip())
+        if stamp["sender"] and text and not is_marked and not _NOTICES.fullmatch(text.rstrip(".")):
             yield number, [stamp["time"], stamp["sender"].strip(), text], "".join(said)
         else:
             stream.skipped["notices"] += 1

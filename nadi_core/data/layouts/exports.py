@@ -148,7 +148,7 @@ LAYOUTS = (
     ),
     Layout(
         "Facebook's posts or comments",
-        [f"timestamp {path}" for path in f"{_FACEBOOK_TEXT} data.update_timestamp".split()],
+        [f"timestamp {path}" for path in (*_FACEBOOK_TEXT.split(), "attachments data title")],
         {"text": _FACEBOOK_TEXT},
         prepare=_from_meta,
         is_notice=_lacks(_FACEBOOK_TEXT),
@@ -193,6 +193,7 @@ LAYOUTS = (
         "Reddit's posts or comments",
         ["subreddit body", "subreddit selftext"],
         {"text": "body title+selftext"},
+        left_out="replies.data.children",
     ),
     Layout(
         "Label Studio's tasks",

@@ -13,39 +13,39 @@ from nadi_core.errors import NadiError
 from nadi_core.reports.markup import render
 from nadi_core.support.limits import UPLOAD
 from nadi_core.ui.server.visitors import Upload
-from nadi_core.ui.tab import Visit
+from nadi_core.ui.tab import PageRequest
 
 
 def file_picker(
-    visit: Visit,
+    request: PageRequest,
     upload: Upload,
     roles: Sequence[str] = ("text", "label", "id"),
     refusal: NadiError | None = None,
     taken: Mapping[str, str | None] | None = None,
 ) -> Markup:
-    """A card with a list of columns for each of `roles`, and of the sheets if there are several.
+    """Render an upload's card, with a list of its columns for each of `roles`, and of its sheets.
 
     `refusal` is why the tab could not use the file. `taken` has the column that the tab read for
-    a role of its own, such as "prediction".
+    a role, where that is not the reader's choice, or the role is its own, such as "prediction".
     """
     reading = upload.path, upload.columns, UPLOAD
-    first, unreadable = visit.tried("job_preview", preview, *reading, of=upload)
+    shown, unreadable = request.tried("job_preview", preview, *reading, of=upload)
     refusal = refusal or unreadable
     unclear = refusal.option if isinstance(refusal, FileError) else None
     lists: dict[str, tuple[Sequence[str], str | None]] = {}
-    if first and len(first.sheets) > 1:
-        lists["sheet"] = first.sheets, first.sheet
-    if first and (columns := first.names + first.paths):
-        chosen: dict[Any, str | None] = {**first.taken, **(taken or {}), **upload.choices}
-        wanted = [*roles, *filter(None, {unclear} - {"sheet"})]
+    if shown and len(shown.sheets) > 1:
+        lists["sheet"] = shown.sheets, shown.sheet
+    if shown and (columns := shown.names + shown.paths):
+        chosen: dict[Any, str | None] = {**shown.taken, **(taken or {}), **upload.choices}
+        wanted = [*roles, *filter(None, {unclear} - {"sheet", "date_order"})]
         lists |= {role: (columns, chosen.get(role)) for role in wanted}
-    reason = visit.t.error(refusal) if refusal else ""
+    reason = request.t.error(refusal) if refusal else ""
     return render(
         "picker.html",
-        visit.t,
+        request.t,
         upload=upload,
-        slot=next((slot for slot, held in visit.visitor.uploads.items() if held is upload), ""),
-        first=first,
+        slot=next((slot for slot, held in request.visitor.uploads.items() if held is upload), ""),
+        first=shown,
         lists=lists,
         no_column=NO_COLUMN,
         reason=reason.replace(f"{upload.path.parent}{os.sep}", ""),
