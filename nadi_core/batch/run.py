@@ -1,82 +1,35 @@
-"""One run: read, score, filter and write."""
+"""Labelling one file: read its rows, score them, filter them and write them."""
 
-import os
-import stat
-import sys
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, closing, suppress
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TextIO, get_args
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import replace
+from functools import cached_property
 
-import numpy as np
+import pyarrow as pa
 
-from nadi_core.analysis.submissions import Task, task_labels
-from nadi_core.batch.outputs import Output, json_output, submission_output, table_output
-from nadi_core.batch.scoring import RowProgress, Scored, score_table
-from nadi_core.data.columns import Columns
+from nadi_core.analysis.submissions import task_labels
+from nadi_core.batch.filters import RowFilter
+from nadi_core.batch.options import Options
+from nadi_core.batch.outputs import AsIsOutput, JsonOutput, Output, TableOutput, submission_writer
+from nadi_core.batch.scoring import (
+    Piece,
+    RowProgress,
+    Scored,
+    map_in_threads,
+    read_pieces,
+    score_piece,
+)
+from nadi_core.batch.summary import RowOutcomes, Summary
+from nadi_core.data.messages import Message
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.table import Table, open_table, table_of_texts
-from nadi_core.data.writing import output_suffix
-from nadi_core.errors import InputError
-from nadi_core.labels import UNDETERMINED
-from nadi_core.model.answers import Prediction
+from nadi_core.data.writing import check_fits_sheet, output_suffix
 from nadi_core.model.model import Model
-from nadi_core.support.arrow import cell_texts, numbers
-from nadi_core.support.limits import Limits
+from nadi_core.support.arrow import cell_texts, strings
+from nadi_core.support.outputs import check_output
 
-PREVIEW_ROWS = 100
+# With this share of rows outside `--labels`, the user probably meant `--keep`.
 _MANY_EXCLUDED = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The options of `nadi predict`, under the same names. `limits` is for uploads."""
-
-    columns: Columns = field(default_factory=Columns)
-    min_confidence: float | None = None
-    keep: str | Sequence[str] | None = None
-    adapt: bool = False
-    group_by: str | None = None
-    spans: bool = False
-    submission: Task | None = None
-    thresholds: FilePath | None = None
-    jobs: int = 1
-    limits: Limits | None = None
-
-    def __post_init__(self) -> None:
-        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
-            raise InputError(f"--min-confidence is from 0 to 1, not {self.min_confidence:g}.")
-        if self.jobs < 1:
-            raise InputError(f"--jobs is at least 1, not {self.jobs}.")
-        if self.submission not in (None, *get_args(Task)):
-            raise InputError(f"--submission is {' or '.join(get_args(Task))}.")
-        if self.submission and self.filters:
-            raise InputError("A submission needs every row: leave out --keep and --min-confidence.")
-        if self.submission and self.spans:
-            raise InputError("A submission has no place for spans: leave out --spans.")
-        if self.thresholds and self.submission != "nadi2024":
-            raise InputError("--thresholds is for --submission nadi2024.")
-
-    @property
-    def filters(self) -> bool:
-        return self.min_confidence is not None or self.keep is not None
-
-
-@dataclass
-class Summary:
-    """Of `rows` read, `kept` passed the filters and were written."""
-
-    rows: int = 0
-    kept: int = 0
-    # All the rows read by dialect, `und` too, largest first.
-    counts: dict[str, int] = field(default_factory=dict)
-    # The rows of a submission that were given a country in place of MSA or `und`.
-    forced: int = 0
-    notes: list[str] = field(default_factory=list)
-    # The first rows written, as texts and predictions.
-    preview: list[tuple[str, Prediction]] = field(default_factory=list)
 
 
 def predict_file(
@@ -86,121 +39,169 @@ def predict_file(
     options: Options | None = None,
     progress: RowProgress | None = None,
 ) -> Summary:
-    """Write the rows of `source` with their predictions, in the format of `target`'s suffix.
+    """Write the rows of a file with their predictions, in memory that does not grow with it.
 
-    `-` is standard input as the source, and JSON Lines on standard output as the target.
+    Args:
+        model: The model, as `nadi_core.load` returns it.
+        source: A file in any format that nadi reads, or `-` for standard input.
+        target: The file to write, whose suffix names its format, or `-` for JSON Lines on
+            standard output. It appears whole or not at all.
+        options: The filters and the other options of `nadi predict`.
+        progress: Called now and then with the number of rows done and their share of the file,
+            which is None for a pipe.
+
+    Returns:
+        The rows and words that were read and kept, and notes on how the file was read.
+
+    Raises:
+        NadiError: The file cannot be read, or the target or an option cannot be used.
+
+    Example:
+        >>> import nadi_core
+        >>> from pathlib import Path
+        >>> _ = Path("posts.txt").write_text("إنت عامل إيه النهارده\\nhello\\n", "utf-8")
+        >>> summary = predict_file(nadi_core.load(), "posts.txt", "egypt.csv", Options(keep="EG"))
+        >>> summary.rows, summary.kept_words
+        (2, {'EG': 4})
     """
-    options = options or Options()
-    _refuse_to_replace(source, target)
-    if options.limits and str(source) != STANDARD_STREAM:
-        # Reading is far quicker than predicting, so a file past a limit is refused at once.
-        with open_table(source, options.columns, options.limits) as table:
-            for _ in table:
-                pass
-    columns = replace(options.columns, group=options.group_by)
-    with open_table(source, columns, options.limits) as table:
-        return _run(model, table, target, options, progress, with_input=True)
+    check_output(target, None, [source, options and options.thresholds])
+    return Labeller(model, options or Options()).label_file(source, target, progress)
 
 
 def predict_texts(
     model: Model, texts: Sequence[str], target: FilePath, options: Options | None = None
 ) -> Summary:
-    """`predict_file` for typed texts, whose JSON has no `input`."""
+    """Do as `predict_file` does, for texts that are at hand. Their JSON has no `input`."""
     options = options or Options()
-    table = table_of_texts(texts, options.columns)
-    return _run(model, table, target, options, None, with_input=False)
+    check_output(target, None, [options.thresholds])
+    table = table_of_texts(texts, options.columns, originals=options.as_is)
+    return Labeller(model, options, with_input=False).label_table(table, target)
 
 
-def _refuse_to_replace(source: FilePath, target: FilePath) -> None:
-    # A file that is not there is not the other; a missing input is reported on opening it.
-    with suppress(OSError):
-        read, written = _status(source, sys.stdin), _status(target, sys.stdout)
-        if os.path.samestat(read, written) and stat.S_ISREG(read.st_mode):
-            raise InputError("The output would replace the input; choose another name for it.")
+class Labeller:
+    """A model with a run's options, checked once and then used for any number of files."""
 
+    def __init__(self, model: Model, options: Options, *, with_input: bool = True) -> None:
+        # A shared task's labels are the authors' countries, which names do tell.
+        self.model = model.select(use_names=True) if options.submission else model
+        self.options = options
+        self._with_input = with_input
+        self._filter = RowFilter(self.model, options)
 
-def _status(path: FilePath, standard: TextIO) -> os.stat_result:
-    if str(path) == STANDARD_STREAM:
-        return os.fstat(standard.fileno())
-    # Resolved as the writer resolves it, which passes through folders that are not there.
-    return Path(path).resolve().stat()
+    def open(self, source: FilePath, target: FilePath) -> AbstractContextManager[Table]:
+        """Open `source`, with its original records if `target` is to be written from them."""
+        options = self.options
+        columns = replace(options.columns, group=options.group_by)
+        originals = options.as_is or self.format_of(target) == ".xlsx"
+        return open_table(source, columns, options.limits, originals=originals)
 
+    def format_of(self, target: FilePath) -> str | None:
+        """Return the suffix of the format to write, or None where the options settle that."""
+        if self.options.as_is or self.options.submission:
+            return None
+        return ".jsonl" if str(target) == STANDARD_STREAM else output_suffix(target)
 
-def _run(
-    model: Model,
-    table: Table,
-    target: FilePath,
-    options: Options,
-    progress: RowProgress | None,
-    *,
-    with_input: bool,
-) -> Summary:
-    if options.submission:
-        # The task's labels are the authors' countries, which names do tell.
-        model = model.select(use_names=True)
-    text, wanted = table.text_column, _wanted_codes(model, options.keep)
-    group_by = None if options.group_by is None else table.header.column(options.group_by)
-    countries = task_labels(model.labels) if options.submission else None
-    summary, counts, excluded = Summary(notes=table.notes), Counter[str](), 0
-    scored = score_table(model, table, spans=options.spans, jobs=options.jobs, progress=progress)
-    with _output(model, table, target, options, with_input) as output, closing(scored):
-        parts: Iterable[Scored] = scored
-        if options.adapt or group_by:
-            from nadi_core.batch.second_pass import second_pass
+    def output(self, target: FilePath) -> Output:
+        """Return the kind of output that the options and the name of `target` ask for."""
+        if self.options.as_is:
+            return AsIsOutput()
+        if (suffix := self.format_of(target)) == ".jsonl":
+            return JsonOutput(with_input=self._with_input)
+        return TableOutput(nested=suffix == ".parquet")
 
-            parts = second_pass(model, parts, summary.notes, adapt=options.adapt, group_by=group_by)
-        for rows, answers, left_out in parts:
-            counts.update(answers.counts())
-            excluded += left_out
-            if options.filters:
-                sure = answers.scores.confidence.astype(np.float64) >= (options.min_confidence or 0)
-                kept = np.flatnonzero(sure & np.isin(answers.scores.predicted, wanted))
-                rows, answers = rows.take(numbers(kept)), answers.take(kept)
-            if shown := min(PREVIEW_ROWS - len(summary.preview), len(answers)):
-                first = answers.take(range(shown)).predictions()
-                summary.preview += zip(cell_texts(rows[text][:shown]), first, strict=True)
-            if len(answers):
-                summary.kept += len(answers)
-                output(rows, answers)
-    summary.rows, summary.counts = counts.total(), dict((+counts).most_common())
-    if countries is not None:
-        summary.forced = sum(rows for code, rows in counts.items() if code not in countries)
-    if not summary.rows:
-        table.stream.note("no_rows")
-    elif excluded >= _MANY_EXCLUDED * summary.rows and not options.submission:
-        summary.notes.append(_excluded_note(model, excluded, summary.rows))
-    return summary
+    def score(self, piece: Piece) -> Scored:
+        return score_piece(self.model, piece, spans=self.options.spans)
 
+    def outcomes(self, part: Scored) -> RowOutcomes:
+        """Apply the filters to scored rows."""
+        return RowOutcomes.of(part, self._filter.passes(part.answers))
 
-def _wanted_codes(model: Model, keep: str | Sequence[str] | None) -> list[str]:
-    if keep is None:
-        return [*model.labels, UNDETERMINED]
-    names = [name.strip() for name in (keep.split(",") if isinstance(keep, str) else keep)]
-    dialects = [name for name in names if name != UNDETERMINED]
-    codes = [code for name in dialects for code in model.labels.select(name)]
-    return codes + [UNDETERMINED] * (UNDETERMINED in names)
+    def label_file(
+        self, source: FilePath, target: FilePath, progress: RowProgress | None = None
+    ) -> Summary:
+        if self.options.limits and str(source) != STANDARD_STREAM:
+            # A file that is past a limit is refused before any of it is scored.
+            with open_table(source, self.options.columns, self.options.limits) as table:
+                for _ in table:
+                    pass
+        with self.open(source, target) as table:
+            return self.label_table(table, target, progress)
 
+    def label_table(
+        self, table: Table, target: FilePath, progress: RowProgress | None = None
+    ) -> Summary:
+        options, summary = self.options, Summary()
+        group_by = None if options.group_by is None else table.header.column(options.group_by)
+        countries = task_labels(self.model.labels) if options.submission else None
+        scored = self._score_table(table, progress)
+        with self._writer(table, target) as write, closing(scored):
+            parts: Iterator[Scored] = scored
+            if options.adapt or group_by:
+                from nadi_core.batch.second_pass import second_pass
 
-def _excluded_note(model: Model, excluded: int, rows: int) -> str:
-    codes = ",".join(model.labels)
-    return (
-        f"{excluded:,} of {rows:,} rows ({excluded / rows:.0%}) plainly belong to a dialect that "
-        f"--labels leaves out, and were given one of {codes} all the same. To pick out the rows "
-        f"of these dialects, use --keep {codes} in place of --labels."
-    )
+                parts = second_pass(
+                    self.model, parts, table.notes, adapt=options.adapt, group_by=group_by
+                )
+            for part in parts:
+                outcomes = self.outcomes(part)
+                summary.add_counts(outcomes.summary())
+                if outcomes.kept.any():
+                    write(kept := part.filter(outcomes.kept))
+                    self._add_to_preview(summary, kept)
+        if countries is not None:
+            summary.forced = sum(n for code, n in summary.counts.items() if code not in countries)
+        self.add_notes(summary, table)
+        return summary
 
+    def add_notes(self, summary: Summary, table: Table) -> None:
+        """Give a finished file's summary the reader's notes, and any warning about the result."""
+        if not summary.rows:
+            table.note("no_rows")
+        summary.notes += table.notes
+        many = summary.excluded > 0 and summary.excluded >= _MANY_EXCLUDED * summary.rows
+        if many and not self.options.submission:
+            counts = {"excluded": summary.excluded, "rows": summary.rows}
+            share, codes = summary.excluded / summary.rows, ",".join(self.model.labels)
+            summary.notes.append(Message("batch_excluded", **counts, share=share, codes=codes))
 
-def _output(
-    model: Model, table: Table, target: FilePath, options: Options, with_input: bool
-) -> AbstractContextManager[Output]:
-    if options.submission:
-        return submission_output(target, model, options.submission, options.thresholds, table.notes)
-    suffix = ".jsonl" if str(target) == STANDARD_STREAM else output_suffix(target)
-    if suffix == ".jsonl":
-        return json_output(target, with_input=with_input)
-    if suffix == ".xlsx" and not options.filters:
-        from nadi_core.data.xlsx import check_fits_sheet
+    def _score_table(
+        self, table: Table, progress: RowProgress | None
+    ) -> Generator[Scored, None, None]:
+        pieces, jobs = read_pieces(table, start_small=progress is not None), self.options.jobs
+        parts = map(self.score, pieces) if jobs == 1 else map_in_threads(self.score, pieces, jobs)
+        rows_done = 0
+        for part in parts:
+            yield part
+            rows_done += len(part.answers)
+            if progress:
+                progress(rows_done, part.piece.share_read)
 
-        check_fits_sheet(table.stream.row_count or 0)
-    empty = model.answers(model.votes([], members=False), [] if options.spans else None)
-    return table_output(target, table, empty)
+    @contextmanager
+    def _writer(self, table: Table, target: FilePath) -> Iterator[Callable[[Scored], None]]:
+        options = self.options
+        if options.submission:
+            task, dev = options.submission, options.thresholds
+            with submission_writer(target, self.model, task, dev, table.notes) as add:
+                yield add
+            return
+        if self.format_of(target) == ".xlsx" and not options.has_filters:
+            check_fits_sheet(table.row_count or 0)
+        output = self.output(target)
+        # The output has its columns even if no row is kept.
+        no_rows = pa.RecordBatch.from_arrays(
+            [pa.nulls(0, field.type) for field in table.schema], schema=table.schema
+        )
+        empty = replace(self._nothing_scored, piece=Piece(no_rows, strings([]), strings([])))
+        with output.open(target, table, output.encode(empty).schema) as write:
+            yield lambda part: write(output.encode(part))
+
+    @cached_property
+    def _nothing_scored(self) -> Scored:
+        return self.score(Piece(pa.record_batch([]), strings([]), strings([])))
+
+    def _add_to_preview(self, summary: Summary, part: Scored) -> None:
+        if shown := min(self.options.preview_rows - len(summary.preview), len(part.answers)):
+            predictions = part.answers.take(range(shown)).predictions()
+            texts, ids = cell_texts(part.piece.texts[:shown]), cell_texts(part.piece.ids[:shown])
+            rows = zip(texts, ids, predictions, strict=True)
+            summary.preview += [(text, replace(answer, id=id_)) for text, id_, answer in rows]

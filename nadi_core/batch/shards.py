@@ -5,33 +5,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from nadi_core.data.stream import FilePath, is_readable, split_name
 from nadi_core.errors import InputError
 
 # The record that a run keeps in its output folder. It also marks that folder as nadi's output.
 JOURNAL_NAME = ".nadi-journal"
 
-_PACKING = re.compile(r"\.(gz|bz2|xz|zstd?|zip)$", re.IGNORECASE)
-# Spark's and Reddit's shards, such as part-00000 and RC_2020-01.zst, have no suffix of a format.
-_DATA_SUFFIXES = (
-    "",
-    *[
-        ".csv",
-        ".tsv",
-        ".xlsx",
-        ".json",
-        ".jsonl",
-        ".ndjson",
-        ".js",
-        ".parquet",
-        ".txt",
-        ".srt",
-        ".vtt",
-    ],
-)
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|dataset_infos?)(\.\w+)?", re.IGNORECASE)
 # Hidden files, the markers that Spark and Hadoop leave, and the lock of an open Excel workbook.
 _HIDDEN = re.compile(r"\.|_(SUCCESS|temporary|logs|(common_)?metadata)$|~\$")
@@ -53,15 +35,13 @@ class FoundShards(NamedTuple):
     notes: list[str]
 
 
-def is_folder_or_pattern(source: str | PathLike[str]) -> bool:
+def is_folder_or_pattern(source: FilePath) -> bool:
     """Tell whether `source` may stand for many files. A file whose name has a `[` is one file."""
     path = Path(source).expanduser()
     return path.is_dir() or (not path.exists() and bool(_WILDCARD.search(str(source))))
 
 
-def find_shards(
-    sources: Iterable[str | PathLike[str]], *, exclude: Path | None = None
-) -> FoundShards:
+def find_shards(sources: Iterable[FilePath], *, exclude: Path | None = None) -> FoundShards:
     """List the files that `sources` stand for, each of them once.
 
     A file that is named or that matches a pattern is always taken. A folder is searched at every
@@ -96,22 +76,13 @@ def find_shards(
     return FoundShards(shards, search.notes())
 
 
-def split_name(name: str) -> tuple[str, str, str]:
-    """Split a file's name into its stem, the suffix of its format and the suffix of its packing."""
-    packing = found[0] if (found := _PACKING.search(name)) else ""
-    unpacked = name.removesuffix(packing)
-    suffix = Path(unpacked).suffix
-    # The ends of "2024.01.15 export" and "crawl.0001" name no format.
-    suffix = suffix if suffix[1:].isalpha() else ""
-    return unpacked.removesuffix(suffix), suffix, packing
-
-
 class _Search:
     """Walks folders, and remembers the files that it passed over."""
 
     def __init__(self, exclude: Path | None) -> None:
         self._exclude = exclude.resolve() if exclude else None
         self._passed_over: list[str] = []
+        self._earlier_outputs: list[str] = []
 
     def folder(self, folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
         real = folder.resolve()
@@ -142,14 +113,33 @@ class _Search:
         return root, found
 
     def notes(self) -> list[str]:
-        names = list(dict.fromkeys(self._passed_over))
-        listed = ", ".join(names[:_MOST_NAMED]) + (", …" if len(names) > _MOST_NAMED else "")
-        note = f"Left out files whose names suggest no data: {listed}. A pattern takes any file."
-        return [note] if names else []
+        left_out = {
+            "files whose names suggest no data": self._passed_over,
+            "folders that nadi wrote": self._earlier_outputs,
+        }
+        return [
+            f"Left out {what}: {_first_few(names)}. Name any that should be read."
+            for what, names in left_out.items()
+            if names
+        ]
 
     def _is_output(self, path: Path) -> bool:
-        return (path / JOURNAL_NAME).exists() or (path.is_dir() and path.resolve() == self._exclude)
+        if not path.is_dir():
+            return False
+        if path.resolve() == self._exclude:
+            return True
+        if has_journal := (path / JOURNAL_NAME).exists():
+            self._earlier_outputs.append(path.name)
+        return has_journal
+
+
+def _first_few(names: list[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - _MOST_NAMED
+    return ", ".join(distinct[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 def _suggests_data(name: str) -> bool:
-    return split_name(name)[1].lower() in _DATA_SUFFIXES and not _ABOUT_THE_DATA.fullmatch(name)
+    # Spark's part-00000 and a split file's crawl.0001 have no suffix that names a format.
+    unnamed_format = not any(map(str.isalpha, split_name(name)[1]))
+    return (unnamed_format or is_readable(name)) and not _ABOUT_THE_DATA.fullmatch(name)

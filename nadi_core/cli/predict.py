@@ -1,7 +1,8 @@
-"""`nadi predict`."""
+"""`nadi predict`: label a text, a file or a folder of files."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,8 @@ import typer
 
 import nadi_core
 from nadi_core.analysis.submissions import Task
-from nadi_core.batch import Options, Summary, predict_file, predict_texts
+from nadi_core.batch import Options, Summary, predict_file, predict_folder, predict_texts
+from nadi_core.batch.shards import is_folder_or_pattern
 from nadi_core.cli.options import (
     IdColumn,
     LabelsOption,
@@ -25,15 +27,20 @@ from nadi_core.cli.options import (
 from nadi_core.data.columns import Columns
 from nadi_core.data.stream import STANDARD_STREAM
 from nadi_core.errors import InputError
+from nadi_core.model.model import Model
 
 app = typer.Typer()
 
 
 @app.command("predict")
 def predict(
-    file: Annotated[
-        str | None,
-        typer.Argument(help="A file, a corpus of `nadi data list`, or `-` for standard input."),
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Files, folders or patterns; a corpus of `nadi data list`; or `-` for standard "
+            "input.",
+            show_default=False,
+        ),
     ] = None,
     text: Annotated[
         list[str] | None, typer.Option("--text", help="A text to judge, in place of a file.")
@@ -43,7 +50,8 @@ def predict(
         typer.Option(
             "--output",
             "-o",
-            help="A .csv, .tsv, .xlsx, .jsonl or .parquet file. By default, JSON Lines is printed.",
+            help="A .csv, .tsv, .xlsx, .jsonl or .parquet file, or a folder for several files. "
+            "By default, JSON Lines is printed.",
             show_default=False,
         ),
     ] = STANDARD_STREAM,
@@ -58,12 +66,24 @@ def predict(
         str | None,
         typer.Option(metavar="COLUMN", help="Pool the rows that share a value, such as an author."),
     ] = None,
-    min_confidence: Annotated[
-        float | None, typer.Option(help="Write only rows at least this confident (0 to 1).")
-    ] = None,
     keep: Annotated[
-        str | None, typer.Option(help="Write only rows of these dialects: `EG,SD`.")
+        str | None,
+        typer.Option(help="Write only rows of these countries or regions: `EG,SD` or `Gulf`."),
     ] = None,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            help="Write only rows at least this sure (0 to 1) of their answer, or of the region "
+            "that --keep names."
+        ),
+    ] = None,
+    min_dialectness: Annotated[
+        float | None,
+        typer.Option(help="Write only rows with at least this share (0 to 1) of words in dialect."),
+    ] = None,
+    as_is: Annotated[
+        bool, typer.Option("--as-is", help="Write the kept records unchanged, with nothing added.")
+    ] = False,
     spans: Annotated[
         bool, typer.Option("--spans", help="Add the parts of each text, and their dialects.")
     ] = False,
@@ -76,19 +96,21 @@ def predict(
             metavar="DEV", help="For nadi2024: fit each country's threshold on this file."
         ),
     ] = None,
-    jobs: Annotated[int, typer.Option(help="How many processes score the rows.")] = 1,
+    jobs: Annotated[int, typer.Option(help="How many cores to use.")] = 1,
     text_column: TextColumn = None,
     id_column: IdColumn = None,
     sheet: Sheet = None,
     lines: Lines = False,
 ) -> None:
-    """Give each row of a file its dialect."""
-    if (file is None) == (not text):
+    """Give each row of a file, or of a folder of files, its dialect."""
+    if bool(files) == bool(text):
         raise InputError("Give either a file (`-` for standard input) or --text.")
     options = Options(
         columns=Columns(text_column, id_column, sheet=sheet, lines=lines),
-        min_confidence=min_confidence,
         keep=keep,
+        min_confidence=min_confidence,
+        min_dialectness=min_dialectness,
+        as_is=as_is,
         adapt=adapt,
         group_by=group_by,
         spans=spans,
@@ -96,19 +118,48 @@ def predict(
         thresholds=thresholds,
         jobs=jobs,
     )
+    into_folder = _writes_a_folder(files or [], output)
     chosen = nadi_core.load(model, members=members, labels=labels, use_names=use_names)
-    if file is None:
-        summary = predict_texts(chosen, text or [], output, options)
+    if not files:
+        _report_file(predict_texts(chosen, text or [], output, options), options, output)
+    elif into_folder:
+        _label_folder(chosen, files, output, options)
     else:
-        with _progress_bar(file, output) as progress:
-            summary = predict_file(chosen, corpus_path(file), output, options, progress)
-    for line in _report(summary, options, output):
-        print(line, file=sys.stderr)
+        with _progress_bar(files[0], output) as show:
+            progress = show and (lambda rows, share: show(f"{rows:,} rows", share))
+            summary = predict_file(chosen, corpus_path(files[0]), output, options, progress)
+        _report_file(summary, options, output)
+
+
+def _writes_a_folder(files: Sequence[str], output: str) -> bool:
+    several = len(files) > 1 or any(map(is_folder_or_pattern, files))
+    if several and output == STANDARD_STREAM:
+        raise InputError("Each of several files gets its own output: name a folder with -o DIR/.")
+    into_folder = several or output.endswith(("/", os.sep)) or Path(output).is_dir()
+    if into_folder and (not files or STANDARD_STREAM in files):
+        raise InputError("Only files can be labelled into a folder; give -o the name of a file.")
+    return into_folder
+
+
+def _label_folder(model: Model, files: Sequence[str], output: str, options: Options) -> None:
+    sources = [file if is_folder_or_pattern(file) else corpus_path(file) for file in files]
+    with _progress_bar(files[0], output) as show:
+        progress = show and (lambda share: show("Labelling", share))
+        run = predict_folder(model, sources, output, options, progress)
+    _say(*run.total.notes, *_kept_by_dialect(run.total))
+    skipped = f", and skipped {len(run.skipped):,} finished before" if run.skipped else ""
+    _say(f"Wrote {_counted(len(run.written), 'file')} to {output}{skipped}.")
+    if run.failed:
+        _say(*(f"Failed: {name}: {reason}" for name, reason in run.failed.items()))
+        raise InputError(
+            f"{_counted(len(run.failed), 'file')} could not be labelled. The same command tries "
+            "again, and skips the files that are finished."
+        )
 
 
 @contextmanager
-def _progress_bar(file: str, output: str) -> Iterator[Callable[[int, float | None], None] | None]:
-    """A bar on the terminal, unless rows are being typed or printed there."""
+def _progress_bar(file: str, output: str) -> Iterator[Callable[[str, float | None], None] | None]:
+    """Show a bar on the terminal, unless rows are being typed or printed there."""
     typed = file == STANDARD_STREAM and sys.stdin.isatty()
     printed = output == STANDARD_STREAM and sys.stdout.isatty()
     if typed or printed or not sys.stderr.isatty():
@@ -118,21 +169,46 @@ def _progress_bar(file: str, output: str) -> Iterator[Callable[[int, float | Non
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("0 rows", total=None)
-        yield lambda rows, share: bar.update(
-            task, description=f"{rows:,} rows", completed=share, total=None if share is None else 1
+        task = bar.add_task("", total=None)
+        yield lambda label, share: bar.update(
+            task, description=label, completed=share, total=None if share is None else 1
         )
 
 
-def _report(summary: Summary, options: Options, output: str) -> Iterator[str]:
-    yield from summary.notes
-    if output != STANDARD_STREAM and summary.counts:
+def _report_file(summary: Summary, options: Options, output: str) -> None:
+    _say(*summary.notes)
+    printed = output == STANDARD_STREAM
+    if options.has_filters:
+        _say(*([_share_kept(summary)] if printed else _kept_by_dialect(summary)))
+    elif summary.counts and not printed:
         shares = (f"{code} {rows / summary.rows:.1%}" for code, rows in summary.counts.items())
-        yield f"Dialects: {', '.join(shares)}."
-    if options.filters:
-        share = summary.kept / max(summary.rows, 1)
-        yield f"Kept {summary.kept:,} of {summary.rows:,} rows ({share:.1%})."
+        _say(f"Dialects: {', '.join(shares)}.")
     if options.submission:
-        yield f"Forced a country on {summary.forced:,} of {summary.rows:,} rows (MSA or und)."
-    if output != STANDARD_STREAM:
-        yield f"Wrote {summary.kept:,} row{'s' * (summary.kept != 1)} to {output}."
+        _say(f"Forced a country on {summary.forced:,} of {summary.rows:,} rows (MSA or und).")
+    if not printed:
+        _say(f"Wrote {_counted(summary.kept, 'row')} to {output}.")
+
+
+def _kept_by_dialect(summary: Summary) -> Iterator[str]:
+    """Yield a table of the rows that were read and kept, and then the share that was kept."""
+    columns = summary.counts, summary.kept_rows, summary.kept_words
+    if summary.rows:
+        yield f"{'Dialect':<8}{'Rows read':>15}{'Rows kept':>15}{'Words kept':>17}"
+    for code in dict.fromkeys([*summary.kept_rows, *summary.counts]):
+        read, kept, words = (column.get(code, 0) for column in columns)
+        yield f"{code:<8}{read:>15,}{kept:>15,}{words:>17,}"
+    yield _share_kept(summary)
+
+
+def _share_kept(summary: Summary) -> str:
+    share = summary.kept / max(summary.rows, 1)
+    return f"Kept {summary.kept:,} of {summary.rows:,} rows ({share:.1%})."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)

@@ -18,6 +18,7 @@ from openpyxl import load_workbook
 from nadi_core.batch import Options, predict_file
 from nadi_core.data.reading import read_table
 from nadi_core.data.writing import OUTPUT_SUFFIXES
+from nadi_core.workspace.sample import sample_corpus
 from tests.files.samples import CLEAN, HEADER, IDS, ROWS, TEXTS, csv_rows, many, quoted, workbook
 
 
@@ -100,7 +101,7 @@ def test_the_output_never_replaces_the_input(save, refusal, tmp_path):
     path = save("a.tsv", CLEAN.read_bytes())
     (tmp_path / "link.tsv").hardlink_to(path)
     for target in (path, tmp_path / "link.tsv", tmp_path / "new" / ".." / "a.tsv"):
-        assert "would replace the input" in refusal("predict", path, "-o", target)
+        assert "is an input file" in refusal("predict", path, "-o", target)
     assert path.read_bytes() == CLEAN.read_bytes()
 
 
@@ -123,6 +124,32 @@ def test_filters_keep_the_order_and_report_the_yield(save, predict, nadi):
     assert errors == f"Kept {len(expected)} of 200 rows ({len(expected) / 200:.1%}).\n"
 
 
+def test_the_confidence_of_a_kept_region_is_the_whole_regions(save, predict, model):
+    path, gulf = save("a.txt", "\n".join(sample_corpus().texts)), model.labels.select("Gulf")
+    expected = [
+        row
+        for row in predict(path)
+        if row["region"] == "Gulf" and sum(row["probabilities"][code] for code in gulf) >= 0.8
+    ]
+    assert predict(path, "--keep", "Gulf", "--min-confidence", 0.8) == expected
+    by_country = predict(path, "--keep", ",".join(gulf), "--min-confidence", 0.8)
+    assert by_country == [row for row in expected if row["confidence"] >= 0.8] != expected
+
+
+def test_text_that_is_mostly_dialect_is_kept(save, predict):
+    path = save("a.txt", "\n".join([*sample_corpus().texts, "hello"]))
+    rows = predict(path)
+    expected = [row for row in rows if (row["dialectness"] or 0) >= 0.5]
+    assert 0 < len(expected) < len(rows) - 1
+    assert predict(path, "--min-dialectness", 0.5) == expected
+
+
+def test_a_web_page_of_a_million_characters_gets_an_answer(save, predict):
+    page = f"{TEXTS[1]}. " * (1_000_000 // len(TEXTS[1]))
+    (row,) = predict(save("a.jsonl", json.dumps({"text": page})))
+    assert (row["dialect"], row["input"]["text"]) == ("EG", page)
+
+
 def test_a_file_without_rows_gives_a_table_without_rows(save, nadi, tmp_path):
     status, _, errors = nadi("predict", save("a.csv", "id,text\n"), "-o", tmp_path / "out.parquet")
     table = pq.read_table(tmp_path / "out.parquet")
@@ -138,6 +165,9 @@ def test_a_file_without_rows_gives_a_table_without_rows(save, nadi, tmp_path):
         ([CLEAN, "-o", "out.doc"], "one of .csv, .tsv, .xlsx, .jsonl, .parquet"),
         ([CLEAN, "--keep", "Egpyt"], "Egypt"),
         ([CLEAN, "--min-confidence", 90], "from 0 to 1"),
+        ([CLEAN, "--min-dialectness", 50], "from 0 to 1"),
+        ([CLEAN, "--min-dialectness", 0.5, "--members", "linear"], "no word table"),
+        ([CLEAN, "--as-is", "-o", "out.parquet"], "keeps the format"),
         ([CLEAN, "--jobs", 0], "at least 1"),
         ([CLEAN, "--members", "nobody"], "Unknown member"),
         ([CLEAN, "--model", "nowhere"], "no model at nowhere"),

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pyarrow as pa
@@ -87,6 +86,17 @@ def test_a_group_shares_one_answer(save, predict, model):
     assert probabilities(rows, model) == pytest.approx(expected, abs=1e-4)
 
 
+def test_copies_count_once_in_a_group_and_each_row_keeps_its_dialectness(save, predict, model):
+    vague = "والله الدوام اليوم كان طويل كثير"
+    table = [["author", "text"], ["a", vague], *[["b", f"RT @user: {vague}"]] * 5]
+    table += [["c", TEXTS[1]], ["c", "أعلنت الوزارة اليوم عن خطة جديدة"]]
+    rows = predict(save("a.csv", quoted(table)), "--group-by", "author")
+    assert rows[1]["probabilities"] == pytest.approx(rows[0]["probabilities"], abs=0.01)
+    assert rows[-1]["variety"] == rows[-2]["variety"]
+    own = [answer.dialectness for answer in model.predict([text for _, text in table[1:]])]
+    assert [row["dialectness"] for row in rows] == own
+
+
 def test_parquet_to_parquet_imports_nothing_heavy(tmp_path):
     pq.write_table(pa.table({"text": [*TEXTS, "«طيط»"]}), tmp_path / "in.parquet")
     script = (
@@ -117,10 +127,9 @@ def test_a_terminal_shows_a_progress_bar(tmp_path):
 def test_a_killed_run_leaves_no_file(tmp_path):
     command = [*PREDICT, "-", "-o", tmp_path / "out.csv"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-        process.stdin.write(b"hello there my friend\n" * 2 * CHUNK_ROWS)
+        # This returns only once the command has taken, and so has written, most of these rows.
+        process.stdin.write(b"hello there my friend\n" * 5 * CHUNK_ROWS)
         process.stdin.flush()
-        while not list(tmp_path.rglob("out.csv")) and process.poll() is None:
-            time.sleep(0.05)
         process.terminate()
         assert process.wait() == 143
     assert not list(tmp_path.iterdir())
