@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from nadi_core.corpus import Corpus
+from nadi_core.data.messages import Message
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_MODEL
@@ -46,7 +47,7 @@ def fetch(
     """Download one of `SOURCES`, unless it is there already. A failed download stores nothing."""
     source = find_source(name)
     public = public or source.public
-    present = [] if overwrite else _present(workspace, name)
+    present = [] if overwrite else _stored_corpora(workspace, name)
     if len(present) == len(source.roles) and all(entry.public >= public for entry in present):
         return Fetched(present, [f"{name} is here already; --overwrite downloads it again."])
 
@@ -56,7 +57,7 @@ def fetch(
     else:
         test, *parts = _download([QADI_TEST, *source.files], progress)
         tweets = Corpus.join(parts, name)
-        hashes = by_steps(len(tweets), partial(_hashed, tweets), progress, PREPARING)["hashes"]
+        hashes = by_steps(len(tweets), partial(_hash_rows, tweets), progress, PREPARING)["hashes"]
         leaked = same_as_any(hashes, row_hashes(test.texts))
         notes.append(
             f"Rows dropped: {leaked.sum():,} that the QADI test set has, "
@@ -75,27 +76,27 @@ def fetch(
     return Fetched(entries, notes)
 
 
-def _present(workspace: CorpusStore, source: str) -> list[Entry]:
-    """The source's corpora that are stored. A user's own under one of their names is an error."""
+def _stored_corpora(workspace: CorpusStore, source: str) -> list[Entry]:
+    """Return the source's corpora that are stored, and refuse if the user's own has such a name."""
     stored = {entry.name: entry for entry in CorpusStore(workspace.home).entries()}
     present = [stored[name] for name in SOURCES[source].roles if name in stored]
     for entry in present:
         if entry.source != source:
-            raise InputError(f"You have a corpus {entry.name!r} already; --overwrite replaces it.")
+            raise InputError(Message("download_name_taken", name=entry.name, source=source))
     return present
 
 
 def _download(remotes: Sequence[Remote], progress: Progress) -> list[Corpus]:
     with TemporaryDirectory(prefix="nadi-") as scratch:
         for done, remote in enumerate(remotes):
-            for share in _saved(remote, Path(scratch, remote.file_name)):
+            for share in _download_file(remote, Path(scratch, remote.file_name)):
                 progress((done + share) / len(remotes), DOWNLOADING)
         progress(0.0, MASKING)
-        return [_read(remote, Path(scratch, remote.file_name)) for remote in remotes]
+        return [_read_masked(remote, Path(scratch, remote.file_name)) for remote in remotes]
 
 
-def _saved(remote: Remote, target: Path) -> Iterator[float]:
-    """Write the file to `target`, giving the share done as it goes. Any fault is a `NadiError`."""
+def _download_file(remote: Remote, target: Path) -> Iterator[float]:
+    """Write the file to `target`, and yield the share that is done as it goes."""
     import httpx
 
     url, digest = remote.url, hashlib.sha256()
@@ -104,7 +105,7 @@ def _saved(remote: Remote, target: Path) -> Iterator[float]:
         with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS) as response:
             if not response.is_success:
                 status = f"{response.status_code} {response.reason_phrase}"
-                raise NadiError(f"Could not download {url}: the server answered {status}.")
+                raise NadiError(Message("download_refused", url=url, status=status))
             size = int(response.headers.get("content-length", 0))
             with target.open("wb") as file:
                 for chunk in response.iter_bytes():
@@ -113,26 +114,29 @@ def _saved(remote: Remote, target: Path) -> Iterator[float]:
                     yield response.num_bytes_downloaded / size if size else 0.0
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = str(error).rstrip(".") or type(error).__name__
-        raise NadiError(f"Could not download {url}: {cause}.") from error
+        raise NadiError(Message("download_unreachable", url=url, cause=cause)) from error
     if remote.sha256 not in (None, digest.hexdigest()):
-        raise NadiError(f"{url} is not the file that was published: its SHA-256 differs.")
+        raise NadiError(Message("download_altered", url=url))
 
 
-def _read(remote: Remote, path: Path) -> Corpus:
+def _read_masked(remote: Remote, path: Path) -> Corpus:
     try:
         corpus = remote.read(path)
     except (InputError, KeyError) as error:
         # The error may quote a tweet, so it is not passed on.
-        raise NadiError(f"{remote.url} does not hold the expected table.") from error
+        raise NadiError(Message("download_not_a_table", url=remote.url)) from error
     return replace(corpus, texts=tuple(map(mask, corpus.texts)))
 
 
-def _hashed(tweets: Corpus, rows: slice) -> Arrays:
+def _hash_rows(tweets: Corpus, rows: slice) -> Arrays:
     return {"hashes": row_hashes(tweets.texts[rows])}
 
 
 def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:
-    """Training rows, and as many dev rows of each country. No copy of a dev row stays behind."""
+    """Split tweets into training rows and dev rows, with equally many dev rows for each country.
+
+    A dev row has no copy among the training rows, and the shipped model has never seen it.
+    """
     # Going by hash is as good as shuffling, and gives everyone the same dev set.
     _, first, copies = np.unique(hashes, return_index=True, return_counts=True)
     candidates = first[copies == 1]
@@ -145,7 +149,7 @@ def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:
     by_country = [candidates[gold == code] for code in tweets.labels]
     size = min(DEV_ROWS_A_COUNTRY, min(map(len, by_country), default=0) // 2)
     if not size:
-        raise NadiError(f"{tweets.name} has too few rows that the shipped model has not seen.")
+        raise NadiError(Message("download_too_few_rows", name=tweets.name))
     in_dev = np.zeros(len(tweets), dtype=bool)
     in_dev[np.concatenate([rows[:size] for rows in by_country])] = True
     return tweets.take(~in_dev), tweets.take(in_dev)
