@@ -1,6 +1,6 @@
-"""nadi away from its checkout: as a Space, from a wheel, and from a git URL.
+"""nadi away from its checkout: as a Space, from a git URL, from a wheel with uv, and light.
 
-They share one new environment, which holds a Space's requirements and never keeps nadi itself.
+pip is slow, so the Spaces and the git URL share one environment, which never keeps nadi itself.
 """
 
 import json
@@ -8,17 +8,21 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
-import venv
 from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 import yaml
+from packaging.version import Version
 
 from nadi_core.cli import main
+from nadi_core.data.reading import read_table
+from nadi_core.data.writing import OUTPUT_SUFFIXES, write_table
 from nadi_core.labels import describe
+from nadi_core.workspace.sample import sample_corpus
 from tests.workspace.mirror import QuietHandler, running, serving_files
 
 pytestmark = pytest.mark.install
@@ -40,6 +44,27 @@ def run(*command, cwd):
 
 def pip(scripts, *arguments):
     return run(scripts / "python", "-m", "pip", *arguments, cwd=scripts)
+
+
+def uv(*arguments):
+    return run(sys.executable, "-m", "uv", *arguments, cwd=ROOT)
+
+
+def new_environment(folder):
+    """Make an environment that holds only pip, and return its scripts folder."""
+    uv("venv", "--no-project", "--python", sys.executable, folder / "venv")
+    uv("pip", "install", "--python", folder / "venv", "pip")
+    return folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
+
+
+def installed(scripts):
+    listing = json.loads(uv("pip", "list", "--python", scripts.parent, "--format=json"))
+    return {entry["name"]: entry["version"] for entry in listing}
+
+
+def size(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return sum(path.stat().st_size for path in files)
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +98,7 @@ def space(clone, tmp_path_factory):
 def scripts(space, tmp_path_factory):
     """The scripts folder of an environment made as Spaces makes it: from requirements.txt alone."""
     folder = tmp_path_factory.mktemp("environment")
-    venv.create(folder / "venv", with_pip=True)
-    scripts = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    scripts = new_environment(folder)
     version = next(yaml.safe_load_all((space / "README.md").read_bytes()))["sdk_version"]
     alone = shutil.copy(space / "requirements.txt", folder)
     pip(scripts, "install", "--no-compile", "-r", alone, f"gradio[oauth,mcp]=={version}")
@@ -165,9 +189,9 @@ def test_a_zero_gpu_space_without_its_corpus_serves_the_sample(
 
 
 @pytest.fixture(scope="module")
-def wheel(clone, scripts, tmp_path_factory):
+def wheel(clone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    pip(scripts, "wheel", "--no-deps", "--wheel-dir", folder, clone)
+    uv("build", "--wheel", "--python", sys.executable, "--out-dir", folder, clone)
     return next(folder.glob("*.whl"))
 
 
@@ -177,15 +201,34 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel, clone):
     assert names == set(run("git", "ls-files", "nadi_core", cwd=clone).splitlines())
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_predicts_and_serves(
-    origin, request, clone, scripts, serving, open_page, model, tmp_path
-):
-    target = request.getfixturevalue("wheel") if origin == "wheel" else f"git+{clone.as_uri()}"
-    pip(scripts, "install", "--no-compile", target)
-    request.addfinalizer(lambda: pip(scripts, "uninstall", "--yes", "nadi"))
-    installed = {entry["name"] for entry in json.loads(pip(scripts, "list", "--format=json"))}
-    assert not installed & {"torch", "transformers", "accelerate"}
+@pytest.fixture(scope="module")
+def by_uv(wheel, tmp_path_factory):
+    """The scripts folder of an environment in which uv has installed the wheel."""
+    folder = tmp_path_factory.mktemp("uv")
+    scripts = new_environment(folder)
+    uv("pip", "install", "--python", scripts.parent, wheel)
+    yield scripts
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def by_pip(clone, scripts):
+    """The shared environment, with nadi installed from a git URL for the time of one test."""
+    pip(scripts, "install", "--no-compile", f"git+{clone.as_uri()}")
+    yield scripts
+    pip(scripts, "uninstall", "--yes", "nadi")
+
+
+def test_uv_takes_no_beta_of_numba(by_uv):
+    """Without a floor it does, to keep the newest NumPy, and UMAP then fails."""
+    versions = installed(by_uv)
+    assert not any(Version(versions[name]).is_prerelease for name in ("numba", "llvmlite"))
+
+
+@pytest.mark.parametrize("installer", ["by_uv", "by_pip"])
+def test_an_install_predicts_and_serves(installer, request, serving, open_page, model, tmp_path):
+    scripts = request.getfixturevalue(installer)
+    assert not installed(scripts).keys() & {"torch", "transformers", "accelerate"}
 
     (tmp_path / "tweets.txt").write_text(TWEET, "utf-8")
     run(scripts / "nadi", "predict", "tweets.txt", "-o", "out.jsonl", cwd=tmp_path)
@@ -198,3 +241,54 @@ def test_an_install_predicts_and_serves(
         expect(page.locator("#tab-map .js-plotly-plot")).to_be_visible()
         page.close()
     assert not list((tmp_path / "home").rglob("*-map-*")), "the sample's map should have shipped"
+
+
+@pytest.fixture(scope="module")
+def light(clone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("light")
+    scripts = new_environment(folder)
+    pip(scripts, "install", "--no-compile", f"git+{clone.as_uri()}#subdirectory=light")
+    yield scripts
+    shutil.rmtree(folder)
+
+
+def test_the_light_install_is_about_half_the_size(light, by_uv):
+    heavy = {"gradio", "plotly", "matplotlib", "umap-learn", "faiss-cpu", "onnxruntime"}
+    assert heavy <= installed(by_uv).keys()
+    assert not heavy & installed(light).keys()
+    assert installed(light)["nadi"] == installed(by_uv)["nadi"]
+    assert size(light.parent) < 0.55 * size(by_uv.parent)
+
+
+def test_the_light_install_filters_a_corpus_in_every_format(light, model, tmp_path):
+    texts = [TWEET, "hello", "wach rak labas 3lik khouya, twahachtek bezzaf wallah"]
+    (tmp_path / "corpus").mkdir()
+    for suffix in (*OUTPUT_SUFFIXES, ".jsonl.zst"):
+        write_table({"text": texts}, tmp_path / f"corpus/shard{suffix}")
+    choices = {
+        "labelled": "--spans --use-names --labels countries --group-by text",
+        "kept": "--as-is --keep EG --min-dialectness 0.5 --members fast",
+    }
+    for folder, options in choices.items():
+        run(light / "nadi", "predict", "corpus", "-o", folder, *options.split(), cwd=tmp_path)
+    for shard in (tmp_path / "corpus").iterdir():
+        assert read_table(tmp_path / "labelled" / shard.name)["nadi_dialect"][0].as_py() == "EG"
+        assert read_table(tmp_path / "kept" / shard.name).to_pydict() == {"text": [TWEET]}
+
+    script = f"import nadi_core; print(*nadi_core.load().scores({texts!a}).predicted)"
+    printed = run(light / "python", "-c", script, cwd=tmp_path)
+    assert printed.split() == model.scores(texts).predicted.tolist()
+
+
+def test_the_light_install_adapts(light, tmp_path):
+    (tmp_path / "tweets.txt").write_text("\n".join(sample_corpus().texts), "utf-8")
+    printed = run(light / "nadi", "predict", "tweets.txt", "--adapt", cwd=tmp_path)
+    assert len(printed.splitlines()) == len(sample_corpus())
+
+
+def test_the_light_install_says_what_the_app_needs(light, tmp_path):
+    assert "serve" in run(light / "nadi", "--help", cwd=tmp_path)
+    command = [light / "nadi", "serve"]
+    done = subprocess.run(command, cwd=tmp_path, env=OUTSIDE, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "`pip install .`" in done.stderr
