@@ -1,7 +1,7 @@
 """Time and peak memory of the whole `nadi predict` command as a file grows.
 
-python benchmarks/scale.py [DATA] [--rows 100000 1000000] [--cases parquet csv jobs ...]
-python benchmarks/scale.py --rows 100000 1000000 10000000 --cases parquet
+python -m benchmarks.scale [DATA] [--rows 100000 1000000] [--cases parquet csv jobs ...]
+python -m benchmarks.scale --rows 100000 1000000 10000000 --cases parquet
 
 The rows are real tweets with their words shuffled, so that hardly any two are alike. Memory is the
 resident size of the command and its workers together, sampled 50 times a second. Ten million
@@ -14,7 +14,7 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -30,39 +30,38 @@ from nadi_core.data.writing import table_writer
 SOURCES = ("qadi_train.parquet", "qadi_extra5.parquet", "other_dialect_corpora.parquet")
 # The format of the input and the output, and the command's options.
 CASES = {
-    "parquet": (".parquet", "--members fast"),
-    "csv": (".csv", "--members fast"),
-    "tsv": (".tsv", "--members fast"),
-    "jobs": (".parquet", "--members fast --jobs 2"),
-    "jsonl": (".jsonl", "--members fast"),
-    "xlsx": (".xlsx", "--members fast"),
-    "ensemble": (".parquet", ""),
+    "parquet": (".parquet", ""),
+    "csv": (".csv", ""),
+    "tsv": (".tsv", ""),
+    "jobs": (".parquet", "--jobs 2"),
+    "jsonl": (".jsonl", ""),
+    "as-is": (".jsonl", "--as-is --keep EG,SD"),
+    "xlsx": (".xlsx", ""),
 }
 FIRST_ID = 1_294_030_472_427_835_393
 SCHEMA = pa.schema({"id": pa.int64(), "text": pa.string()})
 
 
-def tweets(data: Path, rows: int) -> Iterator[pa.RecordBatch]:
-    """A chunk at a time, so that ten million rows need no more memory than a few."""
+def tweets(data: Path, rows: int, batch_rows: int = CHUNK_ROWS) -> Iterator[pa.RecordBatch]:
+    """Yield the rows a batch at a time, so that ten million rows need no more memory than a few."""
     shuffler = random.Random(0)
     real = [text for name in SOURCES for text in read_corpus(data / name, gold="ignored").texts]
     shuffler.shuffle(real)
     words = map(str.split, cycle(real))
-    for start in range(0, rows, CHUNK_ROWS):
-        ids = range(FIRST_ID + start, FIRST_ID + min(start + CHUNK_ROWS, rows))
+    for start in range(0, rows, batch_rows):
+        ids = range(FIRST_ID + start, FIRST_ID + min(start + batch_rows, rows))
         texts = [" ".join(shuffler.sample(row, len(row))) for row in islice(words, len(ids))]
         yield pa.record_batch({"id": ids, "text": texts}, SCHEMA)
 
 
-def measure(source: Path, options: str) -> tuple[float, float, int]:
-    """The command's seconds by the clock and of CPU time, and its peak bytes."""
-    target = source.with_stem("out")
-    command = [sys.executable, "-m", "nadi_core", "predict", source, "-o", target, *options.split()]
+def measure(words: Sequence[object]) -> tuple[float, float, int]:
+    """Run a command, and return its seconds by the clock and of CPU time, and its peak bytes."""
+    command = list(map(str, words))
     start, used, peak = time.perf_counter(), os.times(), 0
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children()] if "--jobs" in options else [process]
+                family = [process, *process.children()] if "--jobs" in command else [process]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.02)
         if process.returncode:
@@ -75,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=["parquet", "csv", "jobs"])
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=["parquet", "csv", "jsonl"])
     arguments = parser.parse_args()
     print("| Format | Options | Rows | Seconds | CPU seconds | Rows a second | Peak memory |")
     print("|---|---|--:|--:|--:|--:|--:|")
@@ -86,7 +85,8 @@ def main() -> None:
                 with table_writer(source, SCHEMA, []) as write:
                     for batch in tweets(arguments.data, rows):
                         write(batch)
-                seconds, cpu, peak = measure(source, options)
+                words = ["predict", source, "-o", source.with_stem("out"), *options.split()]
+                seconds, cpu, peak = measure([sys.executable, "-m", "nadi_core", *words])
             print(
                 f"| {suffix[1:]} | {f'`{options}`' if options else 'none'} | {rows:,} "
                 f"| {seconds:.1f} | {cpu:.1f} | {rows / seconds:,.0f} | {peak / 1e6:,.0f} MB |"

@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 # These need a cluster or a server, and test_batch_function.py and tests/app have them.
-RUN_ELSEWHERE = re.compile(r"^(import|from) (ray|datasets|gradio_client|httpx|requests)\b", re.M)
+RUN_ELSEWHERE = re.compile(
+    r"^(import|from) (ray|dask|datasets|datatrove|gradio_client|httpx|requests)\b", re.MULTILINE
+)
 
 
 def blocks(page, language):
