@@ -5,8 +5,7 @@ import os
 import sys
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import partial
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, Any
@@ -71,16 +70,12 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a file; name a file to write.")
-    with atomic_file(target) as file, packed(file, str(path)) as inner:
+    packing = PACKING_OF_SUFFIX.get(split_name(str(path))[2])
+    with atomic_file(target) as file:
         if target.exists() and sys.platform != "win32":
             os.fchmod(file.fileno(), target.stat().st_mode)
-        yield inner
-
-
-def packed(file: IO[bytes], name: str) -> AbstractContextManager[IO[bytes]]:
-    """Return a context in which what is written to `file` is packed as `name` asks."""
-    packing = PACKING_OF_SUFFIX.get(split_name(name)[2])
-    return packing.open(file, "wb") if packing else nullcontext(file)
+        with packing.open(file, "wb") if packing else nullcontext(file) as packed:
+            yield packed
 
 
 @contextmanager
@@ -91,61 +86,48 @@ def table_writer(
 
     If the rows come from a workbook, the `source`, with their originals, XLSX keeps their looks.
     """
-    suffix = output_suffix(path)
-    with output_file(path) as file, table_writer_to(file, suffix, schema, notes, source) as write:
-        yield write
+    suffix, shown = output_suffix(path), [field for field in schema if field.name != ORIGINAL]
+    names, shown_schema = [field.name for field in shown], pa.schema(shown, schema.metadata)
+    with output_file(path) as file:
+        # Only the chosen format's library is imported.
+        if suffix == ".xlsx":
+            from nadi_core.data.formats.xlsx_writing import xlsx_writer
 
-
-@contextmanager
-def table_writer_to(
-    file: IO[bytes], suffix: str, schema: pa.Schema, notes: list[str], source: Table | None = None
-) -> Iterator[Write]:
-    """Do as `table_writer` does, into an open file. Only the format's own library is imported."""
-    if suffix == ".xlsx":
-        from nadi_core.data.formats.xlsx_writing import xlsx_writer
-
-        looks = source.contents.looks if source and ORIGINAL in schema.names else None
-        with xlsx_writer(file, schema, notes, looks, as_is=False) as write:
-            yield write
-        return
-    kept = [at for at, name in enumerate(schema.names) if name != ORIGINAL]
-    schema = pa.schema([schema.field(at) for at in kept], schema.metadata)
-    with ExitStack() as stack:
-        if suffix == ".parquet":
-            write = stack.enter_context(_parquet_writer(file, schema)).write_batch
+            looks = source.contents.looks if source and ORIGINAL in schema.names else None
+            with xlsx_writer(file, schema, notes, looks, as_is=False) as write:
+                yield write
+        elif suffix == ".parquet":
+            with _parquet_writer(file, shown_schema) as out:
+                yield lambda batch: out.write_batch(batch.select(names))
         elif suffix == ".jsonl":
-            write = partial(_write_json_rows, file)
+            yield lambda batch: write_json_lines(file, json_rows(batch))
         else:
             from nadi_core.data.formats.delimited_writing import delimited_writer
 
-            write = delimited_writer(file, schema, "," if suffix == ".csv" else "\t")
-        yield lambda batch: write(batch.select(kept))
+            write = delimited_writer(file, shown_schema, "," if suffix == ".csv" else "\t")
+            yield lambda batch: write(batch.select(names))
 
 
 @contextmanager
 def as_is_writer(path: FilePath, table: Table) -> Iterator[Write]:
     """Yield a function that writes rows of `table`, opened with `originals`, just as they were."""
-    stem, suffix, _ = split_name(str(path))
+    (stem, suffix, _), own = split_name(str(path)), table.stream.suffix
     fitting = _SUFFIXES_OF_FORMAT[table.format]
-    own = table.stream.suffix
-    if suffix in READABLE_SUFFIXES and suffix not in (own, ".zip"):
-        fitting = (own,) if own in fitting and table.format != "jsonl" else fitting
-        if suffix not in fitting:
-            raise InputError(
-                f"--as-is keeps the format of {table.name}; end the output's name in {fitting[0]}."
-            )
+    fitting = (own,) if own in fitting and table.format != "jsonl" else fitting
+    if suffix in READABLE_SUFFIXES and suffix not in (*fitting, own, ".zip"):
+        raise InputError(
+            f"--as-is keeps the format of {table.name}; end the output's name in {fitting[0]}."
+        )
     with ExitStack() as stack:
         file = stack.enter_context(output_file(path))
         if suffix == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED))
-            name = stem + (own if own in fitting else fitting[0])
-            file = stack.enter_context(archive.open(name, "w", force_zip64=True))
-        yield stack.enter_context(as_is_writer_to(file, table))
+            file = stack.enter_context(archive.open(stem + fitting[0], "w", force_zip64=True))
+        yield stack.enter_context(_originals_writer(file, table))
 
 
 @contextmanager
-def as_is_writer_to(file: IO[bytes], table: Table) -> Iterator[Write]:
-    """Do as `as_is_writer` does, into an open file."""
+def _originals_writer(file: IO[bytes], table: Table) -> Iterator[Write]:
     contents = table.contents
     if contents.format == "parquet":
         schema = pa.schema(contents.schema.field(ORIGINAL).type, contents.schema.metadata)
@@ -179,10 +161,6 @@ def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Any:
 
     # Texts and probabilities do not repeat: dictionaries would take time and save no space.
     return ParquetWriter(file, schema, use_dictionary=False, write_statistics=False)
-
-
-def _write_json_rows(file: IO[bytes], batch: pa.RecordBatch) -> None:
-    write_json_lines(file, json_rows(batch))
 
 
 def json_rows(batch: pa.RecordBatch) -> pa.Array:

@@ -65,8 +65,13 @@ def test_other_records_are_read_back_the_same(name, tmp_path):
 
 def test_typed_rows_keep_their_types_and_are_not_mended(save, tmp_path):
     table = pa.table({"text": pa.array([GARBLED, None]).dictionary_encode(), "n": [[1], None]})
+    table = table.append_column("user", pa.array(["a", "b"], pa.string_view()))
     pq.write_table(table, tmp_path / "a.parquet")
-    assert pq.read_table(copy_rows(tmp_path / "a.parquet", tmp_path / "b.parquet")).equals(table)
+    written = pq.read_table(copy_rows(tmp_path / "a.parquet", tmp_path / "b.parquet"))
+    assert (written.to_pylist(), written.schema.types[:2]) == (
+        table.to_pylist(),
+        table.schema.types[:2],
+    )
     book = copy_rows(save("a.xlsx", workbook(a=[HEADER, [1, GARBLED]])), tmp_path / "b.xlsx")
     assert read_table(book, columns=Columns("id")).to_pylist() == [{"id": 1, "text": GARBLED}]
 

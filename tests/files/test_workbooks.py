@@ -2,7 +2,9 @@
 
 import datetime
 import io
+import re
 import tempfile
+import zipfile
 
 import pyarrow as pa
 import pytest
@@ -82,6 +84,25 @@ def test_links_formats_and_styles_follow_their_rows(tmp_path):
     assert [sheet[at].hyperlink.target[-1] for at in ("A2", "A3")] == ["6", "3"]
     assert (sheet.title, sheet["A1"].font.b, sheet.sheet_view.rightToLeft) == ("data", True, True)
     assert sheet.column_dimensions["A"].width == 60
+
+
+def test_a_formula_gives_its_result_and_a_link_stays_one(tmp_path):
+    """openpyxl stores no result, so one is put into the sheet as Excel would have."""
+    formula = '=HYPERLINK("https://example.com/1","post")'
+    source = zipfile.ZipFile(io.BytesIO(workbook(a=[["text", "url"], [TEXTS[0], formula]])))
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as book:
+        for name in source.namelist():
+            stored = re.sub(
+                rb"><f>(.*)</f><v ?/>", rb' t="str"><f>\1</f><v>post</v>', source.read(name)
+            )
+            book.writestr(name, stored)
+    with (
+        open_table(tmp_path / "a.xlsx", Columns(), originals=True) as table,
+        table_writer(tmp_path / "out.xlsx", table.schema, [], table) as write,
+    ):
+        write(table.whole().rows)
+    cell = load_workbook(tmp_path / "out.xlsx").active["B2"]
+    assert (cell.value, cell.hyperlink.target) == ("post", "https://example.com/1")
 
 
 def test_a_cell_is_cut_where_excel_counts_its_limit(tmp_path):

@@ -52,14 +52,14 @@ def delimited_writer(
                 columns.append(as_cells(texts))
                 if columns[-1] is not texts:
                     fenced |= has_any(texts, b"\n")
-        # A row that could pass for several rows, a gap or a second header has its first and last
-        # cells quoted, by which the reader knows that it is none of those.
-        fenced |= _starts_blank(columns[0]) & _may_be_dropped(columns)
+        # A row that could pass for several rows or for a gap has its first and last cells quoted,
+        # and one like the header has all of them, by which the reader knows that it is one row.
+        fenced |= _starts_blank(columns[0]) & _starts_blank(columns[-1])
+        fenced |= initials(columns[0]) == codecs.BOM_UTF8[0]
         like_header = _as_mask(pc.equal(columns[0], header[0][0]))
-        for at in {0, len(columns) - 1}:
-            columns[at] = _quoted_where(fenced | like_header, columns[at])
-        for at in range(1, len(columns) - 1) if like_header.any() else ():
-            columns[at] = _quoted_where(like_header, columns[at])
+        for at, cells in enumerate(columns):
+            if (rows := like_header | fenced if at in (0, len(columns) - 1) else like_header).any():
+                columns[at] = changed_where(rows & (initials(cells) != ord('"')), cells, _quoted)
         write_lines(columns)
 
     if separator == ",":
@@ -73,21 +73,11 @@ def _quoted(cells: pa.Array) -> pa.Array:
     return joined('"', pc.replace_substring(cells, '"', '""'), '"')
 
 
-def _quoted_where(rows: Mask, cells: pa.Array) -> pa.Array:
-    """Put quotes round the cells of these rows, unless they have them."""
-    return changed_where(rows & (initials(cells) != ord('"')), cells, _quoted)
-
-
 def _starts_blank(cells: pa.Array) -> Mask:
     rows: Mask = _MAY_BE_BLANK[initials(cells)]
     if (rows & (np.diff(utf8(cells)[1]) > 0)).any():
         rows &= _as_mask(pc.match_substring_regex(joined(cells), _BLANK_START))
     return rows
-
-
-def _may_be_dropped(columns: Sequence[pa.Array]) -> Mask:
-    """Tell the rows whose last cell starts blank too, or that start with a byte-order mark."""
-    return _starts_blank(columns[-1]) | np.isin(initials(columns[0]), codecs.BOM_UTF8[0])
 
 
 def _as_mask(values: pa.Array) -> Mask:

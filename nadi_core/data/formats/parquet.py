@@ -22,7 +22,9 @@ def read_parquet(stream: Stream) -> Contents:
     size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
     stream.check(unpacked_bytes=size)
     fields = list(zip(distinct_names(stored.names), map(_plain, stored.types), strict=True))
-    fields += [(ORIGINAL, pa.struct(stored))] * stream.keeps_originals
+    # Not every release of Arrow can filter views of strings.
+    as_stored = [f.with_type(pa.string()) if f.type == pa.string_view() else f for f in stored]
+    fields += [(ORIGINAL, pa.struct(as_stored))] * stream.keeps_originals
     # The metadata holds the class names of a Hugging Face data set, and pandas's index.
     schema = pa.schema(fields, stored.metadata)
 

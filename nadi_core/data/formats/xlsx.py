@@ -4,6 +4,7 @@ openpyxl's read-only sheets give neither links nor a formula's text beside its r
 the parser that lies under them.
 """
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -28,6 +29,10 @@ from nadi_core.data.stream import Stream
 from nadi_core.support.arrow import cell_text, to_json
 from nadi_core.support.limits import MAX_SHEET_ROWS
 
+_LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]+)"\s*[,)]')
+# By row and column, from 1: a link's address, and its place within that.
+_Links = dict[tuple[int, int], tuple[str | None, str | None]]
+
 
 @dataclass
 class Looks:
@@ -39,23 +44,26 @@ class Looks:
     sheet: Any
     # The original of the header, if there is one.
     header: str | None = None
-    # By row and column, from 1: a link's address, and its place within that.
-    links: dict[tuple[int, int], tuple[str | None, str | None]] = field(default_factory=dict)
+    links: _Links = field(default_factory=dict)
     widths: dict[int, float] = field(default_factory=dict)
     right_to_left: bool = False
 
 
 class _Parser(WorkSheetParser):
+    formula_links: _Links
+
     def parse_cell(self, element: Any) -> dict[str, Any]:
         cell: dict[str, Any] = super().parse_cell(element)
-        value = cell["value"]
+        value, formula = cell["value"], element.findtext(FORMULA_TAG)
+        if formula and value is not None and (link := _LINK_FORMULA.match(formula)):
+            self.formula_links[cell["row"], cell["column"]] = link[1], None
         if isinstance(value, str):
             cell["value"] = unescape(value) or None
         elif isinstance(value, datetime) and value.time() == time():
             cell["value"] = value.date()
-        elif value is None and cell["data_type"] != "str" and element.findtext(FORMULA_TAG):
+        elif value is None and formula and cell["data_type"] != "str":
             # Without a stored result, it is a tweet that only starts like a formula.
-            cell["value"] = "=" + element.findtext(FORMULA_TAG)
+            cell["value"] = f"={formula}"
         return cell
 
 
@@ -109,6 +117,7 @@ def _rows(stream: Stream, looks: Looks) -> Iterator[Row]:
     with stream.damage_named("XLSX"), sheet._get_source() as source:
         formats = book._date_formats, book._timedelta_formats
         parser = _Parser(source, sheet._shared_strings, True, book.epoch, *formats)
+        parser.formula_links = looks.links
         for number, cells in parser.parse():
             if number > MAX_SHEET_ROWS:
                 raise ValueError(f"it has rows past {MAX_SHEET_ROWS:,}")
