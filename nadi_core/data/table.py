@@ -134,7 +134,8 @@ class Table:
             if text is not None:
                 arrays[text], count = mended_column(arrays[text])
                 changed["mended"] += count
-                changed["rows_without_text"] += arrays[text].null_count * ("json" in self.format)
+                if "json" in self.format and is_text(arrays[text]):
+                    changed["rows_without_text"] += int((np.diff(utf8(arrays[text])[1]) == 0).sum())
             columns = [arrays[name] for name in self.schema.names]
             yield Chunk(pa.record_batch(columns, schema=self.schema), chunk.lines)
         self.notes += [

@@ -113,6 +113,23 @@ def test_every_layout_has_a_sample_that_it_reads(layout, save):
     assert texts(save("a.jsonl", f"{json.dumps(record)}\n" * 2)) == [FIRST] * 2
 
 
+def test_a_long_post_is_whole_however_x_wraps_it(save):
+    note = {"note_tweet": {"note_tweet_results": {"result": {"text": FIRST}}}}
+    post = note | {"legacy": {"full_text": FIRST[:5]}}
+    retweet = {
+        "legacy": {"full_text": "RT", "retweeted_status_result": {"result": {"tweet": post}}}
+    }
+    items = [{"source_platform": "x.com", "item_id": 1, "data": d} for d in (post, retweet)]
+    items += [item | {"data": {"tweet": item["data"]}} for item in items]
+    assert texts(save("a.ndjson", "\n".join(map(json.dumps, items)))) == [FIRST] * 4
+
+
+def test_a_facebook_post_with_no_text_is_counted(save):
+    posts = [{"timestamp": 1, "data": data} for data in ([{"post": FIRST}], [{}], [])]
+    rows, table = read(save("a.json", json.dumps(posts)))
+    assert (len(rows), +table.skipped) == (1, {"notices": 2})
+
+
 def test_texts_that_are_left_out_are_named_and_can_be_chosen(save):
     path = INPUTS / "instagram_posts.json"
     assert "Left out the texts under latestComments (4)." in read(path)[1].notes

@@ -44,12 +44,18 @@ def test_so_is_one_in_a_csv_file_saved_from_it(save):
     assert read_table(save("a.csv", quoted(rows))).shape == (300, 2)
 
 
-@pytest.mark.parametrize("title", [["تغريدات شهر مايو"], ["Tweets"], ["Sample", None]])
-@pytest.mark.parametrize("name", ["text", "النص"])
+@pytest.mark.parametrize("title", [["تغريدات شهر مايو"], ["May sample"], ["Sample", None]])
+@pytest.mark.parametrize("name", ["text", "النص", "التعليقات", "Snippet"])
 def test_a_title_over_one_column(title, name, save):
     rows = [[cell] * bool(cell) for cell in (*title, name, *TEXTS)]
     for path in (save("a.xlsx", workbook(data=rows)), save("a.csv", quoted(rows))):
         assert read_corpus(path).texts == TEXTS
+
+
+def test_a_title_that_is_a_usual_name_and_a_text_that_is_one_word(save):
+    assert read_corpus(save("a.csv", quoted(zip(["Tweets", "text", *TEXTS])))).texts == TEXTS
+    texts = (TEXTS[0], "hello", *TEXTS)
+    assert read_corpus(save("a.csv", quoted(zip(texts)))).texts == texts
 
 
 def test_the_sheets_that_hold_rows_are_listed_and_named(save, caplog):

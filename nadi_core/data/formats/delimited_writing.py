@@ -96,7 +96,7 @@ def decimals(column: pa.Array) -> pa.Array:
     """Return probabilities as text with 12 decimals, several times faster than Arrow's cast."""
     validity, data = column.buffers()
     values = np.frombuffer(data, np.float32)[: column.offset + len(column)]
-    rest = np.rint(values.astype(np.float64) * 1e12).astype(np.int64)
+    rest = np.rint(np.nan_to_num(values).astype(np.float64) * 1e12).astype(np.int64)
     cells = np.empty(len(values), [("unit", "u1"), ("point", "u1"), ("digits", "u4", 3)])
     for group in (2, 1, 0):
         higher = rest // 10_000

@@ -1,8 +1,9 @@
 """Rows of cells as a table: its header under any title, its width, and the gaps in it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from nadi_core.data.chunks import SAMPLE_ROWS, Row, distinct_names
 from nadi_core.data.columns import (
@@ -20,6 +21,9 @@ from nadi_core.data.stream import Stream
 
 _TITLE_ROWS = 30
 _TITLE_ROWS_OF_ONE_COLUMN = 4
+# In a wider table, a column such as "Comments" may only count them.
+_PLURAL = re.compile("(?:ال)?(?:تعليقات|منشورات|رسائل|نصوص|جمل)")
+_LATIN_HEADING = re.compile("[A-Za-z_]{3,30}(?: [A-Za-z]+)?")
 Cells = list[str]
 
 
@@ -125,14 +129,17 @@ def _header(grid: Sequence[Cells], columns: Columns, may_have_title: bool) -> in
 
 
 def _header_of_one_column(grid: Sequence[Cells], named: int | None) -> int | None:
-    """Return the last of the first rows that is only a usual name: "Tweets" may be a title."""
-    first = islice((at for at, cells in enumerate(grid) if cells), _TITLE_ROWS_OF_ONE_COLUMN)
-    for at in first:
-        name = "".join(grid[at]).strip()
-        if named is not None and (_filled(grid[named]) > 1 or "".join(grid[named]).islower()):
-            break
-        named = at if usual_role(name) == "text" else named
-    return named
+    """Return the last of the first rows that is only a heading, as "Tweets" may be a title."""
+    if named is not None and (_filled(grid[named]) > 1 or "".join(grid[named]).islower()):
+        return named
+    lines = {at: "".join(cells).strip() for at, cells in enumerate(grid) if cells}
+    first = list(lines)[:_TITLE_ROWS_OF_ONE_COLUMN]
+    usual = [at for at in first if usual_role(lines[at]) == "text" or _PLURAL.fullmatch(lines[at])]
+    if usual or named is not None or not mostly(is_sentence, list(lines.values())):
+        return usual[-1] if usual else named
+    # Any other word may be a text, so it must not follow one directly.
+    first = list(takewhile(lambda at: not is_sentence(lines.get(at - 1, "")), first))
+    return next((at for at in reversed(first) if _LATIN_HEADING.fullmatch(lines[at])), None)
 
 
 def named_header(grid: Sequence[Cells], columns: Columns) -> int | None:

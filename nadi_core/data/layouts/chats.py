@@ -85,9 +85,10 @@ def chat_style(first_lines: Sequence[str]) -> re.Pattern[str] | None:
     best, most = None, 0
     for style, share in _STYLES.values():
         stamps = {at: match for at, line in timed.items() if (match := style.match(line))}
-        messages = sum(bool(stamp["sender"]) for stamp in stamps.values())
-        # One or two stamps prove little, and nor do those that start far from the top.
-        needed = share if messages > 2 and min(stamps) < 5 else max(share, 0.5)
+        senders = [stamp["sender"] for stamp in stamps.values() if stamp["sender"]]
+        messages, is_exchange = len(senders), len(senders) > 2 or len(set(senders)) > 1
+        # Two stamps of one sender prove little, and nor do stamps that start far from the top.
+        needed = share if is_exchange and min(stamps) < 5 else max(share, 0.5)
         if len(stamps) > needed * len(lines) and 2 * messages >= len(stamps) and messages > most:
             best, most = style, messages
     return best

@@ -109,12 +109,11 @@ _MESSENGER_NOTICE = re.compile(
     r"|.{0,60}[Rr]eacted \S+ to your message ?"
 )
 # Where X keeps a post's text, fullest first. A retweet's own text is cut short.
-_X_OWN_TEXT = (
-    "note_tweet.text note_tweet.note_tweet_results.result.text extended_tweet.full_text "
-    "legacy.full_text tweet.legacy.full_text full_text rawContent text"
-)
-_X_RETWEETED = "retweeted_status. retweetedTweet. retweeted_status_result.result."
-_X_TEXT = _under(f"{_X_RETWEETED} legacy.retweeted_status_result.result. .", _X_OWN_TEXT)
+_X_API_POST = "note_tweet.text extended_tweet.full_text full_text rawContent text"
+_X_WEB_POST = _under(". tweet.", "note_tweet.note_tweet_results.result.text legacy.full_text")
+_X_WEB_RETWEET = _under("retweeted_status_result.result.", _X_WEB_POST)
+_X_API_TEXT = f"{_X_WEB_RETWEET} {_under('retweeted_status. retweetedTweet. .', _X_API_POST)}"
+_X_WEB_TEXT = f"{_under('legacy. tweet.legacy.', _X_WEB_RETWEET)} {_X_WEB_POST}"
 _X_AUTHOR = _under("core.user_results.result.", "legacy.screen_name core.screen_name")
 _X_FIELDS = "extended_tweet note_tweet retweeted_status full_text referenced_tweets id_str"
 _FACEBOOK_TEXT = "data.post data.comment.comment attachments.data.media.description"
@@ -126,29 +125,31 @@ LAYOUTS = (
     Layout(
         "posts from X",
         [*(f"text {key}" for key in _X_FIELDS.split()), "full_text", "rawContent"],
-        {"text": _X_TEXT},
+        {"text": _X_API_TEXT},
         prepare=_with_retweeted_posts,
     ),
     Layout(
         "posts from X's website",
         ["rest_id legacy.full_text"],
-        {"text": _X_TEXT, "id": "rest_id", "time": "legacy.created_at", "author": _X_AUTHOR},
+        {"text": _X_WEB_TEXT, "id": "rest_id", "time": "legacy.created_at", "author": _X_AUTHOR},
         left_out="quoted_status_result.result",
     ),
     Layout(
         "Zeeschuimer's posts",
         ["source_platform item_id data"],
         {
-            "text": _under("data.", f"{_X_TEXT} caption.text desc commentary.text.text"),
+            "text": _under("data.", f"{_X_WEB_TEXT} caption.text desc text commentary.text.text"),
             "id": "item_id",
-            "time": _under("data.", "legacy.created_at taken_at createTime create_time"),
+            "time": _under(
+                "data.", "legacy.created_at tweet.legacy.created_at taken_at createTime"
+            ),
             "author": _under("data.", f"{_X_AUTHOR} user.username author.uniqueId"),
         },
-        left_out="data.quoted_status_result.result",
+        left_out="data.quoted_status_result.result data.preview_comments",
     ),
     Layout(
         "Facebook's posts or comments",
-        [f"timestamp {path}" for path in (*_FACEBOOK_TEXT.split(), "attachments data title")],
+        [f"timestamp {path}" for path in _FACEBOOK_TEXT.split()],
         {"text": _FACEBOOK_TEXT},
         prepare=_from_meta,
         is_notice=_lacks(_FACEBOOK_TEXT),
@@ -197,9 +198,9 @@ LAYOUTS = (
     ),
     Layout(
         "Label Studio's tasks",
-        ["data annotations", "data predictions"],
+        ["data annotations", "data completions", "data predictions"],
         {
-            "label": _under("annotations.", _CHOICES),
+            "label": _under("annotations. completions.", _CHOICES),
             "prediction": _under("predictions.", _CHOICES),
         },
         prepare=_with_task_on_top,

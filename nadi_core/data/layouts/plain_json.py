@@ -37,7 +37,7 @@ class _Level:
     # The path of the nearest object above or at this one that is an item of a list, if any.
     item: str | None
     objects: list[Record] = field(default_factory=list)
-    has_layout: bool = False
+    layout: Layout | None = None
     # Whether it was seen inside an object that has a text of its own, as replies are.
     is_inside_record: bool = False
 
@@ -101,7 +101,7 @@ class RecordFinder:
             level.objects += [node] * (len(level.objects) < SAMPLE_ROWS)
             level.is_inside_record |= inside_record
             is_record = layout is not None and not layout.parts
-            level.has_layout |= is_record
+            level.layout = layout if is_record else level.layout
             inside_record |= item is not None and (is_record or _has_arabic_text(node))
             for key, value in _containers(node):
                 self._survey(value, _joined(path, key), item, inside_record=inside_record)
@@ -112,7 +112,7 @@ class RecordFinder:
         named = [
             path
             for path, level in levels.items()
-            if level.has_layout or any(map(has_arabic, level.strings(texts_only=True)))
+            if level.layout or any(map(has_arabic, level.strings(texts_only=True)))
         ] or [path for path in levels if len(set(levels[path].strings(texts_only=True))) > 1]
         arabic = {
             path: sum(map(len, filter(has_arabic, levels[path].strings(texts_only=False))))
@@ -177,7 +177,10 @@ class RecordFinder:
             return self._take(node, path, layout)
         if (inner := self._search_below(node, path)) != []:
             return inner
-        return self._take(node, path, layout) if path in self._chosen else []
+        if path not in self._chosen:
+            return []
+        # A record with no text shows no sign of its layout, so it has that of its neighbours.
+        return self._take(node, path, self._levels[path].layout if path in self._levels else None)
 
     def _search_parts(self, node: Record, path: str, layout: Layout) -> list[_Found]:
         parts = ((_joined(path, p), values_at(node, p.split("."))) for p in layout.parts.split())
