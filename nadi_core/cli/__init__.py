@@ -12,7 +12,7 @@ from importlib import import_module
 
 import typer
 
-from nadi_core.data.writing import checked_standard_output
+from nadi_core.data.standard_output import checked_standard_output
 from nadi_core.errors import NadiError
 from nadi_core.support.atomic import scratch_folder
 

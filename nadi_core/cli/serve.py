@@ -98,7 +98,10 @@ def serve(
 
 
 def _require_free(host: str, port: int | None) -> None:
-    """Gradio would find out only after loading everything, and blame the port for a bad host."""
+    """Refuse a host or port that cannot be used.
+
+    Gradio would find out only after loading everything, and blame the port for a bad host.
+    """
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host.strip("[]"), port or 0), family=family).close()

@@ -81,7 +81,7 @@ def _spacefile_as_built(spacefile: Spacefile) -> str:
 
 
 def _requirements(root: Path, model: Path, hardware: str) -> str:
-    """The ranges in the pyproject.toml of `root`. Pins would clash with what Spaces adds."""
+    """Return requirements.txt, with pyproject.toml's ranges: pins would clash with Spaces' own."""
     if not (root / "pyproject.toml").is_file():
         raise InputError(f"There is no pyproject.toml in {root}; deploy from a clone of nadi.")
     project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
@@ -97,7 +97,7 @@ def _requirements(root: Path, model: Path, hardware: str) -> str:
 
 
 def _kinds(model: Path) -> set[str]:
-    """The kinds of a model's members, and of the members that those wrap."""
+    """Return the kinds of a model's members, and of the members that those wrap."""
     manifest = json.loads((model / MANIFEST).read_bytes())
     entries = list(manifest["members"].values())
     for name in manifest["files"]:
@@ -107,7 +107,7 @@ def _kinds(model: Path) -> set[str]:
 
 
 def _contents(spacefile: Spacefile, root: Path, workspace: CorpusStore) -> dict[str, Path]:
-    """Each file to copy, by its path in the Space."""
+    """Return each file to copy, by its path in the Space."""
     files = dict(_listed_files(spacefile.files, root, workspace))
     if not all(name in files for name in _NEEDED):
         raise InputError(f"The Spacefile's files must include {APP_FILE} and nadi_core.")
@@ -140,7 +140,7 @@ def _listed_files(
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
-    """Hidden files are where tokens and drafts are kept, so they go only when listed by name."""
+    """Yield the files under `folder`, but no hidden ones, which may hold tokens or drafts."""
     for path in sorted(folder.rglob("*")):
         parts = path.relative_to(folder).parts
         if path.is_file() and not any(p.startswith(".") or p == "__pycache__" for p in parts):
@@ -148,14 +148,14 @@ def _visible_files(folder: Path) -> Iterator[Path]:
 
 
 def _model_files(folder: Path) -> dict[str, Path]:
-    """Only what the manifest lists: a user may keep their data beside it."""
+    """Return only the files that the manifest lists, as a user may keep data beside them."""
     load_model(folder)
     names = [MANIFEST, CARD, *json.loads((folder / MANIFEST).read_bytes())["files"]]
     return {f"{MODEL_FOLDER}/{name}": folder / name for name in names}
 
 
 def _corpus_files(names: list[str], workspace: CorpusStore) -> dict[str, Path]:
-    """The corpora to upload: all but the public sources, which the Space fetches for itself."""
+    """Return the corpora to upload. The Space fetches public sources for itself."""
     sources = {entry.name: entry.source for entry in workspace.entries()}
     files = {}
     for name in names:

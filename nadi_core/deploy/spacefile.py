@@ -16,7 +16,7 @@ CORPORA_FOLDER = "corpora"
 
 @dataclass(frozen=True, kw_only=True)
 class Spacefile:
-    """Paths are relative to the folder that the file is in."""
+    """What to put on a Space. Paths are relative to the folder that the file is in."""
 
     format: Literal[1]
     space: dict[str, Any] = field(default_factory=dict)
@@ -26,7 +26,7 @@ class Spacefile:
     files: list[str]
 
     def model_folder(self, root: Path) -> Path | None:
-        """None for the shipped model."""
+        """Return the folder of the model to serve, or None for the shipped model."""
         return None if self.model == SHIPPED else root / Path(self.model).expanduser()
 
 

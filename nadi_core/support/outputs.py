@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -26,8 +27,8 @@ def check_output(
 
     Args:
         path: The file to be written, or "-" for standard output.
-        suffixes: The suffixes that fit what is written, such as `[".html"]`. A further `.gz` is
-            ignored. With None, any name fits.
+        suffixes: The suffixes that fit what is written, such as `[".html"]`. A further suffix
+            of compression is ignored. With None, any name fits.
         inputs: The files that the command reads. "-" is the file behind standard input, if any.
 
     Raises:
@@ -44,7 +45,7 @@ def check_output(
     if _is_among(_status(path), inputs):
         raise InputError(f"{path} is an input file; choose another name.")
     refuse_stored_file(path)
-    name = path.name.lower().removesuffix(".gz")
+    name = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())
     if suffixes is not None and not name.endswith(tuple(suffixes)):
         fitting = " or ".join(suffixes)
         raise InputError(f"{path.name} does not fit what is written; end the name in {fitting}.")

@@ -10,7 +10,7 @@ SPAWN = get_context("spawn")
 
 
 def follow_parent() -> None:
-    """A child's first call. Ctrl-C is for the parent to handle, and no child may outlive it."""
+    """Make this child process ignore Ctrl-C, and exit when its parent does. Call it first."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = parent_process()
     assert parent is not None

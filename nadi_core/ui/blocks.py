@@ -31,7 +31,7 @@ _ACTIONS_AT_ONCE = 4
 
 
 def build_blocks(site: Site, api: Api) -> gr.Blocks:
-    """The English page at `/`, the Arabic one at `/ar`, and the API."""
+    """Build the English page at `/`, the Arabic one at `/ar`, and the API."""
     blocks = gr.Blocks(title="nadi", analytics_enabled=False, fill_width=True)
     functions = {
         name: _server_functions(site, tab) for name, tab in TABS.items() if isinstance(tab, Tab)
@@ -65,7 +65,7 @@ def build_blocks(site: Site, api: Api) -> gr.Blocks:
 
 
 def _server_functions(site: Site, tab: Tab) -> list[Callable[..., Any]]:
-    """A function for each of the tab's events. They bypass the queue, and so need no stream."""
+    """Return a function for each of the tab's events. The page calls them without the queue."""
     # Each tab has threads of its own, so that none holds up another.
     views, actions = CapacityLimiter(tab.threads), CapacityLimiter(_ACTIONS_AT_ONCE)
 
@@ -96,8 +96,11 @@ def _in_both_languages(template: str, **values: object) -> None:
 
 
 def head() -> str:
-    """The styles go here because Gradio rewrites the selectors of its `css` option, and the scripts
-    because it searches each `js_on_load` many times over for every new visitor."""
+    """Return all the styles and scripts, for the page's <head>.
+
+    They go there because Gradio rewrites the selectors of its `css` option, and searches each
+    `js_on_load` many times over for every new visitor.
+    """
     shared = [STATIC / "css" / f"{name}.css" for name in ("tokens", "gradio", "page", "parts")]
     sheets = dict.fromkeys([*shared, *sorted((STATIC / "css").glob("*.css"))])
     style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)

@@ -1,4 +1,4 @@
-"""The one shape of a tab: a function turns the address and the visitor's files into a drawing.
+"""What all tabs share. A tab's view turns the address and the visitor's files into HTML.
 
 static/js/tab.js is the browser's half. Neither this file nor a tab imports Gradio, so that a
 worker starts quickly.
@@ -160,7 +160,7 @@ class PageRequest:
 
 @dataclass(frozen=True)
 class Drawing:
-    """A whole tab. `figures` has a Plotly figure for each `data-figure` in `html`."""
+    """A view of a whole tab. `figures` has a Plotly figure for each `data-figure` in `html`."""
 
     html: Markup
     figures: Mapping[str, Any] = field(default_factory=dict)
@@ -172,7 +172,7 @@ class Drawing:
 
 @dataclass(frozen=True)
 class ActionResult:
-    """What an action has to say, where it leads, and a file for the browser to save."""
+    """An action's message, its changes to the address, and a file for the browser to save."""
 
     message: str = ""
     address: Mapping[str, str] = field(default_factory=dict)

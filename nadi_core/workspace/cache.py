@@ -30,7 +30,7 @@ def no_progress(done: float, stage: str) -> None:
 def by_steps(
     rows: int, compute: Callable[[slice], Arrays], progress: Progress, stage: str
 ) -> Arrays:
-    """Join what `compute` gives for each run of rows, between which other threads can run."""
+    """Call `compute` for one slice of rows after another, and return its arrays joined."""
     whole: Arrays = {}
     for start in range(0, max(rows, 1), _ROWS_A_STEP):
         progress(start / max(rows, 1), stage)
@@ -53,7 +53,8 @@ class _Slot:
 class Cache:
     """Holds arrays for as long as their `Corpus` object lives, and on disk where asked.
 
-    A key names all else that the arrays depend on. They never hold a tweet's text.
+    A key must name everything besides the corpus that the arrays depend on, such as the model.
+    The arrays never hold a tweet's text.
     """
 
     def __init__(self, folder: Path, shipped: Path) -> None:
@@ -64,7 +65,7 @@ class Cache:
     def get(
         self, corpus: Corpus, key: str, build: Callable[[], Arrays], store: Callable[[], bool]
     ) -> Arrays:
-        """The arrays for `key`. If they have to be built, `store` says whether they go to disk."""
+        """Return the arrays for `key`. If they are built, `store()` says whether to save them."""
         with self._lock:
             slot = self._slots.setdefault(corpus, {}).setdefault(key, _Slot())
         with slot.lock:
@@ -91,7 +92,7 @@ def _read(path: Path) -> Arrays | None:
 
 
 def _build_file(path: Path, build: Callable[[], Arrays]) -> Arrays:
-    """A full or read-only disk costs only the time of building again at the next start."""
+    """Build the arrays and save them. On a full or read-only disk they are only returned."""
     with ExitStack() as held:
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

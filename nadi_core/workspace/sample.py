@@ -12,7 +12,7 @@ SHIPPED_MAPS = SAMPLE_FOLDER / "maps"
 
 @cache
 def sample_corpus() -> Corpus:
-    """Model-written sentences for each country and MSA. No accuracy claim may rest on them."""
+    """Return model-written sentences for each country and MSA. They do not measure accuracy."""
     _, *lines = (SAMPLE_FOLDER / "sample.tsv").read_text("utf-8").splitlines()
     ids, texts, gold = zip(*(line.split("\t") for line in lines), strict=True)
     return Corpus(ids, texts, gold, SAMPLE, public=True, model_written=True)

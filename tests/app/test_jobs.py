@@ -69,7 +69,7 @@ def test_a_job_reports_takes_its_turn_and_leaves_nothing_when_stopped(tmp_path, 
     slow = jobs.get("job_map", linger, note)
     assert eventually(lambda: slow.share == 0.5)
     behind = jobs.get("job_map", os.getpid)
-    assert finished(jobs.get("job_index", os.getppid)) == os.getpid()
+    assert finished(jobs.get("job_index", os.getpid, of="another")) != os.getpid()
     assert behind.share is None
 
     jobs.stop(slow)

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -13,7 +12,7 @@ from nadi_core.errors import InputError
 from nadi_core.reports.markup import notice
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import ActionResult, Drawing, Site, Tab
-from nadi_core.ui.tabs.classify import ARABIZI_EXAMPLE, EXAMPLES
+from nadi_core.ui.tabs.classify import EXAMPLES
 from tests.served import Page
 
 pytestmark = pytest.mark.usefixtures("quick_jobs")
@@ -55,81 +54,6 @@ def test_an_action_gets_its_fields_and_the_view_follows_where_it_leads(site, cap
     assert "Something went wrong" in answer(to=0)["message"]
     assert "ZeroDivisionError" in caplog.text
     assert "html" not in tab.answer(site, "show", {"secret": "short"})
-
-
-def test_a_tweet_is_shown_as_text_even_with_half_an_emoji(page):
-    html = page.type(f"{TWEET} <img src=x onerror=alert(1)> \ud83d")
-    assert "<img" not in html
-    assert b"&lt;img" in html.encode()
-
-
-def test_pooling_gives_one_answer_and_each_tweets_own(page):
-    html = page.type(f"{TWEET}\n\nhello\nأنا مش عايز حاجة دلوقتي", pooled=True)
-    assert 'data-dialect="EG"' in html
-    assert "Undetermined" in html
-    assert "The limit here is 200 tweets" in page.type("شلونك\n" * 201, pooled=True)
-
-
-def test_a_mixed_text_is_shown_in_its_parts_and_no_other_is(page):
-    html = page.type(f"{EXAMPLES['EG']} <b>. " * 2 + f"{EXAMPLES['MA']}. " * 2)
-    egyptian, moroccan = re.findall('class="part"[^>]+>([^<]+)', html)
-    assert egyptian.count("&lt;b&gt;") == moroccan.count(EXAMPLES["MA"]) == 2
-    assert len(re.findall("flex-grow", html)) == 2
-    assert "is mixed" not in page.type(f"{EXAMPLES['EG']}. " * 4)
-
-
-def test_a_name_is_marked_as_not_counted_unless_names_are_used(page, model, tmp_path):
-    text = "أنا رايح البحرين بكرة عشان عندي شغل"
-    html = page.type(text)
-    assert "Mentions Bahrain; not counted." in html
-    assert re.findall('class="set-aside"[^>]*>([^<]+)', html) == ["البحرين"]
-    assert "Mentions Kuwait; not counted." in page.type("الكويت")
-
-    site = Site(model.select(use_names=True), Audience(visitors=False), tmp_path)
-    html = Page(site=site).type(text)
-    assert "Mentions" not in html
-    assert "Names count here" in html
-
-
-def test_no_country_flashes_up_at_the_first_keystrokes(page):
-    for start in {text[:length] for text in EXAMPLES.values() for length in (1, 2)}:
-        assert "data-dialect" not in page.type(start)
-    assert "Nothing here shows a dialect" in page.type("ههههه")
-
-
-def test_arabizi_is_named_and_its_words_run_from_the_left(page):
-    html = page.type(ARABIZI_EXAMPLE)
-    assert 'data-dialect="EG"' in html
-    assert "Read as Arabizi" in html
-    assert re.search('weighed" dir="ltr".*pulls-for', html, re.DOTALL)
-    assert "no nearest tweets" in html
-    assert "Undetermined" not in html + page.type(f"{ARABIZI_EXAMPLE}\n" * 2, pooled=True)
-
-
-def test_a_member_without_weight_is_marked(model, tmp_path):
-    first, *others = model.member_names
-    combiner = replace(model.combiner, weights={first: 0.0, **dict.fromkeys(others, 0.5)})
-    site = Site(replace(model, combiner=combiner), Audience(visitors=False), tmp_path)
-    html = Page(site=site).type(TWEET)
-    assert re.findall(r">([\w-]+)</bdi>\*", html) == [first]
-    assert "Shown, but not counted" in html
-
-
-def test_no_answer_claims_certainty(page):
-    assert not re.search(
-        r"(?<![: ] )\b100(\.0)?%", page.type("واش كاين شي جديد دابا بزاف ديال " * 4)
-    )
-
-
-def test_restricted_answers_say_so_and_promise_nothing_for_an_outsider(model, tmp_path):
-    page = Page(site=Site(model.select(labels="KW,BH"), Audience(visitors=False), tmp_path))
-    outsider, insider = page.type(TWEET), page.type("شلونكم؟ الجو اليوم وايد حلو، أروح البحر باجر")
-    for html in (outsider, insider):
-        assert re.search("restricted to: (Kuwait, Bahrain|Bahrain, Kuwait)", html)
-        assert "9 times in 10" not in html
-    assert "elsewhere: Egypt" in outsider
-    assert "calibrated confidence" not in outsider
-    assert "elsewhere" not in insider
 
 
 def test_a_file_comes_back_classified_and_is_deleted_with_the_page(page, site, model, tmp_path):

@@ -23,7 +23,9 @@ def test_every_tab_is_mirrored_in_arabic_and_fits_a_phone(open_page):
         expect(page.locator(f"#tab-{tab} [data-pending]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, tab
     # The map is not mirrored: west stays on the left.
-    morocco, oman = (page.locator(f".tile[data-code={c}]").bounding_box() for c in ("MA", "OM"))
+    morocco, oman = (
+        page.locator(f".answer .tile[data-code={c}]").bounding_box() for c in ("MA", "OM")
+    )
     assert morocco["x"] < oman["x"]
 
 

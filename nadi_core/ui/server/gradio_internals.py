@@ -16,7 +16,7 @@ KEEP_ALIVE_SECONDS = 75
 
 
 class _WithoutStubs(SourceFileLoader):
-    """Gradio parses and rewrites the type stubs of its 80 components whenever it is imported."""
+    """Stops Gradio from rewriting the type stubs of its 80 components whenever it is imported."""
 
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
@@ -34,7 +34,7 @@ class _WithoutStubs(SourceFileLoader):
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """Import Gradio in half the time. It lives for good, so the collector need never walk it."""
+    """Import Gradio in half the time. The garbage collector then skips its objects for good."""
     gc.disable()
     sys.meta_path.insert(0, _WithoutStubs)
     try:
@@ -46,13 +46,13 @@ def quick_imports() -> Iterator[None]:
 
 
 def keep_no_event_log() -> None:
-    """Gradio would tabulate its last 10,000 calls after each one, for a page that is off."""
+    """Stop Gradio from tabulating its last 10,000 calls, for a monitoring page that is off."""
     os.environ["GRADIO_ANALYTICS_MAX_EVENTS"] = "1"
     os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
 
 
 def adjust_server(blocks: Any) -> None:
-    """After `launch`. A shared page would otherwise load Gradio's scripts from its CDN."""
+    """After `launch`, keep connections longer, and stop a shared page from using Gradio's CDN."""
     blocks.share = False
     blocks.server.config.timeout_keep_alive = KEEP_ALIVE_SECONDS
 

@@ -32,6 +32,7 @@ from nadi_core.ui.server.owner_key import OwnerKey
 from nadi_core.ui.server.visitors import Visitors
 from nadi_core.ui.tab import PageRequest, Site, attempt, sent_texts
 from nadi_core.ui.tabs.answer_panels import neighbour_search
+from nadi_core.ui.tabs.answer_words import concordance
 
 _SWEEP_SECONDS = 20
 # Gradio keeps a copy of the page's state for each caller, the API's too, and by default 10,000.
@@ -58,8 +59,9 @@ def serving(
         os.environ["GRADIO_TEMP_DIR"] = str(uploads)
         keep_no_event_log()
         site, api = Site(model, audience, uploads, unfetched), Api(model)
-        # The first page will want the reference's index, so start on it now.
-        attempt(neighbour_search, PageRequest(site, site.visitors.of(""), Translator()))
+        # The first page will want these indexes of the reference, so start on them now.
+        for index in (neighbour_search, concordance):
+            attempt(index, PageRequest(site, site.visitors.of(""), Translator()))
         blocks = build_blocks(site, api)
         key = OwnerKey(site.holds_private_text) if audience.needs_key else None
         guard = Middleware(Guard, audience, site.visitors, auth, key)

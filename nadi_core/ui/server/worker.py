@@ -3,14 +3,17 @@
 import inspect
 import os
 import pickle
+import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from ctypes import c_double
 from dataclasses import dataclass
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
 from typing import IO, Any
 
 import psutil
@@ -21,6 +24,19 @@ from nadi_core.support.processes import SPAWN, follow_parent
 _WATCH_SECONDS = 0.05
 # A worker gets about a tenth of a core that the server wants too.
 _NICENESS = 10
+# What most jobs import, which would take each of them a second or two.
+_PRELOADED = [
+    "nadi_core.cli",
+    "nadi_core.ui.server.worker",
+    *(f"nadi_core.ui.tabs.{tab}" for tab in ("batch", "corpora", "dialects", "workbench.tabs")),
+    "numba",
+    "sklearn.decomposition",
+    "sklearn.linear_model",
+    "sklearn.metrics",
+]
+# The fork server listens on a socket in the temporary folder, and a socket's path must be short.
+_LONGEST_TEMPORARY_PATH = 70
+_STARTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,37 @@ class JobLimits:
         return cls(max(half_the_machine, cls.for_visitors().bytes), 2 * 60 * 60)
 
 
+@cache
+def _process_context() -> Any:
+    """Return the context that starts workers.
+
+    On Linux, workers are forked from a process that has imported the libraries and run nothing,
+    so that no library has started its threads. Elsewhere each is a new interpreter.
+    """
+    if sys.platform != "linux" or len(tempfile.gettempdir().encode()) > _LONGEST_TEMPORARY_PATH:
+        return SPAWN
+    from multiprocessing import forkserver
+
+    forkserver.set_forkserver_preload(_PRELOADED)
+    # It would otherwise import from the current folder, and not from where this process does.
+    search_path = os.pathsep.join(map(os.path.abspath, sys.path))
+    with _environment(PYTHONPATH=search_path, PYTHONSAFEPATH="1"):
+        forkserver.ensure_running()
+    return get_context("forkserver")
+
+
+@contextmanager
+def _environment(**settings: str) -> Iterator[None]:
+    earlier = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(earlier)
+
+
 def run_in_worker(
     call: bytes, path: Path, limits: JobLimits, stopped: Event, report: Callable[[float], object]
 ) -> None:
@@ -48,8 +95,10 @@ def run_in_worker(
 
     The process is killed if `stopped` is set. If it dies or passes a limit, this raises `AppError`.
     """
-    share = SPAWN.RawValue(c_double)
-    child = SPAWN.Process(target=_work, args=(call, path, share), daemon=True)
+    with _STARTING:
+        context = _process_context()
+    share = context.RawValue(c_double)
+    child = context.Process(target=_work, args=(call, path, share, dict(os.environ)), daemon=True)
     child.start()
     deadline = time.monotonic() + limits.seconds
     try:
@@ -73,8 +122,9 @@ def _resident_bytes(pid: int | None) -> int:
     return 0
 
 
-def _work(call: bytes, path: Path, share: c_double) -> None:
+def _work(call: bytes, path: Path, share: c_double, environment: dict[str, str]) -> None:
     follow_parent()
+    os.environ.update(environment)
     tempfile.tempdir = str(path.parent)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
