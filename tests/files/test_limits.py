@@ -111,6 +111,12 @@ def test_a_long_value_that_parquet_stores_once_is_unpacked_a_little_at_a_time(tm
     assert max(held) < 8 * CHUNK_BYTES < 2000 * 90_000 / 5
 
 
+def test_endless_empty_lines_count_towards_the_limit_of_rows(save, monkeypatch):
+    monkeypatch.setattr("nadi_core.data.formats.grid._MOST_HELD_BACK", 10)
+    with pytest.raises(InputError, match="limit of 50 rows"):
+        read_corpus(save("a.txt", TEXTS[0] + "\n" * 100), limits=replace(UPLOAD, rows=50))
+
+
 def test_a_new_key_in_each_record_is_refused(save):
     lines = (json.dumps({"text": TEXTS[0], f"key {row}": 1}) for row in range(4000))
     with pytest.raises(InputError, match="limit of 1,000 different keys"):

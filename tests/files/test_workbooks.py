@@ -39,7 +39,12 @@ def test_a_note_beside_the_table_is_left_out(place, tmp_path, caplog):
     assert "Cells beside the table left out: 1." in caplog.text
 
 
-def test_so_is_one_in_a_csv_file_saved_from_it(save):
+@pytest.mark.parametrize("header", [["النص", "ملاحظات"], ["النص", None, None, "راجع"]])
+def test_a_header_may_be_longer_than_its_rows(header, save):
+    assert read_corpus(save("a.xlsx", workbook(a=[header, *zip(TEXTS)]))).texts == TEXTS
+
+
+def test_a_note_is_left_out_of_a_csv_file_saved_from_a_workbook(save):
     rows = [[*row, "", "a note" * (at == 250)] for at, row in enumerate(many(300))]
     assert read_table(save("a.csv", quoted(rows))).shape == (300, 2)
 

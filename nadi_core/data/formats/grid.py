@@ -20,6 +20,8 @@ from nadi_core.data.messages import Message
 from nadi_core.data.stream import Stream
 
 _TITLE_ROWS = 30
+# More empty lines in a row than this are rows even at the end of a file, so memory stays flat.
+_MOST_HELD_BACK = 100_000
 _TITLE_ROWS_OF_ONE_COLUMN = 4
 # In a wider table, a column such as "Comments" may only count them.
 _PLURAL = re.compile("(?:ال)?(?:تعليقات|منشورات|رسائل|نصوص|جمل)")
@@ -37,7 +39,8 @@ class Grid:
         self._stream, self._is_sheet = stream, stream.unit == "row"
         sample = list(islice(rows, SAMPLE_ROWS))
         grid = [cells for _, cells, _ in sample]
-        at = None if stream.columns.lines else _header(grid, stream.columns, may_have_title)
+        shown = padded(grid) if self._is_sheet else grid
+        at = None if stream.columns.lines else _header(shown, stream.columns, may_have_title)
         self.header: Row = (0, [], "") if at is None else sample[at]
         self.named, start = at is not None, 0 if at is None else at + 1
         self.names = self._names([cells for cells in grid[start:] if cells])
@@ -74,7 +77,7 @@ class Grid:
             if cells and len(cells) != width:
                 cells = self._fitted(line, cells, width)
                 row = line, cells, original
-            if not cells:
+            if not cells and len(self.held_back) < _MOST_HELD_BACK:
                 skipped["empty_rows"] += 1
                 self.held_back += [(line, [""], original)] * (width == 1)
             elif cells == names and width > 1 and self._is_header_again(original):
@@ -84,7 +87,7 @@ class Grid:
                     skipped["empty_rows"] -= len(self.held_back)
                     yield from self.held_back
                     self.held_back = []
-                yield row
+                yield row if cells else (line, [""], original)
 
     def _is_header_again(self, original: str) -> bool:
         """nadi's writer puts more quotes round a row that only happens to equal its header."""
@@ -101,6 +104,12 @@ class Grid:
         self._stream.changed["cells_beside_table"] += outside
         cells = (cells + [""] * width)[:width]
         return cells if _filled(cells) or not outside else []
+
+
+def padded(grid: Sequence[Cells]) -> list[Cells]:
+    """Give a sheet's rows one length, as a spreadsheet does when it saves them as CSV."""
+    length = max(map(len, grid), default=0)
+    return [cells and cells + [""] * (length - len(cells)) for cells in grid]
 
 
 def _filled(cells: Sequence[str]) -> int:

@@ -22,7 +22,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from nadi_core.data.chunks import SAMPLE_ROWS, Contents, Row, batched
 from nadi_core.data.columns import usual_role
-from nadi_core.data.formats.grid import Grid, named_header
+from nadi_core.data.formats.grid import Grid, named_header, padded
 from nadi_core.data.formats.typed_rows import TypedRows
 from nadi_core.data.messages import listed
 from nadi_core.data.stream import Stream
@@ -71,7 +71,7 @@ def read_xlsx(stream: Stream) -> Contents:
     samples, columns = sheet_samples(stream), stream.columns
 
     def has_texts(grid: list[list[str]]) -> bool:
-        at = named_header(grid, columns)
+        at = named_header(padded(grid), columns)
         header = [] if at is None else grid[at]
         return columns.text in header or "text" in map(usual_role, header)
 
