@@ -141,8 +141,6 @@ def write_file(train: Corpus, path: Path, rows: int, size: int = 0) -> Path:
 def upload(trial: Trial, page: Page, tab: str, path: Path) -> None:
     slot, _, mark = UPLOADS[tab]
     page.drop(tab, slot, path)
-    if tab == "batch":
-        page.act(tab, "classify_file")
     while (reply := page.call(tab, "show", _UPLOADED))["waiting"]:
         if time.monotonic() > trial.end:
             raise TimeoutError

@@ -40,9 +40,10 @@ def check_output(
             raise InputError("Standard output leads to an input file; choose another.")
         return
     path = Path(path)
-    if path.is_dir():
+    # Writers resolve the path too, so "absent/../input.csv" would reach the input.
+    if path.resolve().is_dir():
         raise InputError(f"{path} is a folder; name a file to write.")
-    if _is_among(_status(path), inputs):
+    if _is_among(_status(path.resolve()), inputs):
         raise InputError(f"{path} is an input file; choose another name.")
     refuse_stored_file(path)
     name = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())

@@ -55,8 +55,9 @@ def test_a_users_own_file_beside_a_model_may_be_replaced(stored, tmp_path):
 def test_an_input_is_known_under_any_name_and_a_suffix_must_fit(tmp_path):
     (source := tmp_path / "d.csv").touch()
     os.link(source, tmp_path / "twin.csv")
-    with pytest.raises(InputError, match="is an input"):
-        check_output(tmp_path / "twin.csv", [".csv"], [None, "absent", source])
+    for name in ("twin.csv", "absent/../d.csv"):
+        with pytest.raises(InputError, match="is an input"):
+            check_output(tmp_path / name, [".csv"], [None, "absent", source])
     with pytest.raises(InputError, match=r"end the name in \.html"):
         check_output(tmp_path / "d.xlsx", [".html"])
     check_output(tmp_path / "OUT.CSV.gz", [".csv"], [source])
