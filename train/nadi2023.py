@@ -103,8 +103,8 @@ def language_models(run: Ablation) -> Iterator[Row]:
     if run.models:
         (member,) = run.overridden([_member("marbertv2")])
         for model in run.models:
-            ours = run.f1(replace(member, settings=member.settings | {"model": model}))
-            yield Path(model).name, mean_and_spread(ours), ""
+            name, settings = Path(model).name, member.settings | {"model": model}
+            yield name, mean_and_spread(run.f1(replace(member, name=name, settings=settings))), ""
         return
     for member in run.overridden([_member(name) for name in MODELS]):
         try:

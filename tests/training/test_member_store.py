@@ -1,7 +1,9 @@
 """When a finished member is used again, and when it is not."""
 
+import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import nadi_core
 from nadi_core.members.kinds import KINDS
@@ -33,3 +35,13 @@ def test_a_new_version_of_a_kind_is_trained_again(nadi, linear, arguments, monke
         return len(list(tmp_path.glob("work/*/finished")))
 
     assert [members_after_a_run(version) for version in (1, 1, 2)] == [1, 1, 2]
+
+
+def test_a_run_that_release_0_2_0_left_unfinished_is_resumed(nadi, torch, monkeypatch, tmp_path):
+    """That release wrote the folder, and was stopped after two of the last member's epochs."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("stopped-0.2.0"), tmp_path / "run"))
+    files = ["--train", "train.tsv", "--dev", "dev.tsv"]
+    status, _, errors = nadi("train", "recipe.yaml", *files, "--out", "model")
+    assert status == 0
+    assert re.findall(r"epoch \d of 3", errors) == ["epoch 3 of 3"]
+    assert nadi_core.load("model").member_names == ["finished", "stopped"]

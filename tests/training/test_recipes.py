@@ -3,7 +3,8 @@
 import pytest
 
 from nadi_core.errors import NadiError
-from nadi_core.training.job import read_settings
+from nadi_core.members.kinds import KINDS
+from nadi_core.training.job import read_settings, setting_names
 from nadi_core.training.recipes import built_in_names, load_recipe, read_recipe
 
 
@@ -66,3 +67,9 @@ def test_a_bad_recipe_is_refused(tmp_path, text, words):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(NadiError, match=words):
         load_recipe(tmp_path / "bad.yaml")
+
+
+@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.fit])
+def test_the_manual_has_every_setting(torch, root, kind):
+    page = (root / "docs/training.md").read_text("utf-8")
+    assert [name for name in (kind, *setting_names(kind)) if f"`{name}`" not in page] == []
