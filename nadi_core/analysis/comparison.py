@@ -1,6 +1,5 @@
 """Two systems on the same rows, and what each member adds to an ensemble."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -11,23 +10,24 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import (
     Confusion,
     Interval,
+    bootstrap_macro_f1,
     central_95,
-    drawn_macro_f1,
     encode,
     macro_f1,
-    resample,
 )
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace, is_right
 from nadi_core.model.model import Model
 from nadi_core.model.spans import rows_to_split
-from nadi_core.scores import Scores
 from nadi_core.support.arrays import Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`before` and `after` have the same labels, so their counts can be subtracted."""
+    """What changes from one system to another.
+
+    `before` and `after` have the same labels, so their counts can be subtracted. `fixed` marks the
+    rows that only the second system gets right, and `broken` those that only the first does.
+    """
 
     before: Confusion
     after: Confusion
@@ -46,7 +46,7 @@ class Comparison:
 
     @property
     def difference(self) -> Ints:
-        """Gold by predicted: the rows that each cell gained."""
+        """The number of rows that each cell of the confusion matrix gained."""
         return self.after.counts - self.before.counts
 
     @property
@@ -76,53 +76,51 @@ class MemberGain:
     gain: float
 
 
-def on_shared_labels(systems: Sequence[Evaluation]) -> list[Evaluation]:
-    """Evaluations of one corpus, cut down to the labels and the rows that all can answer.
-
-    Bare labels do not show which others a system could give, so they narrow nothing.
-    """
-    spaces = [system.scores.labels for system in systems if system.has_probabilities]
-    if len(set(map(frozenset, spaces))) < 2:
-        return list(systems)
-    shared = shared_labels(spaces)
-    answerable = [system.answerable for system in systems if system.has_probabilities]
-    rows = np.all(answerable, axis=0)
-    if not rows.any():
-        names = " and ".join(system.name for system in systems)
-        raise InputError(f"{names} share no label that {systems[0].corpus.name} has.")
-    return [system.among(shared).take(rows) for system in systems]
-
-
-def shared_labels(spaces: Sequence[LabelSpace]) -> LabelSpace:
-    """The labels that every space has, be it as a part or as a whole: CAI and EG go together."""
-    return LabelSpace.of(
-        code
-        for code in set().union(*spaces)
-        if all(any(is_right(code, c) or is_right(c, code) for c in space) for space in spaces)
-    )
-
-
 def compare(before: Evaluation, after: Evaluation) -> Comparison:
-    """What changes from `before` to `after`, which were scored on the same rows."""
+    """Compare two systems on all of their rows. Each keeps the score that it has alone.
+
+    Args:
+        before: The system to compare with.
+        after: The system whose gain is measured.
+
+    Returns:
+        The gain in macro-F1 with its paired interval, and the rows that were fixed and broken.
+
+    Raises:
+        InputError: The two were scored on different rows, or against different gold labels.
+
+    Example:
+        >>> import nadi_core
+        >>> from nadi_core.corpus import Corpus
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "MA"])
+        >>> no_morocco = Evaluation.of(nadi_core.load(labels="EG,KW"), corpus)
+        >>> compare(no_morocco, Evaluation.of(nadi_core.load(), corpus)).fixed.tolist()
+        [False, True]
+    """
     before.scores.require_same_rows(after.scores)
     if before.corpus.gold != after.corpus.gold:
         raise InputError(f"{before.name} and {after.name} were scored on different gold labels.")
     labels, (gold, old, new) = encode(before.gold, before.predicted, after.predicted)
-    # Both systems are scored on each resample of the rows.
-    kinds, counts = np.unique([gold, old, new], axis=1, return_counts=True)
-    draws = resample(counts)
-    gains = drawn_macro_f1(draws, kinds[0], kinds[2]) - drawn_macro_f1(draws, kinds[0], kinds[1])
+    old_scores, new_scores = bootstrap_macro_f1(before.indicators, after.indicators)
     return Comparison(
         Confusion.of_columns(labels, gold, old),
         Confusion.of_columns(labels, gold, new),
         fixed=after.correct & ~before.correct,
         broken=before.correct & ~after.correct,
-        interval=central_95(gains),
+        interval=central_95(new_scores - old_scores),
     )
 
 
 def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
-    """Each counted member left out in turn, with the others calibrated afresh on the dev set."""
+    """Measure what each counted member adds, by leaving it out and calibrating the others again.
+
+    Args:
+        model: An ensemble.
+        evaluation: What `Evaluation.of(model, corpus)` gave.
+
+    Returns:
+        One entry for each counted member, or none if the model counts only one.
+    """
     names = model.voters.counted
     if len(names) < 2:
         return []
@@ -142,7 +140,8 @@ def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
         rest = replace(model, reads=reads).select(kept)
         probabilities = np.exp(rest.voters.ensemble(votes)[:, columns]) * scores.answered[:, None]
         probabilities[again] = rest.scores(texts).probabilities
-        without = macro_f1(evaluation.gold, Scores.of(probabilities, model.labels).predicted)
+        others = replace(scores, probabilities=probabilities, msa_apart=rest.msa_apart)
+        without = macro_f1(evaluation.gold, others.predicted)
         gains.append(
             MemberGain(name, evaluation.member(name).macro_f1, evaluation.macro_f1 - without)
         )

@@ -11,6 +11,8 @@ from nadi_core.labels import LabelSpace, region_of
 
 @dataclass(frozen=True)
 class ConfusedPair:
+    """Two gold labels, and the number of rows of each that were taken for the other."""
+
     first: str
     second: str
     first_as_second: int
@@ -24,7 +26,18 @@ class ConfusedPair:
 
 
 def by_region(confusion: Confusion) -> Confusion:
-    """The same counts, with each region's labels as one."""
+    """Merge the labels of each region into one.
+
+    Args:
+        confusion: Counts by country, or by city.
+
+    Returns:
+        The counts by region. A label that has no region, such as MSA, stays as it is.
+
+    Example:
+        >>> by_region(Confusion.of(["KW", "EG"], ["BH", "SY"])).to_dict()
+        {'Nile': {'Levant': 1}, 'Gulf': {'Gulf': 1}}
+    """
     regions = [region_of(code) for code in confusion.labels]
     space = LabelSpace(tuple(dict.fromkeys(regions)))
     membership = np.eye(len(space), dtype=np.intp)[space.columns(regions)]
@@ -32,7 +45,19 @@ def by_region(confusion: Confusion) -> Confusion:
 
 
 def confused_pairs(confusion: Confusion) -> list[ConfusedPair]:
-    """The pairs of gold labels that were ever confused, most errors first."""
+    """List the pairs of gold labels that were ever taken for each other.
+
+    Args:
+        confusion: A system's confusion matrix.
+
+    Returns:
+        The pairs, with the most errors first.
+
+    Example:
+        >>> (pair,) = confused_pairs(Confusion.of(["KW", "KW", "BH"], ["BH", "BH", "KW"]))
+        >>> pair.first, pair.second, pair.first_as_second, pair.second_as_first
+        ('KW', 'BH', 2, 1)
+    """
     rows = {label.code: label.rows for label in confusion.per_label}
     counts = confusion.to_dict()
     pairs = []

@@ -1,4 +1,8 @@
-"""One system's answers beside the gold labels: what the rest of the analysis starts from."""
+"""One system's answers beside the gold labels, which is what all other analysis starts from.
+
+A system has one set of answers and one score, whatever it is compared with. Only the user's own
+choice of labels (`rows_labelled`, `restrict_model` and `Evaluation.only`) changes either.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,30 +10,56 @@ from functools import cached_property
 
 import numpy as np
 
-from nadi_core.analysis.metrics import Confusion, Interval, LabelFigures, at_gold_level, encode
+from nadi_core.analysis.metrics import (
+    Confusion,
+    IndicatorMatrices,
+    Scored,
+    at_gold_level,
+    confidence_at_gold_level,
+    encode,
+)
 from nadi_core.corpus import Corpus
+from nadi_core.data.messages import Message
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace
+from nadi_core.labels import LabelSpace, is_right
 from nadi_core.model.answers import Votes
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
-from nadi_core.support.arrays import Ints, Mask, Strings
+from nadi_core.support.arrays import Floats, Ints, Mask, Strings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """A labelled corpus and scores for its rows. What only a model can tell is otherwise None."""
+class Evaluation(Scored):
+    """A labelled corpus and one system's scores for its rows.
+
+    It has `macro_f1`, `interval`, `accuracy`, `per_label` and `confusion`. A row whose gold label
+    the system lacks, or that it answers `und`, is an error.
+
+    Args:
+        corpus: The texts and their gold labels.
+        scores: The system's probabilities, with a row for each row of `corpus`.
+        name: What tables and reports call the system.
+
+    Raises:
+        InputError: The corpus has no labels or no rows, or not as many rows as `scores`.
+
+    Example:
+        >>> import nadi_core
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "MA"])
+        >>> Evaluation.of(nadi_core.load(), corpus).macro_f1
+        1.0
+    """
 
     corpus: Corpus
     scores: Scores
     name: str = "predictions"
+    # What only a model can tell: its members' scores, each row's plausible labels, and the rows
+    # that it was trained on and calibrated on.
     members: Mapping[str, Scores] = field(default_factory=dict)
-    # Rows by labels: each row's plausible set.
     plausible: Mask | None = None
-    # The rows that the model was trained on, and those that it was calibrated on.
     seen: Mask | None = None
     tuned_on: Mask | None = None
-    # For a file of predictions, the part of it that was read, and its one column if it is one.
+    # For a file of predictions: in words, what was read, and its column if that was only one.
     source: str | None = None
     column: str | None = None
 
@@ -44,7 +74,7 @@ class Evaluation:
 
     @classmethod
     def of(cls, model: Model, corpus: Corpus, votes: Votes | None = None) -> "Evaluation":
-        """Run `model` on `corpus`, unless its `votes` are at hand."""
+        """Run `model` on `corpus`. Pass its `votes` for the corpus if you already have them."""
         votes = votes or model.votes(corpus.texts, corpus.ids)
         return cls(
             corpus,
@@ -72,14 +102,14 @@ class Evaluation:
         return at_gold_level(self.gold, self.scores.predicted)
 
     @cached_property
-    def right(self) -> Mask:
-        """Rows by the labels of `scores`: the answers that would be right."""
-        return self.scores.labels.right_for(self.gold)
+    def confidence(self) -> Floats:
+        """The probability of each row's `predicted` label, or 0 for `und`."""
+        return confidence_at_gold_level(self.scores, self.gold)
 
-    @property
-    def answerable(self) -> Mask:
-        """The rows that one of the system's labels is right for."""
-        return np.asarray(self.right.any(axis=1))
+    @cached_property
+    def right_labels(self) -> Mask:
+        """For each row, which of the system's labels would be a right answer."""
+        return self.scores.labels.right_for(self.gold)
 
     @cached_property
     def correct(self) -> Mask:
@@ -87,8 +117,15 @@ class Evaluation:
 
     @cached_property
     def encoded(self) -> tuple[LabelSpace, Ints]:
-        """The labels that occur, and the gold and the predicted ones as its columns: (2, rows)."""
+        """The gold and the predicted labels as numbers, as `metrics.encode` gives them."""
         return encode(self.gold, self.predicted)
+
+    @cached_property
+    def indicators(self) -> IndicatorMatrices:
+        labels, (gold, predicted) = self.encoded
+        classes = labels.columns(self.corpus.labels)
+        y_true, y_pred = gold[:, None] == classes, predicted[:, None] == classes
+        return IndicatorMatrices(self.corpus.labels, y_true, y_pred)
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -96,53 +133,44 @@ class Evaluation:
         return Confusion.of_columns(labels, *columns)
 
     @property
-    def macro_f1(self) -> float:
-        return self.confusion.macro_f1
-
-    @property
-    def interval(self) -> Interval:
-        return self.confusion.interval
-
-    @property
     def accuracy(self) -> float:
         return self.confusion.accuracy
 
-    @property
-    def per_label(self) -> list[LabelFigures]:
-        return self.confusion.per_label
-
-    @property
-    def valid(self) -> Mask:
-        """Rows by `corpus.labels`: the gold labels as marks, as a multi-label set has them."""
-        return np.asarray(self.gold[:, None] == np.array(self.corpus.labels.codes))
-
-    @property
-    def claimed(self) -> Mask:
-        """Rows by `corpus.labels`: the answers as marks."""
-        return np.asarray(self.predicted[:, None] == np.array(self.corpus.labels.codes))
-
     @cached_property
     def has_probabilities(self) -> bool:
-        """False for bare labels, whose confidence says nothing."""
+        """False for a file of bare labels, whose confidence says nothing."""
         return bool(np.any(self.scores.confidence[self.scores.answered] < 1))
+
+    @property
+    def unanswerable(self) -> int | None:
+        """The number of rows whose gold label the system lacks. Bare labels do not show this."""
+        if self.plausible is None and not self.has_probabilities:
+            return None
+        return int((~self.right_labels.any(axis=1)).sum())
 
     @cached_property
     def gold_is_plausible(self) -> Mask | None:
-        return None if self.plausible is None else np.asarray((self.plausible & self.right).any(1))
+        """For each row, whether the model's plausible set holds the gold label."""
+        if self.plausible is None:
+            return None
+        return np.asarray((self.plausible & self.right_labels).any(axis=1))
+
+    def accuracy_of(self, rows: Ints) -> float:
+        return float(self.correct[rows].mean())
 
     def confusion_of(self, rows: Mask) -> Confusion | None:
-        """The confusion of the rows under this mask; None if there are none."""
+        """Return the confusion of the rows under this mask, or None if there are none."""
         labels, columns = self.encoded
         return Confusion.of_columns(labels, *columns[:, rows]) if rows.any() else None
 
     def member(self, name: str) -> "Evaluation":
-        """The same rows as one member answers them."""
+        """Return the same rows as one member of the model answers them."""
         if name not in self.members:
             raise InputError(f"{self.name} has no member {name!r}.")
         return replace(self, scores=self.members[name], name=name, plausible=None)
 
     def take(self, rows: Ints | Mask) -> "Evaluation":
-        """The rows at these positions, or under this mask."""
+        """Return the rows at these positions, or under this mask."""
         return replace(
             self,
             corpus=self.corpus.take(rows),
@@ -153,13 +181,35 @@ class Evaluation:
             tuned_on=None if self.tuned_on is None else self.tuned_on[rows],
         )
 
-    def among(self, labels: LabelSpace) -> "Evaluation":
-        """The same rows, answered with `labels` alone.
+    def only(self, labels: LabelSpace) -> "Evaluation":
+        """Return the rows whose gold label is among `labels`, answered among those labels too.
 
-        A bare label outside them has no runner-up to give way to, and stays as it is.
+        A bare label has no runner-up to give way to, and so stays as it is.
         """
-        kept = LabelSpace(tuple(code for code in self.scores.labels if code in labels))
+        part = self.take(rows_labelled(self.corpus, labels))
+        kept = _overlapping(self.scores.labels, labels)
         if not self.has_probabilities or len(kept) in (0, len(self.scores.labels)):
-            return self
-        members = {name: scores.restrict(kept) for name, scores in self.members.items()}
-        return replace(self, scores=self.scores.restrict(kept), members=members, plausible=None)
+            return part
+        members = {name: scores.restrict(kept) for name, scores in part.members.items()}
+        return replace(part, scores=part.scores.restrict(kept), members=members, plausible=None)
+
+
+def rows_labelled(corpus: Corpus, labels: LabelSpace) -> Ints:
+    """Return the positions of the rows whose gold label is among `labels`. There must be some."""
+    rows = np.flatnonzero(labels.columns(corpus.require_gold()) >= 0)
+    if not len(rows):
+        raise InputError(Message("none_labelled", corpus=corpus.name, labels=", ".join(labels)))
+    return rows
+
+
+def restrict_model(model: Model, labels: LabelSpace | None) -> Model:
+    """Return the model as it answers among `labels`, or unchanged if it has none of them."""
+    kept = () if labels is None else _overlapping(model.all_labels, labels).codes
+    return model.select(labels=kept) if kept else model
+
+
+def _overlapping(own: LabelSpace, chosen: LabelSpace) -> LabelSpace:
+    """Return those of `own` that are a chosen label, lie in one (CAI in EG), or hold one."""
+    return LabelSpace(
+        tuple(code for code in own if any(is_right(code, c) or is_right(c, code) for c in chosen))
+    )

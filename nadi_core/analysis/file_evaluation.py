@@ -1,25 +1,20 @@
 """`nadi evaluate` as a function: a labelled file, scored by models and files of predictions."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from nadi_core.analysis.comparison import compare, on_shared_labels, shared_labels
-from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.multilabel import (
-    MultiLabelCorpus,
-    MultiLabelEvaluation,
-    fit_thresholds,
-    read_gold,
-    thresholds_for,
-)
-from nadi_core.analysis.predictions import read_predictions
+from nadi_core.analysis.comparison import compare
+from nadi_core.analysis.evaluation import Evaluation, restrict_model, rows_labelled
+from nadi_core.analysis.files.gold import Gold, read_gold, read_labelled_file, thresholds_for
+from nadi_core.analysis.files.predictions import read_predictions
+from nadi_core.analysis.groups import Grouping, GroupScore, RowGroups, score_groups
 from nadi_core.analysis.probes import Pairs, ProbeResult, run_probes
 from nadi_core.analysis.ranking import Ranking, rank
+from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
+from nadi_core.analysis.shared_tasks.thresholds import can_fit_thresholds, fit_thresholds
 from nadi_core.analysis.summary import summarise
 from nadi_core.analysis.verdicts import Correction, Judgements, correct
 from nadi_core.corpus import Corpus
@@ -34,7 +29,7 @@ SUMMARY_FORMAT = 1
 
 @dataclass(frozen=True)
 class PredictionColumn:
-    """One system among the columns of a file. Without a `column`, it is found."""
+    """One system among the columns of a file. Without a `column`, nadi finds it."""
 
     path: Path
     column: str | None = None
@@ -46,16 +41,15 @@ class PredictionColumn:
 
 # A path is that of a file of predictions.
 System = Model | Path | PredictionColumn
-_Systems = dict[str, Model | PredictionColumn]
-# From a file of predictions, its evaluation on all of the gold rows.
-_Reader = Callable[[PredictionColumn], Any]
+_NamedSystems = dict[str, Model | PredictionColumn]
 
 
 @dataclass(frozen=True, eq=False)
 class FileEvaluation:
-    """`summary` is what `--json` prints. All but `ranking` are about the first system.
+    """What `evaluate_file` found. `summary` is what `--json` prints.
 
-    It has an `evaluation`, or `multilabel` where a row may be valid in several dialects.
+    Everything but `ranking` is about the first system. Its scores are in `evaluation`, or in
+    `multilabel` if a row of the file may be valid in several dialects.
     """
 
     summary: dict[str, Any]
@@ -64,6 +58,7 @@ class FileEvaluation:
     multilabel: MultiLabelEvaluation | None = None
     ranking: Ranking[Any] | None = None
     probes: Sequence[ProbeResult] = ()
+    groups: Sequence[GroupScore] = ()
 
 
 def evaluate_file(
@@ -77,30 +72,45 @@ def evaluate_file(
     columns: Columns | None = None,
     probes: Sequence[Pairs] | None = None,
     thresholds: Path | None = None,
+    by: str | Grouping | None = None,
 ) -> FileEvaluation:
-    """Score one system, or rank several. The options are those of the command.
+    """Score one system on a labelled file, or rank several, as `nadi evaluate` does.
 
-    With `labels`, answers are among those, and rows with any other gold label are left out.
-    `probes` has the user's own pairs, or none, to run beside the usual probes.
+    Args:
+        path: The labelled file, or a corpus.
+        system: A model, the path of a file of predictions, or a list of these.
+        labels: Score only the rows with these gold labels, and answer only among them.
+        against: A system to compare the first one with.
+        reference: A corpus in which to look for copies of the rows, such as the training data.
+        judgements: Verdicts on the errors, for a corrected score.
+        columns: The columns of `path` to read, where they are not found unaided.
+        probes: Run the usual probes, and these pairs of your own beside them (there may be none).
+        thresholds: A multi-label dev file on which to fit each country's threshold.
+        by: A column of `path`, for each of whose values the first system is scored too.
+
+    Returns:
+        The figures as plain data in `summary`, and the objects that they came from.
+
+    Raises:
+        InputError: A file cannot be read or does not fit the gold rows, or an option does not
+            apply to this kind of file.
+
+    Example:
+        >>> import nadi_core
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "MA"])
+        >>> evaluate_file(corpus, nadi_core.load()).summary["accuracy"]
+        1.0
     """
     systems = _named(system if isinstance(system, Sequence) else [system])
     baseline = _named([] if against is None else [against])
     models = {name: each for name, each in systems.items() if isinstance(each, Model)}
     if probes is not None and not models:
         raise InputError("--probes changes the texts, so it needs a model, not predictions.")
-    known = _gold_labels([*systems.values(), *baseline.values()])
-    gold = (
-        read_gold(path, labels=known, columns=columns)
-        if isinstance(path, Path)
-        else _read_as(path, known)
-    )
+    known = _labels_to_read([*systems.values(), *baseline.values()])
+    grouping = Grouping(by) if isinstance(by, str) else by
+    gold, groups = _read(path, known, columns or Columns(), grouping)
     chosen = None if labels is None else LabelSpace.of([*known, *gold.labels]).select(labels)
-
-    def read(file: PredictionColumn) -> Evaluation | MultiLabelEvaluation:
-        is_gold = isinstance(path, Path) and file.path.resolve() == path.resolve()
-        return read_predictions(
-            file.path, gold, known, None, file.column, columns if is_gold else None
-        )
+    scorer = _Scorer(path, columns, gold, known, chosen)
 
     if isinstance(gold, MultiLabelCorpus):
         if (against, reference, judgements) != (None, None, None):
@@ -108,33 +118,38 @@ def evaluate_file(
                 "--against, --reference and --verdicts need one gold label a row. To compare "
                 "systems on this file, repeat --model or --predictions."
             )
-        gold = gold.only(chosen or gold.labels)
-        outcome, corpus = _score_marks(gold, systems, read, chosen, thresholds), gold.corpus
+        outcome, corpus = _score_marks(scorer, gold, systems, thresholds), gold.corpus
     elif thresholds is not None:
         raise InputError(f"--thresholds is for several valid dialects, which {gold.name} lacks.")
     else:
-        reference = None if reference is None else _read_as(reference, known)
-        outcome = _score_labels(gold, systems, baseline, read, chosen, reference, judgements)
-        corpus = gold if outcome.evaluation is None else outcome.evaluation.corpus
+        rows = rows_labelled(gold, chosen or gold.labels)
+        corpus, groups = gold.take(rows), groups and groups.take(rows)
+        reference = None if reference is None else _read_corpus(reference, known)
+        outcome = _score_labels(scorer, corpus, systems, baseline, reference, judgements)
+
     summary = {"format": SUMMARY_FORMAT, "system": next(iter(systems)), "corpus": corpus.name}
     summary |= outcome.summary
     if outcome.ranking is not None:
         summary["ranking"] = outcome.ranking.to_dict()
-    if probes is None:
-        return replace(outcome, summary=summary)
-    results = [run_probes(_among(model, chosen), corpus, probes) for model in models.values()]
-    shares = [{probe.name: probe.share() for probe in each} for each in results]
-    summary["probes"] = shares[0]
-    summary["probe_details"] = {probe.name: probe.to_dict() for probe in results[0]}
-    summary["probes_by_system"] = dict(zip(models, shares, strict=True))
-    return replace(outcome, summary=summary, probes=results[0])
+    if grouping and groups and (first := outcome.evaluation or outcome.multilabel):
+        outcome = replace(outcome, groups=score_groups(first, groups))
+        summary["by"] = grouping.column
+        summary["groups"] = {group.value: group.to_dict() for group in outcome.groups}
+    if probes is not None:
+        results = [run_probes(restrict_model(m, chosen), corpus, probes) for m in models.values()]
+        shares = [{probe.name: probe.share() for probe in each} for each in results]
+        outcome = replace(outcome, probes=results[0])
+        summary["probes"] = shares[0]
+        summary["probe_details"] = {probe.name: probe.to_dict() for probe in results[0]}
+        summary["probes_by_system"] = dict(zip(models, shares, strict=True))
+    return replace(outcome, summary=summary)
 
 
-def _named(given: Sequence[System]) -> _Systems:
-    """Each system under a name of its own: files of one name go by their paths."""
+def _named(given: Sequence[System]) -> _NamedSystems:
+    """Give each system a name of its own. Files of one name go by their paths."""
     systems = [PredictionColumn(each) if isinstance(each, Path) else each for each in given]
     counts = Counter(system.name for system in systems)
-    named: _Systems = {}
+    named: _NamedSystems = {}
     for position, system in enumerate(systems, 1):
         name = system.name
         if counts[name] > 1 and isinstance(system, PredictionColumn):
@@ -143,8 +158,8 @@ def _named(given: Sequence[System]) -> _Systems:
     return named
 
 
-def _gold_labels(systems: Sequence[Model | PredictionColumn]) -> LabelSpace:
-    """The labels to read gold as. A city stays one only if every model knows it."""
+def _labels_to_read(systems: Sequence[Model | PredictionColumn]) -> LabelSpace:
+    """Return the labels to read the gold as. A city stays a city only if every model knows it."""
     spaces = [system.all_labels for system in systems if isinstance(system, Model)] or [EVERY_LABEL]
     return LabelSpace.of(
         code
@@ -153,115 +168,111 @@ def _gold_labels(systems: Sequence[Model | PredictionColumn]) -> LabelSpace:
     )
 
 
-def _read_as(source: Path | Corpus, labels: LabelSpace) -> Corpus:
+def _read(
+    source: Path | Corpus, labels: LabelSpace, columns: Columns, grouping: Grouping | None
+) -> tuple[Gold, RowGroups | None]:
+    """Return the gold labels and, with a `grouping`, each row's group."""
+    if isinstance(source, Corpus):
+        if grouping:
+            raise InputError(
+                f"The workspace keeps only the ids, texts and labels of {source.name}. "
+                f"To score by {grouping.column}, give the file that has that column."
+            )
+        return _read_corpus(source, labels), None
+    if grouping is None:
+        return read_gold(source, labels=labels, columns=columns), None
+    file = read_labelled_file(
+        source, labels=labels, columns=replace(columns, group=grouping.column)
+    )
+    return file.gold, grouping.assign(file.rows[file.group_column])
+
+
+def _read_corpus(source: Path | Corpus, labels: LabelSpace) -> Corpus:
     if isinstance(source, Path):
         return read_corpus(source, labels=labels)
     read = LabelReader(labels, own_labels=True)
     return replace(source, gold=tuple(map(read, source.require_gold())))
 
 
-def _among(model: Model, chosen: LabelSpace | None) -> Model:
-    """The model with those of the `chosen` labels that it has."""
-    if chosen is None:
-        return model
-    kept = [code for code in shared_labels([chosen, model.all_labels]) if code in model.all_labels]
-    if not kept:
-        raise InputError(f"{model.name} has none of the labels {', '.join(chosen)}.")
-    return model.select(labels=kept)
+@dataclass(frozen=True, eq=False)
+class _Scorer:
+    """What every system of one run is scored against. `chosen` is the choice of `--labels`."""
+
+    gold_path: Path | Corpus
+    gold_columns: Columns | None
+    gold: Gold
+    known: LabelSpace
+    chosen: LabelSpace | None
+
+    def score_file(self, file: PredictionColumn) -> Any:
+        path = self.gold_path
+        is_gold_file = isinstance(path, Path) and file.path.resolve() == path.resolve()
+        columns = self.gold_columns if is_gold_file else None
+        whole = read_predictions(file.path, self.gold, self.known, None, file.column, columns)
+        return whole if self.chosen is None else whole.only(self.chosen)
 
 
 def _score_labels(
-    gold: Corpus,
-    systems: _Systems,
-    baseline: _Systems,
-    read: _Reader,
-    chosen: LabelSpace | None,
+    scorer: _Scorer,
+    corpus: Corpus,
+    systems: _NamedSystems,
+    baseline: _NamedSystems,
     reference: Corpus | None,
     judgements: Judgements | None,
 ) -> FileEvaluation:
-    """The work of `evaluate_file` for one gold label a row. `baseline` has one system or none."""
-    rows = np.flatnonzero((chosen or gold.labels).columns(gold.gold_array) >= 0)
-    if not len(rows):
-        raise InputError(f"No row of {gold.name} is labelled {', '.join(chosen or ())}.")
-    asked = gold.take(rows)
+    """Score the chosen rows, `corpus`, of a file with one gold label a row."""
 
-    def scored(name: str, system: Model | PredictionColumn) -> Evaluation:
+    def score(name: str, system: Model | PredictionColumn) -> Evaluation:
         if isinstance(system, Model):
-            return replace(Evaluation.of(_among(system, chosen), asked), name=name)
-        evaluation: Evaluation = replace(read(system).take(rows), name=name)
-        return evaluation if chosen is None else evaluation.among(chosen)
+            return replace(Evaluation.of(restrict_model(system, scorer.chosen), corpus), name=name)
+        from_file: Evaluation = scorer.score_file(system)
+        return replace(from_file, name=name)
 
-    own = [scored(*named) for named in systems.items()]
-    evaluations = on_shared_labels(own)
-    first, system = evaluations[0], systems[own[0].name]
-    # --labels leaves out what is not among the answers, so also what one model cannot answer.
-    if chosen is not None and len(own) == 1 and isinstance(system, Model):
-        if not first.right.any():
-            raise InputError(f"{first.name} has none of the chosen labels of {gold.name}.")
-        first = first.take(first.answerable)
-    model = system.select(labels=first.scores.labels) if isinstance(system, Model) else None
-    summary: dict[str, Any] = {"read_from": first.source, "left_out": len(gold) - len(first)}
-    summary["shared"] = _narrowing(own, [first, *evaluations[1:]])
+    evaluations = [score(*named) for named in systems.items()]
+    first, system = evaluations[0], systems[evaluations[0].name]
+    model = restrict_model(system, scorer.chosen) if isinstance(system, Model) else None
+    assert isinstance(scorer.gold, Corpus)
+    left_out = len(scorer.gold) - len(corpus)
+    narrowed = {
+        "rows": len(corpus),
+        "rows_left_out": left_out,
+        "labels_left_out": [code for code in scorer.gold.labels if code not in corpus.labels],
+    }
+    shared = narrowed if left_out else None
+    summary: dict[str, Any] = {"read_from": first.source, "left_out": left_out, "shared": shared}
     summary |= {"names_set_aside": model and model.sets_names_aside}
     summary |= summarise(first, reference, model)
-    for named in baseline.items():
-        both = [scored(*named), own[0]]
-        before, after = on_shared_labels(both)
-        summary["comparison"] = compare(before, after).to_dict() | {
-            "against": before.name,
-            "read_from": before.source,
-            "shared": _narrowing(both, [before, after]),
-        }
+    for before in (score(*named) for named in baseline.items()):
+        about = {"against": before.name, "read_from": before.source, "shared": shared}
+        summary["comparison"] = compare(before, first).to_dict() | about
     correction = None if judgements is None else correct(first, judgements)
     if correction is not None:
         summary["verdicts"] = correction.to_dict()
-    return FileEvaluation(
-        summary, first, correction, ranking=rank(evaluations) if len(own) > 1 else None
-    )
-
-
-def _narrowing(whole: Sequence[Evaluation], cut: Sequence[Evaluation]) -> dict[str, Any] | None:
-    """What was given up because a system lacks some labels; None if nothing was."""
-    before, after = (
-        {code for system in side for code in (*system.scores.labels, *system.corpus.labels)}
-        for side in (whole, cut)
-    )
-    if before == after and len(whole[0]) == len(cut[0]):
-        return None
-    return {
-        "rows": len(cut[0]),
-        "rows_left_out": len(whole[0]) - len(cut[0]),
-        "labels_left_out": list(LabelSpace.of(before - after | {*whole[0].gold} - {*cut[0].gold})),
-    }
+    ranking = rank(evaluations) if len(evaluations) > 1 else None
+    return FileEvaluation(summary, first, correction, ranking=ranking)
 
 
 def _score_marks(
-    gold: MultiLabelCorpus,
-    systems: _Systems,
-    read: _Reader,
-    chosen: LabelSpace | None,
-    dev: Path | None,
+    scorer: _Scorer, gold: MultiLabelCorpus, systems: _NamedSystems, dev: Path | None
 ) -> FileEvaluation:
-    """A model is scored on what it would submit, and so with names counted."""
+    """Score a multi-label file, with thresholds that are fitted on `dev` if that is given."""
+    gold = gold.only(scorer.chosen or gold.labels)
     evaluations: list[MultiLabelEvaluation] = []
     fitted = {}
     for name, system in systems.items():
         if isinstance(system, Model):
-            model = _among(system, chosen).select(use_names=True)
-            scores = model.scores(gold.corpus.texts, gold.corpus.ids)
+            model = restrict_model(system, scorer.chosen).select(use_names=True)
             if dev is not None:
                 fitted[name] = thresholds_for(model, dev)
-            values = fitted[name].values if fitted else None
-            evaluations.append(
-                MultiLabelEvaluation.of(gold, scores, model.plausible(scores), name, values)
-            )
+            marks = MultiLabelEvaluation.of_model(model, gold, fitted[name].values if dev else None)
         elif dev is not None:
             raise InputError("--thresholds needs a model, to score the dev file with.")
         else:
-            evaluations.append(replace(read(system), name=name))
+            marks = scorer.score_file(system)
+        evaluations.append(replace(marks, name=name))
     first = evaluations[0]
     thresholds = fitted.get(first.name)
-    if thresholds is None and first.can_fit_thresholds:
+    if thresholds is None and can_fit_thresholds(first):
         thresholds = fit_thresholds(gold, first.scores)
     summary = {"read_from": first.source} | first.to_dict()
     summary["thresholds"] = thresholds and {

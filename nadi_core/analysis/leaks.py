@@ -13,6 +13,9 @@ from nadi_core.corpus import Corpus
 from nadi_core.support.arrays import Ints, Mask
 from nadi_core.text.normalising import row_hashes, same_as_any
 
+# The ways in which a row can flatter a score. The first two are masks of an `Evaluation`.
+LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
+
 
 @dataclass(frozen=True, eq=False)
 class Duplicates:
@@ -27,12 +30,43 @@ class Duplicates:
 
 
 def without_seen(evaluation: Evaluation) -> Confusion | None:
-    """The confusion on the rows that the model was not trained on; None if unknown or none."""
+    """Score only the rows that the model was not trained on.
+
+    Args:
+        evaluation: A model's answers.
+
+    Returns:
+        The confusion of those rows. None if there are none, or no record of the training rows.
+
+    Example:
+        >>> import nadi_core
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "KW"])
+        >>> evaluation = Evaluation.of(nadi_core.load(), corpus)
+        >>> without_seen(evaluation).rows
+        2
+    """
     return None if evaluation.seen is None else evaluation.confusion_of(~evaluation.seen)
 
 
 def find_duplicates(corpus: Corpus, reference: Corpus | None = None) -> Duplicates:
-    """A reference that is the corpus itself is no evidence of a leak, and is ignored."""
+    """Find the rows that are copies of each other, or of a row of the reference.
+
+    Args:
+        corpus: A labelled set.
+        reference: Another corpus, such as the training data. The set itself is ignored here, as it
+            would be no evidence of a leak.
+
+    Returns:
+        A mask over the rows of `corpus` for each kind of copy.
+
+    Raises:
+        InputError: `corpus` has no labels.
+
+    Example:
+        >>> corpus = Corpus.of(["شلونك اليوم", "شلونك اليوم!", "ويش صاير"], ["KW", "BH", "BH"])
+        >>> find_duplicates(corpus).conflicting.tolist()
+        [True, True, False]
+    """
     hashes, gold = row_hashes(corpus.texts), corpus.require_gold()
     pooled, in_reference = hashes, None
     if reference is not None and reference.fingerprint != corpus.fingerprint:

@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from nadi_core.analysis.metrics import Interval
+from nadi_core.analysis.metrics import Interval, wilson_interval
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns, has_arabic
+from nadi_core.data.messages import Message
 from nadi_core.data.table import open_table
 from nadi_core.errors import InputError
 from nadi_core.labels import UNDETERMINED, LabelReader, LabelSpace, is_right, region_of
@@ -58,7 +59,11 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ProbeResult(Pairs):
-    """`answers` has the codes before and after, shaped (2, pairs), by member; None is the whole."""
+    """How a model answered the pairs of one probe.
+
+    `answers` maps each member's name, or None for the whole model, to an array of shape
+    (2, n_pairs): the label before the change, and the label after it.
+    """
 
     answers: Mapping[str | None, Strings]
     # The pairs whose first text the whole model got right; None without gold labels.
@@ -74,10 +79,7 @@ class ProbeResult(Pairs):
 
     def interval(self, member: str | None = None) -> Interval:
         """Wilson's 95% interval of `share`."""
-        share, spread = self.share(member), 1.96**2 / len(self.before)
-        half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5
-        low, high = ((share + spread / 2 + sign * half) / (1 + spread) for sign in (-1, 1))
-        return max(low, 0.0), min(high, 1.0)
+        return wilson_interval(self.share(member), len(self.before))
 
     def followed(self, member: str | None = None) -> float | None:
         """The share of the answers that went where the change points; None if it points nowhere."""
@@ -118,9 +120,22 @@ def run_probes(
     own_pairs: Sequence[Pairs] = (),
     progress: Callable[[float, str], object] | None = None,
 ) -> list[ProbeResult]:
-    """Each probe that finds a text to change, among a seeded sample of those that get an answer.
+    """Change texts in set ways, and record which of the model's answers change with them.
 
-    `progress` is given the share that is done, and the name of the probe that comes next.
+    Args:
+        model: The model to probe.
+        corpus: The texts. A seeded sample of 2,000 is taken, and those that get an answer are used.
+        own_pairs: More pairs to try, as `read_pairs` gives them.
+        progress: Is called with the share that is done, and the name of the next probe.
+
+    Returns:
+        A result for each probe that found a text to change, and then one for each of `own_pairs`.
+
+    Example:
+        >>> import nadi_core
+        >>> control, *others = run_probes(nadi_core.load(), Corpus.of(["إنت عامل إيه النهارده"]))
+        >>> control.name, control.share()
+        ('neutral_word', 0.0)
     """
     rows = np.sort(np.random.default_rng(0).permutation(len(corpus))[:PROBED_ROWS])
     sample = corpus.take(rows)
@@ -235,7 +250,7 @@ def _stretch(text: str, _: set[str], random: Random) -> tuple[str, str]:
 
 
 def read_pairs(path: Path, limits: Limits | None = None) -> list[Pairs]:
-    """A user's minimal pairs: columns `before` and `after`, or else the two that hold Arabic.
+    """Read a user's pairs from the columns `before` and `after`, or the two that hold Arabic.
 
     An optional `expect` is `same` (the default), `change`, or the label that the answer should go
     to. An optional `probe` names the pair's group.
@@ -251,25 +266,23 @@ def read_pairs(path: Path, limits: Limits | None = None) -> list[Pairs]:
     if len(sides) != 2:
         sides = [column for column in named.values() if any(map(has_arabic, column))]
     if len(sides) != 2:
-        raise InputError(
-            f"{table.name} needs the columns before and after; it has {', '.join(cells)}."
-        )
+        raise InputError(Message("not_pairs", file=table.name, columns=", ".join(cells)))
     grouped: dict[tuple[str, bool], list[tuple[str, str, str]]] = {}
     read_label = LabelReader(LabelSpace(()))
     for line, before, after, wanted, name in zip(
         whole.lines, *sides, expected, groups, strict=True
     ):
         if not before.strip() or not after.strip():
-            raise table.error_at(line, "a pair needs both of its texts.")
+            raise table.error_at(line, Message("half_a_pair"))
         kind = wanted.strip().casefold()
         try:
             target = "" if kind in _STAYS | _MOVES else read_label(wanted)
         except InputError:
-            raise table.error_at(line, f"{wanted!r} is not same, change or a dialect.") from None
+            raise table.error_at(line, Message("unknown_expectation", value=wanted)) from None
         key = name.strip() or path.stem, kind not in _STAYS
         grouped.setdefault(key, []).append((before, after, target))
     if not grouped:
-        raise InputError(f"{table.name} has no pairs.")
+        raise InputError(Message("no_pairs", file=table.name))
     results = []
     for (name, moves), rows in grouped.items():
         clashes = (name, not moves) in grouped or name in _probes()

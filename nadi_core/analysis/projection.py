@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from nadi_core.data.messages import Message
 from nadi_core.errors import InputError
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.support.arrays import Floats, Ints
@@ -24,7 +25,7 @@ class TweetMap:
     points: Floats
 
     def place(self, vector: Floats, corpus_vectors: Floats) -> tuple[float, float]:
-        """Where a new tweet belongs, by the coordinates of its nearest mapped tweets."""
+        """Return where a new tweet belongs, judging by its nearest tweets on the map."""
         whole = len(self.rows) == len(corpus_vectors)
         index = VectorIndex(corpus_vectors if whole else corpus_vectors[self.rows])
         (nearest,), (similarities,) = index.search(vector[None], min(10, len(index)))
@@ -49,7 +50,7 @@ def draw_map(vectors: Floats, method: Method = "umap", among: Ints | None = None
         raise InputError(f"Unknown kind of map {method!r}; the kinds are {', '.join(kinds)}.")
     rows = np.arange(len(vectors)) if among is None else among
     if len(rows) < FEWEST_MAP_ROWS:
-        raise InputError(f"A map needs at least {FEWEST_MAP_ROWS} tweets, not {len(rows)}.")
+        raise InputError(Message("too_few_to_map", fewest=FEWEST_MAP_ROWS, count=len(rows)))
     if len(rows) > (most := MAP_ROWS.get(method, MAP_ROWS["umap"])):
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     return TweetMap(rows, np.asarray(kinds[method](vectors[rows]), np.float32))

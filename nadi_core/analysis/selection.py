@@ -28,7 +28,26 @@ _UNREAD = "[\u0610-\u061a\u061c\u0640\u064b-\u065f\u0670\u200b-\u200f\u202a-\u20
 
 @dataclass(frozen=True)
 class Selection:
-    """Conditions that a row must all meet. `gold` and `predicted` name a label or a region."""
+    """Conditions that a row of an evaluation must all meet.
+
+    Args:
+        gold: A gold label, or a region.
+        predicted: A predicted label, or a region.
+        outcome: "all", "errors" or "correct".
+        tags: Names of masks that the row must be under.
+        confidence: The lowest confidence that is kept, and the lowest that is not; 1 keeps all
+            above. It is ignored for bare labels, which have no confidence.
+        search: Words that the text must all hold, or else the row's id.
+        lasso: The corners of an area of a map.
+        between: Two labels. The row must be an error in which one was taken for the other.
+        by_region: Take `gold` and `predicted` as regions even where a label has the same name.
+
+    Example:
+        >>> import nadi_core
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "KW"])
+        >>> Selection(gold="Gulf", outcome="errors").rows(Evaluation.of(nadi_core.load(), corpus))
+        array([1])
+    """
 
     gold: str = ""
     predicted: str = ""
@@ -37,6 +56,8 @@ class Selection:
     confidence: tuple[float, float] = (0.0, 1.0)
     search: str = ""
     lasso: Polygon = ()
+    between: tuple[str, ...] = ()
+    by_region: bool = False
 
     def rows(
         self,
@@ -44,14 +65,24 @@ class Selection:
         tags: Mapping[str, Mask] | None = None,
         coordinates: Floats | None = None,
     ) -> Ints:
-        """The positions of the selected rows: errors first, and the most confident first."""
-        confidence = evaluation.scores.confidence
+        """Return the positions of the selected rows: errors first, and the most confident first.
+
+        Raises:
+            InputError: A tag is not among `tags`, or a lasso comes without the rows' `coordinates`.
+        """
+        confidence, (low, high) = evaluation.confidence, self.confidence
         labels, (gold, predicted) = evaluation.encoded
-        kept = (confidence >= self.confidence[0]) & (confidence.clip(0, 1) <= self.confidence[1])
+        kept = np.ones(len(evaluation), bool)
+        if evaluation.has_probabilities and (low > 0 or high < 1):
+            below = (confidence < high) | (high >= 1)
+            kept &= evaluation.scores.answered & (confidence >= low) & below
         if self.gold:
-            kept &= _named(labels, self.gold)[gold]
+            kept &= self._named(self.gold, labels, evaluation.corpus.labels)[gold]
         if self.predicted:
-            kept &= _named(labels, self.predicted)[predicted]
+            kept &= self._named(self.predicted, labels, labels)[predicted]
+        if self.between:
+            in_pair = np.isin(labels.codes, self.between)
+            kept &= in_pair[gold] & in_pair[predicted] & ~evaluation.correct
         if self.outcome != "all":
             kept &= evaluation.correct == (self.outcome == "correct")
         for tag in self.tags:
@@ -66,9 +97,16 @@ class Selection:
         rows = np.flatnonzero(kept)
         return rows[np.lexsort((-confidence[rows], evaluation.correct[rows]))]
 
+    def _named(self, name: str, labels: LabelSpace, occurring: LabelSpace) -> Mask:
+        """Mark which of `labels` a name stands for: itself if it occurs, or else its region's."""
+        as_region = self.by_region or name not in occurring
+        return np.array(
+            [name == code or (as_region and name == region_of(code)) for code in labels]
+        )
+
 
 def inside(polygon: Polygon, points: Floats) -> Mask:
-    """Which points (rows by 2) lie in the polygon, by the even-odd rule."""
+    """Mark the points, of shape (n, 2), that lie in the polygon by the even-odd rule."""
     x, y = np.ascontiguousarray(points.T)
     crossed = np.zeros(len(points), bool)
     for (x1, y1), (x2, y2) in zip(polygon, polygon[1:] + polygon[:1], strict=True):
@@ -77,12 +115,8 @@ def inside(polygon: Polygon, points: Floats) -> Mask:
     return crossed
 
 
-def _named(labels: LabelSpace, name: str) -> Mask:
-    return np.array([name in (code, region_of(code)) for code in labels])
-
-
 def search_patterns(search: str) -> list[str]:
-    """A regular expression for each part of a search, to be matched without regard to case.
+    """Return a regular expression for each part of a search, to be matched without regard to case.
 
     An Arabic letter stands for all its variants, and may have diacritics or tatweel after it. A
     doubled letter stays doubled. All else is matched as typed.
@@ -112,7 +146,7 @@ def _letter_variants() -> dict[str, str]:
 
 
 def matching(corpus: Corpus, search: str) -> Mask:
-    """The rows that hold every part of `search`, or whose id it is."""
+    """Mark the rows that hold every part of `search`, or whose id it is."""
     found, search = np.ones(len(corpus), bool), search.strip()
     if not search:
         return found

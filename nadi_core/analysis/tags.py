@@ -33,6 +33,8 @@ LABEL_ERROR_ODDS = 20
 
 @dataclass(frozen=True)
 class TagFigures:
+    """The number of rows that have a tag, and how many of those are errors."""
+
     tag: str
     rows: int
     errors: int
@@ -43,7 +45,23 @@ class TagFigures:
 
 
 def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -> dict[str, Mask]:
-    """A mask over the rows for each of `TAGS` that can be told from what is given."""
+    """Tag each row with what may explain an error in it, such as being very short.
+
+    Args:
+        evaluation: One system's answers.
+        neighbours: Each row's nearest reference tweets, which two of the tags need.
+
+    Returns:
+        A mask over the rows for each of `TAGS` that the arguments can show.
+
+    Example:
+        >>> import nadi_core
+        >>> from nadi_core.corpus import Corpus
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "KW"])
+        >>> evaluation = Evaluation.of(nadi_core.load(), corpus)
+        >>> tag_rows(evaluation)["right_region"].tolist()
+        [True, False]
+    """
     gold, scores = evaluation.gold, evaluation.scores
     labels, columns = evaluation.encoded
     _, regions = np.unique([region_of(code) for code in labels], return_inverse=True)
@@ -80,16 +98,33 @@ def tag_rows(evaluation: Evaluation, neighbours: NeighbourTable | None = None) -
 
 
 def likely_label_errors(evaluation: Evaluation) -> Mask:
-    """The rows where another label is at least 20 times as probable as the gold one.
+    """Mark the rows in which the system finds another label 20 times as likely as the gold one.
 
-    Confident learning (cleanlab) does not fit: it takes dialects that overlap for label noise.
+    A model agrees with the labels that it was trained on, so check those with `analysis.audit`.
     """
-    scores, right = evaluation.scores, evaluation.right
+    scores, right = evaluation.scores, evaluation.right_labels
     outweighed = scores.confidence >= LABEL_ERROR_ODDS * (scores.probabilities * right).sum(axis=1)
     return np.asarray(outweighed & scores.answered & right.any(axis=1))
 
 
 def tag_figures(evaluation: Evaluation, tags: Mapping[str, Mask]) -> list[TagFigures]:
+    """Count the rows and the errors under each tag.
+
+    Args:
+        evaluation: One system's answers.
+        tags: What `tag_rows` gave for it.
+
+    Returns:
+        One entry for each tag, in the order of `tags`.
+
+    Example:
+        >>> import nadi_core
+        >>> from nadi_core.corpus import Corpus
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش نتا مزيان بزاف"], ["EG", "KW"])
+        >>> evaluation = Evaluation.of(nadi_core.load(), corpus)
+        >>> tag_figures(evaluation, tag_rows(evaluation))[0]
+        TagFigures(tag='short', rows=2, errors=1)
+    """
     return [
         TagFigures(tag, int(rows.sum()), int((rows & ~evaluation.correct).sum()))
         for tag, rows in tags.items()
@@ -97,6 +132,6 @@ def tag_figures(evaluation: Evaluation, tags: Mapping[str, Mask]) -> list[TagFig
 
 
 def scores_by_names(evaluation: Evaluation) -> dict[str, Confusion | None]:
-    """The confusion of the tweets `with` a name and of those `without`; None for no tweets."""
+    """Return the confusion of the rows `with` a name and of those `without`; None for no rows."""
     named = evaluation.corpus.holds_name
     return {"with": evaluation.confusion_of(named), "without": evaluation.confusion_of(~named)}

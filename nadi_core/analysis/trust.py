@@ -13,6 +13,8 @@ from nadi_core.scores import Scores
 
 @dataclass(frozen=True)
 class ReliabilityBin:
+    """The rows whose confidence is in the tenth from `start`: their mean, and their accuracy."""
+
     start: float
     rows: int
     confidence: float
@@ -30,7 +32,22 @@ class Coverage:
 
 
 def reliability(scores: Scores, gold: Codes) -> list[ReliabilityBin]:
-    """The answered rows in ten equal bins of confidence, without the empty bins."""
+    """Compare confidence with accuracy, in ten equal bins of the answered rows.
+
+    Args:
+        scores: A system's probabilities.
+        gold: The gold label of each row.
+
+    Returns:
+        The bins that hold any rows, with the least confident first.
+
+    Example:
+        >>> import numpy as np
+        >>> from nadi_core.labels import LabelSpace
+        >>> scores = Scores.of(np.array([[0.95, 0.05], [0.65, 0.35]]), LabelSpace(("KW", "BH")))
+        >>> [(part.start, part.accuracy) for part in reliability(scores, ["KW", "BH"])]
+        [(0.6, 0.0), (0.9, 1.0)]
+    """
     confidence, correct = confidence_and_correct(scores, gold)
     bins = confidence_bins(confidence)
     return [
@@ -46,7 +63,22 @@ def reliability(scores: Scores, gold: Codes) -> list[ReliabilityBin]:
 
 
 def coverage_curve(scores: Scores, gold: Codes) -> list[Coverage]:
-    """One point for each threshold from 0 in steps of 0.01, for as long as any row is kept."""
+    """Show how accuracy rises as only the more confident answers are kept.
+
+    Args:
+        scores: A system's probabilities.
+        gold: The gold label of each row.
+
+    Returns:
+        A point for each threshold from 0 in steps of 0.01, for as long as any row is kept.
+
+    Example:
+        >>> import numpy as np
+        >>> from nadi_core.labels import LabelSpace
+        >>> scores = Scores.of(np.array([[0.95, 0.05], [0.65, 0.35]]), LabelSpace(("KW", "BH")))
+        >>> coverage_curve(scores, ["KW", "BH"])[70]
+        Coverage(threshold=0.7, rows=1, coverage=0.5, accuracy=1.0)
+    """
     confidence, correct = confidence_and_correct(scores, gold)
     points = []
     for threshold in (step / 100 for step in range(101)):

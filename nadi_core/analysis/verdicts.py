@@ -7,7 +7,7 @@ and its predicted dialect.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any, Literal, get_args
 
@@ -20,21 +20,25 @@ from nadi_core.support.arrays import Mask
 
 Verdict = Literal["real", "also_valid", "wrong_label"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-# The judge who gives verdicts in the app. Any other goes by the name of a sheet.
+# The judge who gives verdicts in the app. Any other has a name, or else that of a sheet's file.
 RESEARCHER = "researcher"
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`valid` is None for a note alone."""
+    """What one judge says of one tweet in one dialect. `valid` is None for a note alone."""
 
     dialect: str
     valid: bool | None
     note: str = ""
     judge: str = RESEARCHER
+    # The id of the blind sheet that it was given on, if any.
+    sheet: str = field(default="", compare=False)
+    # When it was given, in microseconds since 1970. Of a judge's two answers, the newer stands.
+    given_at: int | None = field(default=None, compare=False)
 
 
-# By `tweet_key`.
+# Each tweet's judgements, under its `tweet_key`.
 Judgements = Mapping[str, Sequence[Judgement]]
 
 
@@ -52,7 +56,7 @@ class Agreement:
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """`corrected` is None if every row was left out as wrongly labelled."""
+    """The score after the verdicts. `corrected` is None if they left out every row."""
 
     corrected: Confusion | None
     # The errors with each verdict, those that judges disagree on, and the unchecked ones.
@@ -75,7 +79,7 @@ class Correction:
 
 
 def judged_rows(corpus: Corpus, judgements: Judgements) -> dict[int, Sequence[Judgement]]:
-    """The judgements on each row that has any."""
+    """Return the judgements on each row that has any, under the row's position."""
     keys = corpus.keys if judgements else ()
     return {row: judgements[key] for row, key in enumerate(keys) if key in judgements}
 
@@ -85,13 +89,14 @@ def _answers(judged: Iterable[Judgement], dialect: str) -> list[bool]:
 
 
 def is_valid(judged: Iterable[Judgement], dialect: str) -> bool | None:
-    """What most judges say of one tweet in `dialect`; None if none has, or they are tied."""
+    """Return what most judges say of one tweet in `dialect`; None for no answer, or a tie."""
     answers = _answers(judged, dialect)
     lead = 2 * sum(answers) - len(answers)
     return lead > 0 if lead else None
 
 
 def verdict_of(judged: Sequence[Judgement], gold: str, predicted: str) -> Verdict | None:
+    """Return the verdict that follows from the judgements, or None if they do not settle one."""
     if is_valid(judged, gold) is False:
         return "wrong_label"
     valid = is_valid(judged, predicted)
@@ -101,25 +106,36 @@ def verdict_of(judged: Sequence[Judgement], gold: str, predicted: str) -> Verdic
 def own_verdict(
     judged: Iterable[Judgement], gold: str, predicted: str
 ) -> tuple[Verdict | None, str]:
-    """The researcher's verdict on one error, whatever others say, and the note that is with it."""
+    """Return the researcher's verdict on one error, whatever others say, and its note."""
     own = [judgement for judgement in judged if judgement.judge == RESEARCHER]
     verdict = verdict_of(own, gold, predicted)
     noted = gold if verdict == "wrong_label" else predicted
     return verdict, next((j.note for j in own if j.dialect == noted), "")
 
 
-def relabelled(corpus: Corpus, judgements: Judgements) -> Corpus:
-    """A wrongly labelled row takes the one dialect that was judged valid, or else is left out."""
-    gold, kept = list(corpus.require_gold()), np.ones(len(corpus), bool)
+def corrected_labels(corpus: Corpus, judgements: Judgements) -> list[str | None]:
+    """Return each row's label after the verdicts.
+
+    A wrongly labelled row takes the one dialect that was judged valid. If there is no such dialect,
+    or several, its label is None.
+    """
+    labels: list[str | None] = list(gold := corpus.require_gold())
     for row, judged in judged_rows(corpus, judgements).items():
         if is_valid(judged, gold[row]) is False:
             valid = {j.dialect for j in judged if is_valid(judged, j.dialect)}
-            kept[row], gold[row] = len(valid) == 1, min(valid, default=gold[row])
-    return replace(corpus, gold=tuple(gold)).take(kept)
+            labels[row] = valid.pop() if len(valid) == 1 else None
+    return labels
+
+
+def relabelled(corpus: Corpus, judgements: Judgements) -> Corpus:
+    """Return the corpus with its `corrected_labels`, without the rows that are left with none."""
+    labels = corrected_labels(corpus, judgements)
+    kept = corpus.take([row for row, label in enumerate(labels) if label])
+    return replace(kept, gold=tuple(filter(None, labels)))
 
 
 def agreement(tweets: Iterable[Sequence[Judgement]]) -> list[Agreement]:
-    """One entry for each two judges who answered a question in common."""
+    """Return an entry for each two judges who answered a question in common."""
     shared = defaultdict(list)
     for judged in tweets:
         answers = sorted((j.judge, j.dialect, j.valid) for j in judged if j.valid is not None)
@@ -136,11 +152,25 @@ def agreement(tweets: Iterable[Sequence[Judgement]]) -> list[Agreement]:
 
 
 def correct(evaluation: Evaluation, judgements: Judgements) -> Correction:
-    """Score again, over the same gold classes.
+    """Score a system again in the light of the verdicts, over the same gold classes.
 
     A prediction that is also valid is a hit for the gold label. A wrongly labelled row takes its
-    prediction as its label if that was judged valid, and is otherwise left out. A tie changes
-    nothing.
+    prediction as its label if that was judged valid, and is otherwise left out. A tie between the
+    judges changes nothing.
+
+    Args:
+        evaluation: One system's answers.
+        judgements: What `sheets.read_sheet` or a workspace's `VerdictStore.judgements` gives.
+
+    Returns:
+        The corrected confusion, the errors under each verdict, and the judges' agreement.
+
+    Example:
+        >>> import nadi_core
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده"], ["SD"])
+        >>> judgements = {corpus.keys[0]: [Judgement("EG", valid=True)]}
+        >>> correct(Evaluation.of(nadi_core.load(), corpus), judgements).corrected.accuracy
+        1.0
     """
     wrong = ~evaluation.correct
     masks: dict[str, Mask] = {name: np.zeros_like(wrong) for name in (*VERDICTS, "disputed")}

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,6 +23,8 @@ from nadi_core.errors import InputError
 
 app = typer.Typer()
 
+_SHIPPED = "shipped"
+
 
 @app.command("evaluate")
 def evaluate(
@@ -33,8 +35,8 @@ def evaluate(
         Path | None, typer.Argument(help="After --probes: your own pairs, `before` and `after`.")
     ] = None,
     model: Annotated[
-        list[Path] | None,
-        typer.Option(help="A model folder; by default, the shipped model. Repeat it to rank."),
+        list[str] | None,
+        typer.Option(help="A model folder, or `shipped` (the default). Repeat it to rank."),
     ] = None,
     predictions: Annotated[
         list[Path] | None,
@@ -48,7 +50,18 @@ def evaluate(
     labels: LabelsOption = None,
     use_names: UseNamesOption = False,
     against: Annotated[
-        Path | None, typer.Option(help="Compare with this model folder or file of predictions.")
+        str | None,
+        typer.Option(help="Compare with this model folder, `shipped`, or file of predictions."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(help="Also score each value of this column, worst first.")
+    ] = None,
+    period: Annotated[
+        Literal["day", "month", "year"], typer.Option(help="What --by groups dates by.")
+    ] = "month",
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        typer.Option(help="How to read dates such as 01/02/2025, if the column does not show it."),
     ] = None,
     reference: Annotated[
         str | None,
@@ -68,7 +81,7 @@ def evaluate(
         Path | None, typer.Option(help="Write the figures and top errors as one HTML file.")
     ] = None,
     table: Annotated[
-        Path | None, typer.Option(help="Write the scores as a table: .tex (booktabs), .csv or .md.")
+        Path | None, typer.Option(help="Write the scores as a table: .tex, .md, .csv or .xlsx.")
     ] = None,
     figures: Annotated[
         Path | None,
@@ -82,10 +95,10 @@ def evaluate(
     """Score models, or files of predictions, against a labelled file."""
     import nadi_core
     from nadi_core.analysis.file_evaluation import PredictionColumn, System, evaluate_file
+    from nadi_core.analysis.groups import Grouping
     from nadi_core.analysis.probes import read_pairs
     from nadi_core.data.columns import Columns
-    from nadi_core.reports.paper_tables import check_table_name, write_score_table
-    from nadi_core.reports.terminal import print_summary
+    from nadi_core.support.outputs import check_output
     from nadi_core.workspace import Workspace
     from nadi_core.workspace.verdict_store import VerdictStore
 
@@ -95,25 +108,24 @@ def evaluate(
         raise InputError("--members chooses among a model's members: add --model, or drop it.")
     if prediction_column and not predictions:
         raise InputError("--prediction-column names a column of --predictions, so give that too.")
-    if report is not None and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is HTML, so its name must end in .html, unlike {report.name}.")
     if figures is not None and figures.is_file():
         raise InputError(f"--figures takes a folder, and {figures} is a file.")
-    if table is not None:
-        check_table_name(table)
     inputs = [file, pairs, *(predictions or ()), against, reference, thresholds]
-    for output in (report, table):
-        if output and output.resolve() in {Path(path).resolve() for path in inputs if path}:
-            raise InputError(f"{output} is one of the files to read: write to another name.")
-    folders: list[Path | None] = [*model] if model else [] if predictions else [None]
+    if report is not None:
+        check_output(report, [".html", ".htm"], inputs)
+    if table is not None:
+        from nadi_core.reports.tables import TABLE_SUFFIXES
+
+        check_output(table, TABLE_SUFFIXES, inputs)
     systems: list[System] = [
-        nadi_core.load(folder, members=members, use_names=use_names) for folder in folders
+        nadi_core.load(name, members=members, use_names=use_names)
+        for name in model or ([] if predictions else [_SHIPPED])
     ]
     for path in predictions or ():
         systems += [PredictionColumn(path, name) for name in prediction_column or ()] or [path]
-    other = (
-        nadi_core.load(against, use_names=use_names) if against and against.is_dir() else against
-    )
+    other: System | None = None if against is None else Path(against).expanduser()
+    if against == _SHIPPED or (isinstance(other, Path) and other.is_dir()):
+        other = nadi_core.load(against, use_names=use_names)
     outcome = evaluate_file(
         _file_or_corpus(file),
         systems,
@@ -124,13 +136,16 @@ def evaluate(
         columns=Columns(text_column, id_column, label_column, sheet),
         probes=(read_pairs(pairs) if pairs else ()) if probes else None,
         thresholds=thresholds,
+        by=None if by is None else Grouping(by, period, date_order),
     )
     if report is not None:
         from nadi_core.reports.html import write_evaluation_report
 
         write_evaluation_report(outcome, report)
     if table is not None:
-        write_score_table(outcome.summary, table)
+        from nadi_core.reports.score_tables import save_score_table
+
+        save_score_table(outcome, table)
     if figures is not None:
         from nadi_core.reports.paper_figures import write_figures
 
@@ -138,7 +153,9 @@ def evaluate(
     if as_json:
         print(json.dumps(outcome.summary, ensure_ascii=False, indent=2))
     else:
-        print_summary(outcome.summary)
+        from nadi_core.reports.terminal import print_evaluation
+
+        print_evaluation(outcome)
 
 
 def _file_or_corpus(source: str) -> Path | Corpus:

@@ -7,14 +7,15 @@ from typing import Any
 
 from markupsafe import Markup
 
-from nadi_core.analysis.confusions import by_region
+from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.file_evaluation import FileEvaluation
-from nadi_core.analysis.leaks import without_seen
+from nadi_core.analysis.groups import groups_to_show
+from nadi_core.analysis.leaks import LEAKS, without_seen
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import tag_figures, tag_rows
 from nadi_core.analysis.trust import coverage_curve, reliability
-from nadi_core.reports.figures import as_json
+from nadi_core.reports.figures import PAIR_COLOURS, as_json
 from nadi_core.reports.figures.charts import coverage_figure, reliability_figure
 from nadi_core.reports.figures.matrix import confusion_figure
 from nadi_core.reports.i18n import Translator
@@ -40,6 +41,7 @@ def write_shares_report(survey: Survey, name: str, path: Path, t: Translator | N
 
 
 def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:
+    """Write the report of `nadi evaluate`. It is made of the macros that the Errors tab uses."""
     t, evaluation = Translator("en", "workbench"), outcome.evaluation
     html = render(
         "workbench/report.html",
@@ -47,6 +49,9 @@ def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:
         summary=outcome.summary,
         outcome=outcome,
         inks={},
+        pair_colours=PAIR_COLOURS,
+        leaks={name: n for name, n in outcome.summary.get("leaks", {}).items() if name in LEAKS},
+        groups=groups_to_show(outcome.groups),
         evaluation=evaluation,
         correction=outcome.correction,
         style=inline_style("workbench", "workbench_tweets"),
@@ -74,13 +79,14 @@ def _analysis(t: Translator, evaluation: Evaluation) -> dict[str, Any]:
         "script": Markup(f"{get_plotlyjs()}\n;{(STATIC / 'js/figure.js').read_text('utf-8')}"),
         "regions": by_region(evaluation.confusion),
         "unseen": without_seen(evaluation),
-        "tags": tag_figures(evaluation, tag_rows(evaluation)),
+        "tags": {each.tag: each for each in tag_figures(evaluation, tag_rows(evaluation))},
+        "pairs": confused_pairs(evaluation.confusion),
         "top_errors": Selection(outcome="errors").rows(evaluation)[:TOP_ERRORS].tolist(),
     }
 
 
 def inline_style(*own: str) -> Markup:
-    """The shared sheets of static/css and a report's `own`, with their fonts inside them."""
+    """Return the shared style sheets and a report's `own`, with their fonts inside them."""
 
     def embedded(font: re.Match[str]) -> str:
         encoded = b64encode((STATIC / "fonts" / font[1]).read_bytes()).decode()

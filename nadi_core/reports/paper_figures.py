@@ -1,4 +1,4 @@
-"""An evaluation's figures, for one column of a grey page."""
+"""An evaluation's figures for a paper: in shades of grey, and as wide as one column."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,11 +14,12 @@ from nadi_core.analysis.file_evaluation import FileEvaluation
 from nadi_core.analysis.metrics import Confusion, LabelFigures
 from nadi_core.analysis.trust import ReliabilityBin, reliability
 from nadi_core.labels import describe
+from nadi_core.reports.figures import printable
 from nadi_core.support.atomic import atomic_path
 
 # A column of an ACL paper, in inches.
-_COLUMN = 3.03
-_STYLE: dict[Any, Any] = {
+COLUMN_INCHES = 3.03
+PAPER_STYLE: dict[Any, Any] = {
     "font.size": 7,
     "axes.linewidth": 0.5,
     "axes.spines.top": False,
@@ -31,7 +32,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def write_figures(outcome: FileEvaluation, folder: Path) -> None:
-    """Each figure that the predictions allow, as PDF and as SVG."""
+    """Write each figure that the predictions allow, as PDF and as SVG."""
     labels = [LabelFigures(**label) for label in outcome.summary["per_label"]]
     with _figure(folder / "per_label", 0.7 + 0.13 * len(labels)) as axes:
         _draw_labels(axes, labels)
@@ -39,7 +40,7 @@ def write_figures(outcome: FileEvaluation, folder: Path) -> None:
         with _figure(folder / "systems", 0.5 + 0.16 * len(ranking.systems)) as axes:
             _draw_systems(axes, ranking.systems)
     if evaluation := outcome.evaluation:
-        with _figure(folder / "confusion", _COLUMN) as axes:
+        with _figure(folder / "confusion", COLUMN_INCHES) as axes:
             _draw_confusion(axes, evaluation.confusion)
     if evaluation and evaluation.has_probabilities:
         with _figure(folder / "reliability", 2.7) as axes:
@@ -48,8 +49,8 @@ def write_figures(outcome: FileEvaluation, folder: Path) -> None:
 
 @contextmanager
 def _figure(stem: Path, inches_high: float) -> Iterator[Axes]:
-    with mpl.rc_context(_STYLE):
-        figure = Figure((_COLUMN, inches_high), layout="constrained")
+    with mpl.rc_context(PAPER_STYLE):
+        figure = Figure((COLUMN_INCHES, inches_high), layout="constrained")
         yield figure.add_subplot()
         for suffix in (".pdf", ".svg"):
             with atomic_path(stem.with_suffix(suffix)) as draft:
@@ -62,7 +63,7 @@ def _draw_labels(axes: Axes, labels: Sequence[LabelFigures]) -> None:
     for name, marker, size, fill in (("recall", "D", 4, "white"), ("precision", "o", 2, "black")):
         values = [100 * getattr(label, name) for label in labels]
         axes.plot(values, rows, f"k{marker}", ms=size, mew=0.5, mfc=fill, label=name.capitalize())
-    axes.set_yticks(rows, [describe(label.code).english for label in labels])
+    axes.set_yticks(rows, [printable(describe(label.code).english) for label in labels])
     axes.set(xlim=(0, 102), ylim=(len(labels) - 0.4, -0.6))
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1)
 
@@ -72,7 +73,8 @@ def _draw_systems(axes: Axes, systems: Sequence[Any]) -> None:
     lows, highs = 100 * np.array([system.interval for system in systems]).T
     axes.hlines(rows, lows, highs, "black", lw=0.8)
     axes.plot([100 * system.macro_f1 for system in systems], rows, "ko", ms=3)
-    axes.set_yticks(rows, [s.name if len(s.name) < 25 else f"…{s.name[-23:]}" for s in systems])
+    names = [printable(system.name) for system in systems]
+    axes.set_yticks(rows, [name if len(name) < 25 else f"…{name[-23:]}" for name in names])
     axes.set(xlabel="Macro-F1, with its 95% interval", ylim=(len(systems) - 0.5, -0.5))
 
 

@@ -2,13 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
-from nadi_core.analysis.multilabel import (
-    MultiLabelCorpus,
-    MultiLabelEvaluation,
-    fit_thresholds,
-    read_gold,
-)
+from nadi_core.analysis.files.gold import read_gold
 from nadi_core.analysis.ranking import rank
+from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
+from nadi_core.analysis.shared_tasks.thresholds import fit_thresholds
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
@@ -62,6 +59,6 @@ def test_a_small_dev_file_gets_one_threshold_and_no_credit_for_fitting_noise():
     scores = scores_of(30)
     gold = gold_of(np.random.default_rng(5).random((30, 3)) < 0.2)
     fitted = fit_thresholds(gold, scores)
-    refitted = MultiLabelEvaluation.of(gold, scores, gold.valid, thresholds=fitted.values)
+    refitted = MultiLabelEvaluation.of(gold, scores, gold.y_true, thresholds=fitted.values)
     assert len(set(fitted.values)) == 1
     assert fitted.cross_validated < refitted.macro_f1

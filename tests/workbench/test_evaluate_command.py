@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import nadi_core
-from nadi_core.analysis.submissions import SUBMISSION_ORDER
+from nadi_core.analysis.shared_tasks.submissions import SUBMISSION_ORDER
 from nadi_core.corpus import Corpus
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text.normalising import row_hashes

@@ -12,13 +12,13 @@ import pytest
 
 import nadi_core
 from nadi_core.analysis import projection
-from nadi_core.analysis.multilabel import read_gold
+from nadi_core.analysis.files.gold import read_gold
 from nadi_core.analysis.probes import run_probes
 from nadi_core.corpus import Corpus, tweet_key
+from nadi_core.reports.figures import PAIR_COLOURS
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import Site
 from nadi_core.ui.tabs.workbench.address import VIEWS
-from nadi_core.ui.tabs.workbench.pair_view import PAIR_COLOURS
 from tests.served import Page, jobs_in_threads
 
 TEXTS = ["شلونك اليوم", "<img src=x> زمبرقطوش وايد", "=ويش صاير", "خوش سالفة"]
@@ -328,7 +328,7 @@ def test_a_sheet_is_shown_beside_the_verdict_exported_with_it_and_undone(uploade
     marks = read_gold(tmp_path / "marks.csv")
     assert marks.corpus.texts == (*TEXTS[1:3],) and marks.labels.codes == ("KW", "BH")
     assert marks.judged.tolist() == [[True, False], [True, True]]
-    assert marks.valid.tolist() == [[True, False], [False, True]]
+    assert marks.y_true.tolist() == [[True, False], [False, True]]
 
     uploaded.act("remove_sheet", name="speaker.csv")
     assert [row["note"] for row in uploaded.export("verdicts", view="verdicts")] == ["mine"]

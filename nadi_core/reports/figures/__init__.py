@@ -3,12 +3,16 @@
 A point's `customdata` says how clicking it changes the page's address.
 """
 
+import re
 from html import escape
 from typing import Any
 
 from nadi_core.reports.i18n import Translator
 
 Figure = dict[str, Any]
+
+# Neighbouring countries' own colours are alike, so any pair is drawn in blue and orange.
+PAIR_COLOURS = ("#0076d2", "#e8850c")
 
 
 def as_json(figures: dict[str, Figure]) -> dict[str, str]:
@@ -19,7 +23,7 @@ def as_json(figures: dict[str, Figure]) -> dict[str, str]:
 
 
 def compact(figure: Figure) -> Figure:
-    """The figure for a phone: in smaller type, and with all the width for a matrix's cells."""
+    """Adapt a figure to a phone: smaller type, and all the width for a matrix's cells."""
     (first, *rest), layout = figure["data"], figure["layout"] | {"font": {"size": 10}}
     if first.get("type") == "heatmap":
         first = first | {"textfont": first["textfont"] | {"size": 8}}
@@ -31,11 +35,27 @@ def compact(figure: Figure) -> Figure:
     return {"data": [first, *rest], "layout": layout}
 
 
+def titled(figure: Figure, title: str) -> Figure:
+    """Give a figure the title that it shows once it is saved, where no page says what it is."""
+    meta = figure["layout"].get("meta", {}) | {"title": as_plotly_text(title)}
+    return figure | {"layout": figure["layout"] | {"meta": meta}}
+
+
+def printable(text: str) -> str:
+    """Drop the characters that XML cannot hold, which would make an SVG invalid."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "", text)
+
+
+def as_plotly_text(text: str) -> str:
+    """Escape a user's text for Plotly, which reads markup in it."""
+    return escape(printable(text), quote=False)
+
+
 def name_of(t: Translator, code: str) -> str:
-    """A label's name for Plotly, which reads markup in text."""
-    return escape(t.label(code), quote=False)
+    """Return a label's name for a figure."""
+    return as_plotly_text(t.label(code))
 
 
 def hover(t: Translator, text: str) -> str:
-    """One line of hover text, in the order of the page's language."""
+    """Return one line of hover text, in the order of the page's language."""
     return f"\u2067{text}\u2069" if t.rtl else text

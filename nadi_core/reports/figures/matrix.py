@@ -27,7 +27,7 @@ _SCALE = [
 def confusion_figure(
     t: Translator, confusion: Confusion, *, shares: bool = False, chosen: tuple[str, str] = ("", "")
 ) -> Figure:
-    """Counts, or shares of each gold label. `chosen` outlines a (gold, predicted) cell or line."""
+    """Draw counts, or `shares` of each gold label. `chosen` outlines a cell, row or column."""
     t = replace(t, file="workbench")
     counts = confusion.counts
     row_shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
@@ -45,7 +45,7 @@ def confusion_figure(
 
 
 def difference_figure(t: Translator, comparison: Comparison, chosen: tuple[str, str]) -> Figure:
-    """The rows that each cell gained: blue where that is good, and orange where it is bad."""
+    """Draw the rows that each cell gained: blue where that is good, and orange where it is bad."""
     before, after, change = comparison.before.counts, comparison.after.counts, comparison.difference
     good = np.where(np.eye(len(change), dtype=bool), change, -change)
 
@@ -88,7 +88,7 @@ def _matrix(
         "textfont": {"color": "var(--ink)"},
         "hovertext": hovers,
         "hoverinfo": "text",
-        "customdata": [[{"gold": g, "pred": p, "show": ""} for p in across] for g in down],
+        "customdata": [[_selecting(g, p) | {"show": ""} for p in across] for g in down],
         "colorscale": _SCALE,
         "zmin": -1,
         "zmax": 1,
@@ -96,8 +96,8 @@ def _matrix(
         "xgap": 1,
         "ygap": 1,
     }
-    lines_down = [{"gold": code, "pred": ""} for code in down]
-    lines_across = [{"gold": "", "pred": code} for code in across]
+    lines_down = [_selecting(code, "") for code in down]
+    lines_across = [_selecting("", code) for code in across]
     dots = {
         "type": "scatter",
         "mode": "markers",
@@ -120,6 +120,11 @@ def _matrix(
         "meta": {"ytick": lines_down, "xtick": lines_across},
     }
     return {"data": [heatmap, dots], "layout": layout}
+
+
+def _selecting(gold: str, predicted: str) -> dict[str, str]:
+    """Return the change of address that lists a cell's tweets, or with "" a row's or a column's."""
+    return {"gold": gold, "pred": predicted, "between": ""}
 
 
 def _title(t: Translator, gold: str, predicted: str) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar, get_args
 
+from nadi_core.analysis.groups import Grouping, Period
 from nadi_core.analysis.projection import Method
 from nadi_core.analysis.selection import Outcome, Selection
+from nadi_core.data.dates import DateOrder
 
 T = TypeVar("T", bound=str)
 
@@ -14,8 +16,9 @@ T = TypeVar("T", bound=str)
 VIEW_GROUPS = {
     "view_matrix": ("matrix",),
     "view_pair": ("pair",),
-    "diagnose": ("why", "probes", "trust", "leaks"),
+    "diagnose": ("why", "groups", "probes", "trust", "leaks"),
     "view_compare": ("compare",),
+    "view_audit": ("audit",),
     "view_verdicts": ("verdicts",),
     "view_files": ("files",),
 }
@@ -23,22 +26,32 @@ VIEWS = tuple(view for views in VIEW_GROUPS.values() for view in views)
 METHODS: tuple[Method, ...] = get_args(Method)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
+PERIODS: tuple[Period, ...] = ("month", "day", "year")
+DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+
 _MOST_CORNERS = 200
 _LONGEST_SEARCH = 200
+_LONGEST_CHOICE = 2000
 
 
 @dataclass(frozen=True)
 class Address:
+    """The query string of the Errors and Map tabs, parsed."""
+
     view: str
     # The keys of a set and of two systems; see `tweet_sets` and `systems`.
     corpus: str
     system: str
     against: str
+    # The user's choice of labels, written as for `--labels`. It applies to every figure.
+    labels: str
     selection: Selection
+    # The column that the scores are split by, and the one value of it that is listed.
+    grouping: Grouping | None
+    group: str
     # The map that the lasso was drawn on: a method, or the two labels of a pair.
     lasso_on: str
     shares: bool
-    regions: bool
     pair: tuple[str, ...]
     word: str
     method: Method
@@ -71,16 +84,23 @@ class Address:
             confidence=(min(limits), max(limits)) if len(limits) == 2 else (0.0, 1.0),
             search=text("q")[:_LONGEST_SEARCH],
             lasso=tuple(zip(corners[::2], corners[1::2], strict=False)) if corners[5:] else (),
+            between=tuple(filter(None, text("between").split(",")))[:2],
+            by_region=text("level") == "regions",
         )
+        date_order = one_of("dates", DATE_ORDERS) if text("dates") else None
         return cls(
             view=view or one_of("view", VIEWS),
             corpus=text("set"),
             system=text("system"),
             against=text("against"),
+            labels=text("labels")[:_LONGEST_CHOICE],
             selection=selection,
+            grouping=Grouping(text("by"), one_of("period", PERIODS), date_order)
+            if text("by")
+            else None,
+            group=text("group"),
             lasso_on=text("lasso_on"),
             shares=text("cells") == "shares",
-            regions=text("level") == "regions",
             pair=tuple(text("pair").split(",")),
             word=text("word")[:_LONGEST_SEARCH],
             method=one_of("map", METHODS),

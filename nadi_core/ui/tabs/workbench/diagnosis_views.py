@@ -1,4 +1,4 @@
-"""Where a system goes wrong and why: the matrix, tags, calibration, leaks and probes."""
+"""Where a system goes wrong and why: the matrix, tags, groups, calibration, leaks and probes."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,12 @@ import numpy as np
 
 from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.groups import groups_to_show, score_groups
 from nadi_core.analysis.metrics import calibration_error
 from nadi_core.analysis.probes import Pairs, read_pairs, run_probes
 from nadi_core.analysis.tags import TAGS, scores_by_names, tag_figures
 from nadi_core.analysis.trust import Coverage, ReliabilityBin, coverage_curve, reliability
+from nadi_core.reports.figures import titled
 from nadi_core.reports.figures.charts import coverage_figure, reliability_figure
 from nadi_core.reports.figures.matrix import confusion_figure
 from nadi_core.ui.tab import attempt
@@ -25,15 +27,15 @@ PAIRS_SLOT = "pairs"
 
 def matrix_view(listing: TweetList) -> Panel:
     address, confusion = listing.address, listing.system.evaluation.confusion
-    shown = by_region(confusion) if address.regions else confusion
+    shown = by_region(confusion) if address.selection.by_region else confusion
     counts = (
         {"gold": gold} | {code: shown.count(gold, code) for code in shown.labels}
         for gold in shown.gold_labels
     )
-    figure = confusion_figure(listing.visit.t, shown, shares=address.shares, chosen=address.cell)
+    figure = confusion_figure(listing.request.t, shown, shares=address.shares, chosen=address.cell)
     return Panel(
         {"labels": shown.per_label, "pairs": confused_pairs(confusion)[:3]},
-        {"matrix": figure},
+        {"matrix": titled(figure, listing.systems.names[address.system])},
         {"matrix": counts, "labels": shown.per_label},
     )
 
@@ -45,6 +47,27 @@ def why_view(listing: TweetList) -> Panel:
     return Panel(values, tables={"tags": found.values()})
 
 
+def groups_view(listing: TweetList) -> Panel:
+    """Score each value of the chosen column of an uploaded set."""
+    if (values := listing.groups) is None:
+        return Panel()
+    system = listing.system
+    scoring = score_groups, system.evaluation, values
+    groups = listing.request.result("job_analysis", *scoring, of=system.upload)
+    table = (
+        {"group": each.value, "rows": each.rows, "errors": each.errors, "macro_f1": each.macro_f1}
+        | dict(zip(("low", "high"), each.macro_f1_interval, strict=True))
+        | {"accuracy": each.accuracy}
+        for each in groups
+    )
+    shown = {
+        "group_scores": groups_to_show(groups),
+        "group_count": len(groups),
+        "by_date": values.by_date,
+    }
+    return Panel(shown, tables={"groups": table})
+
+
 def leaks_view(listing: TweetList) -> Panel:
     return Panel({"leaks": listing.leaks()})
 
@@ -52,8 +75,8 @@ def leaks_view(listing: TweetList) -> Panel:
 def trust_view(listing: TweetList) -> Panel:
     if not listing.system.evaluation.has_probabilities:
         return Panel()
-    t, threshold = listing.visit.t, listing.address.selection.confidence[0]
-    error, bins, curve = analysed(listing.visit, _calibration, listing.system)
+    t, threshold = listing.request.t, listing.address.selection.confidence[0]
+    error, bins, curve = analysed(listing.request, _calibration, listing.system)
     chosen = next((point for point in curve if point.threshold >= threshold), None)
     return Panel(
         {"error": error, "chosen": chosen},
@@ -67,22 +90,22 @@ def _calibration(evaluation: Evaluation) -> tuple[float, list[ReliabilityBin], l
 
 
 def probes_view(listing: TweetList) -> Panel:
-    visit, own, picker = listing.visit, None, ""
-    if file := visit.visitor.uploads.get(PAIRS_SLOT):
-        reading = read_pairs, file.path, upload_limits(visit)
-        own, refusal = visit.tried("job_read", *reading, of=file)
-        picker = file_picker(visit, file, (), refusal)
+    request, own, picker = listing.request, None, ""
+    if file := request.visitor.uploads.get(PAIRS_SLOT):
+        reading = read_pairs, file.path, upload_limits(request)
+        own, refusal = request.tried("job_read", *reading, of=file)
+        picker = file_picker(request, file, (), refusal)
         if own is None and not refusal:
             return Panel({"picker": picker}, unready={"results": None})
     return Panel({"picker": picker}) | part("results", _probes, listing, tuple(own or ()))
 
 
 def _probes(listing: TweetList, own: Sequence[Pairs]) -> Panel:
-    """The table of probes, the pairs of the chosen one, and the pair that is open."""
-    visit, address, system = listing.visit, listing.address, listing.system
-    upload, member = visit.visitor.uploads[PAIRS_SLOT] if own else system.upload, system.member
+    """Show the table of probes, the pairs of the chosen one, and the pair that is open."""
+    request, address, system = listing.request, listing.address, listing.system
+    upload, member = request.visitor.uploads[PAIRS_SLOT] if own else system.upload, system.member
     probing = run_probes, system.model, listing.tweets.corpus, own
-    if not system.model or not (results := visit.result("job_probes", *probing, of=upload)):
+    if not system.model or not (results := request.result("job_probes", *probing, of=upload)):
         return Panel()
     # It opens on the probe that most surely goes against its expectation.
     worst = max(results, key=lambda probe: probe.interval(member)[0] * (not probe.should_move))
@@ -90,7 +113,7 @@ def _probes(listing: TweetList, own: Sequence[Pairs]) -> Panel:
     order = np.argsort(probe.changed(member) == probe.should_move, kind="stable")
     values = {"probes": results, "probe": probe, "paging": Paging.of(address.page, order, 5)}
     if address.case is not None and address.case < len(order):
-        values["explanation"] = explanation_panel(visit, probe.after[address.case])
+        values["explanation"] = explanation_panel(request, probe.after[address.case])
     figures = (
         {"probe": each.name, "should_move": each.should_move, "pairs": len(each.before)}
         | {"changed": each.share(member)}

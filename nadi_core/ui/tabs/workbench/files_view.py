@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 
 import nadi_core
 from nadi_core.analysis.verdicts import relabelled
@@ -10,7 +9,7 @@ from nadi_core.corpus import row_numbers
 from nadi_core.data.messages import FileError
 from nadi_core.errors import InputError
 from nadi_core.ui.server.visitors import UPLOADED
-from nadi_core.ui.tab import Done, Visit, attempt
+from nadi_core.ui.tab import ActionResult, PageRequest, attempt
 from nadi_core.ui.tabs.picker import file_picker
 from nadi_core.ui.tabs.workbench.panel import Panel
 from nadi_core.ui.tabs.workbench.systems import (
@@ -26,13 +25,13 @@ from nadi_core.ui.tabs.workbench.verdicts_view import read_judgements
 MOST_PREDICTION_FILES = 8
 
 
-def files_view(visit: Visit, systems: Systems | None) -> Panel:
-    """How each upload was read, or why it was refused, and the slot for the next one."""
+def files_view(request: PageRequest, systems: Systems | None) -> Panel:
+    """Show how each upload was read, or why it was refused, and the slot for the next one."""
     pickers = []
-    if file := visit.visitor.uploads.get(SET_SLOT):
-        opened, refusal = attempt(open_set, visit, UPLOADED)
+    if file := request.visitor.uploads.get(SET_SLOT):
+        opened, refusal = attempt(open_set, request, UPLOADED)
         roles = ["text", "id"] if opened and opened.marks else ["text", "label", "id"]
-        pickers.append(("", refusal, file_picker(visit, file, roles, refusal)))
+        pickers.append(("", refusal, file_picker(request, file, roles, refusal)))
     if systems is None:
         return Panel({"pickers": pickers, "slot": None})
     files, names, refused = systems.files, systems.names, []
@@ -41,7 +40,7 @@ def files_view(visit: Visit, systems: Systems | None) -> Panel:
         column = system.evaluation.column if system else file.choices.get("prediction")
         unclear = isinstance(refusal, FileError) and refusal.option == "prediction"
         roles = ["prediction"] if column or unclear else []
-        picker = file_picker(visit, file, roles, refusal, {"prediction": column})
+        picker = file_picker(request, file, roles, refusal, {"prediction": column})
         pickers.append((names[slot] if names[slot] != file.name else "", refusal, picker))
         refused += [slot] if refusal else []
     slots = (f"file.{systems.tweets.key}.{n + 1}" for n in range(MOST_PREDICTION_FILES))
@@ -49,36 +48,43 @@ def files_view(visit: Visit, systems: Systems | None) -> Panel:
     return Panel({"pickers": pickers, "slot": free[0]})
 
 
-def forget_predictions(visit: Visit) -> Done:
+def forget_predictions(request: PageRequest) -> ActionResult:
     """Drop the files that were for the uploaded set which a new one has replaced."""
-    files = prediction_files(visit, UPLOADED)
+    files = prediction_files(request, UPLOADED)
     for slot in files:
-        visit.visitor.discard(slot)
-    return Done(visit.t("predictions_dropped") if files else "")
+        request.visitor.discard(slot)
+    return ActionResult(request.t("predictions_dropped") if files else "")
 
 
-def open_model(visit: Visit, folder: str) -> Done:
-    _require_owner(visit)
-    model = nadi_core.load(Path(folder.strip()).expanduser())
+def open_model(request: PageRequest, folder: str) -> ActionResult:
+    _require_owner(request)
+    model = nadi_core.load(folder.strip())
     key = f"model.{model.fingerprint[:6]}"
-    added_models(visit)[key] = model
-    return Done(visit.t("model_opened", name=model.name), {"system": key, "against": ""})
+    added_models(request)[key] = model
+    return ActionResult(request.t("model_opened", name=model.name), {"system": key, "against": ""})
 
 
-def tune(visit: Visit, corpus: str) -> Done:
+def tune(request: PageRequest, corpus: str) -> ActionResult:
     """Have the app's model tuned on a set as its verdicts correct it, and compare the two."""
-    _require_owner(visit)
-    tweets, added = named_set(visit, corpus), added_models(visit)
+    _require_owner(request)
+    tweets, added = named_set(request, corpus).whole, added_models(request)
     numbered = replace(tweets.corpus, ids=row_numbers(len(tweets.corpus), start=0))
-    rows = relabelled(numbered, read_judgements(visit))
-    folders = (visit.site.workspace.home / "models" / f"tuned-{number}" for number in count(1))
-    folder = next(folder for folder in folders if folder.name not in added and not folder.exists())
-    added[folder.name] = TuningOrder(tweets.corpus, rows, folder)
-    return Done(
-        address={"set": corpus, "view": "compare", "system": folder.name, "against": OWN_MODEL}
+    rows = relabelled(numbered, read_judgements(request))
+    # A second click, with nothing changed since the first, leads to the model of the first.
+    orders = (each for each in added.values() if isinstance(each, TuningOrder))
+    same = (
+        o for o in orders if o.corpus is tweets.corpus and o.rows.fingerprint == rows.fingerprint
+    )
+    if (order := next(same, None)) is None:
+        models = request.site.workspace.home / "models"
+        names = (f"tuned-{number}" for number in count(1))
+        name = next(name for name in names if name not in added and not (models / name).exists())
+        added[name] = order = TuningOrder(tweets.corpus, rows, models / name)
+    return ActionResult(
+        address={"set": corpus, "view": "compare", "system": order.name, "against": OWN_MODEL}
     )
 
 
-def _require_owner(visit: Visit) -> None:
-    if not visit.site.audience.owner:
-        raise InputError(visit.t("owner_only"))
+def _require_owner(request: PageRequest) -> None:
+    if not request.site.audience.owner:
+        raise InputError(request.t("owner_only"))

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from nadi_core.analysis.multilabel import MultiLabelEvaluation, fit_thresholds
 from nadi_core.analysis.selection import matching
+from nadi_core.analysis.shared_tasks.multilabel import MultiLabelEvaluation
+from nadi_core.analysis.shared_tasks.thresholds import can_fit_thresholds, fit_thresholds
 from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.workbench.address import Address
 from nadi_core.ui.tabs.workbench.compare_view import ranking
@@ -14,30 +15,30 @@ from nadi_core.ui.tabs.workbench.systems import System, Systems
 
 
 def marks_view(address: Address, systems: Systems, system: System) -> Panel:
-    visit, tweets = systems.visit, systems.tweets
+    request, tweets = systems.request, systems.tweets
     evaluation: MultiLabelEvaluation = system.evaluation
     gold, selection = evaluation.gold, address.selection
     codes = np.array(gold.labels.codes)
     kinds = {"missed": evaluation.missed, "overclaimed": evaluation.overclaimed}
     kind = next((tag for tag in selection.tags if tag in kinds), "all")
-    marks = kinds.get(kind, gold.valid | evaluation.claimed)
+    marks = kinds.get(kind, gold.y_true)
     kept = matching(gold.corpus, selection.search)
     if selection.gold in gold.labels:
         kept &= marks[:, codes == selection.gold].any(axis=1)
     elif kind in kinds:
         kept &= marks.any(axis=1)
     rows = np.flatnonzero(kept)
-    rows = rows[np.argsort(-(evaluation.claimed != gold.valid)[rows].sum(axis=1), kind="stable")]
-    parts = {"found": evaluation.claimed & gold.valid, **kinds}
+    rows = rows[np.argsort(-(evaluation.y_pred != gold.y_true)[rows].sum(axis=1), kind="stable")]
+    parts = {"found": evaluation.y_pred & gold.y_true, **kinds}
 
     def sentence(row: int) -> dict[str, Any]:
         texts = {"id": gold.corpus.ids[row], "text": gold.corpus.texts[row]}
         return texts | {name: codes[mask[row]].tolist() for name, mask in parts.items()}
 
     thresholds = None
-    if evaluation.can_fit_thresholds:
+    if can_fit_thresholds(evaluation):
         fitting = fit_thresholds, gold, evaluation.scores
-        thresholds, _ = visit.tried("job_analysis", *fitting, of=system.upload)
+        thresholds, _ = request.tried("job_analysis", *fitting, of=system.upload)
     paging, row = Paging.of(address.page, rows), tweets.row_of(address.tweet)
     values = {
         "thresholds": thresholds,
@@ -46,7 +47,7 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
         "paging": paging,
         "sentences": {tweets.key_of(row): sentence(row) for row in paging.rows},
         "sentence": None if row is None else sentence(row),
-        "explanation": row is not None and explanation_panel(visit, gold.corpus.texts[row]),
+        "explanation": row is not None and explanation_panel(request, gold.corpus.texts[row]),
     }
     listed = map(sentence, rows.tolist())
     table = (each | {name: " ".join(each[name]) for name in parts} for each in listed)

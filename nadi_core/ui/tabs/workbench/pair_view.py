@@ -8,6 +8,7 @@ from nadi_core.analysis.confusions import confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.words import MisleadingWord, misleading_words
 from nadi_core.model.model import Model
+from nadi_core.reports.figures import PAIR_COLOURS
 from nadi_core.reports.figures.charts import bars_by_label
 from nadi_core.reports.figures.scatter import PointGroup, map_figure
 from nadi_core.support.arrays import Ints
@@ -19,9 +20,6 @@ from nadi_core.ui.tabs.workbench.tweet_list import TweetList
 from nadi_core.ui.tabs.workbench.tweet_sets import tweet_map
 
 Pair = tuple[str, str]
-
-# Neighbouring countries' own colours are alike, so any pair is drawn in blue and orange.
-PAIR_COLOURS = ("#0076d2", "#e8850c")
 
 _ERRORS_A_PAGE = 3
 _RANKED_PAIRS = 10
@@ -44,7 +42,10 @@ def pair_view(listing: TweetList) -> Panel:
     return (
         Panel(values, tables={"pairs": pairs})
         | part("directions", _directions, listing, pair)
-        | part("apart", lambda: Panel({"apart": listing.pair_figures}))
+        | part(
+            "apart",
+            lambda: Panel({"apart": listing.pair_figures, "pair_tags": listing.pair_tags()}),
+        )
         | part("separating", _separating, listing, pair)
         | part("misleading", _misleading, listing, pair)
         | part("word", _open_word, listing, pair)
@@ -53,8 +54,8 @@ def pair_view(listing: TweetList) -> Panel:
 
 
 def _directions(listing: TweetList, pair: Pair) -> Panel:
-    """The errors each way round: a page of them, with their nearest tweets if in Arabic."""
-    errors, (search, _) = listing.pair_errors, attempt(neighbour_search, listing.visit)
+    """Show a page of the errors in each direction, with their nearest reference tweets."""
+    errors, (search, _) = listing.pair_errors, attempt(neighbour_search, listing.request)
     paging = Paging.of(listing.address.page, max(errors, key=len), _ERRORS_A_PAGE)
 
     def direction(way: Pair, rows: Ints) -> dict[str, Any]:
@@ -88,7 +89,7 @@ def _misleading(listing: TweetList, pair: Pair) -> Panel:
     if system.model is None:
         return Panel()
     arguments = system.model, system.member, system.evaluation, pair
-    found = listing.visit.result("job_analysis", _find_misleading, *arguments, of=system.upload)
+    found = listing.request.result("job_analysis", _find_misleading, *arguments, of=system.upload)
     table = _by_label("pulled_to", pair[::-1], found)
     return Panel({"misleading": found}, tables={"misleading-words": table})
 
@@ -106,7 +107,7 @@ def _by_label(heading: str, codes: Pair, lists: Sequence[Sequence[object]]) -> I
 
 
 def _open_word(listing: TweetList, pair: Pair) -> Panel:
-    """A word's rate by country, and examples, the pair's first."""
+    """Show a word's rate in each country, and examples, with those of the pair first."""
     if not (word := listing.address.word):
         return Panel()
     words = listing.reference_words()
@@ -119,15 +120,15 @@ def _open_word(listing: TweetList, pair: Pair) -> Panel:
     table = ({"id": corpus.ids[r], "text": corpus.texts[r], "label": labels[r]} for r in rows)
     return Panel(
         {"word": {"text": word, "tweets": len(rows), "examples": examples}},
-        {"word": bars_by_label(listing.visit.t, rates, ".2%")},
+        {"word": bars_by_label(listing.request.t, rates, ".2%")},
         {"word-examples": table},
     )
 
 
 def _pair_map(listing: TweetList, pair: Pair) -> Panel:
     address, evaluation = listing.address, listing.system.evaluation
-    selection = replace(address.selection, gold="", predicted="", outcome="all")
-    drawn, lit = tweet_map(listing.visit, listing.tweets, "tsne", pair), listing.rows(selection)
+    selection = replace(address.selection, gold="", predicted="", outcome="all", between=())
+    drawn, lit = tweet_map(listing.request, listing.tweets, "tsne", pair), listing.rows(selection)
     looks = list(zip((pair, pair[::-1]), PAIR_COLOURS, ("circle", "diamond"), strict=True))
     # Those taken for the other dialect are outlined, and drawn last.
     groups = []

@@ -1,18 +1,21 @@
 """What a view gives the page: its template's values, its figures, and its tables to download."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from nadi_core.errors import NadiError
 from nadi_core.reports.figures import Figure
 from nadi_core.support.arrays import Ints
 from nadi_core.ui.tab import attempt
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 P = ParamSpec("P")
-# Rows, as dicts or dataclasses, or else a function that gives columns. Generators and functions
-# cost nothing until the table is downloaded.
-Download = Iterable[Any] | Callable[[], Mapping[str, Sequence[Any]]]
+# What a DataFrame is made from when the table is downloaded: rows, as dicts or dataclasses, or a
+# function that gives the table. Generators and functions cost nothing until then.
+Download = Iterable[Any] | Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,25 @@ class Panel:
     def __or__(self, other: "Panel") -> "Panel":
         return Panel(*({**own, **vars(other)[name]} for name, own in vars(self).items()))
 
-    def columns(self, table: str) -> Mapping[str, Sequence[Any]]:
-        download = self.tables.get(table, ())
-        if callable(download):
-            return download()
-        rows = [row if isinstance(row, dict) else vars(row) for row in download]
-        return {name: [row[name] for row in rows] for name in rows[0]} if rows else {}
+    def table(self, name: str) -> "pd.DataFrame":
+        """Return one of `tables`, or an empty table if this panel has none of that name."""
+        # The workers import the views, and start faster without pandas.
+        import pandas as pd
+
+        download = self.tables.get(name, ())
+        return pd.DataFrame(download() if callable(download) else list(download))
 
 
 def part(name: str, make: Callable[P, Panel], *arguments: P.args, **named: P.kwargs) -> Panel:
-    """A panel that the rest of the page need not wait for. Templates draw it in `ui.part(name)`."""
+    """Make a panel that the rest of the page need not wait for. `ui.part(name)` draws it."""
     panel, refusal = attempt(make, *arguments, **named)
     return panel or Panel(unready={name: refusal})
 
 
 @dataclass(frozen=True)
 class Paging:
+    """One page of a list: its number from 1, and the number of pages."""
+
     number: int
     count: int
     # The rows on this page.

@@ -3,47 +3,70 @@
 from dataclasses import replace
 from functools import partial
 
-from nadi_core.analysis.sheets import write_sheet
-from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.reports.figures import compact
 from nadi_core.reports.markup import render
-from nadi_core.ui.tab import Done, Drawing, Tab, Visit
+from nadi_core.reports.sheets import write_sheet
+from nadi_core.reports.tables import save_table
+from nadi_core.ui.tab import ActionResult, Drawing, PageRequest, Tab
 from nadi_core.ui.tabs.workbench.files_view import forget_predictions, open_model, tune
 from nadi_core.ui.tabs.workbench.map_view import peek
 from nadi_core.ui.tabs.workbench.page import page_panel
-from nadi_core.ui.tabs.workbench.verdicts_view import import_sheet, judge, remove_sheet
+from nadi_core.ui.tabs.workbench.verdicts_view import (
+    export_corrected,
+    import_sheet,
+    judge,
+    remove_sheet,
+    save_note,
+)
 
 
-def draw(visit: Visit, view: str = "") -> Drawing:
-    panel = page_panel(visit, view)
+def draw(request: PageRequest, view: str = "") -> Drawing:
+    panel = page_panel(request, view)
     address, pin = panel.values["address"], panel.values["pin"]
-    html = render("workbench/page.html", visit.t, missing=panel.unready, **panel.values)
-    figures = {name: compact(f) if visit.narrow else f for name, f in panel.figures.items()}
+    html = render("workbench/page.html", request.t, missing=panel.unready, **panel.values)
+    figures = {name: compact(f) if request.narrow else f for name, f in panel.figures.items()}
     # Where files are removed, the address lets go of them without a warning.
-    gone = {key: "" for key in pin if address.view == "files" and key in visit.address}
-    return Drawing(html, figures, gone, "" if view else visit.t(f"view_{address.view}"))
+    gone = {key: "" for key in pin if address.view == "files" and key in request.address}
+    return Drawing(html, figures, gone, "" if view else request.t(f"view_{address.view}"))
 
 
-def export(visit: Visit, name: str, corpus: str, view: str, format: str, dialect: str) -> Done:
+def export(
+    request: PageRequest, name: str, corpus: str, view: str, format: str, dialect: str
+) -> ActionResult:
     """Save one of the tables of the view in the address, whole."""
-    visit.address = {**visit.address, "set": corpus} if corpus else visit.address
-    table = page_panel(visit, view if view == "map" else "", dialect).columns(name)
-    if not any(map(len, table.values())):
-        raise InputError(visit.t("not_ready" if visit.waiting else "nothing_to_export"))
-    path = visit.visitor.folder("export") / f"{name}.{'xlsx' if format == 'xlsx' else 'csv'}"
-    write = write_sheet if name in ("blind-sheet", "verdicts") else write_table
+    request.address = {**request.address, "set": corpus} if corpus else request.address
+    panel = page_panel(request, view if view == "map" else "", dialect)
+    if (table := panel.table(name)).empty:
+        t = request.t
+        if request.waiting:
+            raise InputError(t("not_ready"))
+        if name == "blind-sheet" and len(panel.values.get("rows", ())):
+            speaker = t("none_for_speaker", name=t.label(dialect))
+            raise InputError(speaker if dialect else t("no_errors_listed"))
+        raise InputError(t("nothing_to_export"))
+    path = request.visitor.folder("export") / f"{name}.{'xlsx' if format == 'xlsx' else 'csv'}"
+    write = write_sheet if name in ("blind-sheet", "verdicts") else save_table
     # A workbook takes a second for every few thousand rows.
-    large = path.suffix == ".xlsx" and max(map(len, table.values())) > 1000
-    visit.run("job_export", write, table, path) if large else write(table, path)
-    return Done(download=path)
+    large = path.suffix == ".xlsx" and len(table) > 1000
+    request.run("job_export", write, table, path) if large else write(table, path)
+    return ActionResult(download=path)
 
 
 ERRORS = Tab(
     "errors",
     draw,
-    actions=(judge, export, import_sheet, remove_sheet, forget_predictions, open_model, tune),
-    queries=(peek,),
+    actions=(
+        judge,
+        export,
+        export_corrected,
+        import_sheet,
+        remove_sheet,
+        forget_predictions,
+        open_model,
+        tune,
+    ),
+    queries=(peek, save_note),
     strings="workbench",
     script="workbench",
 )

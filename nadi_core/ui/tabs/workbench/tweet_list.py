@@ -8,21 +8,26 @@ from typing import Any
 import numpy as np
 
 from nadi_core.analysis.confusions import confused_pairs
-from nadi_core.analysis.leaks import find_duplicates
+from nadi_core.analysis.evaluation import rows_labelled
+from nadi_core.analysis.groups import Grouping, RowGroups
+from nadi_core.analysis.leaks import LEAKS, find_duplicates
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import TAGS, tag_rows
 from nadi_core.analysis.verdicts import VERDICTS, Correction, Judgements, correct, own_verdict
 from nadi_core.analysis.words import PairFigures, WordCounts, pair_figures
+from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
+from nadi_core.labels import LabelSpace
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.ui.tab import Visit, attempt
+from nadi_core.support.limits import Limits
+from nadi_core.ui.server.visitors import Upload
+from nadi_core.ui.tab import PageRequest, attempt
 from nadi_core.ui.tabs.workbench.address import METHODS, Address
 from nadi_core.ui.tabs.workbench.systems import System, Systems, analysed
-from nadi_core.ui.tabs.workbench.tweet_sets import TweetSet, tweet_map
+from nadi_core.ui.tabs.workbench.tweet_sets import TweetSet, read_upload, tweet_map, upload_limits
 
 # The filters of the address that may have to wait for a job, by where their masks come from.
 BY_NEIGHBOURS = tuple(tag for tag, need in TAGS.items() if need == "neighbours")
-LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
 CHANGES = ("fixed", "broken", "all_wrong")
 PAIR_TAGS = ("unseparated", "only_names")
 CHECKS = (*VERDICTS, "disputed", "unchecked")
@@ -31,6 +36,8 @@ OPENING_PAIR = ("KW", "BH")
 
 @dataclass(frozen=True)
 class ListedTweet:
+    """One row of the list, as it is shown and downloaded."""
+
     key: str
     id: str
     text: str
@@ -43,11 +50,24 @@ class ListedTweet:
     tags: list[str]
 
 
+def _read_groups(
+    upload: Upload,
+    labels: LabelSpace,
+    limits: Limits,
+    grouping: Grouping,
+    chosen: LabelSpace | None,
+) -> RowGroups:
+    file = read_upload(upload, labels, limits, grouping.column)
+    assert isinstance(file.gold, Corpus)
+    rows = rows_labelled(file.gold, chosen or file.gold.labels)
+    return grouping.assign(file.rows[file.group_column]).take(rows)
+
+
 @dataclass(frozen=True, eq=False)
 class TweetList:
-    """Selects among one system's rows."""
+    """One system's rows, and the selection among them that the address makes."""
 
-    visit: Visit
+    request: PageRequest
     address: Address
     tweets: TweetSet
     systems: Systems
@@ -59,24 +79,36 @@ class TweetList:
         return correct(self.system.evaluation, self.judgements)
 
     def all_tags(self) -> dict[str, Mask]:
-        """With the tags that need the reference's nearest tweets."""
-        visit, upload = self.visit, self.tweets.upload
-        find, corpora = visit.site.workspace.neighbours, (self.tweets.corpus, visit.reference)
-        neighbours = visit.result("job_neighbours", find, visit.site.model, *corpora, of=upload)
-        return analysed(visit, tag_rows, self.system, neighbours)
+        """Return the system's tags, including those that need the reference's nearest tweets."""
+        request, upload = self.request, self.tweets.upload
+        find, corpora = request.site.workspace.neighbours, (self.tweets.corpus, request.reference)
+        neighbours = request.result("job_neighbours", find, request.site.model, *corpora, of=upload)
+        return analysed(request, tag_rows, self.system, neighbours)
 
     def leaks(self) -> dict[str, Mask | None]:
-        """A mask for each of `LEAKS`, or None for one that cannot be told."""
-        corpora = self.tweets.corpus, self.visit.reference
-        copies = self.visit.result("job_analysis", find_duplicates, *corpora, of=self.tweets.upload)
+        """Return a mask for each of `LEAKS`, or None for one that cannot be told."""
+        corpora = self.tweets.corpus, self.request.reference
+        copies = self.request.result(
+            "job_analysis", find_duplicates, *corpora, of=self.tweets.upload
+        )
         found = vars(self.system.evaluation) | vars(copies)
         return {name: found[name] for name in LEAKS}
+
+    @cached_property
+    def groups(self) -> RowGroups | None:
+        """None unless the address names a column that the set has."""
+        request, tweets, grouping = self.request, self.tweets, self.address.grouping
+        if grouping is None or grouping.column not in tweets.other_columns:
+            return None
+        reading = tweets.upload, request.site.model.all_labels, upload_limits(request)
+        arguments = *reading, grouping, tweets.chosen
+        return request.result("job_read", _read_groups, *arguments, of=tweets.upload)
 
     @cached_property
     def against(self) -> str:
         """The system to compare with: the one asked for, or the latest other file, or the first."""
         systems, system = self.systems, self.address.system
-        refused = systems.sources.keys() - systems.unrefused
+        refused = systems.sources.keys() - systems.usable
         others = [key for key in systems.names if key != system and key not in refused]
         if self.address.against in others:
             return self.address.against
@@ -84,7 +116,7 @@ class TweetList:
         return [*latest, *others, system][0]
 
     def _changes(self) -> dict[str, Mask]:
-        systems = map(self.systems.open, self.systems.unrefused)
+        systems = map(self.systems.open, self.systems.usable)
         was, now = (
             self.systems.open(self.against).evaluation.correct,
             self.system.evaluation.correct,
@@ -104,20 +136,25 @@ class TweetList:
         return None
 
     def reference_words(self) -> WordCounts:
-        return self.visit.result("job_words", WordCounts, self.visit.reference, of=None)
+        return self.request.result("job_words", WordCounts, self.request.reference, of=None)
 
     @cached_property
     def pair_figures(self) -> PairFigures | None:
         return self.pair and pair_figures(self.system.evaluation, self.reference_words(), self.pair)
 
-    def _pair_tags(self) -> dict[str, Mask]:
-        return {tag: getattr(self.pair_figures, tag) for tag in PAIR_TAGS if self.pair}
+    def pair_tags(self) -> dict[str, Mask]:
+        """Return the tags of the pair's errors, which are all that its view lists."""
+        if not self.pair:
+            return {}
+        is_error = np.zeros(len(self.tweets.corpus), bool)
+        is_error[Selection(between=self.pair).rows(self.system.evaluation)] = True
+        return {tag: getattr(self.pair_figures, tag) & is_error for tag in PAIR_TAGS}
 
     @cached_property
     def pair_errors(self) -> list[Ints]:
         """The selected errors of each direction."""
         ways = (self.pair, self.pair[::-1]) if self.pair else ()
-        selection = replace(self.address.selection, outcome="all")
+        selection = replace(self.address.selection, outcome="all", between=(), by_region=False)
         return [self.rows(replace(selection, gold=a, predicted=b)) for a, b in ways]
 
     @cached_property
@@ -125,45 +162,52 @@ class TweetList:
         """The rows that are listed."""
         if self.address.view == "pair" and self.pair:
             return np.concatenate(self.pair_errors)
-        return self.rows(self.address.selection)
+        rows = self.rows(self.address.selection)
+        if found := self.system.audit:
+            return np.asarray(found.listed[np.isin(found.listed, rows)])
+        return rows
 
     def rows(self, selection: Selection) -> Ints:
+        """Apply `selection` and the chosen group, first working out any tags that it names."""
         masks: Mapping[str, Mask | None] = {**self.system.tags, **self.correction.masks}
         for names, find in (
             (BY_NEIGHBOURS, self.all_tags),
             (LEAKS, self.leaks),
-            (PAIR_TAGS, self._pair_tags),
+            (PAIR_TAGS, self.pair_tags),
             (CHANGES, self._changes),
         ):
             if set(names) & set(selection.tags):
                 masks = {**masks, **find()}
         known = {name: mask for name, mask in masks.items() if mask is not None}
         if absent := sorted(set(selection.tags) - set(known)):
-            t, key = self.visit.t, f"tag_{absent[0]}"
+            t, key = self.request.t, f"tag_{absent[0]}"
             raise InputError(t("filter_absent", name=t(key) if t.has(key) else absent[0]))
         coordinates = self._coordinates() if selection.lasso else None
-        return selection.rows(self.system.evaluation, known, coordinates)
+        rows = selection.rows(self.system.evaluation, known, coordinates)
+        if self.address.group and self.groups:
+            return np.asarray(rows[self.groups.names[rows] == self.address.group])
+        return rows
 
     def _coordinates(self) -> Floats:
-        """Each row's place on the map that the lasso was drawn on, or NaN if it has none."""
+        """Return each row's place on the map that the lasso was drawn on, or NaN if it has none."""
         pair = tuple(self.address.lasso_on.split(","))
         if len(pair) == 2 and all(code in self.tweets.corpus.labels for code in pair):
-            drawn = tweet_map(self.visit, self.tweets, "tsne", pair)
+            drawn = tweet_map(self.request, self.tweets, "tsne", pair)
         else:
             method = next((m for m in METHODS if m == self.address.lasso_on), METHODS[0])
-            drawn = tweet_map(self.visit, self.tweets, method)
+            drawn = tweet_map(self.request, self.tweets, method)
         coordinates = np.full((len(self.tweets.corpus), 2), np.nan)
         coordinates[drawn.rows] = drawn.points
         return coordinates
 
     def at(self, rows: Iterable[int], *, keyed: bool = True) -> list[ListedTweet]:
-        """Unless `keyed`, copies of one text share a key, which spares a long list a search."""
+        """Describe these rows. Unless `keyed`, copies share a key, which is faster to work out."""
         evaluation, corpus = self.system.evaluation, self.tweets.corpus
         compares = self.address.view == "compare" or set(self.address.selection.tags) & {*CHANGES}
         before = attempt(self.systems.open, self.against)[0] if compares else None
         tags = self.system.tags | self.correction.masks
         del tags["unchecked"]
-        confidence = evaluation.scores.confidence * evaluation.has_probabilities
+        confidence = evaluation.confidence * evaluation.has_probabilities
         return [
             ListedTweet(
                 self.tweets.key_of(row) if keyed else corpus.keys[row],
@@ -179,7 +223,7 @@ class TweetList:
         ]
 
     def table(self, rows: Ints) -> Iterator[dict[str, Any]]:
-        """The rows to download, each with the researcher's note."""
+        """Yield the rows to download, each with the researcher's note."""
         for tweet in self.at(rows.tolist(), keyed=False):
             judged = self.judgements.get(tweet.key, ())
             hidden = ("key",) if tweet.before else ("key", "before")

@@ -1,4 +1,4 @@
-// What the Errors and Map tabs add to tab.js: paging, notes, and pointing at figures.
+// What the Errors and Map tabs add to tab.js: paging, filters, notes, and pointing at figures.
 nadi.scripts.workbench = (tab) => {
   const find = (selector) => tab.root.querySelector(selector);
 
@@ -24,20 +24,84 @@ nadi.scripts.workbench = (tab) => {
     if (!target.closest("button")) target.closest("tr")?.querySelector(".row-button")?.click();
   });
 
-  // A note is saved at each pause, for the tweet that it was typed under, however that is left.
-  let unsavedNote = null;
-  function saveNote() {
-    if (unsavedNote) tab.act("judge", { ...unsavedNote.fields, verdict: "kept" });
-    clearTimeout(unsavedNote?.timer);
-    unsavedNote = null;
+  // tab.js leaves a focused field alone, but after Back the address no longer has the field's value.
+  tab.root.addEventListener("painted", () => {
+    const field = find("input[data-key]:focus");
+    if (field && field.value !== field.defaultValue) field.value = field.defaultValue;
+  });
+
+  // Neither handle of the confidence range can pass the other. This runs before tab.js reads it.
+  function keepHandlesApart({ target }) {
+    if (!target.dataset.end) return;
+    const [low, high] = ["low", "high"].map((end) => find(`[data-end="${end}"]`));
+    if (target === low) low.value = Math.min(low.value, high.value - low.step);
+    else high.value = Math.max(high.value, +low.value + +low.step);
+    [low.dataset.pattern, high.dataset.pattern] = [`{},${high.value}`, `${low.value},{}`];
   }
+  tab.root.addEventListener("input", keepHandlesApart, true);
+
+  tab.root.addEventListener("submit", ({ target }) => {
+    if (target.matches(".label-choice")) tab.go({ labels: new FormData(target).getAll("label").join() });
+  });
+
+  // A note stays in the window's session storage until the server has it, so that it outlives a
+  // reload or a lost connection. The server is sent only notes that were typed in this window.
+  const [STORED, PAUSE_MS, RETRY_MS] = [`nadi-notes-${tab.root.dataset.name}`, 300, 2000];
+  const unsaved = new Map(withStorage((storage) => JSON.parse(storage.getItem(STORED))) ?? []);
+  const noteKey = ({ tweet, predicted }) => `${tweet} ${predicted}`;
+  const noteFields = (form) => Object.fromEntries(new FormData(form));
+  let [noteTimer, savingNotes, lastSaved] = [null, false, null];
+
+  // A page in a frame may be denied storage.
+  function withStorage(use) {
+    try {
+      return use(sessionStorage);
+    } catch {
+      return null;
+    }
+  }
+
+  function showNote() {
+    withStorage((storage) => (unsaved.size ? storage.setItem(STORED, JSON.stringify([...unsaved])) : storage.removeItem(STORED)));
+    const [field, state] = [find("[name=note]"), find(".note-state")];
+    if (!field) return;
+    const key = noteKey(noteFields(field.form));
+    const note = unsaved.get(key)?.note ?? (key === lastSaved && field.matches(":focus") ? field.value : field.defaultValue);
+    if (field.value !== note) field.value = note;
+    state.textContent = unsaved.has(key) ? state.dataset.unsaved : key === lastSaved ? state.dataset.saved : "";
+  }
+
+  async function saveNotes() {
+    clearTimeout(noteTimer);
+    if (savingNotes || !unsaved.size) return;
+    savingNotes = true;
+    for (const [key, fields] of [...unsaved]) {
+      // True once it is stored, false if its tweet has gone, and neither if the server is away.
+      const stored = await tab.ask("save_note", fields).catch(() => null);
+      if (typeof stored !== "boolean" || unsaved.get(key) !== fields) continue;
+      unsaved.delete(key);
+      lastSaved = stored ? key : null;
+      const field = find("[name=note]");
+      if (stored && field && noteKey(noteFields(field.form)) === key) field.defaultValue = fields.note;
+      tab.show({ quietly: true });
+    }
+    savingNotes = false;
+    showNote();
+    if (unsaved.size) noteTimer = setTimeout(saveNotes, navigator.onLine ? PAUSE_MS + RETRY_MS / 4 : RETRY_MS);
+  }
+
   tab.root.addEventListener("input", ({ target }) => {
     if (target.name !== "note") return;
-    const fields = Object.fromEntries(new FormData(target.form));
-    fields.tweet === unsavedNote?.fields.tweet ? clearTimeout(unsavedNote.timer) : saveNote();
-    unsavedNote = { fields, timer: setTimeout(saveNote, 400) };
+    const fields = noteFields(target.form);
+    unsaved.set(noteKey(fields), fields);
+    showNote();
+    clearTimeout(noteTimer);
+    noteTimer = setTimeout(saveNotes, PAUSE_MS);
   });
-  tab.root.addEventListener("focusout", saveNote);
+  tab.root.addEventListener("focusout", saveNotes);
+  tab.root.addEventListener("painted", showNote);
+  window.addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
+  saveNotes();
 
   // A map holds no text: a tweet is fetched when the pointer rests on its point.
   const tip = Object.assign(document.createElement("div"), { className: "map-tip", hidden: true });

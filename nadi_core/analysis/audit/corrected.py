@@ -1,0 +1,28 @@
+"""A corpus with the labels that its verdicts give it, and with its other columns as they were."""
+
+import pyarrow as pa
+
+from nadi_core.analysis.verdicts import Judgements, corrected_labels
+from nadi_core.corpus import Corpus
+from nadi_core.support.arrow import cell_texts
+
+
+def corrected_table(
+    corpus: Corpus, judgements: Judgements, rows: pa.RecordBatch, label_column: str
+) -> pa.Table:
+    """Return `rows`, which `corpus` was read from, with the wrong labels corrected.
+
+    A new label is spelt as the file spells it elsewhere. A row that was judged wrongly labelled,
+    with no label to take in its place, is left out.
+    """
+    gold, labels = corpus.require_gold(), corrected_labels(corpus, judgements)
+    kept = [(row, label) for row, label in enumerate(labels) if label]
+    example_of = {code: row for row, code in reversed(list(enumerate(gold)))}
+    # The row whose cell each kept row takes: its own, or that of a row with its new label.
+    sources = [row if label == gold[row] else example_of.get(label) for row, label in kept]
+    cells = rows[label_column].take(pa.array(sources, pa.int64()))
+    if None in sources:
+        spelt = zip(cell_texts(cells), kept, strict=True)
+        cells = pa.array([cell or label for cell, (_, label) in spelt])
+    table = pa.Table.from_batches([rows]).take(pa.array([row for row, _ in kept], pa.int64()))
+    return table.set_column(table.column_names.index(label_column), label_column, cells)

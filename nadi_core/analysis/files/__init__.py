@@ -1,0 +1,1 @@
+"""Reading the files that an evaluation starts from: gold labels and any system's predictions."""

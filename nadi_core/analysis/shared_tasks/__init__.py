@@ -1,0 +1,1 @@
+"""The NADI shared tasks: their submissions, and the multi-label task of 2024."""
