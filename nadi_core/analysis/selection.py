@@ -35,8 +35,7 @@ class Selection:
         predicted: A predicted label, or a region.
         outcome: "all", "errors" or "correct".
         tags: Names of masks that the row must be under.
-        confidence: The lowest confidence that is kept, and the lowest that is not; 1 keeps all
-            above. It is ignored for bare labels, which have no confidence.
+        confidence: The lowest and the highest confidence. Bare labels have none, and ignore it.
         search: Words that the text must all hold, or else the row's id.
         lasso: The corners of an area of a map.
         between: Two labels. The row must be an error in which one was taken for the other.
@@ -74,8 +73,7 @@ class Selection:
         labels, (gold, predicted) = evaluation.encoded
         kept = np.ones(len(evaluation), bool)
         if evaluation.has_probabilities and (low > 0 or high < 1):
-            below = (confidence < high) | (high >= 1)
-            kept &= evaluation.scores.answered & (confidence >= low) & below
+            kept &= evaluation.scores.answered & (confidence >= low) & (confidence <= high)
         if self.gold:
             kept &= self._named(self.gold, labels, evaluation.corpus.labels)[gold]
         if self.predicted:

@@ -27,9 +27,15 @@ def reliability_figure(t: Translator, bins: Sequence[ReliabilityBin]) -> Figure:
         "marker": {"size": [6 + 14 * (part.rows / most) ** 0.5 for part in bins], "opacity": 1},
         "hovertext": [hover(t, t("bin_figures", **vars(part))) for part in bins],
         "hoverinfo": "text",
-        "customdata": [{"conf": f"{b.start:g},{b.start + 1 / CALIBRATION_BINS:g}"} for b in bins],
+        "customdata": [{"conf": _bin_range(part.start)} for part in bins],
     }
     return {"data": [ideal, measured], "layout": _shares(t("confidence"), t("accuracy"))}
+
+
+def _bin_range(start: float) -> str:
+    """Return the range of confidence that lists a bin's tweets. Only the last holds its end."""
+    end = round(start + 1 / CALIBRATION_BINS, 6)
+    return f"{start:g},{1 if end == 1 else end - 1e-12:.12g}"
 
 
 def coverage_figure(t: Translator, curve: Sequence[Coverage], chosen: Coverage | None) -> Figure:
@@ -59,7 +65,7 @@ def _shares(across: str, up: str) -> dict[str, Any]:
 
 
 def bars_by_label(t: Translator, values: Mapping[str, float], form: str) -> Figure:
-    """A bar for each label in its own colour. `form` is a format such as `.1%`."""
+    """Draw a bar for each label in its own colour. `form` is a format such as `.1%`."""
     places = list(range(len(values)))
     bars = {
         "type": "bar",

@@ -57,17 +57,21 @@ def verdicts_view(listing: TweetList) -> Panel:
     )
 
 
-def judge(request: PageRequest, corpus: str, tweet: str, predicted: str, verdict: str) -> None:
+def judge(
+    request: PageRequest, corpus: str, tweet: str, predicted: str, verdict: str, note: str = ""
+) -> None:
     """Give a verdict on the error that the page showed, or withdraw it with "".
 
-    This leaves the note alone, as another window may have changed it since this page was drawn.
+    Without a `note`, the stored one stays: another window may have changed it in the meantime.
     """
     tweets = named_set(request, corpus)
     if (row := tweets.row_of(tweet)) is None or not 0 < len(predicted) <= _LONGEST_NAME:
         raise InputError(request.t("set_gone"))
     text, gold = tweets.corpus.texts[row], tweets.corpus.require_gold()[row]
     decision = next((known for known in _DECISIONS if known == verdict), None)
-    _store(request).mark(text, gold, predicted, decision)
+    if verdict and decision is None:
+        raise AppError("bad_call")
+    _store(request).mark(text, gold, predicted, decision, note[:_LONGEST_NOTE] or None)
 
 
 def save_note(

@@ -34,8 +34,8 @@ nadi.scripts.workbench = (tab) => {
   function keepHandlesApart({ target }) {
     if (!target.dataset.end) return;
     const [low, high] = ["low", "high"].map((end) => find(`[data-end="${end}"]`));
-    if (target === low) low.value = Math.min(low.value, high.value - low.step);
-    else high.value = Math.max(high.value, +low.value + +low.step);
+    if (target === low) low.value = Math.min(low.value, high.value);
+    else high.value = Math.max(high.value, low.value);
     [low.dataset.pattern, high.dataset.pattern] = [`{},${high.value}`, `${low.value},{}`];
   }
   tab.root.addEventListener("input", keepHandlesApart, true);
@@ -46,10 +46,10 @@ nadi.scripts.workbench = (tab) => {
 
   // A note stays in the window's session storage until the server has it, so that it outlives a
   // reload or a lost connection. The server is sent only notes that were typed in this window.
-  const [STORED, PAUSE_MS, RETRY_MS] = [`nadi-notes-${tab.root.dataset.name}`, 300, 2000];
+  const [STORED, PAUSE_MS] = [`nadi-notes-${tab.root.dataset.name}`, 300];
   const unsaved = new Map(withStorage((storage) => JSON.parse(storage.getItem(STORED))) ?? []);
   const noteKey = ({ tweet, predicted }) => `${tweet} ${predicted}`;
-  const noteFields = (form) => Object.fromEntries(new FormData(form));
+  const noteFields = (field) => ({ ...Object.fromEntries(new FormData(field.closest("form"))), note: field.value });
   let [noteTimer, savingNotes, lastSaved] = [null, false, null];
 
   // A page in a frame may be denied storage.
@@ -65,7 +65,7 @@ nadi.scripts.workbench = (tab) => {
     withStorage((storage) => (unsaved.size ? storage.setItem(STORED, JSON.stringify([...unsaved])) : storage.removeItem(STORED)));
     const [field, state] = [find("[name=note]"), find(".note-state")];
     if (!field) return;
-    const key = noteKey(noteFields(field.form));
+    const key = noteKey(noteFields(field));
     const note = unsaved.get(key)?.note ?? (key === lastSaved && field.matches(":focus") ? field.value : field.defaultValue);
     if (field.value !== note) field.value = note;
     state.textContent = unsaved.has(key) ? state.dataset.unsaved : key === lastSaved ? state.dataset.saved : "";
@@ -82,17 +82,17 @@ nadi.scripts.workbench = (tab) => {
       unsaved.delete(key);
       lastSaved = stored ? key : null;
       const field = find("[name=note]");
-      if (stored && field && noteKey(noteFields(field.form)) === key) field.defaultValue = fields.note;
+      if (stored && field && noteKey(noteFields(field)) === key) field.defaultValue = fields.note;
       tab.show({ quietly: true });
     }
     savingNotes = false;
     showNote();
-    if (unsaved.size) noteTimer = setTimeout(saveNotes, navigator.onLine ? PAUSE_MS + RETRY_MS / 4 : RETRY_MS);
+    if (unsaved.size) noteTimer = setTimeout(saveNotes, 3 * PAUSE_MS);
   }
 
   tab.root.addEventListener("input", ({ target }) => {
     if (target.name !== "note") return;
-    const fields = noteFields(target.form);
+    const fields = noteFields(target);
     unsaved.set(noteKey(fields), fields);
     showNote();
     clearTimeout(noteTimer);
