@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
-from nadi_core.analysis.submissions import Task
+from nadi_core.analysis.shared_tasks.submissions import Task
 from nadi_core.data.columns import Columns
 from nadi_core.data.stream import FilePath
 from nadi_core.errors import InputError

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from nadi_core.analysis.submissions import Submission, Task, check_submission_name
+from nadi_core.analysis.shared_tasks.submissions import Submission, Task, check_submission_name
 from nadi_core.batch.scoring import Scored
 from nadi_core.data.stream import STANDARD_STREAM, FilePath
 from nadi_core.data.table import Table
@@ -119,7 +119,7 @@ def submission_writer(
         )
     submission = Submission(task)
     if dev is not None:
-        from nadi_core.analysis.multilabel import thresholds_for
+        from nadi_core.analysis.files.gold import thresholds_for
 
         fitted = thresholds_for(model, Path(dev))
         score = f"macro-F1 {100 * fitted.cross_validated:.1f} there, cross-validated"

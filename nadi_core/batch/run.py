@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from nadi_core.analysis.submissions import task_labels
+from nadi_core.analysis.shared_tasks.submissions import task_labels
 from nadi_core.batch.filters import RowFilter
 from nadi_core.batch.options import Options
 from nadi_core.batch.outputs import AsIsOutput, JsonOutput, Output, TableOutput, submission_writer

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import nadi_core
-from nadi_core.analysis.submissions import Task
+from nadi_core.analysis.shared_tasks.submissions import Task
 from nadi_core.batch import Options, Summary, predict_file, predict_folder, predict_texts
 from nadi_core.batch.shards import is_folder_or_pattern
 from nadi_core.cli.options import (
