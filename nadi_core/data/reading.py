@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -15,7 +14,7 @@ from nadi_core.data.layouts.added_columns import one_cell
 from nadi_core.data.mending import mended
 from nadi_core.data.messages import FileError
 from nadi_core.data.stream import FilePath
-from nadi_core.data.table import Table, open_stream, open_table
+from nadi_core.data.table import Table, open_table
 from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, LabelReader, LabelSpace, is_sentiment
 from nadi_core.support.arrow import cell_texts, is_text, python_values
@@ -172,16 +171,6 @@ def read_table(
     """Return every column of a file. The cells of CSV and TSV are all strings."""
     with open_table(path, columns or Columns(), limits) as table:
         return pa.Table.from_batches([chunk.rows for chunk in table], table.schema)
-
-
-def sheet_names(path: FilePath, limits: Limits | None = None) -> list[str]:
-    """Return the visible sheets of a workbook that hold anything; none for another file."""
-    with suppress(FileError), open_stream(path, Columns(), limits) as stream:
-        if stream.head.startswith(b"PK\3\4") and not stream.sheets:
-            from nadi_core.data.formats.xlsx import sheet_samples
-
-            return [sheet.title for sheet, grid in sheet_samples(stream).items() if any(grid)]
-    return []
 
 
 @dataclass

@@ -197,14 +197,6 @@ def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
 
 
 @contextmanager
-def open_stream(path: FilePath, columns: Columns, limits: Limits | None) -> Iterator[Stream]:
-    name = "standard input" if str(path) == STANDARD_STREAM else Path(path).name
-    with Stream(name, columns, limits) as stream:
-        stream.open(path)
-        yield stream
-
-
-@contextmanager
 def open_table(
     path: FilePath,
     columns: Columns,
@@ -218,7 +210,9 @@ def open_table(
     With `sample_only`, a format that is read through on opening gives just its first rows. With
     `originals`, the rows have a last column `ORIGINAL`, from which a writer can restore them.
     """
-    with open_stream(path, columns, limits) as stream:
+    name = "standard input" if str(path) == STANDARD_STREAM else Path(path).name
+    with Stream(name, columns, limits) as stream:
+        stream.open(path)
         stream.sample_only, stream.keeps_originals = sample_only, originals
         yield Table(stream, read_contents(stream))
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 from nadi_core.data.chunks import CHUNK_ROWS, ORIGINAL
 from nadi_core.data.formats import check_fits_sheet as check_fits_sheet
 from nadi_core.data.packing import PACKING_OF_SUFFIX
-from nadi_core.data.standard_output import checked_standard_output as checked_standard_output
+from nadi_core.data.standard_output import checked_standard_output
 from nadi_core.data.stream import READABLE_SUFFIXES, STANDARD_STREAM, FilePath, split_name
 from nadi_core.data.table import Table
 from nadi_core.errors import InputError

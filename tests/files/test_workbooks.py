@@ -12,11 +12,11 @@ from openpyxl import load_workbook
 from openpyxl.styles import Font
 
 from nadi_core.data.columns import Columns
-from nadi_core.data.reading import read_corpus, read_table, sheet_names
+from nadi_core.data.reading import preview, read_corpus, read_table
 from nadi_core.data.table import open_table
 from nadi_core.data.writing import table_writer, write_table
 from nadi_core.errors import InputError
-from tests.files.samples import CLEAN, TEXTS, many, quoted, workbook
+from tests.files.samples import TEXTS, many, quoted, workbook
 
 
 def edited(rows, **cells):
@@ -65,10 +65,10 @@ def test_a_title_that_is_a_usual_name_and_a_text_that_is_one_word(save):
 
 def test_the_sheets_that_hold_rows_are_listed_and_named(save, caplog):
     path = save("a.xlsx", workbook(blank=[], data=many(2), notes=[["May"]]))
-    assert (sheet_names(path), sheet_names(CLEAN)) == (["data", "notes"], [])
+    assert preview(path).sheets == ["data", "notes"]
     read_corpus(path)
     assert "Read the sheet data, and left out notes." in caplog.text
-    with pytest.raises(InputError, match="nothing named 'dta'; it has blank, data, notes"):
+    with pytest.raises(InputError, match="nothing named 'dta'; it has data, notes"):
         read_corpus(path, columns=Columns(sheet="dta"))
 
 

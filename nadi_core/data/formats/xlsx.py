@@ -68,7 +68,7 @@ class _Parser(WorkSheetParser):
 
 
 def read_xlsx(stream: Stream) -> Contents:
-    samples, columns = sheet_samples(stream), stream.columns
+    samples, columns = _sheet_samples(stream), stream.columns
 
     def has_texts(grid: list[list[str]]) -> bool:
         at = named_header(padded(grid), columns)
@@ -80,7 +80,8 @@ def read_xlsx(stream: Stream) -> Contents:
     if not filled:
         raise stream.error("empty")
     likely = [title for title in filled if has_texts(samples[sheets[title]])] or filled
-    looks = Looks(sheets[title := stream.choose("which_sheet", list(sheets), likely)])
+    offered = [title for title in sheets if title in filled or title == columns.sheet]
+    looks = Looks(sheets[title := stream.choose("which_sheet", offered, likely)])
     if columns.sheet is None and (others := [other for other in filled if other != title]):
         stream.note("other_sheets", name=title, names=listed(others))
     grid = Grid(stream, _rows(stream, looks))
@@ -96,7 +97,7 @@ def read_xlsx(stream: Stream) -> Contents:
     return Contents("xlsx", *rows.finish(), grid.named, looks=looks)
 
 
-def sheet_samples(stream: Stream) -> dict[Any, list[list[str]]]:
+def _sheet_samples(stream: Stream) -> dict[Any, list[list[str]]]:
     """Open a workbook, and return the first rows of each sheet that is visible or asked for."""
     stream.unit = "row"
     # openpyxl warns of styles and extensions that it leaves out, which hold no cells.
