@@ -1,12 +1,15 @@
-"""Measure shares and adapting, on mixtures of sources that the model was not trained on.
+"""Measure dialect shares, with and without a labelled sample, on sources that training never saw.
 
-python benchmarks/unfamiliar_shares.py labelled.parquet --source tatoeba --source mixat --model DIR
+python benchmarks/unfamiliar_shares.py unseen_dev.parquet --choose-on wider_dev.parquet
 
-Each file has the columns text, label, and source or corpus. A mixture has one to four regions in
-random shares, and takes each region's rows from one source. With `--choose`, each source is also
-judged under the allowance for a shift that mixtures of the other sources call for.
+Each file has the columns text, label and source. A mixture has one to four regions in random
+shares, and takes each region's rows from one random source. The sample's labels are the file's own,
+by region. `--choose-on` reports the margin that another file's sources call for, leaving out any
+source that the first file has too.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -15,90 +18,155 @@ import pandas as pd
 import typer
 
 import nadi_core
-from nadi_core.analysis.metrics import accuracy
-from nadi_core.ensemble.adaptation import ShareEstimate, ShareEstimator
-from nadi_core.labels import MSA, known_code, region_of
+from nadi_core.ensemble.adaptation import ShareEstimate
+from nadi_core.labels import REGIONS, known_code, region_of
+from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 from nadi_core.scores import Scores
+from nadi_core.shares.groups import Grouping
+from nadi_core.shares.survey import ScoredRows, Survey, survey
 
-ROWS_A_SOURCE, ROWS_A_MIXTURE = 700, 1_000
-# Multiples of the allowance to choose from, and how many intervals the choice must make hold.
-ALLOWANCES, AIM = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0), 0.88
+# The margin is the least that makes this many of the present regions' intervals hold.
+AIM = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The answered rows of labelled sources, which a model has scored once."""
+
+    model: Model
+    table: pd.DataFrame
+    scores: Scores
+
+    @classmethod
+    def of(cls, model: Model, table: pd.DataFrame) -> "Sources":
+        scores = model.scores(table["text"].tolist())
+        table = table[scores.answered].reset_index(drop=True)
+        codes = table["label"].map(lambda label: known_code(label) or label)
+        table = table.assign(label=codes, region=codes.map(region_of))
+        return cls(model, table, scores.take(scores.answered))
+
+    def mixtures(self, rows: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+        """Yield the rows of one random mixture after another."""
+        pools: dict[str, list[np.ndarray]] = {}
+        for (region, _, _), own in self.table.groupby(["region", "source", "label"]):
+            pools.setdefault(region, []).append(own.index.to_numpy())
+        while True:
+            regions = random.permutation(list(pools))[: random.integers(1, 5)]
+            sizes = random.multinomial(rows, random.dirichlet(np.full(len(regions), 2)))
+            chosen = (pools[region][random.integers(len(pools[region]))] for region in regions)
+            parts = [random.choice(pool, size) for pool, size in zip(chosen, sizes, strict=True)]
+            yield random.permutation(np.concatenate(parts))
+
+    def surveys(self, rows: np.ndarray, labels: int, groups: list[str]) -> dict[str, Survey]:
+        """Return the survey of some rows with no labels, and with `labels` of them."""
+        batch = ScoredRows([""] * len(rows), self.scores.take(rows), groups)
+        grouping = Grouping("group") if groups else None
+        plain = survey(self.model, [batch], grouping=grouping, draw=True)
+        gold = self.table["region"].to_numpy()[rows]
+        sample = {at: gold[at] for at in plain.require_sample().positions[:labels]}
+        return {"No labels": plain, f"{labels} labels": plain.corrected(sample)}
+
+    def judged(self, estimate: ShareEstimate, rows: np.ndarray, level: str) -> pd.DataFrame:
+        """Return a row for each region, or each country that is named, beside its true share."""
+        gold = self.table[level].iloc[rows]
+        shares = estimate.by_region
+        if level == "label":
+            named = [region for region in shares if region not in set(gold) & set(REGIONS)]
+            shares = {c: s for region in named for c, s in estimate.countries_of(region).items()}
+        found = pd.DataFrame(
+            map(vars, shares.values()), list(shares), ["share", "low", "high"], float
+        )
+        return found.assign(true=gold.value_counts(normalize=True).reindex(shares, fill_value=0))
 
 
 def main(
-    files: Annotated[list[Path], typer.Argument(help="Parquet files of labelled texts.")],
-    source: Annotated[list[str], typer.Option(help="A source that the model never saw.")],
+    file: Annotated[Path, typer.Argument(help="A Parquet file of sources that training lacks.")],
+    choose_on: Annotated[Path | None, typer.Option(help="Other sources, for the margin.")] = None,
     model: Annotated[Path | None, typer.Option(help="By default, the shipped model.")] = None,
-    mixtures: Annotated[int, typer.Option(min=1)] = 200,
-    choose: Annotated[bool, typer.Option(help="Leave each source out in turn.")] = False,
+    mixtures: Annotated[int, typer.Option(min=2)] = 200,
+    rows: Annotated[int, typer.Option(min=200, help="The rows of a mixture.")] = 3_000,
+    labels: Annotated[int, typer.Option(min=60, help="The size of the labelled sample.")] = 300,
     seed: int = 0,
 ) -> None:
-    loaded, random = nadi_core.load(model), np.random.default_rng(seed)
-    table = pd.concat(pd.read_parquet(file).rename(columns={"corpus": "source"}) for file in files)
-    pools: dict[str, list[tuple[str, str, Scores]]] = {}
-    for (name, label), rows in table[table["source"].isin(source)].groupby(["source", "label"]):
-        code = known_code(label) or label
-        scores = loaded.scores(rows["text"].sample(frac=1, random_state=seed)[:ROWS_A_SOURCE])
-        pools.setdefault(region_of(code), []).append((name, code, scores.take(scores.answered)))
-
-    estimators = {a: ShareEstimator(loaded.dev_scores, a) for a in (ALLOWANCES if choose else [1])}
-    results: dict[tuple[float, int], pd.DataFrame] = {}
-    gains = []
-    for number in range(mixtures):
-        regions = random.permutation(list(pools))[: random.integers(1, 5)]
-        sizes = random.multinomial(ROWS_A_MIXTURE, random.dirichlet(np.full(len(regions), 2)))
-        chosen = (pools[region][random.integers(len(pools[region]))] for region in regions)
-        names, codes, parts = zip(*chosen, strict=True)
-        drawn = [random.choice(p.probabilities, n) for p, n in zip(parts, sizes, strict=True)]
-        scores, gold = Scores.of(np.concatenate(drawn), loaded.labels), np.repeat(codes, sizes)
-        truth = pd.DataFrame({"source": names, "true": sizes / ROWS_A_MIXTURE}, regions)
-        estimates = {
-            a: each(scores.probabilities, len(scores), 0) for a, each in estimators.items()
-        }
-        results |= {(a, number): _judged(estimate, truth) for a, estimate in estimates.items()}
-        adapted = estimates[1].adapt(scores)
-        gains.append(accuracy(gold, adapted.predicted) - accuracy(gold, scores.predicted))
-    found = pd.concat(results, names=["allowance", "mixture", "region"]).reset_index()
-    print((100 * _figures(found.query("allowance == 1"), gains)).to_string(float_format="%.1f"))
-    if choose:
-        held_out = _left_out(found.query("true > 0"))
-        figures = ["allowance", "holds", "width"]
-        print(held_out.groupby("source")[figures].mean().to_string(float_format="%.2f"))
-        print(held_out[figures].mean().to_string(float_format="%.3f"))
+    loaded, table = nadi_core.load(model), pd.read_parquet(file)
+    sources, random = Sources.of(loaded, table), np.random.default_rng(seed)
+    drawn = [each for _, each in zip(range(mixtures), sources.mixtures(rows, random), strict=False)]
+    print(to_markdown(_shares(sources, drawn, labels)), end="\n\n")
+    print(to_markdown(_differences(sources, drawn, labels)), end="\n\n")
+    if choose_on:
+        others = pd.read_parquet(choose_on)
+        others = Sources.of(loaded, others[~others["source"].isin(table["source"])])
+        errors = []
+        for _, mixture in zip(range(mixtures), others.mixtures(rows, random), strict=False):
+            plain = others.surveys(mixture, labels, [])["No labels"]
+            present = others.judged(plain.estimate, mixture, "region").query("true > 0")
+            errors += (present["share"] - present["true"]).abs().tolist()
+        margin = 100 * np.quantile(errors, AIM)
+        print(f"On {choose_on.name}, {AIM:.0%} of present regions are within {margin:.1f} points.")
 
 
-def _judged(estimate: ShareEstimate, truth: pd.DataFrame) -> pd.DataFrame:
-    """A row a region: its estimate, its truth and source, and whether its interval holds."""
-    found = pd.DataFrame(estimate.by_region.values(), list(estimate.by_region))
-    found = found.join(truth).fillna({"true": 0})
-    holds = found["true"].between(found["low"] - 1e-9, found["high"] + 1e-9)
-    return found.assign(holds=holds, width=found["high"] - found["low"])
-
-
-def _figures(found: pd.DataFrame, gains: list[float]) -> pd.Series:
-    present, absent = found.query("true > 0"), found.query("true == 0")
-    return pd.Series(
-        {
-            "Share of absent regions": absent["share"][absent["region"] != MSA].sum() / len(gains),
-            "The same, with MSA": absent["share"].sum() / len(gains),
-            "Intervals that hold, all regions": found["holds"].mean(),
-            "Intervals that hold, present regions": present["holds"].mean(),
-            "Width, present regions": present["width"].mean(),
-            "Error, present regions": (present["share"] - present["true"]).abs().mean(),
-            "Accuracy gained by adapting": np.mean(gains),
-            "Mixtures that lose over 2 points": np.mean(np.array(gains) < -0.02),
-        }
+def _shares(sources: Sources, mixtures: list[np.ndarray], labels: int) -> pd.DataFrame:
+    found: dict[tuple[str, str], list[pd.DataFrame]] = {}
+    gains, rough = [], []
+    for rows in mixtures:
+        surveys = sources.surveys(rows, labels, [])
+        for method, each in surveys.items():
+            regions = sources.judged(each.estimate, rows, "region")
+            found.setdefault((method, "All regions"), []).append(regions)
+            found.setdefault((method, "Present regions"), []).append(regions.query("true > 0"))
+        plain, scores = surveys["No labels"].estimate, sources.scores.take(rows)
+        countries = sources.judged(plain, rows, "label")
+        found.setdefault(("No labels", "Countries that are named"), []).append(countries)
+        right = scores.labels.right_for(sources.table["label"].iloc[rows])
+        before, after = (
+            right[range(len(rows)), s.best].mean() for s in (scores, plain.adapt(scores))
+        )
+        gains.append(100 * (after - before))
+        rough.append(plain.rough)
+    losses = np.array(gains) < -2
+    print(
+        f"{np.mean(rough):.1%} of the mixtures are called rough. Adapting gains "
+        f"{np.mean(gains):.1f} points of accuracy, and loses over 2 in {np.mean(losses):.1%}.\n"
+    )
+    return pd.DataFrame(
+        {"Method": method, "Of": level} | _figures(pd.concat(parts))
+        for (method, level), parts in sorted(found.items())
     )
 
 
-def _left_out(present: pd.DataFrame) -> pd.DataFrame:
-    """Each source's rows, under the least allowance that meets `AIM` on mixtures without it."""
-    kept = []
-    for _, own in present.groupby("source"):
-        others = present[~present["mixture"].isin(own["mixture"])]
-        enough = others.groupby("allowance")["holds"].mean() >= AIM
-        kept.append(own[own["allowance"] == min(enough.index[enough], default=ALLOWANCES[-1])])
-    return pd.concat(kept)
+def _differences(sources: Sources, mixtures: list[np.ndarray], labels: int) -> pd.DataFrame:
+    """Compare the two halves of one mixture, which do not differ, and then two mixtures."""
+    results = []
+    for one, other in zip(mixtures[::2], mixtures[1::2], strict=False):
+        half = len(one) // 2
+        pairs = {"Halves of a mixture": one, "Two mixtures": np.append(one[:half], other[half:])}
+        for kind, rows in pairs.items():
+            groups = ["a"] * half + ["b"] * (len(rows) - half)
+            gold = sources.table["region"].to_numpy()[rows]
+            for method, found in sources.surveys(rows, labels, groups).items():
+                in_group = {"a": gold[:half], "b": gold[half:]}
+                regions = [
+                    each for each in found.differences if each.name in found.estimate.by_region
+                ]
+                true = [
+                    np.mean(in_group[each.second] == each.name)
+                    - np.mean(in_group[each.first] == each.name)
+                    for each in regions
+                ]
+                hold = all(d.low <= x <= d.high for d, x in zip(regions, true, strict=True))
+                results.append((method, kind, 100 * hold, 100 * any(d.differs for d in regions)))
+    names = ["Method", "Groups", "All intervals hold", "Said to differ"]
+    return pd.DataFrame(results, columns=names).groupby(names[:2], as_index=False).mean()
+
+
+def _figures(found: pd.DataFrame) -> dict[str, float]:
+    return {
+        "Intervals that hold": 100
+        * found["true"].between(found["low"] - 1e-9, found["high"] + 1e-9).mean(),
+        "Mean width": 100 * (found["high"] - found["low"]).mean(),
+        "Mean error": 100 * (found["share"] - found["true"]).abs().mean(),
+    }
 
 
 if __name__ == "__main__":

@@ -1,60 +1,48 @@
-"""Each region's and each label's share of a set, from calibrated scores alone."""
+"""Estimating a set's dialect shares with no labels, and adapting its predictions to them.
+
+The estimate is plain EM. On text like the model's dev set, its error is chance alone. On any other
+text the model also has a bias that cannot be seen without labels, so the estimate is called rough
+and its intervals get `MARGIN`. `nadi_core.shares` removes that bias with a labelled sample.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nadi_core.ensemble.intervals import Intervals, Share, Z, judge_shares
 from nadi_core.ensemble.likelihood import DevScores
-from nadi_core.ensemble.mixture import Mixture, likeliest_shares, nearest_shares
+from nadi_core.ensemble.mixture import Mixture, nearest_shares
 from nadi_core.errors import ModelError
-from nadi_core.labels import MSA, LabelSpace, region_of
-from nadi_core.scores import Scores
-from nadi_core.support.arrays import Floats
+from nadi_core.labels import LabelSpace, region_of
+from nadi_core.scores import Scores, normalise_rows
+from nadi_core.support.arrays import Floats, Mask
+from nadi_core.support.reservoir import Reservoir
 
-CONFIDENCE = 0.95
 MIN_ROWS = 200
 # Past this many rows the error comes from the dev set's size, so a random sample does as well.
 SAMPLE_ROWS = 100_000
 
-# A share near zero has a spread near zero, yet a few of its rows can hide in any set.
-_HIDDEN_ROWS = 5
-# A share under this part of an equal share is slight.
-_SLIGHT = 1 / 3
-# A missing dialect keeps this weight, so that a stray tweet that is unmistakable keeps its label.
-_LEAST_WEIGHT = 0.03
+# The next three were measured by benchmarks/unfamiliar_shares.py.
+# How far a rough share may be from the truth.
+MARGIN = 0.125
+# A set that is farther than this from the dev set (see `ShareEstimate.shift`) gets rough shares.
+MOST_FAMILIAR_SHIFT = 0.25
+# A rough estimate names a region's countries if the model tells them apart this often on dev.
+TRUSTED_ACCURACY = 0.7
 
-# The allowances for a shift of domain were measured on sources left out of training
-# (benchmarks/unfamiliar_shares.py). Errors hardly grow once the shift is plain.
-_PLAIN_SHIFT = 0.04
-# For each row counted as dialect, this much of another reads as MSA: as a rule, and at most.
-_FORMAL = np.array([[0.12], [0.8]])
-# An interval widens by `_LEAST_MARGIN`, and by `_MARGIN` times share * (1 - share).
-_LEAST_MARGIN, _MARGIN = 0.04, 0.3
-# This much of the bland text may all be of one label that shows a `_TRACE`, or none of it may.
-_BLAND, _TRACE = 0.75, 0.002
-# This much of a region's share may lie with another of its countries.
-_CONFUSION = 0.4
-# A dialect that seems to be missing may only be disguised. It may have this much of its mean
-# probability as its share, and keeps this weight.
-_DISGUISED = 0.5
-
-
-@dataclass(frozen=True)
-class Share:
-    """A share, its interval at `CONFIDENCE`, and whether it is found, missing or unclear."""
-
-    share: float
-    low: float
-    high: float
-    status: str
+# A label is missing if its share is under this part of an equal share. A rough estimate can put a
+# dialect that is there far too low, so it calls one missing only when it finds almost none.
+_MISSING_BELOW, _ROUGH_MISSING_BELOW = 1 / 3, 1 / 10
+# When predictions are adapted, a label keeps at least this weight, so that an unmistakable stray
+# text keeps its answer. A rough estimate can miss a dialect that is there, so it takes less away.
+_LEAST_WEIGHT, _LEAST_ROUGH_WEIGHT = 0.03, 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class ShareEstimate:
-    """The shares of a set's answered rows. The mappings are empty if it is too small."""
+    """The shares of a set's answered rows. The mappings are empty if the set is too small."""
 
     labels: LabelSpace
     rows: int
@@ -62,10 +50,17 @@ class ShareEstimate:
     by_label: dict[str, Share] = field(default_factory=dict)
     # MSA, or any other label without a region, is a region by itself.
     by_region: dict[str, Share] = field(default_factory=dict)
-    # How unlike the dev set the texts are: 0 for text like it, and 0.1 to 0.5 for most other text.
+    # How unlike the model's dev set the texts are (see `Mixture.distance_from_dev`).
     shift: float = 0.0
-    # What to multiply each label's probability by.
+    # Whether the intervals include `MARGIN`, for a bias that no labels have measured.
+    rough: bool = False
+    # How many labelled rows have corrected the shares.
+    checked: int = 0
+    # What `adapt` multiplies each label's probability by.
     weights: Floats | None = None
+    # The mean of the adapted probabilities, and how many rows it was taken over.
+    mean_probabilities: Floats | None = None
+    sampled: int = 0
     fewest_rows: int = MIN_ROWS
 
     @property
@@ -75,6 +70,7 @@ class ShareEstimate:
 
     @property
     def judged(self) -> bool:
+        """Whether the set was large enough to have shares."""
         return bool(self.by_label)
 
     @property
@@ -97,6 +93,7 @@ class ShareEstimate:
 
     @property
     def missing(self) -> tuple[str, ...]:
+        """The labels of which the set shows no sign."""
         return tuple(code for code, each in self.by_label.items() if each.status == "missing")
 
     @property
@@ -111,26 +108,32 @@ class ShareEstimate:
         found = (region for region, each in self.by_region.items() if each.status == "found")
         return tuple(region for region in found if region not in told)
 
-    @property
-    def unfamiliar(self) -> bool:
-        """Whether the shift is enough to have widened the intervals noticeably."""
-        return self.shift > _PLAIN_SHIFT / 2
+    def countries_of(self, region: str) -> dict[str, Share]:
+        """Return a region's countries, largest first, if their shares can be trusted."""
+        inside = {code: each for code, each in self.by_label.items() if region_of(code) == region}
+        if len(inside) < 2 or all(each.status != "found" for each in inside.values()):
+            return {}
+        return dict(sorted(inside.items(), key=lambda item: -item[1].share))
+
+    def share_of(self, name: str) -> Share | None:
+        """Return a region's or a country's share, or None if it cannot be trusted."""
+        if name in self.by_region:
+            return self.by_region[name]
+        country, region = self.by_label.get(name), region_of(name)
+        told_apart = country and (country.status != "unclear" or self.countries_of(region))
+        # Iraq and Yemen are regions by themselves.
+        alone = sum(region_of(code) == region for code in self.by_label) == 1
+        return country if told_apart or alone else None
 
     def outline(self) -> Iterator[tuple[str, Share, bool]]:
-        """Rows to show, largest first: a name, its share, and whether it lies in the region above.
-
-        A region of one label is shown as that label. Another is followed by its countries, if it
-        is found and they can be told apart.
-        """
-        by_size = sorted(self.by_label.items(), key=lambda item: -item[1].share)
+        """Yield the rows of a table, largest first: a name, its share, and whether it is a country
+        of the region above."""
         for region, whole in sorted(self.by_region.items(), key=lambda item: -item[1].share):
-            parts = [(code, each) for code, each in by_size if region_of(code) == region]
-            yield *(parts[0] if len(parts) == 1 else (region, whole)), False
-            if len(parts) > 1 and whole.status == "found" and region not in self.unresolved:
-                yield from ((code, each, True) for code, each in parts)
+            yield region, whole, False
+            yield from ((code, each, True) for code, each in self.countries_of(region).items())
 
     def adapt(self, scores: Scores) -> Scores:
-        """`scores` re-weighted to these shares; unchanged if the set was too small to judge."""
+        """Return `scores` re-weighted to this set; unchanged if it was too small to judge."""
         return scores if self.weights is None else scores.reweight(self.weights)
 
     def to_dict(self) -> dict[str, Any]:
@@ -139,6 +142,8 @@ class ShareEstimate:
             "undetermined": self.undetermined,
             "judged": self.judged,
             "reason": self.reason,
+            "checked": self.checked,
+            "rough": self.rough,
             "shift": self.shift,
             "regions": {region: each.share for region, each in self.by_region.items()},
             "region_intervals": {r: [each.low, each.high] for r, each in self.by_region.items()},
@@ -150,17 +155,50 @@ class ShareEstimate:
         }
 
 
-class ShareEstimator:
-    """Estimates shares from the scores of a model whose `dev_scores` these are."""
+def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) -> ShareEstimate:
+    """Estimate each dialect's share of a set from a model's scores, with no labels.
 
-    def __init__(self, dev: DevScores | None, allowance: float = 1.0) -> None:
-        """`allowance` scales the margins for a shift, so that they can be measured."""
+    Args:
+        scores: The model's scores for the set, whole or a batch at a time. Memory does not grow
+            with the number of batches.
+        dev: The same model's `dev_scores`.
+
+    Returns:
+        The shares and their intervals, by label and by region. Its `adapt` re-weights scores to
+        them. A set with fewer than 200 rows that are not `und` gets none, and is not `judged`.
+
+    Raises:
+        ModelError: If the model has no dev set, so that `dev` is None.
+
+    Example:
+        >>> import nadi_core
+        >>> model = nadi_core.load()
+        >>> scores = model.scores(["إنت عامل إيه النهارده"] * 300)
+        >>> estimate = estimate_shares(scores, model.dev_scores)
+        >>> estimate.by_region["Nile"].status, "MA" in estimate.missing
+        ('found', True)
+    """
+    estimator = ShareEstimator(dev)
+    sample, rows = Reservoir(SAMPLE_ROWS), 0
+    for batch in [scores] if isinstance(scores, Scores) else scores:
+        sample.add(batch.answered, batch.restrict(estimator.labels).probabilities)
+        rows += len(batch)
+    (probabilities,) = sample.columns() if rows else (np.zeros((0, len(estimator.labels))),)
+    return estimator(probabilities, rows, rows - sample.seen)
+
+
+class ShareEstimator:
+    """Estimates shares from the scores of the model whose `dev_scores` it was given."""
+
+    def __init__(self, dev: DevScores | None, margin: float = MARGIN) -> None:
         if dev is None:
             raise ModelError(
                 "Estimating dialect shares needs a calibrated model; "
                 "calibrate this one with `nadi ensemble MODEL --dev FILE --out DIR`."
             )
-        self.labels, self._mixture, self._allowance = dev[0].labels, Mixture(dev), allowance
+        self.labels, self._mixture, self._margin = dev[0].labels, Mixture(dev), margin
+        trusted = self._mixture.accuracy_within_regions() >= TRUSTED_ACCURACY
+        self._told_apart: Mask = self._mixture.membership @ trusted > 0
 
     def __call__(
         self,
@@ -168,113 +206,72 @@ class ShareEstimator:
         rows: int,
         undetermined: int,
         *,
-        shift: float | None = None,
+        least_shift: float = 0.0,
         fewest_rows: int = MIN_ROWS,
     ) -> ShareEstimate:
-        """From the probabilities of a random `sample` of the answered rows, rows by labels.
+        """Estimate from the probabilities (rows by labels) of a random sample of the answered rows.
 
-        A part of a set is given the whole's `shift`, which it has too few rows to measure.
+        A part of a set may have too few rows to show its shift, so it is given the whole set's as
+        `least_shift`.
         """
-        if rows - undetermined < fewest_rows:
-            return ShareEstimate(self.labels, rows, undetermined, fewest_rows=fewest_rows)
+        answered = rows - undetermined
+        if answered < fewest_rows:
+            mean = sample.mean(axis=0) if len(sample) else None
+            return ShareEstimate(
+                self.labels,
+                rows,
+                undetermined,
+                mean_probabilities=mean,
+                sampled=len(sample),
+                fewest_rows=fewest_rows,
+            )
         mixture = self._mixture
-        membership, region = mixture.membership, mixture.region
-        ratios = mixture.ratios(sample)
-        fit = likeliest_shares(ratios)
-        (likeliest,), (bland,) = mixture.split(fit[None])
-        draws, bland_draws = mixture.split(mixture.draws(ratios, fit))
-        if shift is None:
-            surely_bland = float(np.quantile(bland_draws, (1 - CONFIDENCE) / 2))
-            shift = max(mixture.gap(ratios, likeliest), surely_bland)
-        # A distance is a root, and rises steeply from a gap that is barely beyond chance.
-        doubt, row = min(shift / _PLAIN_SHIFT, 1) ** 2, 1 / len(sample)
+        shares = mixture.likeliest_shares(sample)
+        shift = max(mixture.distance_from_dev(sample, shares), least_shift)
+        rough = shift > MOST_FAMILIAR_SHIFT
+        covariance = mixture.covariance(shares, len(sample))
+        labels, regions = (
+            _intervals(shares, covariance, grouping, self._margin if rough else 0)
+            for grouping in (np.eye(len(shares)), mixture.membership)
+        )
+        weights = self._weights(labels, regions, _LEAST_ROUGH_WEIGHT if rough else _LEAST_WEIGHT)
+        no_sign = shares < (_ROUGH_MISSING_BELOW if rough else _MISSING_BELOW) / len(shares)
+        trusted = self._told_apart | (not rough)
+        by_label, by_region = judge_shares(self.labels, labels, regions, no_sign, trusted)
+        return ShareEstimate(
+            self.labels,
+            rows,
+            undetermined,
+            by_label,
+            by_region,
+            shift,
+            rough,
+            weights=weights,
+            mean_probabilities=normalise_rows(sample * weights).mean(axis=0, dtype=np.float64),
+            sampled=len(sample),
+        )
 
-        # Rows of the labels' shares: the best estimate, and others that an interval must hold.
-        plain = likeliest @ membership
-        shifted = plain + doubt * (self._less_formal(mixture.counted(ratios, fit)) - plain)
-        readings = likeliest * (np.vstack([shifted, plain]) / plain)[:, region]
+    def _weights(self, labels: Intervals, regions: Intervals, least: float) -> Floats:
+        """Return the weights for `adapt`.
 
-        def estimate(groups: Floats) -> tuple[Floats, Floats, Floats]:
-            """The shares of `groups` (labels by groups), and the ends of their intervals."""
-            best, others = readings[0] @ groups, readings @ groups
-            by_chance = np.quantile(np.abs((draws - likeliest) @ groups), CONFIDENCE, axis=0)
-            by_shift = doubt * (_LEAST_MARGIN + _MARGIN * best * (1 - best))
-            by_bland = _BLAND * bland * np.array([best, (1 - best) * best / (best + _TRACE)])
-            below, above = np.hypot(by_chance, self._allowance * (by_shift + by_bland))
-            low = np.minimum(best - below, others.min(axis=0))
-            hidden = others.max(axis=0) + by_chance + _HIDDEN_ROWS * row
-            disguised = doubt * (_LEAST_MARGIN + _DISGUISED * sample.mean(axis=0) @ groups)
-            high = np.max([best + above, hidden, disguised], axis=0)
-            return best, np.where(low < row, 0, low), np.minimum(high, 1)
-
-        regions, least, most = estimate(membership)
-        shares, low, high = estimate(np.eye(len(region)))
-        # A country's share may pass to its neighbours, but stays within its region's interval.
-        movable = doubt * _CONFUSION * (membership.sum(axis=0) > 1)[region]
-        low = np.clip(shares - movable * regions[region], 0, np.minimum(low, least[region]))
-        high = np.minimum(np.maximum(shares + movable * most[region], high), most[region])
-
-        by_label = self._shares(self.labels, shares, low, high)
-        by_region = self._shares(mixture.regions, regions, least, most)
-        weights = self._weights(by_label, by_region, max(_LEAST_WEIGHT, doubt * _DISGUISED))
-        return ShareEstimate(self.labels, rows, undetermined, by_label, by_region, shift, weights)
-
-    def _less_formal(self, regions: Floats) -> Floats:
-        """A row for each of `_FORMAL`: the shares once dialects have their rows back from MSA."""
-        standard = np.array(self._mixture.regions.codes) == MSA
-        written, spoken = regions @ standard, regions @ ~standard
-        # They take all that they ask if MSA has rows to spare, and never all that it has.
-        taken = _FORMAL / np.hypot(written, _FORMAL * spoken)
-        return np.asarray(regions * (1 + taken * np.where(standard, -spoken, written)))
-
-    def _shares(
-        self, names: LabelSpace, shares: Floats, low: Floats, high: Floats
-    ) -> dict[str, Share]:
-        equal = 1 / len(self.labels)
-        missing = (shares < _SLIGHT * equal) & (high < equal)
-        status = np.where(low > 0, "found", np.where(missing, "missing", "unclear"))
-        fields = zip(*(column.tolist() for column in (shares, low, high, status)), strict=True)
-        return {name: Share(*each) for name, each in zip(names, fields, strict=True)}
-
-    def _weights(
-        self, by_label: dict[str, Share], by_region: dict[str, Share], least: float
-    ) -> Floats:
-        """Each share moves only as far as its interval demands: the estimate itself is noisy."""
-
-        def cautious(shares: dict[str, Share], prior: Floats) -> Floats:
-            ends = [(s.low, s.share if s.status == "missing" else s.high) for s in shares.values()]
-            return nearest_shares(prior, *np.array(ends).T)
-
+        The estimate itself is uncertain, so a label's weight changes only as far as it must for
+        its share to come inside its interval. A label that seems to be missing gets `least`.
+        """
         prior, membership = self._mixture.prior, self._mixture.membership
-        labels, regions = cautious(by_label, prior), cautious(by_region, prior @ membership)
-        shares = labels * (regions / np.maximum(labels @ membership, 1e-12))[self._mixture.region]
-        return np.maximum(shares / prior, least).astype(np.float32)
+
+        def nearest(intervals: Intervals, start: Floats) -> Floats:
+            slight = intervals.share < _MISSING_BELOW / len(self.labels)
+            high = np.where(slight, intervals.share, intervals.high)
+            return nearest_shares(start, np.minimum(intervals.low, high), high)
+
+        of_labels, of_regions = nearest(labels, prior), nearest(regions, prior @ membership)
+        scale = membership @ (of_regions / np.maximum(of_labels @ membership, 1e-12))
+        return np.maximum(of_labels * scale / prior, least).astype(np.float32)
 
 
-def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) -> ShareEstimate:
-    """A set's shares, from a model's `scores`, whole or in batches, and its `dev_scores`."""
-    estimator = ShareEstimator(dev)
-    sample, rows = Reservoir(SAMPLE_ROWS, np.zeros((0, len(estimator.labels)), np.float32)), 0
-    for batch in [scores] if isinstance(scores, Scores) else scores:
-        sample.add(batch.restrict(estimator.labels).probabilities[batch.answered])
-        rows += len(batch)
-    return estimator(sample.rows, rows, rows - sample.seen)
-
-
-class Reservoir:
-    """Keeps up to `size` of the rows added, the same ones however they are cut into batches."""
-
-    def __init__(self, size: int, empty: NDArray[Any]) -> None:
-        self.rows = empty
-        self.seen = 0
-        self._size = size
-        self._random = np.random.default_rng(0)
-        self._keys = np.zeros(0)
-
-    def add(self, rows: NDArray[Any]) -> None:
-        self.seen += len(rows)
-        self.rows = np.concatenate([self.rows, rows])
-        self._keys = np.concatenate([self._keys, self._random.random(len(rows))])
-        if len(self.rows) > self._size:
-            kept = np.sort(np.argpartition(self._keys, self._size)[: self._size])
-            self.rows, self._keys = self.rows[kept], self._keys[kept]
+def _intervals(shares: Floats, covariance: Floats, grouping: Floats, margin: float) -> Intervals:
+    """Return the intervals of the groups of labels in `grouping` (labels by groups)."""
+    share = np.minimum(shares @ grouping, 1)
+    error = np.sqrt(np.maximum(np.diag(grouping.T @ covariance @ grouping), 0))
+    reach = np.maximum(Z * error, margin)
+    return Intervals(share, np.maximum(share - reach, 0), np.minimum(share + reach, 1), error)

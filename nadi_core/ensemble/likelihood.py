@@ -12,7 +12,7 @@ _SCALING_ROUNDS = 50
 
 
 def assumed_prior(dev: DevScores) -> Floats:
-    """The shares under which the probabilities are right, one for each of their labels.
+    """Return the share of each label that the model's probabilities take for granted.
 
     These are dev's own shares, corrected for any label that the model favours beyond them. A label
     that dev lacks is taken to be as common as the average one.
@@ -32,7 +32,7 @@ def assumed_prior(dev: DevScores) -> Floats:
 def pooled(
     log_likelihoods: Floats, sizes: Floats | Ints, prior: Floats, correlation: float
 ) -> Floats:
-    """Groups by labels: the probabilities, given that all of a group's texts share one label.
+    """Return probabilities (groups by labels), assuming that a group's texts share one label.
 
     `log_likelihoods` holds each group's sums over its texts, and `sizes` their number. Errors on
     one source's texts go together, so they count for at most 1 / `correlation` independent ones.

@@ -1,167 +1,111 @@
-"""A set as a mixture of a model's labels and of bland text: its shares, and how far off they are.
+"""A set of texts as a mixture of a model's labels, fitted to the model's probabilities.
 
-`ratios[row, component]` is proportional to the likelihood of the row under the component.
+This file needs NumPy alone, so that `nadi predict --adapt` runs in the light install.
 """
 
 import numpy as np
 
 from nadi_core.ensemble.likelihood import DevScores, assumed_prior
-from nadi_core.labels import MSA, LabelSpace, region_of
-from nadi_core.scores import normalise_rows
-from nadi_core.support.arrays import Floats, Ints
+from nadi_core.labels import LabelSpace, region_of
+from nadi_core.support.arrays import Floats, Mask
 
-_DRAWS = 500
-# At a share of exactly zero one mislabelled row has a boundless slope, so slopes are taken this
-# part of an equal share away from it.
-_SMOOTHING = 0.05
-# Bland text is plain or formal: it lies these parts of the way from all dialects at once to MSA.
-_FORMALITY, _BLANDNESS = np.array([0.15, 0.6]), 1.5
-# A region with this share counts as half present, when rows are given to those that are.
-_HALF_PRESENT = 0.15
-_TINY = 1e-9
-
-
-def likeliest_shares(ratios: Floats) -> Floats:
-    """The maximum-likelihood shares: what EM converges to, in far fewer steps."""
-    from scipy.optimize import minimize
-
-    rows, count = ratios.shape
-
-    # With their sum as a penalty, the best shares sum to one by themselves.
-    def loss(shares: Floats) -> tuple[float, Floats]:
-        likelihoods = ratios @ (shares + _TINY)
-        return shares.sum() - np.log(likelihoods).mean(), 1 - (1 / likelihoods) @ ratios / rows
-
-    # A few steps of EM keep the first line search away from the bounds.
-    shares = np.full(count, 1 / count)
-    for _ in range(20):
-        shares *= 1 - loss(shares)[1]
-    options = {"ftol": 1e-12, "gtol": 1e-5}
-    shares = minimize(loss, shares, jac=True, bounds=[(0, None)] * count, options=options).x
-    return np.asarray(shares / shares.sum())
+_MOST_STEPS, _TOLERANCE = 500, 1e-5
+# EM only ever approaches zero, so a share below this is taken to be zero.
+NEGLIGIBLE_SHARE = 2e-4
+# Added to each share where a share of zero would leave a matrix with no inverse.
+_SMOOTHING = 0.003
+# Added to each probability before taking its logarithm, so that the least likely labels, whose
+# probabilities mean little, do not decide how far a set is from the dev set.
+_PROBABILITY_FLOOR = 1e-4
 
 
 class Mixture:
-    """The components are the labels of a model whose `dev` scores these are, and then bland text.
-
-    Other sources have many more texts than dev that could be in any dialect. Without components
-    of their own, these would all go to the blandest labels, which are Yemen and MSA.
-    """
+    """Fits shares to the probabilities of the model whose scores on its dev set are `dev`."""
 
     def __init__(self, dev: DevScores) -> None:
         scores, gold = dev
         self.labels, self.prior = scores.labels, assumed_prior(dev)
-        self.regions = LabelSpace(tuple(dict.fromkeys(map(region_of, self.labels))))
-        # Each label's region, as a column of `regions` and as labels by regions.
-        self.region = self.regions.columns(map(region_of, self.labels))
-        self.membership = np.eye(len(self.regions))[self.region]
+        self.regions, self.membership = regions_of(self.labels)
+        self._dev = scores.probabilities.astype(np.float64)
         self._gold = self.labels.columns(gold)
-        dialects = self.regions.columns({region_of(code) for code in gold} - {MSA})
-        self._dialects = normalise_rows(self.membership.T[np.sort(dialects)]).T
-        # Every component has a mean ratio of 1 on dev, as a density must.
-        unscaled = self._unscaled(scores.probabilities)
-        self._totals = self._dev_weights(self.prior) @ unscaled
-        self._totals[: len(self.labels)] = 1
-        self._dev = unscaled / self._totals
+        self._dev_counts = np.maximum(np.bincount(self._gold, minlength=len(self.labels)), 1)
 
-    def ratios(self, probabilities: Floats) -> Floats:
-        """Rows by components, from rows by labels."""
-        return np.asarray(self._unscaled(probabilities) / self._totals)
+    def likeliest_shares(self, probabilities: Floats) -> Floats:
+        """Return each label's maximum-likelihood share of the rows, found by EM.
 
-    def _unscaled(self, probabilities: Floats) -> Floats:
-        ratios = np.maximum(probabilities, _TINY) / self.prior
-        # Among two regions, bland text cannot be told from an even mix.
-        if self._dialects.shape[1] < 3:
-            return np.asarray(ratios)
-        any_dialect = np.log(ratios @ self._dialects).mean(axis=1, keepdims=True)
-        bland = any_dialect
-        if MSA in self.labels:
-            standard = np.log(ratios[:, self.labels.columns([MSA])])
-            bland = any_dialect + _FORMALITY * (standard - any_dialect)
-        return np.hstack([ratios, np.exp(_BLANDNESS * bland)])
-
-    def split(self, shares: Floats) -> tuple[Floats, Floats]:
-        """From rows by components: each label's share of what is not bland, and the bland share."""
-        of_labels, bland = np.hsplit(shares, [len(self.labels)])
-        return normalise_rows(of_labels + _TINY), bland.sum(axis=1)
-
-    def counted(self, ratios: Floats, shares: Floats) -> Floats:
-        """The regions' shares of the rows that are not bland, each given to its likeliest region.
-
-        Maximum likelihood takes a dialect that is written less clearly than dev's for a rarer one.
-        A count errs on text like dev, but far less under a shift, once absent regions are out.
+        Each step re-weights the rows' probabilities to the current shares, and takes their mean as
+        the next shares (Saerens, Latinne and Decaestecker, 2002).
         """
-        count = len(self.labels)
-        own = shares[:count] + _TINY
-        regions = own @ self.membership
-        prior = regions / (regions + _HALF_PRESENT)
-        by_region = (ratios[:, :count] * own) @ self.membership / regions * prior / prior.sum()
-        marked = by_region.max(axis=1) > ratios[:, count:] @ shares[count:]
-        counts = np.bincount(by_region.argmax(axis=1), marked, len(regions)) + regions
-        return np.asarray(counts / counts.sum())
+        likelihoods = ((probabilities + 1e-9) / self.prior).astype(np.float32)
+        shares = self.prior.astype(np.float32)
+        for _ in range(_MOST_STEPS):
+            previous = shares
+            shares = shares * ((1 / (likelihoods @ shares)) @ likelihoods) / len(likelihoods)
+            # Shares that keep shrinking would become denormal numbers, which are very slow.
+            shares = np.maximum(shares, 1e-12)
+            if np.abs(shares - previous).max() < _TOLERANCE:
+                break
+        kept = np.where(shares < NEGLIGIBLE_SHARE, 0, shares.astype(np.float64))
+        return np.asarray(kept / kept.sum())
 
-    def gap(self, ratios: Floats, shares: Floats) -> float:
-        """How far a set is from dev rows in the same `shares` of labels, beyond chance.
+    def covariance(self, shares: Floats, rows: int) -> Floats:
+        """Return how the fitted shares vary by chance, as a matrix of labels by labels.
 
-        This is a Hellinger distance, in how surely rows get each region or else a country in it.
+        This is the inverse of the Fisher information, measured on the dev set. Both the set's
+        `rows` and the dev set are samples, so the chance error stops shrinking in a large set.
         """
-        weights, size = self._dev_weights(shares), 3 * len(self.regions)
-        noise, gaps = 1 / len(ratios) + (weights**2).sum(), [0.0]
-        for own, dev in zip(self._bins(ratios), self._bins(self._dev), strict=True):
-            seen = np.bincount(own, minlength=size) / len(own)
-            expected = np.bincount(dev, weights, size) / max(weights.sum(), _TINY)
-            mean = (seen + expected) / 2 + _TINY
-            freedom = np.minimum(mean / noise, 1).sum()
-            by_chance = noise * (freedom + 3 * np.sqrt(2 * freedom))
-            gaps.append(((seen - expected) ** 2 / mean).sum() - by_chance)
-        return float(np.sqrt(max(gaps)) / 2)
+        smoothed = (shares + _SMOOTHING) / (shares + _SMOOTHING).sum()
+        likelihoods = self._dev / self.prior
+        slopes = likelihoods / (likelihoods @ smoothed)[:, None]
+        information = (slopes.T * self._dev_weights(smoothed)) @ slopes
+        # A label with no dev row is taken to be one that the model never mistakes.
+        information += np.diag(~np.isin(np.arange(len(shares)), self._gold) / smoothed + 1e-6)
+        per_row = np.linalg.inv(information)
+        counting = np.diag(smoothed) - np.outer(smoothed, smoothed)
+        confusion = per_row - np.diag(smoothed)
+        return np.asarray(counting / rows + confusion * self._sampling_variance(shares, rows))
 
-    def _bins(self, ratios: Floats) -> tuple[Ints, Ints]:
-        """Each row's likeliest region, by three levels of its sureness, then of its country's."""
-        probabilities = normalise_rows(ratios[:, : len(self.labels)] * self.prior)
-        by_region = probabilities @ self.membership
-        best, sureness = by_region.argmax(axis=1), by_region.max(axis=1)
-        within = (probabilities * self.membership.T[best]).max(axis=1) / sureness
-        levels = np.digitize(sureness, [0.6, 0.9]), np.digitize(within, [0.5, 0.8])
-        return 3 * best + levels[0], 3 * best + levels[1]
+    def distance_from_dev(self, probabilities: Floats, shares: Floats) -> float:
+        """Return how unlike the dev set these rows are, in standard deviations of a dev row.
+
+        This is the Mahalanobis distance between the rows' mean log-probabilities and those of dev
+        rows mixed in the same `shares`, less the distance that chance alone would give.
+        """
+        own, dev = (np.log(p + _PROBABILITY_FLOOR) for p in (probabilities, self._dev))
+        in_label = self._gold == np.arange(len(shares))[:, None]
+        label_means = in_label @ dev / self._dev_counts[:, None]
+        deviations = dev - label_means[self._gold]
+        weights = self._dev_weights(shares + _SMOOTHING)
+        spread = (deviations.T * weights) @ deviations / weights.sum()
+        gap = own.mean(axis=0, dtype=np.float64) - shares @ label_means
+        squared = gap @ np.linalg.solve(spread + 1e-6 * np.eye(len(gap)), gap)
+        by_chance = len(gap) * self._sampling_variance(shares, len(own))
+        return float(np.sqrt(max(squared - by_chance, 0)))
+
+    def accuracy_within_regions(self) -> Floats:
+        """Return, for each region, how often its dev rows get the right one of its countries."""
+        own_region: Mask = self.membership[self._gold] > 0
+        candidates = own_region @ self.membership.T
+        right = (self._dev * candidates).argmax(axis=1) == self._gold
+        return np.asarray(right @ own_region.astype(float) / np.maximum(own_region.sum(axis=0), 1))
 
     def _dev_weights(self, shares: Floats) -> Floats:
-        """The weights under which dev's rows have these shares."""
-        return np.asarray(shares[self._gold] / np.bincount(self._gold)[self._gold])
+        """Return a weight for each dev row, under which the dev set has these shares."""
+        return np.asarray((shares / self._dev_counts)[self._gold])
 
-    def draws(self, ratios: Floats, shares: Floats) -> Floats:
-        """Draws by components: the shares that other samples of the same texts might have given.
+    def _sampling_variance(self, shares: Floats, rows: int) -> float:
+        """Return the variance of a mean over the set less one over dev, as a part of one row's."""
+        return 1 / rows + float((shares**2 / self._dev_counts).sum())
 
-        Two samples put noise into the slope of the log-likelihood: the set's own rows, and dev's.
-        The second does not shrink as the set grows. This draws that noise and refits the shares
-        to a quadratic stand-in for the log-likelihood, which respects the bound at zero as a
-        bootstrap would, at a small part of its cost.
-        """
-        from scipy.optimize import nnls
 
-        rows, count = ratios.shape
-
-        def slopes(of: Floats) -> Floats:
-            return np.asarray(of / (of @ (shares + _SMOOTHING / count))[:, None])
-
-        own, dev = slopes(ratios), slopes(self._dev)
-        noise = np.cov(own.T).reshape(count, count) / rows
-        for label in np.unique(self._gold):
-            of_label = dev[self._gold == label]
-            noise += shares[label] ** 2 * np.cov(of_label.T, ddof=0) / len(of_label)
-        # The slope is zero at the optimum, but for a share that the bound holds at zero.
-        slope = (1 / (ratios @ (shares + _TINY))) @ ratios / rows - 1
-        draws = np.random.default_rng(0).multivariate_normal(slope, noise, _DRAWS)
-
-        # A set of a few texts, each repeated, has too little curvature, and borrows some of dev's.
-        curvature = 0.9 * own.T @ own / rows + 0.1 * (dev.T * self._dev_weights(shares)) @ dev
-        root = np.linalg.cholesky(curvature + 1e-6 * np.eye(count))
-        targets = root.T @ shares + np.linalg.solve(root, draws.T).T
-        return normalise_rows(np.array([nnls(root.T, target)[0] for target in targets]))
+def regions_of(labels: LabelSpace) -> tuple[LabelSpace, Floats]:
+    """Return the regions that these labels lie in, and a 0/1 matrix of labels by regions."""
+    regions = LabelSpace(tuple(dict.fromkeys(map(region_of, labels))))
+    return regions, np.eye(len(regions))[regions.columns(map(region_of, labels))]
 
 
 def nearest_shares(prior: Floats, low: Floats, high: Floats) -> Floats:
-    """Shares that sum to one and keep the proportions of `prior` as far as the bounds let them."""
+    """Return shares that sum to one and keep the proportions of `prior` as far as bounds allow."""
     scales = np.sort(np.concatenate([low / prior, high / prior]))
     totals = np.clip(scales[:, None] * prior, low, high).sum(axis=1)
     return np.asarray(np.clip(np.interp(1, totals, scales) * prior, low, high))

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from nadi_core.errors import ModelError
+from nadi_core.errors import ModelError, require_known_format
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import member_class
@@ -47,8 +47,7 @@ class OneVsRestMember:
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         index = json.loads((folder / _INDEX).read_bytes())
-        if index["format"] > FORMAT_VERSION:
-            raise ModelError(f"{folder} was written by a newer nadi; upgrade to open it.")
+        require_known_format(index["format"], FORMAT_VERSION, folder, ModelError)
         classifiers = [
             member_class(entry["kind"]).load(folder / str(n), LabelSpace(tuple(entry["labels"])))
             for n, entry in enumerate(index["classifiers"])

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from nadi_core.data.messages import Message
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import member_logits
@@ -35,15 +36,16 @@ _SIMULATIONS = 1_000
 class ProbabilityDrop:
     """One classifier's mean probability over the rows that it calls positive."""
 
+    # The mean on the set, and on dev sets that have the classifier's dialect and that lack it.
     target: float
     dev_with: float
     dev_without: float
-    # Of the difference between `dev_with` and `target`.
+    # The standard error of the difference between `dev_with` and `target`.
     standard_error: float
 
     @property
     def size(self) -> float:
-        """0 at the level of dev sets that have the dialect, and 1 at that of those without it.
+        """How far the mean has dropped: 0 is as in dev sets with the dialect, and 1 as without it.
 
         It is 0 too for a classifier that does not notice its dialect's removal from dev.
         """
@@ -68,7 +70,7 @@ class BinaryClassifiers:
 
     @classmethod
     def of(cls, model: Model) -> "BinaryClassifiers":
-        """The model's own classifiers, and the shipped ones where it has none."""
+        """Return the model's own classifiers, or the shipped ones if it has none."""
         kinds = {model.members[name].kind: name for name in model.member_names}
         if OneVsRestMember.kind in kinds:
             return cls(model, kinds[OneVsRestMember.kind])
@@ -81,7 +83,7 @@ class BinaryClassifiers:
     def drops(self, log_odds: Floats, labels: LabelSpace) -> dict[str, ProbabilityDrop]:
         dev, known = self.model.dev, self.model.all_labels
         if dev is None:
-            raise ModelError(f"The binary classifiers of {self.model.name} have no dev set.")
+            raise ModelError(Message("binary_no_dev", model=self.model.name))
         dev_log_odds = dev.logits[self.name][:, known.columns(labels)]
         return probability_drops(log_odds, dev_log_odds, labels.columns(known)[dev.gold], labels)
 
@@ -93,14 +95,20 @@ def _shipped_classifiers() -> BinaryClassifiers:
 
 
 def positive_means(log_odds: Floats) -> Floats:
-    """Each classifier's mean probability over the rows that it calls positive: Table 2's cells."""
+    """Return each classifier's mean probability over the rows that it calls positive.
+
+    These are the cells of the paper's Table 2.
+    """
     return _means(*(part.sum(axis=0) for part in _positives(log_odds)))
 
 
 def probability_drops(
     log_odds: Floats, dev_log_odds: Floats, dev_gold: Ints, labels: LabelSpace
 ) -> dict[str, ProbabilityDrop]:
-    """Each label's drop on a set. Log-odds are rows by `labels`, and `dev_gold` holds columns."""
+    """Return each label's drop on a set, against dev sets with random dialects removed.
+
+    Both arrays of log-odds are rows by `labels`, and `dev_gold` has each dev row's column.
+    """
     count = len(labels)
     ranks = np.random.default_rng(0).random((_SIMULATIONS, count)).argsort(axis=1)
     kept = ranks >= min(_REMOVED, count // 2)
@@ -116,7 +124,7 @@ def probability_drops(
 
 
 def _standard_errors(log_odds: Floats, dev_log_odds: Floats) -> Floats:
-    """Of the difference between the two sets' means, were their positive rows spread as dev's."""
+    """Return the standard error of the gap between the sets' means, using the spread on dev."""
     probabilities, called = _positives(dev_log_odds)
     counts = np.maximum([called.sum(axis=0), (log_odds > 0).sum(axis=0)], 1)
     deviations = called * (probabilities - positive_means(dev_log_odds))
@@ -124,7 +132,7 @@ def _standard_errors(log_odds: Floats, dev_log_odds: Floats) -> Floats:
 
 
 def _positives(log_odds: Floats) -> tuple[Floats, Floats]:
-    """The probability where a row is called positive, and 1 there; both are 0 elsewhere."""
+    """Return the probabilities of the positive rows, with 0 elsewhere, and a 0/1 mask of them."""
     called = (log_odds > 0).astype(np.float64)
     return called / (1 + np.exp(-np.abs(log_odds))), called
 

@@ -41,12 +41,33 @@ def test_an_upload_is_surveyed_by_date_for_its_own_page_alone(page, open_page):
     expect(page.locator(".dialects-trends figure").first.locator("circle")).to_have_count(3)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download as JSON").click()
+    assert download.value.suggested_filename == "mine-dialects.json"
     assert json.loads(download.value.path().read_text("utf-8"))["rows"] == 6 * len(texts)
 
     other = open_page()
     other.goto(page.url)
-    expect(other.locator("#dialects-set option")).to_have_text(["sample"])
+    expect(other.get_by_text("That upload is no longer here")).to_be_visible()
+    expect(other.locator("#dialects-source")).not_to_contain_text("mine.tsv")
 
     upload(page, "few.tsv", ["text\tuser", *(f"{text}\tme" for text in texts)])
     expect(page.get_by_text("too small to judge")).to_be_visible()
     expect(page.get_by_label("Group by")).to_have_value("")
+
+
+def test_the_sample_is_labelled_by_keyboard_and_a_reload_loses_nothing(page):
+    page.goto("/?tab=dialects")
+    page.get_by_role("button", name="Start labelling").click()
+    for number, key in enumerate("152", 1):
+        expect(page.locator(".dialects-text")).to_contain_text(f"Text {number}")
+        page.keyboard.press(key)
+    expect(page.locator(".dialects-text")).to_contain_text("Text 4")
+    page.keyboard.press("c")
+    page.keyboard.type("Kuwait\n")
+    expect(page.locator(".dialects-text")).to_contain_text("Text 5")
+    expect(page.locator("#dialects-country")).to_have_value("")
+    page.reload()
+    expect(page.locator("#dialects-progress")).to_contain_text("4 of 300 labelled")
+    for number in (4, 3):
+        page.keyboard.press("Backspace")
+        expect(page.locator(".dialects-text")).to_contain_text(f"Text {number}")
+    expect(page.locator("#dialects-labelling [aria-pressed=true]")).to_contain_text("Nile")

@@ -32,6 +32,12 @@ def world():
     return World(dict.fromkeys(World.labels, 150) | {"MSA": 750})
 
 
+@pytest.fixture
+def confusing_world():
+    """The model often mistakes one Gulf country for another, as the shipped one does."""
+    return World(dict.fromkeys(World.labels, 150), separation=1.6)
+
+
 @pytest.fixture(scope="session")
 def write_corpus(tmp_path_factory):
     def write(corpus):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.ensemble.adaptation import MIN_ROWS, ShareEstimator, estimate_shares
+from nadi_core.ensemble.adaptation import MARGIN, MIN_ROWS, estimate_shares
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import ModelError
-from nadi_core.labels import COUNTRIES, LabelSpace
-from nadi_core.scores import Scores, normalise_rows
+from nadi_core.labels import COUNTRIES, LabelSpace, region_of
+from nadi_core.scores import Scores
 from nadi_core.workspace.sample import sample_corpus
 
 REMOVED = {"DZ", "TN", "IQ", "SD", "BH"}
@@ -42,38 +42,43 @@ def test_intervals_hold_the_true_shares_and_are_not_vacuous(world):
 
 def test_blander_text_is_noticed_and_its_intervals_still_hold(world):
     rows = {"EG": 900, "JO": 600, "SA": 500}
-    assert not estimate_shares(world.draw(rows)[0], world.dev).unfamiliar
+    assert not estimate_shares(world.draw(rows)[0], world.dev).rough
     scores, gold = world.draw(rows, clarity=0.6)
     estimate = estimate_shares(scores, world.dev)
-    assert estimate.unfamiliar
-    assert sum(estimate.by_region[name].share for name in ("Maghreb", "Iraq", "Yemen")) < 0.05
+    assert estimate.rough
+    assert estimate.by_region["Nile"].high - estimate.by_region["Nile"].share >= MARGIN - 1e-9
     for name, true in {"Nile": 0.45, "Levant": 0.3, "Gulf": 0.25}.items():
         assert estimate.by_region[name].low <= true <= estimate.by_region[name].high
     assert macro_f1(gold, estimate.adapt(scores).predicted) >= macro_f1(gold, scores.predicted)
 
 
-def test_formal_dialect_is_not_all_taken_for_msa(world):
-    scores, _ = world.draw({"EG": 1000, "JO": 1000}, clarity=0.7, lean={"MSA": 0.6})
-    estimator, rows = ShareEstimator(world.dev), (scores.probabilities, len(scores), 0)
-    assert estimator(*rows).shares["MSA"] < 0.75 * estimator(*rows, shift=0).shares["MSA"]
-
-
-def test_bland_rows_go_to_no_absent_region_and_widen_the_intervals(world):
-    clear = world.draw({"EG": 500, "SA": 500})[0].probabilities
-    bland = world.draw({"EG": 400}, clarity=0, lean={"YE": 0.3})[0].probabilities ** 0.3
-    sets = clear, np.concatenate([clear, normalise_rows(bland)])
-    plain, diluted = (estimate_shares(Scores.of(p, world.labels), world.dev) for p in sets)
-    assert diluted.shares["EG"] + diluted.by_region["Gulf"].share > 0.95
-    assert diluted.by_region["Yemen"].status != "found"
-    # The bland rows may all be Egyptian.
-    assert plain.by_region["Nile"].high < 900 / 1400 < diluted.by_region["Nile"].high
-
-
-def test_a_region_is_given_where_its_countries_cannot_be_told_apart(world):
+def test_a_region_is_given_where_its_countries_cannot_be_told_apart(confusing_world):
+    world = confusing_world
     gulf = dict.fromkeys(("KW", "BH", "QA", "AE", "SA", "OM"), 1.0)
     estimate = estimate_shares(world.draw({"KW": 800}, clarity=0, lean=gulf)[0], world.dev)
     assert estimate.unresolved == ("Gulf",)
     assert not set(gulf) & {name for name, _, _ in estimate.outline()}
+
+
+def test_a_rough_estimate_neither_names_nor_misses_confused_countries(confusing_world):
+    world = confusing_world
+    estimate = estimate_shares(world.draw({"KW": 1000, "EG": 1000}, clarity=0.6)[0], world.dev)
+    assert estimate.rough
+    assert estimate.share_of("KW") is None
+    assert {"KW", "BH"} <= set(estimate.unclear)
+    assert estimate.intervals["BH"] == (0, estimate.by_region["Gulf"].high)
+
+
+@pytest.mark.parametrize("clarity", [1, 0.7])
+@pytest.mark.parametrize("rows", [{"MSA": 900}, {"KW": 500, "MA": 20}, {"SY": 300, "IQ": 300}])
+def test_a_region_and_its_countries_agree(world, rows, clarity):
+    estimate = estimate_shares(world.draw(rows, clarity)[0], world.dev)
+    for region, whole in estimate.by_region.items():
+        inside = [each for code, each in estimate.by_label.items() if region_of(code) == region]
+        assert (whole.status == "missing") == all(each.status == "missing" for each in inside)
+        assert whole.status == "found" or all(each.status != "found" for each in inside)
+        assert whole.share == pytest.approx(sum(each.share for each in inside))
+        assert all(each.low <= each.share <= each.high <= whole.high for each in inside)
 
 
 def test_adapting_does_no_harm_on_the_sample(model):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -39,7 +40,7 @@ def test_the_binary_classifiers_run_only_when_asked_for(nadi, two_dialects):
 
 
 def test_a_workspace_corpus_is_taken_by_name(nadi):
-    assert nadi("dialects", "sample")[1].startswith(f"{len(sample_corpus())} rows")
+    assert "the largest share of sample is" in nadi("dialects", "sample")[1].splitlines()[0].lower()
 
 
 def test_a_column_of_sentiment_is_no_obstacle_and_the_readers_notes_are_passed_on(nadi, tmp_path):
@@ -60,7 +61,32 @@ def test_by_gives_groups_a_report_and_a_table(nadi, tmp_path):
     assert found["groups"]["2024-02"]["regions"]["Maghreb"] > 0.9
     assert "<polyline" in (tmp_path / "out.html").read_text("utf-8")
     assert "2024-01,150,region,Nile," in (tmp_path / "out.csv").read_text("utf-8").replace('"', "")
-    assert "Date, by month" in nadi(*arguments)[1]
+    assert not re.search(r"\de-\d", (tmp_path / "out.csv").read_text("utf-8"))
+    out = nadi(*arguments, "--figure", tmp_path / "out.svg", "--table", tmp_path / "out.tex")[1]
+    assert ("Date, by month" in out, "The groups really differ" in out) == (True, True)
+    assert "Maghreb" in (tmp_path / "out.svg").read_text("utf-8")
+    assert "2024-02 & 150 &" in (tmp_path / "out.tex").read_text("utf-8")
+
+
+def test_dates_of_two_orders_ask_for_the_option(nadi, tmp_path):
+    rows = "إنت عامل إيه النهارده,01/02/2024\nإنت عامل إيه النهارده,01/03/2024\n" * 150
+    (tmp_path / "in.csv").write_text(f"text,date\n{rows}", "utf-8")
+    arguments = "dialects", tmp_path / "in.csv", "--by", "date"
+    status, _, errors = nadi(*arguments)
+    assert (status, "--date-order" in errors) == (1, True)
+    assert "2024-01-03" in nadi(*arguments, "--date-order", "mdy")[1]
+
+
+def test_a_folder_is_one_set(nadi, tmp_path):
+    for name, text in {
+        "a.txt": "إنت عامل إيه النهارده",
+        "b.txt": "واش نتا مزيان دابا بزاف",
+    }.items():
+        (tmp_path / name).write_text(f"{text}\n" * 150, "utf-8")
+    (tmp_path / "empty.txt").touch()
+    found = json.loads(nadi("dialects", tmp_path, "--json", "--no-binary")[1])
+    assert (found["name"], found["rows"]) == (tmp_path.name, 300)
+    assert found["regions"]["Maghreb"] == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +94,12 @@ def test_by_gives_groups_a_report_and_a_table(nadi, tmp_path):
     [
         (["--by", "town"], "town"),
         (["--period", "day"], "needs --by"),
+        (["--date-order", "dmy"], "needs --by"),
+        (["--by", "label", "--compare", "EG", "FR"], "no group FR"),
         (["--table", "x.doc"], "x.doc"),
+        (["--figure", "x.html"], "x.html"),
+        (["--draw", "300"], "--to"),
+        (["--draw", "3", "--to", "x.csv"], "from 30 to 5,000"),
     ],
 )
 def test_a_bad_option_is_named(nadi, two_dialects, options, cause):
@@ -77,7 +108,7 @@ def test_a_bad_option_is_named(nadi, two_dialects, options, cause):
 
 
 def test_no_output_replaces_the_input(nadi, two_dialects):
-    assert "is the input file" in nadi("dialects", two_dialects, "--table", two_dialects)[2]
+    assert "is an input file" in nadi("dialects", two_dialects, "--table", two_dialects)[2]
 
 
 def test_a_small_file_is_told_so(nadi, write_corpus):
