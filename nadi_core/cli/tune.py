@@ -16,6 +16,7 @@ from nadi_core.cli.options import (
     open_corpus,
 )
 from nadi_core.data.columns import Columns
+from nadi_core.labels import LabelSpace
 
 app = typer.Typer()
 
@@ -35,12 +36,15 @@ def tune(
 ) -> None:
     """Fit a model to your own source from a few hundred labels."""
     from nadi_core.model.storage import require_free, save_model
+    from nadi_core.shares.sheet import UNCLEAR_SPELLINGS
     from nadi_core.training import tuning
 
     require_free(out, overwrite=overwrite)
     base = nadi_core.load(model, members=members)
     columns = Columns(text_column, None, label_column, sheet)
-    corpus = open_corpus(file, columns, base.all_labels, gold="some")
+    # A sample's sheet may call some rows unclear. They are read, and then left out.
+    labels = LabelSpace(tuple(dict.fromkeys([*base.all_labels, *sorted(UNCLEAR_SPELLINGS)])))
+    corpus = open_corpus(file, columns, labels, gold="some")
     result = tuning.tune(base, corpus, out.resolve().name)
     save_model(result.model, out, overwrite=overwrite)
     print(result.report())

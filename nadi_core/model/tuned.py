@@ -4,14 +4,13 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save
-from scipy.special import logsumexp
 
 from nadi_core.ensemble.combining import Combiner
-from nadi_core.errors import ModelError
+from nadi_core.errors import ModelError, require_known_format
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Embeds, Member, member_logits
 from nadi_core.members.kinds import member_class
@@ -20,7 +19,8 @@ from nadi_core.scores import log_softmax
 from nadi_core.support.arrays import Floats, Mask
 from nadi_core.text.normalising import Batch
 
-FORMAT_VERSION = 2
+# Versions 1 and 2 have a `PartialCorrection`. Version 1 has only the first two blocks of features.
+FORMAT_VERSION = 3
 _INDEX, _DENSE, _WORDS = "tuned.json", "dense.safetensors", "words"
 
 
@@ -33,10 +33,10 @@ class BaseEnsemble:
     combiner: Combiner
 
     def read(self, batch: Batch) -> tuple[Floats, list[Floats]]:
-        """Log-probabilities (rows by labels), and blocks of features (rows by dimensions).
+        """Return log-probabilities (rows by labels), and blocks of features (rows by dimensions).
 
-        The blocks are the probabilities' square roots; any member's embedding, at half a unit's
-        length and as it is; and what each member makes of the text alone.
+        The blocks are the probabilities' square roots; the first embedding that a member has, both
+        scaled to a length of one half and as it is; and each counted member's centred logits.
         """
         logits = {
             n: member_logits(self.members[n], batch, self.labels) for n in self.combiner.counted
@@ -53,31 +53,34 @@ class BaseEnsemble:
         return log_probabilities, [*blocks, np.hstack(centred)]
 
 
-def corrected(base: Floats, logits: Floats, taught: Mask, untaught_weight: Floats) -> Floats:
-    """Log-probabilities, from the `base` ones and the correction's `logits` (both rows by labels).
+class PartialCorrection(NamedTuple):
+    """How members that were tuned before format 3 treat the labels that had no example."""
 
-    The correction only moves probability among the `taught` labels. The others keep theirs, times
-    their `untaught_weight`, so a text that is unmistakably in one is still answered with it.
-    """
-    result = base + np.log(untaught_weight, dtype=np.float32)
-    total = logsumexp(base[:, taught], axis=1, keepdims=True)
-    result[:, taught] = total + log_softmax(logits[:, taught])
-    return log_softmax(result)
+    # The labels that had examples. The correction moves probability only among these.
+    examples: Mask
+    # Every other label keeps the base's probability, multiplied by its weight here.
+    weights: Floats
+
+    def apply(self, base: Floats, logits: Floats) -> Floats:
+        """Return the corrected logits, given the base's log-probabilities."""
+        result = base + np.log(self.weights, dtype=np.float32)
+        total = np.logaddexp.reduce(base[:, self.examples], axis=1, keepdims=True)
+        result[:, self.examples] = total + log_softmax(logits[:, self.examples])
+        return result
 
 
 @dataclass(frozen=True, eq=False)
 class TunedMember:
-    """The correction's logits are `scale` times the base's, plus `words`' and `dense`'s."""
+    """Its logits are `scale` times the base's, plus those of `words` and of the `dense` layer."""
 
     kind: ClassVar[str] = "tuned"
 
     base: BaseEnsemble
     scale: float
     words: LinearMember
-    # The base's blocks of features by labels. Version 1 has only the first two blocks.
+    # Weights for the base's blocks of features, as features by labels.
     dense: Floats
-    taught: Mask
-    untaught_weight: Floats
+    partial: PartialCorrection | None = None
 
     @property
     def labels(self) -> LabelSpace:
@@ -87,10 +90,10 @@ class TunedMember:
         base, blocks = self.base.read(batch)
         features = np.hstack(blocks, dtype=np.float32)[:, : len(self.dense)]
         logits = self.scale * base + self.words.logits(batch) + features @ self.dense
-        return corrected(base, logits, self.taught, self.untaught_weight)
+        return log_softmax(logits if self.partial is None else self.partial.apply(base, logits))
 
     def embed(self, batch: Batch) -> Floats:
-        """The probabilities' square roots, and any embedding at half a unit's length."""
+        """Return the probabilities' square roots, beside any embedding at a length of one half."""
         *blocks, _ = self.base.read(batch)[1]
         return np.hstack(blocks[:2], dtype=np.float32)
 
@@ -98,7 +101,7 @@ class TunedMember:
         for name, member in [*enumerate(self.base.members.values()), (_WORDS, self.words)]:
             (folder / str(name)).mkdir()
             member.save(folder / str(name))
-        (folder / _DENSE).write_bytes(save({"dense": self.dense, "taught": self.taught}))
+        arrays: dict[str, Floats | Mask] = {"dense": self.dense}
         index = {
             "format": FORMAT_VERSION,
             "members": {
@@ -107,15 +110,20 @@ class TunedMember:
             },
             "combiner": asdict(self.base.combiner),
             "scale": self.scale,
-            "untaught_weight": self.untaught_weight.tolist(),
         }
+        if self.partial is not None:
+            arrays["taught"] = self.partial.examples
+            index["untaught_weight"] = self.partial.weights.tolist()
+        (folder / _DENSE).write_bytes(save(arrays))
         (folder / _INDEX).write_text(json.dumps(index), "utf-8")
 
     @classmethod
     def load(cls, folder: Path, labels: LabelSpace) -> Self:
         index, arrays = json.loads((folder / _INDEX).read_bytes()), load_file(folder / _DENSE)
-        if index["format"] > FORMAT_VERSION:
-            raise ModelError(f"{folder} was written by a newer nadi; upgrade to open it.")
+        require_known_format(index["format"], FORMAT_VERSION, folder, ModelError)
+        partial = None
+        if "taught" in arrays:
+            partial = PartialCorrection(arrays["taught"], np.array(index["untaught_weight"]))
         members = {
             name: member_class(each["kind"]).load(
                 folder / str(n), LabelSpace(tuple(each["labels"]))
@@ -127,6 +135,5 @@ class TunedMember:
             index["scale"],
             LinearMember.load(folder / _WORDS, labels),
             arrays["dense"],
-            arrays["taught"],
-            np.array(index["untaught_weight"]),
+            partial,
         )

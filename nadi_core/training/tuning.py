@@ -2,6 +2,10 @@
 
 A logistic regression on the words, the embedding and the probabilities corrects the model's own
 scores. Cross-validation chooses how far it may, and calibrates the result.
+
+A few hundred rows of one source say nothing about the dialects that it lacks, and a regression on
+them alone would give those dialects' texts to the labels that it has. So it also rehearses: it is
+trained to keep the model's own answers on the shipped sentences, which cover every dialect.
 """
 
 from collections import Counter
@@ -15,22 +19,25 @@ from scipy.special import logsumexp
 
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.corpus import Corpus
+from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.calibration import FOLDS, DevLogits, assign_folds
 from nadi_core.ensemble.combining import Combiner, Scaling
 from nadi_core.errors import InputError
-from nadi_core.labels import MSA, LabelSpace
+from nadi_core.labels import LabelSpace, region_of
 from nadi_core.members.features import Source, common_keys, text_units, unit_features
 from nadi_core.members.linear import LinearMember, Weights, length_factors
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance, describe_corpus
-from nadi_core.model.tuned import BaseEnsemble, TunedMember, corrected
-from nadi_core.scores import Scores, log_softmax, normalise_rows, softmax
+from nadi_core.model.tuned import BaseEnsemble, TunedMember
+from nadi_core.resources import SHIPPED_MODEL
+from nadi_core.scores import Scores, log_softmax, softmax
 from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.names import Part, Parts
-from nadi_core.text.normalising import Words, row_hashes
+from nadi_core.text.normalising import Words, row_hashes, same_as_any
 
 FEWEST_ROWS, MOST_ROWS = 50, 20_000
 
+_SHIPPED_SENTENCES = SHIPPED_MODEL.with_name("sample") / "sample.tsv"
 # Each source of word features, and how much it counts. Only the commonest keys of each are kept.
 _SOURCES: dict[Source, float] = {"grams": 1.0, "words": 1.5}
 _MOST_KEYS = 15_000
@@ -39,10 +46,8 @@ _WORDS_LENGTH = 3.5
 _BIAS_FEATURE = 2.0
 # Gaussian priors on the weights, strongest first, and on the base's scale.
 _PENALTIES, _SCALE_PENALTY = (30.0, 3.0, 0.4), 50.0
-# A label with no example is weighted down until it is expected in this many of the rows.
-_UNTAUGHT_ROWS = 0.5
-# A country keeps at least this weight, so that it stays answerable.
-_LEAST_WEIGHT = 0.003
+# The rehearsed sentences together count for this part of the labelled rows.
+_REHEARSAL_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +65,7 @@ class Tuning:
     notes: tuple[str, ...]
 
     def figures(self) -> dict[str, tuple[float, float]]:
-        """Accuracy and macro-F1, each before and after."""
+        """Return the accuracy and the macro-F1, each before and after."""
         before, after = (_figures(self.corpus, scores) for scores in (self.before, self.after))
         return {name: (before[name], after[name]) for name in before}
 
@@ -73,36 +78,57 @@ class Tuning:
 
 
 def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
-    """Fit `model` to a labelled corpus. A label may be a country, a region or MSA."""
+    """Fit a model to one source, from a labelled sample of it.
+
+    Args:
+        model: The model to start from. It is not changed.
+        corpus: From 50 to 20,000 labelled texts. A label may be a country, a region or MSA. Draw
+            them at random from the source, because the model also learns how common each label is.
+        name: The new model's name.
+
+    Returns:
+        A `Tuning`, whose `model` is the tuned model and whose `report()` gives the cross-validated
+        accuracy before and after. If no correction does better, the new model gives the same
+        answers as `model`.
+
+    Raises:
+        InputError: If there are too few or too many rows, or fewer than two labels have five rows.
+
+    Example:
+        >>> import nadi_core
+        >>> from nadi_core.workspace.sample import sample_corpus
+        >>> tuning = tune(nadi_core.load(), sample_corpus().sample(200), "mine")
+        >>> tuning.model.name, list(tuning.figures())
+        ('mine', ['accuracy', 'macro-F1'])
+    """
     model, labels = model.select(use_names=False), model.all_labels
     used, notes = _usable(model, corpus)
     ensemble = BaseEnsemble(
         labels, {n: model.members[n] for n in model.member_names}, model.combiner
     )
     part: Part = "without-names" if model.names else "all"
-    batch = Parts(used.texts, model.names)[part]
+    batch = Parts([*used.texts, *_rehearsed_texts(used)], model.names)[part]
     base, blocks = ensemble.read(batch)
     features = _Features(batch.words, blocks)
     regression = _Regression(features.matrix, base, used, labels)
-    right, taught = regression.right, regression.taught
+    right, base = regression.right, base[: len(used)]
 
     # Copies of one text share a fold, or each would give away the other's label.
     copies = np.unique(row_hashes(used.texts), return_inverse=True)[1]
     by_penalty = regression.cross_validate(assign_folds(len(used))[copies])
-    penalty = min(by_penalty, key=lambda p: _calibrated(by_penalty[p][:, taught], right[:, taught]))
-    weight = _untaught_weights(base, taught, labels)
-    held_out = corrected(base, by_penalty[penalty], taught, weight)
+    penalty = min(by_penalty, key=lambda penalty: _calibrated(by_penalty[penalty], right))
+    held_out = log_softmax(by_penalty[penalty])
 
-    before = Scores(used.ids, labels, np.exp(base))
+    before = Scores(used.ids, labels, np.exp(base), model.msa_apart)
     old, new = (_figures(used, replace(before, probabilities=np.exp(p))) for p in (base, held_out))
     improved = new != old and all(new[figure] >= old[figure] for figure in old)
     if improved:
         parameters = regression.fit(np.arange(len(used)), penalty)
     else:
-        parameters, weight, held_out = regression.unchanged, np.ones(len(labels)), base
+        parameters, held_out = regression.unchanged, base
         notes.append("No correction did better, so only the confidence has been fitted.")
     scale, weights = regression.by_label(parameters)
-    member = TunedMember(ensemble, scale, *features.layers(weights, labels), taught, weight)
+    member = TunedMember(ensemble, scale, *features.layers(weights, labels))
 
     scaling = Scaling(_calibrated(held_out, right)[1], (0.0,) * len(labels))
     # A row labelled by region stands for the likeliest country in it.
@@ -123,7 +149,7 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
 
 
 def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
-    """The rows to tune on, and a sentence on each kind that is left out or would mislead."""
+    """Return the rows to tune on, and a sentence on each kind that is left out or would mislead."""
     if len(corpus) > MOST_ROWS:
         raise InputError(
             f"Tuning takes at most {MOST_ROWS:,} rows, and {corpus.name} has {len(corpus):,}. "
@@ -160,18 +186,15 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
     return used, notes
 
 
-def _untaught_weights(base: Floats, taught: Mask, labels: LabelSpace) -> Floats:
-    """Each label's weight. One with no example loses only as much as it was given wrongly."""
-    probabilities, weights = np.exp(base, dtype=np.float64), np.ones(len(labels))
-    least = np.where(np.array(labels.codes) == MSA, 1e-6, _LEAST_WEIGHT)
-    for _ in range(50):
-        expected = normalise_rows(probabilities * weights).sum(axis=0)
-        weights = np.where(taught, 1, (weights * _UNTAUGHT_ROWS / expected).clip(least, 1))
-    return weights
+def _rehearsed_texts(corpus: Corpus) -> list[str]:
+    """Return the shipped sentences, but for any that the user has labelled for themselves."""
+    texts = read_corpus(_SHIPPED_SENTENCES, gold="ignored").texts
+    labelled = same_as_any(row_hashes(texts), row_hashes(corpus.texts))
+    return [text for text, is_labelled in zip(texts, labelled, strict=True) if not is_labelled]
 
 
 class _Features:
-    """`matrix` is rows by features: each source's keys, then the dense ones, then a constant."""
+    """The regression's inputs. `matrix` has word features, then dense ones, then a constant."""
 
     def __init__(self, words: Words, dense_blocks: list[Floats]) -> None:
         dense = np.hstack(dense_blocks)
@@ -194,7 +217,7 @@ class _Features:
         self.matrix = hstack([scale * sparse, standardised, constant], "csr", np.float32)
 
     def layers(self, weights: Floats, labels: LabelSpace) -> tuple[LinearMember, Floats]:
-        """`weights` (features by labels) as a member that reads words, and the dense part."""
+        """Split `weights` (features by labels) into a member that reads words and a dense layer."""
         sparse = weights[: len(self._values)]
         dense = weights[len(self._values) : -1] / self._spread[:, None]
         ends = np.cumsum([len(keys) for keys in self._keys.values()])
@@ -209,37 +232,46 @@ class _Features:
 class _Regression:
     """A logistic regression that starts from the base's scores, and takes regions as labels.
 
-    Each gold class has its own weights, and a region's count for all of its countries. The
-    parameters are the change in the base's scale, and then the weights, features by classes.
+    The rows of `features` and `base` are the corpus's, followed by the rehearsed ones. Each gold
+    label, and each one's region, is a class with weights of its own, and a region's weights count
+    for all of its countries. The parameters are the change in the base's scale, followed by the
+    weights as features by classes.
     """
 
     def __init__(
         self, features: csr_array, base: Floats, corpus: Corpus, labels: LabelSpace
     ) -> None:
         self._features, self._base = features, base
-        self._classes = labels.right_for(corpus.labels).astype(np.float32)
+        classes = labels.right_for([*corpus.labels, *map(region_of, corpus.labels)])
+        self._classes = np.unique(classes[classes.any(axis=1)], axis=0).astype(np.float32)
         self.right = labels.right_for(corpus.require_gold())
-        self.taught: Mask = np.asarray(self.right.any(axis=0))
+        self._rehearsed = np.arange(len(corpus), len(base))
+        # A row labelled by region is to keep the base's view of the countries inside it. Were any
+        # of them good enough, a few rows of one country would draw in the whole region.
+        allowed = np.pad(self.right, ((0, len(self._rehearsed)), (0, 0)), constant_values=True)
+        self._targets = softmax(np.where(allowed, base, -np.inf))
         self.unchanged = np.zeros(1 + features.shape[1] * len(self._classes))
 
     def by_label(self, parameters: Floats) -> tuple[float, Floats]:
-        """The base's scale, and the weights as features by labels."""
-        return 1 + float(parameters[0]), parameters[1:].reshape(
-            -1, len(self._classes)
-        ) @ self._classes
+        """Return the base's scale, and the weights as features by labels."""
+        weights = parameters[1:].reshape(-1, len(self._classes))
+        return 1 + float(parameters[0]), weights @ self._classes
 
-    def fit(self, rows: Ints, penalty: float, start: Floats | None = None) -> Floats:
-        features, classes = self._features[rows], self._classes[:, self.taught]
-        base, right = self._base[rows][:, self.taught], self.right[rows][:, self.taught]
+    def fit(self, labelled: Ints, penalty: float, start: Floats | None = None) -> Floats:
+        """Return the parameters that best fit these labelled rows and the rehearsed ones."""
+        rows, classes = np.append(labelled, self._rehearsed), self._classes
+        features, base, targets = self._features[rows], self._base[rows], self._targets[rows]
+        counts = np.ones((len(rows), 1), np.float32)
+        counts[len(labelled) :] = _REHEARSAL_WEIGHT * len(labelled) / max(len(self._rehearsed), 1)
         penalties = np.append(_SCALE_PENALTY, np.full(len(self.unchanged) - 1, penalty))
 
         def objective(parameters: Floats) -> tuple[float, Floats]:
             weights = parameters[1:].reshape(-1, len(classes)).astype(np.float32)
-            logits = (1 + parameters[0]) * base + features @ weights @ classes
-            errors = softmax(logits) - softmax(np.where(right, logits, -np.inf))
+            predicted = log_softmax((1 + parameters[0]) * base + features @ weights @ classes)
+            errors = counts * (np.exp(predicted) - targets)
             slopes = features.T @ (errors @ classes.T).astype(np.float32)
             pull = penalties * parameters
-            loss = _loss(logits, right) + pull @ parameters / 2
+            loss = pull @ parameters / 2 - (counts * targets * predicted).sum()
             return loss, np.append((errors * base).sum(), slopes) + pull
 
         options = {"maxiter": 60, "maxcor": 5, "ftol": 1e-4}
@@ -249,8 +281,8 @@ class _Regression:
         )
 
     def cross_validate(self, folds: Ints) -> dict[float, Floats]:
-        """For each penalty, each row's logits from a fit to the other folds."""
-        held_out = {penalty: np.empty_like(self._base) for penalty in _PENALTIES}
+        """Return, for each penalty, each labelled row's logits from a fit to the other folds."""
+        held_out = {penalty: np.empty_like(self._base[: len(folds)]) for penalty in _PENALTIES}
         for fold in range(FOLDS):
             rows, parameters = np.flatnonzero(folds == fold), None
             for penalty, logits in held_out.items():
@@ -261,12 +293,12 @@ class _Regression:
 
 
 def _loss(logits: Floats, right: Mask) -> float:
-    """Less the log of the probability that the rows' right labels have together."""
+    """Return the negative log-likelihood, where any of a row's `right` labels will do."""
     return -float(logsumexp(np.where(right, log_softmax(logits), -np.inf), axis=1).sum())
 
 
 def _calibrated(logits: Floats, right: Mask) -> tuple[float, float]:
-    """The least `_loss` of the logits times any factor, and that factor."""
+    """Return the least `_loss` of the logits times any factor, and that factor."""
     best = minimize_scalar(lambda factor: _loss(factor * logits, right), bounds=(0.3, 2))
     return float(best.fun), float(best.x)
 

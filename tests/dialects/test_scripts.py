@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from nadi_core.workspace.sample import sample_corpus
 
-SCRIPTS = Path(__file__).parents[2] / "train"
+SCRIPTS = Path(__file__).parents[2] / "benchmarks"
 
 
 def run(script, *arguments):
@@ -45,8 +45,8 @@ def test_the_scripts_for_other_sources_run(tmp_path):
     sources = ["one", "two"] * (len(sample) // 2)
     path = tmp_path / "sources.parquet"
     pd.DataFrame({"text": sample.texts, "label": sample.gold, "source": sources}).to_parquet(path)
-    asked = path, "--source", "one", "--source", "two"
-    shares = run("unfamiliar_shares", *asked, "--mixtures", 2, "--choose")[0]
-    assert float(shares.split("Error, present regions")[1].split()[0]) < 15
-    tuned = run("tuning_gain", *asked[:3], "--labels", 200, "--draws", 1)[0]
-    assert float(tuned.split("Tuned")[1].split()[0]) > 50
+    _, (shares, _) = run("unfamiliar_shares", path, "--mixtures", 2, "--rows", 600)
+    widths = {(method, level): float(width) for method, level, _, width, _ in shares if width}
+    assert widths["300 labels", "Present regions"] < widths["No labels", "Present regions"]
+    tuned = run("tuning_gain", path, "--source", "one", "--labels", 200, "--draws", 1)[0]
+    assert float(tuned.split("Tuned |")[1].split()[0]) > 50

@@ -6,13 +6,16 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nadi_core
 from nadi_core.analysis.metrics import accuracy, calibration_error
 from nadi_core.corpus import Corpus
-from nadi_core.labels import LabelSpace
+from nadi_core.data.reading import read_corpus
+from nadi_core.labels import LabelSpace, known_code
 from nadi_core.model.storage import save_model
+from nadi_core.model.tuned import PartialCorrection
 from nadi_core.text.normalising import Batch
 from nadi_core.training.tuning import tune
 from nadi_core.workspace.sample import sample_corpus
@@ -55,22 +58,29 @@ def test_a_country_with_no_example_stays_answerable(model, tuning):
     assert after > before / 2
 
 
-def test_a_label_with_no_example_loses_weight_only_where_it_was_wrongly_given(model):
-    dialects = source(300, 4).only(LabelSpace(("Gulf", "EG")))
-    member = tune(model, dialects).model.members["tuned"]
-    weights = dict(zip(member.labels, member.untaught_weight, strict=True))
-    assert 10 * weights["MSA"] < min(weights[code] for code in ("TN", "SY", "YE"))
+def test_a_few_rows_of_one_country_do_not_take_its_region(model, shared):
+    unseen = pd.read_parquet(shared / "data/unseen_dev.parquet")
+    counts = {"GLF": 74, "AE": 10, "EG": 100, "MSA": 100, "IQ": 100}
+    rows = pd.concat(
+        unseen[unseen["label"] == k].sample(n, random_state=0) for k, n in counts.items()
+    )
+    tuned = tune(model, Corpus.of(rows["text"], map(known_code, rows["label"]))).model
+    gulf = read_corpus(shared / "data/qadi_dev.parquet").only(model.labels.select("Gulf"))
+    before, after = (m.scores(gulf.texts).predicted for m in (model, tuned))
+    assert accuracy(gulf.gold, after) > accuracy(gulf.gold, before) - 0.05
+    assert np.mean(after == "AE") < 0.25
+    assert np.mean(after == "IQ") < 0.15
 
 
 def test_the_first_format_of_a_tuned_member_still_opens(model, tuning, tmp_path):
     member, batch = tuning.model.members["tuned"], Batch(source(20, 2).texts)
     # It had one weight for all labels with no example, and features only for what it embeds.
-    width = member.embed(batch).shape[1]
+    width, examples = member.embed(batch).shape[1], model.labels.right_for(OWN_WORDS).any(axis=0)
+    member = replace(member, partial=PartialCorrection(examples, np.full(len(examples), 0.1)))
     replace(member, dense=member.dense[:width]).save(tmp_path)
     index = json.loads((tmp_path / "tuned.json").read_text())
     (tmp_path / "tuned.json").write_text(json.dumps(index | {"format": 1, "untaught_weight": 0.1}))
-    dense = member.dense * (np.arange(len(member.dense)) < width)[:, None]
-    same = replace(member, dense=dense, untaught_weight=np.full(len(model.labels), 0.1))
+    same = replace(member, dense=member.dense * (np.arange(len(member.dense)) < width)[:, None])
     opened = type(member).load(tmp_path, model.labels)
     assert opened.logits(batch) == pytest.approx(same.logits(batch), abs=1e-4)
 
@@ -112,7 +122,7 @@ def test_the_command_needs_no_torch(write_corpus, tmp_path):
 
 def test_rows_that_are_not_labelled_yet_are_left_out(nadi, write_corpus, tmp_path):
     rows = source(200, 0)
-    partly = write_corpus(replace(rows, gold=rows.gold[:80] + ("",) * 120))
+    partly = write_corpus(replace(rows, gold=rows.gold[:80] + ("", "Unclear", "?") * 40))
     status, out, _ = nadi("tune", partly, "--out", tmp_path / "m")
     assert status == 0
     assert 50 <= int(out.split("tuned on ")[1].split()[0]) <= 80
