@@ -131,7 +131,9 @@ def poster(server: Server, route: str, body: Callable[[], object]) -> Client:
 
 def write_file(train: Corpus, path: Path, rows: int, size: int = 0) -> Path:
     """`rows` labelled tweets, with a column that pads them to `size` bytes."""
-    pairs = islice(cycle(zip(train.texts, train.require_gold(), strict=True)), rows)
+    labelled = list(zip(train.texts, train.require_gold(), strict=True))
+    random.Random(0).shuffle(labelled)
+    pairs = islice(cycle(labelled), rows)
     lines = [f"{' '.join(text.split())}\t{label}\t".encode() for text, label in pairs]
     ending = b"x" * ((size - sum(map(len, lines)) - 100) // rows - 1) + b"\n"
     path.write_bytes(b"text\tlabel\tpadding\n" + ending.join(lines) + ending)
@@ -194,7 +196,7 @@ def api(server: Server, _train: Corpus, dev: Corpus, asked: argparse.Namespace) 
 
 def memory(server: Server, train: Corpus, _: Corpus, asked: argparse.Namespace) -> Figures:
     trial = Trial(server, asked.seconds or 1200)
-    file = write_file(train, server.temporary / "set.tsv", MAX_VISITOR_ROWS)
+    file = write_file(train, server.temporary / "set.tsv", asked.rows)
     pages: list[Page] = []
 
     def visit(tab: str) -> None:
@@ -206,9 +208,9 @@ def memory(server: Server, train: Corpus, _: Corpus, asked: argparse.Namespace) 
             page.call("corpora", "show", idle=True)
 
     tabs = cycle(UPLOADS)
-    visits = partial(trial.repeat, "Upload", lambda: visit(next(tabs)))
+    visits = partial(trial.repeat, "Upload", lambda: visit(next(tabs)), asked.rest)
     trial.run([*[visits] * asked.uploaders, partial(trial.repeat, "Still open", stay_open, 60)])
-    uploads = f"{len(trial.seconds['Upload'])} of {MAX_VISITOR_ROWS:,} rows in {trial.length} s"
+    uploads = f"{len(trial.seconds['Upload'])} of {asked.rows:,} rows in {trial.length} s"
     return {"Uploads, each by a new page, to each tab in turn": uploads, **trial.health()}
 
 
@@ -242,12 +244,12 @@ def start(workspace: Workspace, dev: Corpus) -> Figures:
         }
 
 
-def filled(home: Path, data: Path) -> Workspace:
-    """QADI's training tweets as an indexed reference, and its dev set for evaluation."""
+def filled(home: Path, train: Corpus, dev: Corpus) -> Workspace:
+    """Return a workspace with `train` as its indexed reference, and `dev` for evaluation."""
     workspace = Workspace(home)
     if not workspace.folder.exists():
-        workspace.add("train", read_corpus(data / "qadi_train.parquet"), "reference", public=True)
-        workspace.add("dev", read_corpus(data / "qadi_dev.parquet"), "evaluation", public=True)
+        workspace.add("train", train, "reference", public=True)
+        workspace.add("dev", dev, "evaluation", public=True)
     workspace.index(nadi_core.load(), workspace.corpus("train"))
     return workspace
 
@@ -261,12 +263,17 @@ def main() -> None:
     parser.add_argument("--tab", choices=UPLOADS, default="batch", help="where the file goes")
     parser.add_argument("--clients", type=int, default=50)
     parser.add_argument("--uploaders", type=int, default=3, help="in the trial of memory")
+    parser.add_argument("--rows", type=int, default=MAX_VISITOR_ROWS, help="in each such upload")
+    parser.add_argument("--rest", type=float, default=0, help="mean seconds between such uploads")
+    parser.add_argument("--reference", type=int, help="use only this many reference tweets")
     parser.add_argument("--seconds", type=int)
     parser.add_argument("--pause", type=float, default=1, help="mean seconds between tweets")
     asked = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        workspace = filled(asked.home or Path(scratch), asked.data)
-        train, dev = workspace.corpus("train"), workspace.corpus("dev")
+        train, dev = (read_corpus(asked.data / f"qadi_{part}.parquet") for part in ("train", "dev"))
+        step = len(train) // asked.reference if asked.reference else 1
+        reference = train.take([row % step == 0 for row in range(len(train))])
+        workspace = filled(asked.home or Path(scratch), reference, dev)
         if asked.trial == "start":
             figures = start(workspace, dev)
         else:

@@ -44,7 +44,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # What is worked out from all visitors' uploads, as pickled. It is about twice that in use.
-MAX_UPLOAD_RESULT_BYTES = 500_000_000
+MAX_UPLOAD_RESULT_BYTES = 250_000_000
 _SECRET_LENGTHS = range(16, 129)
 
 

@@ -248,6 +248,12 @@ def test_the_server_fetches_no_address_for_a_visitor(page):
     assert page.http.post("/gradio_api/run/classify", json={"data": [TWEET]}).status_code == 404
 
 
+def test_a_page_that_goes_hands_over_its_last_keystrokes(page):
+    page.call("corpora", "show")
+    page.http.post("/nadi-leave", json={"tweet": TWEET}, headers={"X-Nadi-Secret": page.secret})
+    assert page.call("corpora", "show", restore=True)["restored"] == {"tweet": TWEET}
+
+
 def test_uploads_are_refused_when_too_large_or_the_disk_is_spent(page, tmp_path, monkeypatch):
     (tmp_path / "file.txt").write_bytes(b"x" * 20_000)
     monkeypatch.setattr(visitors, "MAX_STORED_BYTES", 10_000)

@@ -1,4 +1,4 @@
-"""The shape that tabs share, and Classify and Batch, with no server."""
+"""The shape that tabs share, and Batch, with no server."""
 
 import csv
 import gzip
@@ -30,19 +30,19 @@ def page(site):
     return Page(site=site)
 
 
-def classified(page, source, **typed):
+def classified(page, source, suffix=""):
+    page.act("batch", "set_option", option="format", value=suffix)
     page.drop("batch", "batch", source)
-    page.act("batch", "classify_file", typed=typed)
     return page.show("batch")
 
 
 def test_an_action_gets_its_fields_and_the_view_follows_where_it_leads(site, caplog):
-    def move(visit, to, why="no reason"):
+    def move(request, to, why="no reason"):
         if not to:
             raise InputError("Nowhere to go.")
         return ActionResult(f"Moved for {why}: {1 / int(to)}", {"at": to})
 
-    tab = Tab("toy", lambda visit: Drawing(notice(str(visit.address))), [move])
+    tab = Tab("toy", lambda request: Drawing(notice(str(request.address))), [move])
 
     def answer(**fields):
         return tab.answer(site, "move", {"secret": "s" * 16, "fields": fields})
@@ -86,7 +86,7 @@ def test_a_file_comes_back_classified_and_is_deleted_with_the_page(page, site, m
 def test_the_result_has_the_files_name_and_format(page, tmp_path, name, chosen, expected):
     content = f"text\n{TWEET}\n".encode()
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
-    assert f'download="{expected}"' in classified(page, tmp_path / name, **{"batch-format": chosen})
+    assert f'download="{expected}"' in classified(page, tmp_path / name, chosen)
 
 
 def test_a_bad_file_is_explained_without_the_servers_paths(page, site, tmp_path):
@@ -114,8 +114,7 @@ def test_a_busy_server_says_so_and_takes_the_file_when_it_can(page, tmp_path, mo
     (tmp_path / "mine.txt").write_text(TWEET, "utf-8")
     with monkeypatch.context() as patch:
         patch.setattr("nadi_core.ui.server.jobs.MAX_UNFINISHED", 0)
-        page.drop("batch", "batch", tmp_path / "mine.txt")
-        reply = page.act("batch", "classify_file")
+        reply = page.drop("batch", "batch", tmp_path / "mine.txt")
     assert "The server is busy" in reply["html"]
     assert reply["waiting"]
     assert "batch-summary" in page.show("batch")

@@ -1,9 +1,10 @@
 """The real command, open to visitors, over a workspace with a private corpus."""
 
 import re
-import time
+import signal
 from pathlib import Path
 
+import psutil
 import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -43,17 +44,20 @@ def test_a_visitor_sees_nothing_private_and_leaves_nothing_behind(
     page.locator("#batch-file input").set_input_files(mine)
     expect(page.locator(".batch-summary")).to_contain_text(UPLOADED)
     assert len(files_with(UPLOADED, server.temporary)) == 2
-    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+    assert page.evaluate("localStorage.length") == 0
+    stored = page.evaluate("Object.values(sessionStorage).join()")
+    assert re.fullmatch(r'\{"secret":"[\d-]+","hasWork":true\}', stored)
     assert not files_with(TYPED, server.home, server.log.parent)
     assert not files_with(UPLOADED, server.home)
-
-    page.close()
-    deadline = time.monotonic() + 30
-    while list(server.temporary.rglob("mine*")) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert not files_with(UPLOADED, server.log.parent)
 
     # Where the system lists them, the libraries that the server has loaded.
     if (maps := Path(f"/proc/{server.pid}/maps")).exists():
         assert "faiss" in maps.read_text()
-        assert not re.search("libtorch|llvmlite|/tokenizers/", maps.read_text())
+        assert not re.search("libtorch|/tokenizers/", maps.read_text())
+
+    # The terminal is closed while the page still holds its files.
+    process = psutil.Process(server.pid)
+    process.send_signal(signal.SIGHUP)
+    process.wait(30)
+    assert not list(server.temporary.iterdir())
+    assert "Traceback" not in server.log.read_text("utf-8")

@@ -40,6 +40,19 @@ def test_a_reload_keeps_text_and_results_and_says_when_they_have_expired(page):
     expect(page.locator("#lost")).to_be_visible()
 
 
+def test_choosing_examples_can_be_undone(page):
+    page.goto("/")
+    box, examples = page.locator("#tweet textarea"), page.locator("#composer [data-type]")
+    for undo in (page.locator("[data-undo]").click, lambda: box.press("Control+z")):
+        box.fill(TYPED)
+        examples.nth(1).click()
+        examples.nth(2).click()
+        expect(box).not_to_have_value(TYPED)
+        undo()
+        expect(box).to_have_value(TYPED)
+        expect(page.locator("[data-undo]")).to_be_hidden()
+
+
 def test_a_refused_set_leaves_the_good_one_on_view(page):
     page.goto("/?tab=errors&view=files")
     drop = page.locator("#tab-errors [data-slot=set] input")
