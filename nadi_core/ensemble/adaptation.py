@@ -126,11 +126,15 @@ class ShareEstimate:
         return country if told_apart or alone else None
 
     def outline(self) -> Iterator[tuple[str, Share, bool]]:
-        """Yield the rows of a table, largest first: a name, its share, and whether it is a country
-        of the region above."""
+        """Yield a table's rows, largest first: a name, its share, and whether it is a country.
+
+        Each region is followed by those of `countries_of` it that are not missing.
+        """
         for region, whole in sorted(self.by_region.items(), key=lambda item: -item[1].share):
             yield region, whole, False
-            yield from ((code, each, True) for code, each in self.countries_of(region).items())
+            for code, each in self.countries_of(region).items():
+                if each.status != "missing":
+                    yield code, each, True
 
     def adapt(self, scores: Scores) -> Scores:
         """Return `scores` re-weighted to this set; unchanged if it was too small to judge."""

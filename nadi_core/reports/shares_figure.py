@@ -55,8 +55,8 @@ def _whole(say: Wording) -> Figure:
 
 
 def _by_group(say: Wording, groups: Groups, regions: list[str]) -> Figure:
-    across = min(len(regions), _PANELS_ACROSS)
-    down, names = ceil(len(regions) / across), list(groups.estimates)
+    down, names = ceil(len(regions) / _PANELS_ACROSS), list(groups.estimates)
+    across = ceil(len(regions) / down)
     height = 1.6 if groups.times else 0.5 + 0.17 * min(len(names), _MOST_GROUPS)
     figure = Figure((2 * COLUMN_INCHES, 0.3 + down * height), layout="constrained")
     panels = figure.subplots(down, across, sharey=True, sharex=not groups.times, squeeze=False)
@@ -72,12 +72,13 @@ def _by_group(say: Wording, groups: Groups, regions: list[str]) -> Figure:
             step = ceil(len(names) / 4)
             ticks = [name.split("/")[0] for name in names[::step]]
             axes.set_xticks(groups.times[::step], ticks, rotation=30, ha="right")
-            axes.yaxis.set_major_locator(MaxNLocator(5))
+            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         else:
             _bars(axes, list(places[:_MOST_GROUPS]), list(shares[:_MOST_GROUPS]), [colour(region)])
             shown = [name[:24] for name in names[:_MOST_GROUPS]]
             axes.set_yticks(range(len(shown)), shown)
             axes.set_ylim(len(shown) - 0.4, -0.6)
+            axes.tick_params(labelbottom=True)
     if groups.times:
         panels[0, 0].set_ylim(bottom=0)
     return figure

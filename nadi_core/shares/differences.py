@@ -1,5 +1,6 @@
 """Whether two groups of a set really differ in a dialect's share, and by how much."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from math import hypot
@@ -7,6 +8,7 @@ from statistics import NormalDist
 from typing import Any
 
 from nadi_core.ensemble.intervals import CONFIDENCE, Share, Z
+from nadi_core.labels import region_of
 from nadi_core.shares.groups import Groups
 
 # Up to this many groups, every pair of them is compared.
@@ -46,7 +48,11 @@ def differences(groups: Groups, pair: tuple[str, str] | None = None) -> list[Dif
     of them hold together 95% of the time (Bonferroni's correction). Naming one `pair` of groups
     makes fewer comparisons, and so narrower intervals.
     """
-    names, comparisons = [*groups.found(), *groups.found(countries=True)], []
+    countries = groups.found(countries=True)
+    # A region's only country would repeat the region's comparisons, and widen every interval.
+    in_region = Counter(map(region_of, countries))
+    names = [*groups.found(), *(code for code in countries if in_region[region_of(code)] > 1)]
+    comparisons = []
     for first, second in [pair] if pair else _pairs(groups):
         for name in names:
             before, after = (groups.estimates[group].share_of(name) for group in (first, second))

@@ -124,9 +124,10 @@ def _letters(text: str) -> str:
 def _same_id(saved: str, drawn: str) -> bool:
     """Tell whether a spreadsheet could have saved the id `drawn` as `saved`.
 
-    It drops leading zeros, keeps only 15 digits, and may show a long number as 1.29E+18.
+    It drops leading zeros, keeps only 15 digits, and may show a long number as 1.29E+18. In CSV,
+    nadi itself puts an apostrophe before an id that could run as a formula.
     """
-    if saved in ("", drawn):
+    if saved in ("", drawn, f"'{drawn}"):
         return True
     try:
         number, original = float(saved.replace(",", ".")), float(drawn)
