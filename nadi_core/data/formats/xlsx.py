@@ -18,7 +18,7 @@ from openpyxl import load_workbook
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils.cell import range_boundaries
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.worksheet._reader import FORMULA_TAG, INLINE_STRING, WorkSheetParser
 
 from nadi_core.data.chunks import SAMPLE_ROWS, Contents, Row, batched
 from nadi_core.data.columns import usual_role
@@ -53,8 +53,13 @@ class _Parser(WorkSheetParser):
     formula_links: _Links
 
     def parse_cell(self, element: Any) -> dict[str, Any]:
+        # openpyxl builds a tree of objects for a string in its cell, which a plain one can skip.
+        inline = element.find(INLINE_STRING)
+        if is_plain := inline is not None and len(inline) == 1 and inline[0].tag.endswith("}t"):
+            element.remove(inline)
         cell: dict[str, Any] = super().parse_cell(element)
-        value, formula = cell["value"], element.findtext(FORMULA_TAG)
+        value = inline[0].text if is_plain else cell["value"]
+        formula = element.findtext(FORMULA_TAG)
         if formula and value is not None and (link := _LINK_FORMULA.match(formula)):
             self.formula_links[cell["row"], cell["column"]] = link[1], None
         if isinstance(value, str):

@@ -120,7 +120,7 @@ class _Sheet:
         if type(value) is float and math.isfinite(value):
             # openpyxl would keep only 16 of the 17 digits that a float may need.
             return value if float(f"{value:.16g}") == value else self._literal(repr(value), "n")
-        if _has_own_type(value):
+        if type(value) is not str and _has_own_type(value):
             return value
         text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
         # Excel counts in units of UTF-16, of which an emoji takes two.
@@ -128,7 +128,8 @@ class _Sheet:
         if len(units) > 2 * MAX_CELL_LENGTH:
             text = units[: 2 * (MAX_CELL_LENGTH - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
             self.cells_cut += 1
-        return self._literal(text, "s")
+        # openpyxl would take these for a formula and for an error such as #N/A.
+        return self._literal(text, "s") if text.startswith(("=", "#")) else text
 
     def _literal(self, text: str, kind: str) -> Any:
         cell = WriteOnlyCell(self.sheet, text)

@@ -53,6 +53,7 @@ _MARKERS = re.compile(
     r"|\b(?:image|video|audio|sticker|GIF|document|[Cc]ontact card|video note) omitted$"
     rf"|تم استبعاد {_MEDIA}$"
 )
+_MAY_HAVE_MARKER = re.compile("[<(]|omitted|استبعاد").search
 _NOTICES = re.compile(
     r"null|(?:This message was deleted|You deleted this message)(?: by admin.*| as admin)?"
     r"|(?:Missed|Silenced) (?:group )?(?:voice |video )?call.*|(?:Voice|Video) call[.,].*"
@@ -99,7 +100,8 @@ def chat_rows(stream: Stream, style: re.Pattern[str], lines: Iterable[str]) -> I
     for number, stamp, said in _messages(stream, style, lines):
         typed = [stamp.string[stamp.end() :], *(line.rstrip("\r\n") for line in said[1:])]
         text = "\n".join(typed).strip()
-        text = _MARKERS.sub("", _DIRECTION_MARKS.sub("", text)).strip()
+        text = _DIRECTION_MARKS.sub("", text) if len(said) > 1 else text
+        text = (_MARKERS.sub("", text) if _MAY_HAVE_MARKER(text) else text).strip()
         is_marked = len(said) == 1 and _MARKED_NOTICE.match(said[0].partition(": ")[2].rstrip())
         if stamp["sender"] and text and not is_marked and not _NOTICES.fullmatch(text.rstrip(".")):
             yield number, [stamp["time"], stamp["sender"].strip(), text], "".join(said)

@@ -65,7 +65,7 @@ class RecordFinder:
 
     def records(self, document: Any) -> tuple[list[Record], bool]:
         """Return a document's records, and whether the document as a whole is the one record."""
-        if not (self._lone and type(document) is list):
+        if type(document) is not dict and not (self._lone and type(document) is list):
             document = as_record(document)
         is_item = type(document) is dict and not self._lone
         found = (self._search_object if is_item else self._search)(document, _TOP)
@@ -74,7 +74,7 @@ class RecordFinder:
         if not found and document:
             self._leave_out(document, _TOP, counted=True)
             found = ["records_without_text"] * (len(document) if type(document) is list else 1)
-        records = [each for each in found if isinstance(each, dict)]
+        records = [each for each in found if type(each) is dict]
         if len(records) < len(found):
             self._stream.skipped.update(each for each in found if isinstance(each, str))
         return records, False
@@ -143,7 +143,7 @@ class RecordFinder:
 
     def _search(self, node: Any, path: str) -> Record | list[_Found]:
         """Return the records in `node`: a list of them, or the one that it is or wraps."""
-        if (items := _items(node)) is not None:
+        if (items := node if type(node) is list else _items(node)) is not None:
             return self._search_items(items, path)
         return self._search_object(node, path) if type(node) is dict else []
 
@@ -151,7 +151,8 @@ class RecordFinder:
         found: list[_Found] = []
         others = []
         for item in items:
-            inner = (self._search_object if type(item) is dict else self._search)(item, path)
+            is_object = type(item) is dict or type(item := as_record(item)) is dict
+            inner = self._search_object(item, path) if is_object else self._search(item, path)
             if isinstance(inner, dict):
                 found.append(inner)
             elif inner:
@@ -197,7 +198,7 @@ class RecordFinder:
             raise self._stream.error("which_records", option="sheet", choices=choices)
         if not below:
             return []
-        ((key, inner),), outer = below, dict(node)
+        ((key, inner),), outer = below, node.copy()
         del outer[key]
         if outer:
             self._leave_out(outer, path, counted=isinstance(inner, list))
