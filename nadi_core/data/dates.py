@@ -18,7 +18,6 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from nadi_core.data.messages import FileError, Message
-from nadi_core.data.old_dates import DateReader as DateReader
 from nadi_core.support.arrays import Ints
 from nadi_core.support.arrow import cell_texts, is_text, strings
 
@@ -122,16 +121,16 @@ class DateColumn:
             cells = cells.cast(pa.timestamp(cells.type.unit)).cast(pa.string())
         elif not is_text(cells) or cells.null_count:
             cells = strings(cell_texts(cells))
-        # Without their seconds, far fewer cells are distinct.
-        coded = pc.replace_substring_regex(cells, r"(\d:\d\d):\d\d(?:[.,]\d+)?", r"\1")
-        coded = coded.dictionary_encode(null_encoding="encode")
+        coded = _on_the_hour(cells).dictionary_encode(null_encoding="encode")
         positions = np.from_dlpack(coded.indices).astype(np.intp)
         keys = []
-        for cell, count in zip(cell_texts(coded.dictionary), np.bincount(positions), strict=True):
+        _, firsts, counts = np.unique(positions, return_index=True, return_counts=True)
+        for cell, first, count in zip(cell_texts(coded.dictionary), firsts, counts, strict=True):
             keys.append(key := self._keys.setdefault(self._hours_of(cell), len(self._keys)))
             if cell.strip():
                 self._counts[key] += int(count)
-                self._examples.setdefault(key, cell)
+                if key not in self._examples:
+                    self._examples[key] = cells[first].as_py()
         return np.array(keys, np.int64)[positions]
 
     def hours(self, *, provisional: bool = False) -> Ints:
@@ -201,6 +200,14 @@ class DateColumn:
         if hour is None or len(cell) >= 100:
             return _NO_READINGS
         return tuple(day if day == NO_DATE else 24 * day + hour for day in _days(cell))
+
+
+def _on_the_hour(cells: pa.Array) -> pa.Array:
+    """Drop the parts of clocks that cannot change their hour, so that far fewer cells differ."""
+    # Minutes matter only in a zone such as +05:30.
+    if pc.any(pc.match_substring_regex(cells, r"[+-]\d\d?:?(?:30|45)")).as_py():
+        return pc.replace_substring_regex(cells, r"(\d:\d\d):\d\d(?:[.,]\d+)?", r"\1")
+    return pc.replace_substring_regex(cells, r":[0-5]\d(?::\d\d(?:[.,]\d+)?)?", ":00")
 
 
 def _hour_of_number(number: float) -> int:
