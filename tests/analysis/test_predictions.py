@@ -71,6 +71,26 @@ def test_another_systems_predictions_are_matched_to_the_rows(name, read):
     assert output.has_probabilities == (name == "probabilities.csv")
 
 
+@pytest.mark.parametrize("declined", ["Other", "unknown", "N/A", "أخرى", ""])
+def test_a_system_that_declines_has_no_answer_there(declined, read, caplog):
+    output = read("a.csv", quoted([["id", "pred"], *zip(IDS, [declined, *GOLD[1:]], strict=True)]))
+    assert output.predicted.tolist() == ["und", *GOLD[1:]]
+    assert "no answer" in caplog.text
+
+
+def test_a_column_of_probabilities_for_other_is_no_answer_where_it_wins(read):
+    output = read("a.csv", "KW,EG,Other\n.1,.2,.7\n.1,.6,.3\n.8,.1,.1\n.8,.1,.1\n")
+    assert output.predicted.tolist() == ["und", "EG", "KW", "KW"]
+
+
+def test_an_answer_beside_probabilities_stands_though_it_is_not_the_likeliest(read):
+    rows = ["KW,.3,.25,.45", "MSA,.1,.1,.8", "EG,1,0,0", "und,.5,.3,.2"]
+    output = read("a.csv", "\n".join(["prediction,p_KW,p_EG,p_MSA", *rows]))
+    assert output.predicted.tolist() == ["KW", "MSA", "EG", "und"]
+    assert output.confidence[:2] == pytest.approx([0.3, 0.8])
+    assert output.take(np.array([2, 0])).predicted.tolist() == ["EG", "KW"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

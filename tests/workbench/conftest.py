@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.corpus import Corpus
-from nadi_core.labels import LabelSpace
+from nadi_core.labels import LabelSpace, region_of
 from nadi_core.scores import Scores
 from nadi_core.workspace.sample import sample_corpus
 
@@ -42,3 +43,21 @@ def answering():
 def sample(model):
     """The shipped model on the sample corpus."""
     return Evaluation.of(model, sample_corpus())
+
+
+@pytest.fixture(scope="session")
+def unequal_systems(sample, tmp_path_factory):
+    """Files for the sample: probabilities of all labels, of eight, of regions, and bare labels."""
+    full = pd.DataFrame(sample.scores.probabilities + 1e-6, columns=sample.scores.labels.codes)
+    eight = full[["EG", "MA", "KW", "SY", "IQ", "TN", "SD", "YE"]]
+    tables = {
+        "all.csv": full,
+        "eight.csv": eight.div(eight.sum(axis=1), axis=0),
+        "regions.csv": full.T.groupby(region_of).sum().T,
+        "bare.csv": full.idxmax(axis=1).rename("prediction"),
+    }
+    unanswered, folder = ~sample.scores.answered, tmp_path_factory.mktemp("systems")
+    for name, table in tables.items():
+        table[unanswered] = "und" if name == "bare.csv" else 0
+        table.to_csv(folder / name, index=False)
+    return [folder / name for name in tables]

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -130,20 +131,94 @@ def two_labels(model, monkeypatch, tmp_path):
     return tmp_path
 
 
-def test_a_model_with_other_labels_is_compared_on_what_they_share(evaluate, sample, two_labels):
-    summary = evaluate(SAMPLE, "--against", two_labels)
-    comparison = summary["comparison"]
-    assert summary["rows"] == len(sample)
-    assert comparison["shared"]["rows"] == np.isin(sample.gold, ["EG", "MA"]).sum()
-    assert set(comparison["shared"]["labels_left_out"]) == set(sample.gold) - {"EG", "MA"}
-    assert (comparison["fixed"], comparison["broken"]) == (0, 0)
+def test_a_label_that_a_model_lacks_is_its_error_in_a_comparison_too(evaluate, sample, two_labels):
+    alone = evaluate(SAMPLE, "--model", two_labels)
+    comparison = evaluate(SAMPLE, "--against", two_labels)["comparison"]
+    assert alone["unanswerable"] == np.isin(sample.gold, ["EG", "MA"], invert=True).sum()
+    assert (comparison["before"], comparison["after"]) == (alone["macro_f1"], sample.macro_f1)
 
 
-def test_rows_that_a_model_cannot_answer_are_not_blamed_on_labels(nadi, write, two_labels):
+def test_labels_leave_out_no_row_just_because_a_model_cannot_answer_it(evaluate, write, two_labels):
     dev = write("regions.csv", REGION_GOLD)
-    output = nadi("evaluate", dev, "--model", two_labels, "--labels", "countries")[1]
-    assert "lacks Levant, Gulf" in output
-    assert "--labels" not in output
+    summary = evaluate(dev, "--model", two_labels, "--labels", "countries")
+    assert (summary["rows"], summary["left_out"], summary["unanswerable"]) == (4, 0, 2)
+
+
+@pytest.mark.parametrize("labels", [[], ["--labels", "countries"], ["--labels", "EG,KW,BH,SY"]])
+def test_a_system_has_one_score_alone_compared_and_ranked(evaluate, unequal_systems, labels):
+    alone = {f.name: evaluate(SAMPLE, "--predictions", f, *labels) for f in unequal_systems}
+    named = [word for file in unequal_systems for word in ("--predictions", file)]
+    together = evaluate(SAMPLE, *named, "--against", unequal_systems[1], *labels)
+    for system in together["ranking"]["systems"]:
+        for key in ("macro_f1", "macro_f1_interval", "accuracy", "unanswerable"):
+            assert system[key] == alone[system["name"]][key]
+    assert together["ranking"]["systems"][0]["name"] in ("all.csv", "bare.csv")
+    assert together["comparison"]["before"] == alone["eight.csv"]["macro_f1"]
+    assert together["comparison"]["after"] == together["macro_f1"] == alone["all.csv"]["macro_f1"]
+    if not labels:
+        assert alone["bare.csv"]["confusion"] == alone["all.csv"]["confusion"]
+
+
+def test_shipped_names_the_shipped_model(evaluate, gold):
+    summary = evaluate(gold, "--model", "shipped", "--against", "shipped")
+    assert summary["confusion"] == evaluate(gold)["confusion"]
+    assert summary["comparison"]["interval"] == [0, 0]
+
+
+def test_how_often_a_place_is_named_and_right(nadi, evaluate, write):
+    gold = write("g.csv", "text,label\n" + "".join(f"نص,{c}\n" for c in ["KW"] * 4 + ["MSA"] * 2))
+    # Kuwait, the Gulf, Egypt and only "dialect"; then MSA and Egypt.
+    rows = [".9,0,.1,0", ".5,.4,.1,0", "0,0,.9,.1", ".5,0,.5,0", "0,0,.1,.9", "0,0,.8,.2"]
+    arguments = gold, "--predictions", write("p.csv", "\n".join(["KW,BH,EG,MSA", *rows]))
+    expected = {"place": 0.75, "country": 0.5, "place_right": 2 / 3, "msa_place": 0.5}
+    assert evaluate(*arguments)["variety"] == pytest.approx(expected)
+    assert "place for 75.0% of dialect" in " ".join(nadi("evaluate", *arguments)[1].split())
+
+
+BY_SOURCE = """text,label,system,source,posted
+نص,KW,KW,forum,01/02/2025
+نص,BH,BH,forum,03/02/2025
+نص,KW,BH,news,01/03/2025
+نص,BH,BH,news,02/03/2025
+نص,EG,KW,,02/03/2025
+"""
+
+
+def test_each_value_of_a_column_is_scored_worst_first(nadi, evaluate, write, tmp_path):
+    file = write("dev.csv", BY_SOURCE)
+    arguments = file, "--predictions", file, "--by", "source"
+    groups = evaluate(*arguments, "--report", tmp_path / "r.html")["groups"]
+    assert [(name, g["rows"], g["accuracy"]) for name, g in groups.items()] == [
+        ("(blank)", 1, 0),
+        ("news", 2, 0.5),
+        ("forum", 2, 1),
+    ]
+    assert groups["news"]["macro_f1"] == f1_score(["KW", "BH"], ["BH", "BH"], average="macro")
+    assert groups["news"]["macro_f1_interval"] == [0, 1]
+    assert "Scores by source" in (tmp_path / "r.html").read_text("utf-8")
+    assert list(evaluate(*arguments, "--labels", "KW,BH")["groups"]) == ["news", "forum"]
+    assert "news 2 33.3" in " ".join(nadi("evaluate", *arguments)[1].split())
+
+
+def test_dates_are_scored_by_month_and_an_unclear_order_is_asked_for(nadi, evaluate, write):
+    file = write("dev.csv", BY_SOURCE)
+    arguments = file, "--predictions", file, "--by", "posted"
+    assert "--date-order" in nadi("evaluate", *arguments)[2]
+    groups = evaluate(*arguments, "--date-order", "dmy")["groups"]
+    assert {name: group["rows"] for name, group in groups.items()} == {"2025-02": 2, "2025-03": 3}
+
+
+def test_a_multi_label_file_is_scored_by_a_column(evaluate, write):
+    lines = zip(GOLD_2024.splitlines(), ["source", "a", "b", "b"], strict=True)
+    dev = write("dev.tsv", "".join(f"{line}\t{source}\n" for line, source in lines))
+    groups = evaluate(dev, "--predictions", write("p.txt", "EG\nEG\nEG\n"), "--by", "source")
+    assert {name: g["accuracy"] for name, g in groups["groups"].items()} == {"a": 1, "b": 0.25}
+
+
+def test_a_control_character_in_a_name_leaves_an_svg_valid(evaluate, gold, submission, write):
+    odd = write("a\x01b.txt", "KW\n" * 4)
+    evaluate(gold, "--predictions", odd, "--predictions", submission, "--figures", odd.parent / "f")
+    assert ElementTree.parse(odd.parent / "f/systems.svg").getroot().tag.endswith("svg")
 
 
 def test_models_and_files_are_ranked_together(nadi, evaluate, write, tmp_path):
@@ -207,10 +282,13 @@ def test_a_table_of_probabilities_is_matched_by_id(evaluate, gold, write):
     assert (summary["macro_f1"], summary["calibration_error"]) == pytest.approx((1, 0.2))
 
 
-def test_the_output_of_predict_scores_as_the_model_does(nadi, evaluate, tmp_path):
+def test_the_output_of_predict_scores_as_the_model_does(nadi, evaluate, sample, tmp_path):
     nadi("predict", SAMPLE, "-o", tmp_path / "out.csv")
     summary = evaluate(SAMPLE, "--predictions", tmp_path / "out.csv", "--against", SHIPPED_MODEL)
     assert summary["comparison"]["interval"] == [0, 0]
+    assert summary["confusion"] == sample.confusion.to_dict()
+    narrowed = evaluate(SAMPLE, "--predictions", tmp_path / "out.csv", "--labels", "KW,EG,MSA")
+    assert narrowed["confusion"] == evaluate(SAMPLE, "--labels", "KW,EG,MSA")["confusion"]
 
 
 def test_a_comparison_and_a_reference_are_reported(evaluate, gold, submission, write):
@@ -284,10 +362,11 @@ def test_the_report_quotes_errors_as_text(evaluate, gold, submission, tmp_path):
         ("KW\n" * 4, ["--members", "fast"], "add --model, or drop it"),
         (beside_gold(), [], "no labels but the gold ones"),
         (beside_gold(MARBERT, ARABERT), [], "marbert, arabert. Name one with --prediction-column"),
+        ("KW\n" * 4, ["--by", "source"], "source"),
         ("KW\n" * 4, ["--probes"], "needs a model"),
-        ("KW\n" * 4, ["--table", "t.docx"], "A table is .tex"),
+        ("KW\n" * 4, ["--table", "t.docx"], "end the name in .tex"),
         ("KW\n" * 4, ["second.txt"], "Put one before it"),
-        ("KW\n" * 4, ["--report", "report.pdf"], "must end in .html"),
+        ("KW\n" * 4, ["--report", "report.pdf"], "end the name in .html"),
         ("KW\n" * 4, ["--against", "absent.txt"], "absent.txt"),
     ],
 )

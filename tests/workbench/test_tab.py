@@ -2,23 +2,28 @@
 
 import csv
 import io
+import json
 import re
 from dataclasses import replace
 from html import unescape
 from threading import Event
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nadi_core
 from nadi_core.analysis import projection
+from nadi_core.analysis.file_evaluation import evaluate_file
 from nadi_core.analysis.files.gold import read_gold
 from nadi_core.analysis.probes import run_probes
 from nadi_core.corpus import Corpus, tweet_key
+from nadi_core.labels import LabelSpace
 from nadi_core.reports.figures import PAIR_COLOURS
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import Site
 from nadi_core.ui.tabs.workbench.address import VIEWS
+from nadi_core.workspace.sample import sample_corpus
 from tests.served import Page, jobs_in_threads
 
 TEXTS = ["شلونك اليوم", "<img src=x> زمبرقطوش وايد", "=ويش صاير", "خوش سالفة"]
@@ -66,6 +71,17 @@ class User:
     def judge(self, text, predicted, verdict, note=""):
         named = {"corpus": "_upload", "tweet": tweet_key(text), "predicted": predicted}
         return self.act("judge", verdict=verdict, note=note, **named)
+
+    def note(self, text, gold, predicted, note):
+        named = {"corpus": "_upload", "tweet": tweet_key(text), "predicted": predicted}
+        return self.page.ask("errors", "save_note", self.address, gold=gold, note=note, **named)
+
+    def listed(self, **address):
+        """The number of tweets that the page says it lists."""
+        counts = re.findall(
+            r'class="(?:heading|hint) count"[^>]*>\D*([\d,]+)', self.html(**address)
+        )
+        return sum(int(count.replace(",", "")) for count in counts)
 
     def download(self, name, **address):
         self.show(**address)
@@ -159,11 +175,14 @@ def test_nonsense_in_the_address_is_ignored(user, view):
     keys = ["pair", "conf", "lasso", "tweet", "level", "against", "probe", "case"]
     text = user.show(view=view, page="999999", **dict.fromkeys(keys, "nan,-1,<b>"))
     expected = {"pair": "Kuwait taken for Bahrain", "probes": "should not move"}
+    expected["audit"] = "Which labels are wrong?"
     assert expected.get(view, "All 950 tweets") in text
 
 
 def test_a_link_to_what_is_absent_says_so(user):
-    assert "not here" in user.show(set="_upload", system="file.abc")
+    for address in ({"set": "_upload"}, {"system": "file.sample.1"}):
+        assert "no longer here" in user.show(**address) and "Macro-F1" not in user.show(**address)
+    assert "not here" in user.show(set="removed")
     assert "not here" in user.show(tweet=tweet_key("not in the sample"))
     assert "cannot tell “odd”" in user.show(tags="odd")
 
@@ -290,11 +309,133 @@ def test_a_visitors_set_is_bounded(user):
 def test_a_verdict_lands_on_the_tweet_that_its_event_names(uploaded):
     uploaded.address["tweet"] = tweet_key(TEXTS[2])
     uploaded.judge(TEXTS[1], "BH", "also_valid", "mine")
-    uploaded.judge(TEXTS[1], "BH", "kept", "changed")
-    uploaded.judge(TEXTS[2], "KW", "kept", "unsure")
+    assert uploaded.note(TEXTS[1], "KW", "BH", "changed")
+    assert uploaded.note(TEXTS[2], "BH", "KW", "unsure")
+    assert uploaded.note("not in the set", "BH", "KW", "unsure") is False
     rows = uploaded.export("tweets", show="errors")
     assert [(r["verdict"], r["note"]) for r in rows] == [("also_valid", "changed"), ("", "unsure")]
     assert "not saved" in uploaded.judge("not in the set", "BH", "real")["message"]
+
+
+def controls_with_counts(html):
+    """Each button that lists tweets and shows their number: its change of address, and that."""
+    for row in re.findall(
+        r"<tr>.*?</tr>|<button[^>]*(?:stat-button|small).*?</button>", html, re.S
+    ):
+        go = re.search(r"data-go='(.*?)'|data-toggle=\"tags\" value=\"(\w+)", row)
+        count = re.search(r'(?:number"|stat-value"|hint")>(?:<b>)?([\d,]+)<', row)
+        if go and count:
+            change = json.loads(go[1]) if go[1] else {"tags": go[2]}
+            yield change, int(count[1].replace(",", ""))
+
+
+@pytest.mark.parametrize("labels", ["", "EG,KW,BH,SY,QA"])
+def test_every_count_is_the_length_of_the_list_that_it_opens(user, unequal_systems, labels):
+    for file in unequal_systems[2::-1]:
+        user.add_predictions(file.read_text(), file.name)
+    user.address |= {"labels": labels, "against": "file.sample.2"}
+    opened = 0
+    for view in ("matrix", "pair", "why", "leaks", "compare", "audit", "verdicts"):
+        for change, count in controls_with_counts(user.html(view=view)):
+            assert user.listed(**{"view": view} | change) == count, (view, change)
+            opened += 1
+    assert opened > 35
+    for level in ("", "regions"):
+        figure = user.page.settled("errors", user.address | {"level": level})["figures"]["matrix"]
+        cells = json.loads(figure)["data"][0]
+        for count, change in zip(cells["text"][2], cells["customdata"][2], strict=True):
+            assert user.listed(level=level, **change) == int(count or 0)
+    figure = user.page.settled("errors", user.address | {"view": "trust"})["figures"]["reliability"]
+    bins = json.loads(figure)["data"][1]
+    for text, change in zip(bins["hovertext"], bins["customdata"], strict=True):
+        assert user.listed(**change) == int(text.split()[-1])
+
+
+@pytest.mark.parametrize("labels", ["", "countries"])
+def test_the_page_gives_each_system_the_commands_score(user, model, unequal_systems, labels):
+    user.address["labels"] = labels
+    scores = {}
+    for system in [model, *unequal_systems[:3]]:
+        if system is not model:
+            user.add_predictions(system.read_text(), system.name)
+        summary = evaluate_file(sample_corpus(), system, labels=labels or None).summary
+        scores[system.name] = summary["macro_f1"]
+        assert f"Macro-F1 {100 * summary['macro_f1']:.1f}" in user.show()
+    ranked = user.export("ranking", view="compare")
+    assert {row["system"]: float(row["macro_f1"]) for row in ranked} == pytest.approx(scores)
+    before, after = (f"{100 * scores[name]:.1f} {name}" for name in ("eight.csv", "regions.csv"))
+    assert f"Before {before} After {after}" in user.show(view="compare")
+    assert ("leaves out 50 of the 950" in user.show()) == bool(labels)
+
+
+def test_a_multi_label_count_is_the_length_of_its_list(user):
+    user.add_set(MARKS)
+    user.add_predictions("KW\nBH\nEG\n")
+    counts = list(controls_with_counts(user.html()))
+    assert [user.listed(**change) for change, _ in counts] == [n for _, n in counts] == [1, 1, 2]
+    assert "Macro-F1 50.0" in user.show(labels="KW,BH")
+
+
+def test_a_verdict_leaves_the_note_that_another_window_saved(uploaded):
+    uploaded.judge(TEXTS[1], "BH", "real", "old")
+    uploaded.note(TEXTS[1], "KW", "BH", "new")
+    uploaded.judge(TEXTS[1], "BH", "wrong_label")
+    (row,) = uploaded.export("tweets", tags="wrong_label")
+    assert row["note"] == "new"
+
+
+def test_the_sheet_is_for_the_listed_tweets_and_says_whom_it_has_nothing_for(user, sample):
+    html = user.html(view="pair", pair="KW,BH", gold="JO", pred="PS")
+    change = json.loads(re.search(r"data-go='([^']*)'[^>]*>Verdicts", html)[1])
+    errors = sample.confusion.count("KW", "BH") + sample.confusion.count("BH", "KW")
+    assert (
+        user.listed(**change) == errors and len(user.export("blind-sheet", **change)) == 2 * errors
+    )
+    refusal = user.act("export", change, name="blind-sheet", dialect="MA")["message"]
+    assert "None of the listed errors has Morocco" in refusal
+
+
+def test_a_search_has_a_chip_and_bare_labels_ignore_a_range_of_confidence(uploaded):
+    assert "Search: وايد" in uploaded.show(q="وايد")
+    assert uploaded.listed(conf="0.2,0.6") == 4 and "Confidence" not in uploaded.show(conf="0,0.6")
+
+
+def test_a_saved_comparison_names_its_systems_in_characters_that_xml_allows(uploaded):
+    uploaded.add_predictions("KW\nBH\nBH\nBH\n", "a\x01b.txt")
+    figures = uploaded.page.settled("errors", uploaded.address | {"view": "compare"})["figures"]
+    for name in ("difference", "gains"):
+        title = json.loads(figures[name])["layout"]["meta"]["title"]
+        assert title == "Before: ours.txt. After: ab.txt."
+
+
+def test_a_column_splits_the_score_and_a_group_narrows_the_list(user):
+    rows = zip(TEXTS, ["KW", "KW", "BH", "BH"], "abbb", ["01/02/2025"] * 4, strict=True)
+    user.add_set("text,label,source,date\n" + "".join(",".join(row) + "\n" for row in rows))
+    user.add_predictions(PREDICTIONS)
+    user.address |= {"view": "groups", "by": "source"}
+    groups = list(controls_with_counts(user.html()))
+    assert groups == [({"group": "b"}, 3), ({"group": "a"}, 1)]
+    assert [row["id"] for row in user.export("tweets", group="b", show="errors")] == ["2", "3"]
+    assert user.listed(group="b", labels="BH") == 2
+    assert "Day first" in user.show(by="date") and "2025-02" in user.show(by="date", dates="dmy")
+
+
+def test_a_suspect_is_judged_and_the_corpus_comes_back_corrected(user):
+    corpus = sample_corpus().only(LabelSpace(("EG", "MA")))
+    labels = [{"EG": "Egypt", "MA": "Morocco"}[code] for code in corpus.gold]
+    texts = ["مش عايز أروح دلوقتي خالص يا عم", "شلونك اليوم", *corpus.texts]
+    given = pd.DataFrame({"text": texts, "label": ["Morocco", "Egypt", *labels], "likes": "007"})
+    user.add_set(given.to_csv(index=False))
+    first = user.export("tweets", view="audit")[0]
+    assert (first["id"], first["gold"], first["predicted"]) == ("1", "MA", "EG")
+    assert "Relabel as Egypt" in user.show(view="audit", tweet=tweet_key(texts[0]))
+    user.judge(texts[0], "EG", "relabel")
+    user.judge(texts[1], "MA", "wrong_label")
+    reply = user.act("export_corrected", corpus="_upload", format="csv")
+    assert re.findall(r"\d+", reply["message"]) == ["1", "1"]
+    given.loc[0, "label"] = "Egypt"
+    saved = pd.read_csv(io.BytesIO(user.page.fetch(reply["download"])), dtype=str)
+    assert saved.to_dict("records") == given.drop(1).to_dict("records")
 
 
 def test_a_corrected_score_is_shown_only_once_a_verdict_bears_on_it(uploaded):
@@ -393,11 +534,24 @@ def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(owner, sample, o
     named = {"corpus": "mine", "tweet": corpus.keys[0], "predicted": corpus.gold[0]}
     owner.act("judge", verdict="wrong_label", **named)
     owner.act("tune", corpus="mine")
+    owner.act("tune", corpus="mine")
     text = owner.show()
     before, after = map(float, re.search(r"Before ([\d.]+) .*? After ([\d.]+)", text).groups())
     assert after > before + 20 and "cross-validated" in text
+    assert [folder.name for folder in (own_workspace / "models").iterdir()] == ["tuned-1"]
     seen = nadi_core.load(own_workspace / "models/tuned-1").seen(corpus.texts)
     assert not seen[0] and seen[1:].mean() > 0.9
+
+
+def test_tuning_that_changes_no_answer_says_why(owner, sample):
+    sure = sample.correct & (sample.confidence > 0.9) & np.isin(sample.gold, ["EG", "MA", "TN"])
+    owner.page.site.workspace.add("mine", sample.corpus.take(sure), "evaluation")
+    owner.act("tune", corpus="mine")
+    assert "No answer changed" in owner.show()
+
+
+def test_the_shipped_model_is_opened_by_name(owner):
+    assert owner.act("open_model", folder="shipped")["moves"]["system"].startswith("model.")
 
 
 def test_every_view_is_drawn_in_arabic(public, tmp_path):

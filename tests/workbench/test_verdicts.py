@@ -5,19 +5,21 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from openpyxl import load_workbook
 from sklearn.metrics import cohen_kappa_score
 
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.analysis.sheets import answered_sheet, blind_sheet, read_sheet, write_sheet
+from nadi_core.analysis.sheets import answered_sheet, blind_sheet, read_sheet
 from nadi_core.analysis.verdicts import VERDICTS, Judgement, agreement, correct, own_verdict
 from nadi_core.corpus import tweet_key
-from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
+from nadi_core.reports.sheets import write_sheet
 from nadi_core.workspace.verdict_store import VerdictStore
 
 STORED = Path(__file__).parent / "stored"
+RELEASED = Path(__file__).parent.parent / "released"
 
 
 @pytest.fixture
@@ -59,7 +61,9 @@ def test_a_verdict_can_be_changed_or_withdrawn(store, first, second):
     store.mark("نص", "KW", "BH", second, "it's new")
     (judgement,) = store.judgements()[tweet_key("نص")]
     assert own_verdict([judgement], "KW", "BH") == (second, "it's new")
-    store.mark("نص", "KW", "BH", None)
+    store.mark("نص", "KW", "BH", first)
+    assert own_verdict(store.judgements()[tweet_key("نص")], "KW", "BH") == (first, "it's new")
+    store.mark("نص", "KW", "BH", None, "")
     assert not store.judgements()
 
 
@@ -114,13 +118,14 @@ def test_a_sheet_does_not_tell_the_gold_label_from_the_prediction(answering):
     texts = ["شلونك", "ويش صاير"]
     one_way, other_way = ["KW", "BH"], ["BH", "KW"]
     sheet = blind_sheet(answering(one_way, other_way, texts))
-    assert sheet == blind_sheet(answering(other_way, one_way, texts))
-    assert sheet["dialect"] == ["BH", "BH", "KW", "KW"]
+    mirrored = blind_sheet(answering(other_way, one_way, texts))
+    assert sheet.drop(columns="sheet").equals(mirrored.drop(columns="sheet"))
+    assert sheet["dialect"].tolist() == ["BH", "BH", "KW", "KW"]
 
 
 def test_a_sheet_can_be_for_one_speaker(small):
     sheet = blind_sheet(small, dialect="EG")
-    assert (sheet["text"], sheet["valid"]) == ([small.corpus.texts[3]], [""])
+    assert sheet[["text", "valid"]].to_numpy().tolist() == [[small.corpus.texts[3], ""]]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
@@ -130,7 +135,7 @@ def test_an_answered_sheet_corrects_the_score(store, small, tmp_path, suffix):
     asked = zip(map(small.corpus.texts.index, sheet["text"]), sheet["dialect"], strict=True)
     sheet["valid"] = [answers.get(question, "") for question in asked]
     write_sheet(sheet, path := tmp_path / f"sheet.{suffix}")
-    assert store.add_sheet(path.name, read_sheet(path)) == 4
+    assert store.add_sheet(path.name, read_sheet(path)).answers == 4
     masks = correct(small, store.judgements()).masks
     rows = {name: mask.nonzero()[0].tolist() for name, mask in masks.items()}
     assert rows == {
@@ -146,7 +151,7 @@ def returned(store, name, *answers):
     """Import a sheet of (text, dialect, valid)."""
     judgements = {}
     for text, dialect, valid in answers:
-        judgements.setdefault(tweet_key(text), []).append(Judgement(dialect, valid, judge=name))
+        judgements.setdefault(tweet_key(text), []).append(Judgement(dialect, valid, judge=""))
     return store.add_sheet(name, judgements)
 
 
@@ -165,17 +170,98 @@ def test_a_sheet_erases_no_verdict_and_can_be_undone(store, small):
 def test_a_verdict_erases_no_speakers_answer_and_the_majority_decides(store, small):
     text = small.corpus.texts[1]
     returned(store, "sheet.xlsx", (text, "BH", True), (text, "KW", True))
-    returned(store, "sheet.xlsx", (text, "BH", True), (text, "QA", False))
+    returned(store, "other.xlsx", (text, "BH", True), (text, "QA", False))
     mark(store, small, 1, "real")
-    assert store.sheets() == {"sheet.xlsx": 2, "sheet.xlsx (2)": 2}
+    assert store.sheets() == {"sheet.xlsx": 2, "other.xlsx": 2}
     correction = correct(small, store.judgements())
     assert [name for name, mask in correction.masks.items() if mask[1]] == [
         "also_valid",
         "disputed",
     ]
     assert [(pair.shared, pair.agreed) for pair in correction.agreement] == [(1, 0), (1, 0), (1, 1)]
-    with pytest.raises(InputError, match="here already"):
-        returned(store, "sheet.xlsx", (text, "BH", True), (text, "QA", False))
+
+
+@pytest.fixture
+def bring_back(store, tmp_path):
+    """Imports a sheet, with these columns filled in, from a file of this name."""
+
+    def bring_back(sheet, name, **columns):
+        write_sheet(sheet.assign(**columns), tmp_path / name)
+        return store.add_sheet(name, read_sheet(tmp_path / name))
+
+    return bring_back
+
+
+def answers_by_judge(store):
+    found = {}
+    for _, judged in sorted(store.judgements().items()):
+        for said in judged:
+            found.setdefault(said.judge, []).append(said.valid)
+    return found
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+@pytest.mark.parametrize(
+    "returns",
+    [
+        [("ali.csv", ""), ("ali (1).csv", ""), ("Ali - Copy.xlsx", "")],
+        [("a.csv", "Sara"), ("a.csv", "sara "), ("a.csv", "")],
+        [("a.csv", ""), ("a.csv", ["Sara", "", ""]), ("a.csv", ["", "SARA", "sara"])],
+    ],
+)
+def test_a_returning_sheet_is_one_judge_and_each_return_can_be_undone(
+    store, small, bring_back, returns, has_id
+):
+    sheet = blind_sheet(small, dialect="KW").drop(columns=[] if has_id else "sheet")
+    states = []
+    for (name, judge), answer in zip(returns, ["yes", "no", "yes"], strict=True):
+        states.append(store.judgements())
+        imported = bring_back(sheet, name, valid=answer, judge=judge)
+        assert list(answers_by_judge(store).values()) == [[answer == "yes"] * 3]
+        assert len(imported.replaced) == (len(states) > 1)
+    while states:
+        (latest,) = store.sheets()
+        store.remove_sheet(latest)
+        assert store.judgements() == states.pop()
+
+
+def test_a_sheet_is_known_under_any_name_and_replaces_all_its_answers(store, small, bring_back):
+    sheet = blind_sheet(small, dialect="KW")
+    bring_back(sheet, "first.csv", valid="yes")
+    assert bring_back(sheet, "again.csv", valid="yes").answers == 0
+    bring_back(sheet[:2], "final.xlsx", valid=["", "no"])
+    assert answers_by_judge(store) == {"first.csv": [False]}
+
+
+def test_two_speakers_stay_two_with_a_sheet_or_a_name_each(store, small, bring_back):
+    for answer in ("yes", "no"):
+        bring_back(blind_sheet(small, dialect="KW"), "blind-sheet.csv", valid=answer)
+    shared = blind_sheet(small, dialect="KW")
+    for name in ("Sara", "Omar"):
+        bring_back(shared, "blind-sheet.csv", valid="yes", judge=name)
+    assert [len(answers) for answers in answers_by_judge(store).values()] == [3] * 4
+
+
+def test_in_downloaded_verdicts_the_newer_answer_stands(store, small, bring_back):
+    for row in (1, 2, 3):
+        mark(store, small, row, "real", "a note")
+    download = answered_sheet(small.corpus, store.judgements())
+    # One verdict is changed in the app after the download, and another in the file.
+    mark(store, small, 2, "also_valid")
+    edited = download["valid"].mask(download["text"] == small.corpus.texts[1], "yes")
+    assert bring_back(download, "verdicts.xlsx", valid=edited).answers == 1
+    correction = correct(small, store.judgements())
+    assert correction.masks["also_valid"].nonzero()[0].tolist() == [1, 2]
+    assert correction.masks["real"][3] and not correction.agreement
+    mark(store, small, 1, None, "")
+    assert own_verdict(store.judgements().get(small.corpus.keys[1], ()), "KW", "BH") == (None, "")
+
+
+def test_verdicts_that_the_last_release_downloaded_are_the_researchers(store, bring_back):
+    store.mark("نص", "KW", "BH", "real")
+    old = {"key": [tweet_key("نص")], "dialect": "BH", "valid": "yes", "judge": "researcher"}
+    bring_back(pd.DataFrame(old), "verdicts.csv")
+    assert store.judgements() == {tweet_key("نص"): [Judgement("BH", True)]}
 
 
 def test_agreement_is_cohens_kappa():
@@ -200,20 +286,31 @@ def test_downloaded_verdicts_keep_their_judges_and_never_count_twice(
     elsewhere = VerdictStore(tmp_path / "elsewhere")
     elsewhere.add_sheet(path.name, read_sheet(path))
     assert elsewhere.judgements() == store.judgements()
-    with pytest.raises(InputError, match="here already"):
-        store.add_sheet(path.name, read_sheet(path))
+    assert store.add_sheet(path.name, read_sheet(path)).answers == 0
+    assert list(store.sheets()) == ["speaker.csv"]
 
 
-def test_version_1_of_the_store_opens_whole(store):
+@pytest.mark.parametrize(
+    ("stored", "sheets"),
+    [
+        (STORED / "verdicts-1.sqlite", {}),
+        (RELEASED / "018d7d8/workspace/verdicts.sqlite", {}),
+        (RELEASED / "04d4fdf/workspace/verdicts.sqlite", {"sheet.xlsx": 1}),
+    ],
+)
+def test_each_older_version_of_the_store_opens_whole(store, stored, sheets):
     store.folder.mkdir()
-    shutil.copyfile(STORED / "verdicts-1.sqlite", store.path)
+    shutil.copyfile(stored, store.path)
     with closing(sqlite3.connect(store.path)) as database:
         rows = database.execute("SELECT * FROM judgements").fetchall()
-    assert len(rows) == 3
-    expected = {key: [Judgement(code, bool(valid), note)] for key, code, valid, note in rows}
-    assert store.judgements() == expected
-    returned(store, "sheet.csv", ("نص", "KW", True))
-    store.remove_sheet("sheet.csv")
+    assert len(rows) >= 3
+    expected = {key: [Judgement(code, bool(valid), *rest[:2])] for key, code, valid, *rest in rows}
+    assert (store.judgements(), store.sheets()) == (expected, sheets)
+    key, code, *_ = rows[-1]
+    store.add_sheet("sheet (1).xlsx", {key: [Judgement(code, False, judge="")]})
+    # Where that sheet had been imported, this is its correction and not another judge.
+    assert len(store.judgements()[key]) == 2 - len(sheets)
+    store.remove_sheet("sheet (1).xlsx")
     assert store.judgements() == expected
 
 
@@ -247,7 +344,7 @@ def test_a_workbook_that_libreoffice_saved_again_is_read():
     ],
 )
 def test_a_sheet_that_cannot_be_read_says_why(small, tmp_path, change, message):
-    sheet = blind_sheet(small, dialect="EG") | change
-    write_table({name: cells for name, cells in sheet.items() if cells}, tmp_path / "sheet.csv")
+    sheet = blind_sheet(small, dialect="EG").assign(**change).dropna(axis=1)
+    write_sheet(sheet, tmp_path / "sheet.csv")
     with pytest.raises(InputError, match=message):
         read_sheet(tmp_path / "sheet.csv")

@@ -64,12 +64,12 @@ def read_labelled_file(
 ) -> LabelledFile:
     """Read a file as `read_gold` does, and keep its other columns too."""
     with open_table(path, columns or Columns(), limits) as table:
-        header, asked = table.header, table.columns
-        group = header.column(asked.group) if asked.group else None
+        header, asked = table.header, table.columns.group
+        group = header.column(asked) if asked else None
         whole = table.whole()
         gold = _gold_of(table, whole, labels, None, own_labels)
-        label = header.find("label", asked.label)
-        used = {table.text_column, label, header.find("id", asked.id)}
+        label = table.find("label")
+        used = {table.text_column, label, table.find("id")}
         used |= set(header.country_columns.values())
     table.log_notes()
     others = [name for name in header.choices if name not in used]
@@ -83,7 +83,7 @@ def _gold_of(
     name: str | None,
     own_labels: bool = False,
 ) -> Gold:
-    if table.header.country_columns and not table.header.find("label", table.columns.label):
+    if table.header.country_columns and not table.find("label"):
         return _read_marks(table, whole or table.whole(), name or table.name)
     return corpus_of(
         table, whole=whole, gold="required", labels=labels, own_labels=own_labels, name=name
@@ -102,7 +102,7 @@ def _read_marks(table: Table, whole: Chunk, name: str) -> MultiLabelCorpus:
     y_true, judged = np.isin(marks, YES_MARKS), marks != ""
     if (y_true == judged).all() and not judged.all():
         raise InputError(Message("no_invalid_marks", corpus=name))
-    ids = table.ids(whole, header.find("id", table.columns.id))
+    ids = table.ids(whole, table.find("id"))
     corpus = Corpus(ids, tuple(cell_texts(whole.rows[table.text_column])), name=name)
     gold = MultiLabelCorpus(corpus, labels, y_true, judged)
     return gold.only(LabelSpace.of(np.array(labels.codes)[judged.any(axis=0)]))

@@ -17,7 +17,8 @@ from nadi_core.analysis.metrics import accuracy
 from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.shared_tasks.submissions import SUBMISSION_ORDER
 from nadi_core.corpus import Corpus, positions
-from nadi_core.data.columns import Columns, mostly, usual_role
+from nadi_core.data.columns import Columns, is_gold_name, mostly, usual_role
+from nadi_core.data.layouts.added_columns import one_cell
 from nadi_core.data.messages import FileError, Message
 from nadi_core.data.reading import label_codes
 from nadi_core.data.table import Table, open_table
@@ -28,8 +29,6 @@ from nadi_core.support.arrays import Floats, Ints, Mask, Strings
 from nadi_core.support.arrow import cell_text, python_values
 from nadi_core.support.limits import Limits
 
-_PREDICTION_NAME = re.compile(r"(y_)?pred(iction|icted)?s?([ _](label|dialect|country))?", re.I)
-_GOLD_NAME = re.compile(r"(.*[ _])?(gold|true|truth|actual|reference|expected)([ _].*)?", re.I)
 _PROBABILITY_PREFIX = re.compile(r"^(p|prob|proba|probability|score)[ _]", re.I)
 _MARKS = {"", *YES_MARKS, *NO_MARKS}
 # What systems write where they give no dialect. A label of the gold file is never taken as one.
@@ -72,6 +71,7 @@ def read_predictions(
         answers = file.answers(name)
         one_hot = {str(code): (answers == code) * 1.0 for code in set(answers)}
         scores = _scores_of_numbers(one_hot, None, corpus.labels)
+    table.log_notes()
     if file.has_table_answers(scores):
         scores = replace(scores, msa_apart=True)
     if isinstance(gold, MultiLabelCorpus):
@@ -137,18 +137,14 @@ class _PredictionFile:
         self._table, self._read_label, self._corpus = table, LabelReader(labels), corpus
         names = list(table.header.sample)
         # In nadi's own output, the latest run's columns count and the input's do not.
-        runs = [name for name in names if re.fullmatch(r"nadi_(\d+_)?dialect", name)]
-        self._prefix = runs[-1].removesuffix("dialect") if runs else ""
-        own_id, id_column = f"{self._prefix}id", table.columns.id
-        self._id_column = (
-            own_id if own_id in names and not id_column else table.header.find("id", id_column)
-        )
-        if len(names) == 1 or (not table.header.named and len(names) > 3):
-            self._id_column = None
-        named = [name for name in names if _PREDICTION_NAME.fullmatch(name)]
-        if runs or {"dialect", "probabilities"} <= set(names):
-            named = [f"{self._prefix}dialect"]
-        self.answer_column = named[0] if len(named) == 1 else None
+        self._prefix = table.header.own_prefix
+        # A list of labels has no ids, and neither has a NADI 2024 submission.
+        has_ids = len(names) > 1 and (table.header.named or len(names) <= 3)
+        self._id_column = table.find("id") if has_ids else None
+        self.answer_column = "dialect" if {"dialect", "probabilities"} <= set(names) else None
+        # If several columns are named for predictions, `find_answers` asks which.
+        with suppress(FileError):
+            self.answer_column = table.find("prediction") or self.answer_column
         whole = table.whole()
         ids = None if self._id_column is None else table.ids(whole, self._id_column)
         self.lines = list(whole.lines)
@@ -157,7 +153,7 @@ class _PredictionFile:
             self._trim(self.cells[names[0]])
         texts = []
         with suppress(FileError):
-            texts = self.cells.get(table.header.find("text", table.columns.text) or "", [])
+            texts = self.cells.get(table.find("text") or "", [])
         self.rows = match_rows(corpus, table.name, len(self.lines), ids, [*map(cell_text, texts)])
 
     def _trim(self, cells: list[Any]) -> None:
@@ -165,8 +161,7 @@ class _PredictionFile:
         while cells and not cell_text(cells[-1]).strip():
             del cells[-1], self.lines[-1]
         first = cell_text(cells[0]).strip() if cells else ""
-        one_over = len(cells) == len(self._corpus) + 1 and not self._is_answer(first)
-        if one_over or _PREDICTION_NAME.fullmatch(first):
+        if len(cells) == len(self._corpus) + 1 and not self._is_answer(first):
             del cells[0], self.lines[0]
 
     def _code(self, spelling: str) -> str | None:
@@ -183,14 +178,14 @@ class _PredictionFile:
     def find_answers(self) -> str:
         """Return the column that is named for predictions, or else the labels that are not gold."""
         names = [name for name in self.cells if name != self._id_column]
-        if self.answer_column or (len(names) == 1 and not _GOLD_NAME.fullmatch(names[0])):
+        if self.answer_column or (len(names) == 1 and not is_gold_name(names[0])):
             return self.answer_column or names[0]
         labelled = [name for name in names if self._holds_labels(name)]
         if len(labelled) > 1:
             labelled = [name for name in labelled if name.casefold() != "region"]
         # A column that repeats the gold is a perfect system only beside the gold's own column.
         repeats = [name for name in labelled if self._repeats_gold(name)]
-        gold = [name for name in labelled if _GOLD_NAME.fullmatch(name)]
+        gold = [name for name in labelled if is_gold_name(name)]
         gold += [name for name in repeats if usual_role(name) == "label"]
         found = [name for name in labelled if name not in (gold or repeats)]
         if len(found) == 1:
@@ -205,22 +200,25 @@ class _PredictionFile:
         return mostly(self._is_answer, [c for c in cells if self._code(c) != UNDETERMINED])
 
     def _repeats_gold(self, name: str) -> bool:
-        cells = [cell_text(self.cells[name][row]) for row in self.rows]
+        cells = [one_cell(self.cells[name][row]) for row in self.rows]
         codes = {cell: self._code(cell) or UNDETERMINED for cell in set(cells)}
         gold = self._corpus.gold
         return gold is not None and accuracy(gold, [codes[cell] for cell in cells]) == 1
 
     def answers(self, name: str) -> Strings:
         """Return a column's label codes in the file's order, with `und` where it gives none."""
-        cells = [cell_text(cell) for cell in self.cells[name]]
+        cells = [one_cell(cell) for cell in self.cells[name]]
         codes = {cell: self._code(cell) for cell in dict.fromkeys(cells)}
-        if unknown := [cell for cell, code in codes.items() if code is None]:
-            if self._prefix:
-                # nadi's own output may have labels that neither the gold nor this model has.
-                codes |= {cell: cell for cell in unknown}
-            else:
-                line = self.lines[cells.index(unknown[0])]
-                label_codes(self._table, unknown[:1], [line], self._read_label)
+        for cell in [cell for cell, code in codes.items() if code is None]:
+            # nadi's own output may have labels that neither the gold nor this model has. Any other
+            # unknown label is refused with its line.
+            line = [self.lines[cells.index(cell)]]
+            own = (
+                [cell] if self._prefix else label_codes(self._table, [cell], line, self._read_label)
+            )
+            codes[cell] = own[0]
+        if declined := [c for c in cells if codes[c] == UNDETERMINED and c != UNDETERMINED]:
+            self._table.note("no_answer", count=len(declined), value=declined[0])
         return np.array([codes[cell] for cell in cells])
 
     def numbers_by_label(self) -> dict[str, Floats]:
