@@ -17,7 +17,7 @@ from nadi_core.support.arrays import Ints, Mask
 MSA = "MSA"
 UNDETERMINED = "und"
 
-# What corpora put round a dialect's name, as in `__label__KW`, `DIAL_EGY`, `ary_Arab` and `ar-EG`.
+# What corpora write around a dialect's name, as in `__label__KW`, `DIAL_EGY`, `ary_Arab` and `ar-EG`.
 _AFFIXES = {"label", "dial", "dialect", "lang", "ar", "ara", "arab", "arabic", "latn"}
 _AFFIXES |= {"لهجه", "اللهجه", "عاميه", "العاميه", "الدارجه", "العربيه", "اللغه"}
 _SENTIMENTS = {"positive", "negative", "neutral", "mixed", "objective", "pos", "neg", "neu", "obj"}
@@ -28,7 +28,8 @@ _SENTIMENTS |= {"ايجابي", "سلبي", "محايد"}
 class Label:
     """A country, a city, a region of several countries, MSA, or a user's own label.
 
-    A region's code is its name. Only a city has a `country`, and the last two have no `region`.
+    A region's code is its name. Only a city has a `country`. MSA and a user's own label have no
+    `region`.
     """
 
     code: str
@@ -63,19 +64,19 @@ REGIONS_IN_ARABIC = {
 
 
 def describe(code: str) -> Label:
-    """The names and region of a code. A code outside the table is its own name."""
+    """Return the names and the region of a code. An unknown code serves as its own name."""
     if code == UNDETERMINED:
         return Label(code, "Undetermined", "غير محدد")
     return KNOWN.get(code) or Label(code, code, code)
 
 
 def region_of(code: str) -> str:
-    """A label without a region, such as MSA, is a region by itself."""
+    """Return a label's region. A label that has none, such as MSA, is a region by itself."""
     return describe(code).region or code
 
 
 def is_right(code: str, gold: str) -> bool:
-    """Whether `code` is the gold label or lies in it: KW is right for Gulf, and CAI for EG."""
+    """Return whether `code` is the gold label or lies in it, as KW does in Gulf and CAI in EG."""
     label = describe(code)
     return gold in (code, label.country) or (gold == label.region and gold in REGIONS)
 
@@ -96,7 +97,7 @@ def _codes_by_spelling() -> dict[str, str]:
 
 
 def known_code(spelling: str) -> str | None:
-    """The code for a code, name or adjective, in English or Arabic and any case; else None."""
+    """Return the code that a code, name or adjective in English or Arabic means, or else None."""
     codes = _codes_by_spelling()
     if code := codes.get(_spelling_key(spelling)):
         return code
@@ -107,13 +108,13 @@ def known_code(spelling: str) -> str | None:
 
 
 def is_sentiment(spelling: str) -> bool:
-    """True of `positive`, `NEG` and their like, which many corpora have under `label`."""
+    """Return whether this is `positive`, `NEG` or the like, as many columns of labels hold."""
     return _spelling_key(spelling).removeprefix("label") in _SENTIMENTS
 
 
 @dataclass(frozen=True)
 class LabelSpace:
-    """Ordered label codes: the only authority on the order of columns."""
+    """Label codes in a fixed order. Every array with a column for each label follows one."""
 
     codes: tuple[str, ...]
 
@@ -123,7 +124,7 @@ class LabelSpace:
 
     @classmethod
     def of(cls, codes: Iterable[str]) -> "LabelSpace":
-        """The distinct `codes`: known ones by region from west to east, then the rest sorted."""
+        """Order the distinct `codes`: known ones by region from west to east, then the rest."""
         present = set(map(str, codes))
         known = [code for code in KNOWN if code in present]
         return cls((*known, *sorted(present - set(KNOWN))))
@@ -142,17 +143,17 @@ class LabelSpace:
         return {code: column for column, code in enumerate(self.codes)}
 
     def columns(self, codes: Iterable[str]) -> Ints:
-        """The column of each code, and -1 for a code outside this space."""
+        """Return the column of each code, or -1 for a code outside this space."""
         return np.array([self._columns.get(code, -1) for code in codes], dtype=np.intp)
 
     def right_for(self, gold: Iterable[str]) -> Mask:
-        """Rows of `gold` by these labels: the answers that count as right (see `is_right`)."""
+        """Return a mask of shape (n_gold, n_labels): the labels that are right for each row."""
         distinct, rows = np.unique(np.array(list(gold), str), return_inverse=True)
         right = [[is_right(code, wanted) for code in self] for wanted in distinct.tolist()]
         return np.array(right, bool).reshape(len(distinct), len(self))[rows]
 
     def resolve(self, spelling: str) -> str:
-        """The code in this space that a user means. A city stands for its country if need be."""
+        """Return the code in this space that a user means. A city may stand for its country."""
         name, key, code = spelling.strip(), _spelling_key(spelling), known_code(spelling)
         candidates = [name, code, code and KNOWN[code].country]
         # A model's own label may be what is also a known spelling, such as `gulf`.
@@ -181,7 +182,7 @@ class LabelSpace:
         return f"; the nearest known label is {label.english} ({label.code})"
 
     def select(self, choice: str | Iterable[str]) -> "LabelSpace":
-        """A part of this space: `"countries"` (all but MSA), `"KW,BH"`, `"Gulf"`, or a list."""
+        """Return the part that `"countries"` (all but MSA), `"KW,BH"`, `"Gulf"` or a list names."""
         if isinstance(choice, str) and choice.strip().lower() == "countries":
             chosen = set(self) - {MSA}
         else:
@@ -206,7 +207,7 @@ COUNTRIES_AND_MSA = LabelSpace.of([*COUNTRIES, MSA])
 class LabelReader:
     """Reads spellings as codes of `labels`, or as known codes outside it, such as a region.
 
-    With `own_labels`, any other spelling is a label too, the same one in any case.
+    With `own_labels`, any other spelling is a label too. Its case does not matter.
     """
 
     def __init__(self, labels: LabelSpace, *, own_labels: bool = False) -> None:
@@ -236,7 +237,7 @@ class LabelReader:
 
 
 def _is_mistyped_country(name: str) -> bool:
-    """Whether a label is a slip away from a country's name, as `Egpyt` is and `Egypt_Sa'id` not."""
+    """Return whether this is a misspelt country, as `Egpyt` is and `Egypt_Sa'id` is not."""
     names = [spelt for label in KNOWN.values() for spelt in (label.english, label.arabic)]
     near = [known.casefold() for known in names if abs(len(known) - len(name)) <= 1]
     return len(name) > 4 and bool(difflib.get_close_matches(name.casefold(), near, cutoff=0.8))

@@ -74,27 +74,27 @@ class ProbeResult(Pairs):
         return np.asarray(before != after)
 
     def share(self, member: str | None = None) -> float:
-        """The share of the answers that changed."""
+        """Return the share of the answers that changed."""
         return float(self.changed(member).mean())
 
     def interval(self, member: str | None = None) -> Interval:
-        """Wilson's 95% interval of `share`."""
+        """Return Wilson's 95% interval of `share`."""
         return wilson_interval(self.share(member), len(self.before))
 
     def followed(self, member: str | None = None) -> float | None:
-        """The share of the answers that went where the change points; None if it points nowhere."""
+        """Return the share of answers that moved to the target, or None if no pair has one."""
         if not any(self.targets):
             return None
         arrived = list(map(is_right, self.answers[member][1], self.targets))
         return float(np.mean(self.changed(member) & arrived))
 
     def moves(self, member: str | None = None) -> list[tuple[str, str, int]]:
-        """Where the changed answers came from and went, and how many: the commonest first."""
+        """Return (from, to, count) for the changed answers, with the commonest move first."""
         counts = Counter(map(tuple, self.answers[member].T[self.changed(member)].tolist()))
         return [(before, after, count) for (before, after), count in counts.most_common()]
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures, with the first few pairs that went against the expectation."""
+        """Return the figures, with the first few pairs that went against the expectation."""
         failed = np.flatnonzero(self.changed() != self.should_move)[:5].tolist()
         of_right = [] if self.was_right is None else self.changed()[self.was_right].tolist()
         return {

@@ -16,7 +16,7 @@ STATIC = WEB / "static"
 
 
 def percent(share: float, digits: int = 0) -> str:
-    """A share as a percentage, never rounded to a certainty that it is not."""
+    """Format a share as a percentage. Only exactly 0 and 1 are shown as 0% and 100%."""
     step = 10.0**-digits
     if 0 < share * 100 <= step / 2:
         return f"<{step:.{digits}f}%"
@@ -26,17 +26,17 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def probability(share: float, digits: int = 0) -> str:
-    """`percent` for a model's belief, which is 1 only because a float has run out of digits."""
+    """Format a model's probability as `percent` does, but never as a certain 100%."""
     return percent(min(float(share), 1 - 1e-9), digits)
 
 
 def direction(text: str) -> str:
-    """`dir` for a tweet. "auto" would turn an Arabic one round for the @handle it starts with."""
+    """Return a tweet's `dir`. With "auto", one that starts with an @handle would be reversed."""
     return "rtl" if has_arabic(text) else "ltr"
 
 
 def handles_upright(text: str) -> Markup:
-    """Escaped text whose @handles keep their sign on the left, amid right-to-left words."""
+    """Escape a text, and keep the @ of each handle on its left among right-to-left words."""
     return Markup(re.sub(r"(?<!\w)@\w+", r"<bdi>\g<0></bdi>", str(escape(text)), flags=re.ASCII))
 
 
@@ -66,12 +66,12 @@ def render(template: str, t: Translator, /, **values: object) -> Markup:
 
 
 def compile_templates() -> None:
-    """Spare each view's first click the wait for its templates."""
+    """Compile every template now, so that no view's first click has to wait for that."""
     for name in _TEMPLATES.list_templates():
         _TEMPLATES.get_template(name)
 
 
 def notice(text: str, kind: str = "info") -> Markup:
-    """One sentence in a box; `kind` is info, warning or empty."""
+    """Return one sentence in a box. `kind` is info, warning or empty."""
     box = Markup('<p class="notice notice-{}" role="status" dir="auto">{}</p>')
     return box.format(kind, text)

@@ -116,13 +116,19 @@ class VerdictStore:
             return _judgements(_standing(database).values())
 
     def sheets(self) -> dict[str, int]:
-        """Return the imports that can be undone, oldest first, with their numbers of answers."""
+        """Return the imports that can be undone, oldest first, with their numbers of answers.
+
+        One whose answers have all been replaced is left out until what replaced them is undone.
+        """
         if not self.path.exists():
             return {}
         with self._transaction() as database:
             rows = sorted(_standing(database).values(), key=lambda row: row.given_at)
+            query = "SELECT DISTINCT upload FROM answers WHERE valid IS NOT NULL OR note != ''"
+            gave_answers = {upload for (upload,) in database.execute(query)}
         counts = Counter(row.upload for row in rows if row.answer != _WITHDRAWN)
-        return {row.upload: counts[row.upload] for row in rows if row.upload}
+        uploads = dict.fromkeys(row.upload for row in rows if row.upload)
+        return {name: counts[name] for name in uploads if counts[name] or name not in gave_answers}
 
     def mark(
         self,

@@ -2,11 +2,11 @@
 
 import csv
 import re
+from xml.etree import ElementTree
 
 import pytest
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.ui.tabs.workbench.address import VIEWS
 from nadi_core.workspace import Workspace
 from nadi_core.workspace.sample import SAMPLE_FOLDER, sample_corpus
@@ -91,6 +91,7 @@ def test_a_cell_lists_its_tweets_and_a_link_reopens_them(open_page, sample):
     assert listed(other) == sample.confusion.count("KW", "BH")
     page.go_back()
     assert listed(page) == (sample.gold == "EG").sum()
+    expect(shown(page, ".search")).to_have_value("")
     page.go_back()
     expect(shown(page, ".conditions")).to_contain_text("Prediction: Bahrain")
 
@@ -125,7 +126,7 @@ def test_kuwait_and_bahrain_from_the_start_page_to_a_verdict(page, sample):
     expect(shown(page, ".scoreboard")).not_to_contain_text("checked")
 
 
-def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample, model):
+def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample):
     page.goto("/?tab=errors&view=why")
     press(page, "Gold is plausible")
     assert listed(page) == sample.gold_is_plausible.sum()
@@ -145,7 +146,28 @@ def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample, model
     shown(page, '[data-tag="fixed"]').click()
     assert listed(page) == (sample.correct & ~sample.member(name).correct).sum()
     expect(shown(page, ".tweet-row").first).to_contain_text("Before:")
-    expect(shown(page, ".gains tbody tr")).to_have_count(len(model.voters.counted))
+
+    page.locator("#theme").click()
+    drawing = download(page, '[data-image="difference"][data-format="svg"]').read_text("utf-8")
+    assert f"Before: {name}" in "".join(ElementTree.fromstring(drawing).itertext())
+    assert "rgb(255, 255, 255)" in drawing and "rgb(25, 30, 33)" not in drawing
+    expect(page.locator("body")).to_have_class(re.compile("dark"))
+
+    press(page, "Clear all")
+    shown(page, ".selection summary").click()
+    shown(page, '[data-end="high"]').fill("0.4")
+    shown(page, '[data-end="low"]').fill("0.9")
+    settle(page)
+    expect(shown(page, '[data-end="low"]')).to_have_value("0.4")
+    expect(shown(page, ".conditions")).to_contain_text("40% to 40%")
+
+    press(page, "Clear all")
+    shown(page, ".label-picker summary").click()
+    for code in ("KW", "BH"):
+        shown(page, f'[name="label"][value="{code}"]').check()
+    press(page, "Apply")
+    assert listed(page) == 100
+    expect(shown(page, ".chosen-labels")).to_contain_text("leaves out 850")
 
 
 def test_the_map_is_read_by_hover_and_by_lasso(page, sample):
@@ -218,6 +240,30 @@ def test_a_verdict_and_a_note_stay_with_the_tweet_that_was_on_view(page):
     expect(shown(page, "dialog [data-message]")).to_contain_text("not done")
 
 
+def test_a_note_outlives_a_reload_a_lost_connection_and_another_window(open_page):
+    page, other = open_page(), open_page()
+    page.on("dialog", lambda leaving: leaving.accept())
+    page.goto("/?tab=errors&gold=JO&show=errors")
+    shown(page, ".tweet-row").first.click()
+    note, state = shown(page, "[name=note]"), shown(page, ".note-state")
+    note.fill("typed just before a reload")
+    page.reload()
+    expect(state).to_have_text("The note is saved.")
+    other.goto(page.url)
+    expect(shown(other, "[name=note]")).to_have_value("typed just before a reload")
+
+    page.context.set_offline(True)
+    note.fill("typed offline")
+    note.blur()
+    expect(state).to_have_text("The note is not saved yet.")
+    page.context.set_offline(False)
+    expect(state).to_have_text("The note is saved.")
+
+    press(other, "Real error")
+    expect(shown(other, "[name=note]")).to_have_value("typed offline")
+    press(other, "Real error")
+
+
 def test_a_link_keeps_to_its_set_when_another_becomes_the_default(open_page, server, sample):
     page, workspace = (
         open_page(permissions=["clipboard-read", "clipboard-write"]),
@@ -281,8 +327,8 @@ def test_own_files_and_a_speakers_sheet(open_page, tmp_path):
     expect(shown(page, ".comparison")).to_contain_text("Before66.7ours.txt After100.0ours.txt (2)")
     shown(page, '.bench-head [data-key="system"]').select_option(label="ours.txt")
     other.goto(page.url)
-    expect(shown(other, ".notices")).to_contain_text("not here")
-    assert listed(other) == len(sample_corpus())
+    expect(shown(other, ".gone")).to_contain_text("no longer here")
+    expect(shown(other, ".scoreboard")).to_have_count(0)
 
     press(page, "Verdicts")
     shown(page, "[name=dialect]").select_option("KW")
@@ -294,7 +340,7 @@ def test_own_files_and_a_speakers_sheet(open_page, tmp_path):
     expect(shown(page, ".scoreboard")).not_to_contain_text("checked")
 
     press(page, "Your files")
-    shown(page, '[name="folder"]').fill(str(SHIPPED_MODEL))
+    shown(page, '[name="folder"]').fill("shipped")
     press(page, "Open")
     expect(page).to_have_url(re.compile(r"system=model\."))
 

@@ -178,7 +178,7 @@ def test_a_verdict_erases_no_speakers_answer_and_the_majority_decides(store, sma
         "also_valid",
         "disputed",
     ]
-    assert [(pair.shared, pair.agreed) for pair in correction.agreement] == [(1, 0), (1, 0), (1, 1)]
+    assert [(pair.shared, pair.agreed) for pair in correction.agreement] == [(1, 0), (1, 1), (1, 0)]
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def map_figure(
     lasso: Polygon = (),
     pin: tuple[Point, str] | None = None,
 ) -> Figure:
-    """The `selected` rows in colour, over the rest in grey. `pin` is a point and its caption."""
+    """Draw the `selected` rows in colour, over the rest in grey. `pin` is a point and its caption."""
     rows, points = tweet_map.rows, tweet_map.points
     lit = np.isin(rows, selected)
     size = float(np.clip(280 / len(rows) ** 0.5, 2.5, 8))
@@ -101,7 +101,7 @@ def _extent(values: Floats) -> list[float]:
 
 
 def _centre(points: Floats) -> Point:
-    """The middle of the densest part. The mean of a scattered dialect would lie among others."""
+    """Return the middle of the densest part, as a scattered dialect's mean lies among others."""
     some = points[:: len(points) // 200 + 1]
     distances = np.sort(np.linalg.norm(some[:, None] - some, axis=2), axis=1)
     x, y = some[distances[:, : len(some) // 4 + 1].sum(axis=1).argmin()]
@@ -109,7 +109,7 @@ def _centre(points: Floats) -> Point:
 
 
 def _set_apart(names: Mapping[str, Point], points: Floats) -> dict[str, Point]:
-    """The names, each moved up or down by as few lines as keeps it clear of the others."""
+    """Move each name up or down by as few lines as will keep it clear of the others."""
     width, line = np.ptp(points, axis=0) * _NAME_SIZE
     placed: dict[str, Point] = {}
     for name, (x, y) in names.items():
