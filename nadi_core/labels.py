@@ -17,7 +17,7 @@ from nadi_core.support.arrays import Ints, Mask
 MSA = "MSA"
 UNDETERMINED = "und"
 
-# What corpora write around a dialect's name, as in `__label__KW`, `DIAL_EGY`, `ary_Arab` and `ar-EG`.
+# What corpora add to a dialect's name, as in `__label__KW`, `DIAL_EGY`, `ary_Arab` and `ar-EG`.
 _AFFIXES = {"label", "dial", "dialect", "lang", "ar", "ara", "arab", "arabic", "latn"}
 _AFFIXES |= {"لهجه", "اللهجه", "عاميه", "العاميه", "الدارجه", "العربيه", "اللغه"}
 _SENTIMENTS = {"positive", "negative", "neutral", "mixed", "objective", "pos", "neg", "neu", "obj"}

@@ -23,8 +23,6 @@ from nadi_core.errors import InputError
 
 app = typer.Typer()
 
-_SHIPPED = "shipped"
-
 
 @app.command("evaluate")
 def evaluate(
@@ -117,14 +115,14 @@ def evaluate(
         from nadi_core.reports.tables import TABLE_SUFFIXES
 
         check_output(table, TABLE_SUFFIXES, inputs)
+    names: list[str | None] = [*model] if model else [] if predictions else [None]
     systems: list[System] = [
-        nadi_core.load(name, members=members, use_names=use_names)
-        for name in model or ([] if predictions else [_SHIPPED])
+        nadi_core.load(name, members=members, use_names=use_names) for name in names
     ]
     for path in predictions or ():
         systems += [PredictionColumn(path, name) for name in prediction_column or ()] or [path]
     other: System | None = None if against is None else Path(against).expanduser()
-    if against == _SHIPPED or (isinstance(other, Path) and other.is_dir()):
+    if against == "shipped" or (isinstance(other, Path) and other.is_dir()):
         other = nadi_core.load(against, use_names=use_names)
     outcome = evaluate_file(
         _file_or_corpus(file),

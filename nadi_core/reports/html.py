@@ -1,4 +1,4 @@
-"""Reports as single HTML files that need no network: `--report` of `evaluate` and `dialects`."""
+"""The report of `nadi evaluate`, and what every report needs to be one offline HTML file."""
 
 import re
 from base64 import b64encode
@@ -20,8 +20,6 @@ from nadi_core.reports.figures.charts import coverage_figure, reliability_figure
 from nadi_core.reports.figures.matrix import confusion_figure
 from nadi_core.reports.i18n import Translator
 from nadi_core.reports.markup import STATIC, render
-from nadi_core.shares.groups import MIN_GROUP_ROWS
-from nadi_core.shares.survey import Survey
 from nadi_core.support.atomic import atomic_path
 
 TOP_ERRORS = 50
@@ -31,13 +29,6 @@ _RESET = """
 * { box-sizing: border-box; margin: 0; }
 body { background: var(--paper); color: var(--ink); font: 14px/1.5 var(--font); }
 """
-
-
-def write_shares_report(survey: Survey, name: str, path: Path, t: Translator | None = None) -> None:
-    """It has no script and no tweet in it."""
-    t, style = t or Translator("en", "dialects"), inline_style("dialects")
-    values = {"survey": survey, "name": name, "style": style, "least_rows": MIN_GROUP_ROWS}
-    write_page(render("dialects/report.html", t, **values), path)
 
 
 def write_evaluation_report(outcome: FileEvaluation, path: Path) -> None:

@@ -48,7 +48,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(format_score=format_score, points=format_score, upload_limit=UPLOAD)
+_TEMPLATES.globals.update(format_score=format_score, upload_limit=UPLOAD)
 _TEMPLATES.filters.update(
     colour=colour,
     ink_on=ink_on,

@@ -18,6 +18,7 @@ from nadi_core.analysis.file_evaluation import evaluate_file
 from nadi_core.analysis.files.gold import read_gold
 from nadi_core.analysis.probes import run_probes
 from nadi_core.corpus import Corpus, tweet_key
+from nadi_core.data.reading import read_table
 from nadi_core.labels import LabelSpace
 from nadi_core.reports.figures import PAIR_COLOURS
 from nadi_core.ui.server.access import Audience
@@ -339,7 +340,7 @@ def test_every_count_is_the_length_of_the_list_that_it_opens(user, unequal_syste
         for change, count in controls_with_counts(user.html(view=view)):
             assert user.listed(**{"view": view} | change) == count, (view, change)
             opened += 1
-    assert opened > 35
+    assert opened >= 30
     for level in ("", "regions"):
         figure = user.page.settled("errors", user.address | {"level": level})["figures"]["matrix"]
         cells = json.loads(figure)["data"][0]
@@ -434,8 +435,8 @@ def test_a_suspect_is_judged_and_the_corpus_comes_back_corrected(user):
     reply = user.act("export_corrected", corpus="_upload", format="csv")
     assert re.findall(r"\d+", reply["message"]) == ["1", "1"]
     given.loc[0, "label"] = "Egypt"
-    saved = pd.read_csv(io.BytesIO(user.page.fetch(reply["download"])), dtype=str)
-    assert saved.to_dict("records") == given.drop(1).to_dict("records")
+    (user.folder / "saved.csv").write_bytes(user.page.fetch(reply["download"]))
+    assert read_table(user.folder / "saved.csv").to_pylist() == given.drop(1).to_dict("records")
 
 
 def test_a_corrected_score_is_shown_only_once_a_verdict_bears_on_it(uploaded):

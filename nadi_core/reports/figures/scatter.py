@@ -41,7 +41,7 @@ def map_figure(
     lasso: Polygon = (),
     pin: tuple[Point, str] | None = None,
 ) -> Figure:
-    """Draw the `selected` rows in colour, over the rest in grey. `pin` is a point and its caption."""
+    """Draw the `selected` rows in colour, and the rest in grey. `pin` is a captioned point."""
     rows, points = tweet_map.rows, tweet_map.points
     lit = np.isin(rows, selected)
     size = float(np.clip(280 / len(rows) ** 0.5, 2.5, 8))
