@@ -153,11 +153,21 @@ class Page:
     def settled(self, tab: str, address: Texts = None, typed: Texts = None, **more: Any) -> Reply:
         """A view's reply, once it waits for no job."""
         deadline = time.monotonic() + 600
-        while (reply := self.call(tab, "show", address, typed, **more))["waiting"]:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"The {tab} tab is still waiting.")
-            time.sleep(0.05 if self.site else 0.2)
-        return reply
+        while time.monotonic() < deadline:
+            reply = self.call(tab, "show", address, typed, **more)
+            if not reply["waiting"]:
+                return reply
+            self._await_a_job()
+        raise TimeoutError(f"The {tab} tab is still waiting.")
+
+    def _await_a_job(self) -> None:
+        """Drawing a view again before one of its jobs has ended would only take time from them."""
+        if self.site is None:
+            time.sleep(0.1)
+        elif job := next(
+            (j for j in [*self.site.jobs._jobs.values()] if not j.done.is_set()), None
+        ):
+            job.done.wait(0.5)
 
     def show(self, tab: str, /, typed: Texts = None, **address: str) -> str:
         """The settled HTML of a view."""

@@ -15,10 +15,12 @@ import typer
 from nadi_core.data.standard_output import checked_standard_output
 from nadi_core.errors import NadiError
 from nadi_core.support.atomic import scratch_folder
+from nadi_core.support.version import installed_version
 
 _MODULES = {
     "predict": "predict",
     "evaluate": "evaluate",
+    "audit": "audit",
     "dialects": "dialects",
     "tune": "tune",
     "serve": "serve",
@@ -66,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with checked_standard_output():
             if words[0] == "--version":
-                print(f"nadi {_version()}")
+                print(f"nadi {installed_version()}")
                 return 0
             return int(_build(words[0])(words, "nadi", standalone_mode=False) or 0)
     except typer.TyperException as error:
@@ -114,14 +116,6 @@ def _gather_temporary_files() -> None:
     # A machine with no writable temporary folder can still classify.
     with suppress(OSError):
         tempfile.tempdir = os.environ["TMPDIR"] = str(held.enter_context(scratch_folder()))
-
-
-def _version() -> str:
-    from importlib.metadata import packages_distributions, version
-
-    # The light install has another name, and a Space runs from a copy of the source.
-    installed = packages_distributions().get("nadi_core")
-    return version(installed[0]) if installed else "(not installed)"
 
 
 def _package(error: ModuleNotFoundError) -> str:

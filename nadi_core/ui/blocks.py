@@ -27,7 +27,8 @@ TABS: dict[str, Tab | Callable[[Site, Translator], None]] = {
 }
 
 MAX_WAITING_CALLS = 200
-_ACTIONS_AT_ONCE = 4
+# An action may wait for a job, and a few of those must not hold up everyone else's clicks.
+_ACTIONS_AT_ONCE = 16
 
 
 def build_blocks(site: Site, api: Api) -> gr.Blocks:

@@ -345,6 +345,3 @@ def stop_job(request: PageRequest, job: str) -> None:
 
 def restart_job(request: PageRequest, job: str) -> None:
     request.site.jobs.forget(lambda found: found.id == job and found.worth_retrying)
-
-
-Visit, Done = PageRequest, ActionResult

@@ -34,7 +34,7 @@ def test_a_visitor_sees_nothing_private_and_leaves_nothing_behind(
     expect(page.locator(".neighbours")).to_contain_text("model-written")
     for tab in ("errors", "dialects", "corpora", "batch"):
         page.locator(f"[data-tab={tab}]").click()
-        expect(page.locator(f"#tab-{tab} .card").first).to_be_visible()
+        expect(page.locator(f"#tab-{tab} .card:visible").first).to_be_visible()
         expect(page.locator(f"#tab-{tab} [data-pending]")).to_have_count(0)
         # Links repeat the address that the visitor typed.
         shown = page.inner_html("body").replace("set=secret-evaluation", "")

@@ -120,7 +120,10 @@ nadi.mount = (element, server, upload, script) => {
     nadi.layOut((root.lang = nadi.language));
     figures = reply.figures;
     const hadDialog = all("dialog[open]").length;
+    const refusal = () => root.querySelector(".replacement .notice-warning");
+    const hadRefusal = refusal();
     patchChildren(root, Object.assign(document.createElement("template"), { innerHTML: reply.html }).content);
+    if (!hadRefusal) refusal()?.scrollIntoView({ block: "nearest" });
     fillTyped();
     say(said);
     nadi.relink();
