@@ -11,15 +11,16 @@ from pathlib import Path
 from nadi_core.errors import InputError
 from nadi_core.support.home import CORPORA_FOLDER, VERDICTS_FILE, workspace_home
 
+FilePath = str | os.PathLike[str]
 _STANDARD_STREAM = "-"
 _SAMPLE = Path(__file__).resolve().parent.parent / "resources" / "sample" / "sample.tsv"
 _MANIFEST = "manifest.json"
 
 
 def check_output(
-    path: Path | str,
+    path: FilePath,
     suffixes: Collection[str] | None = None,
-    inputs: Iterable[Path | str | None] = (),
+    inputs: Iterable[FilePath | None] = (),
 ) -> None:
     """Refuse a path that a command must not write to. Call it before the work starts.
 
@@ -67,7 +68,7 @@ def refuse_stored_file(path: Path) -> None:
         raise InputError(f"{path} is a file of the model in {model}; choose another name.")
 
 
-def _status(path: Path | str, stream: int = 0) -> os.stat_result | None:
+def _status(path: FilePath, stream: int = 0) -> os.stat_result | None:
     """Return the status of a regular file, or of the one behind a standard stream for "-"."""
     with suppress(OSError):
         status = os.fstat(stream) if str(path) == _STANDARD_STREAM else Path(path).stat()
@@ -75,7 +76,7 @@ def _status(path: Path | str, stream: int = 0) -> os.stat_result | None:
     return None
 
 
-def _is_among(written: os.stat_result | None, inputs: Iterable[Path | str | None]) -> bool:
+def _is_among(written: os.stat_result | None, inputs: Iterable[FilePath | None]) -> bool:
     read = (_status(source) for source in inputs if source)
     return written is not None and any(os.path.samestat(written, each) for each in read if each)
 
