@@ -158,7 +158,7 @@ def _scorers_way(summary: Summary) -> Lines:
     in_task = all(label["code"] in COUNTRIES for label in summary["per_label"])
     if in_task and summary["names_set_aside"]:
         why = "as submitted, with --use-names and a country on every row"
-    elif summary["scorer_macro_f1"] > summary["macro_f1"]:
+    elif summary["undetermined"] or summary["scorer_macro_f1"] > summary["macro_f1"]:
         why = "as submitted, with an answer on every row"
     yield "NADI scorer's way", f"{score} ({why})"
 

@@ -26,6 +26,10 @@ VIEWS = tuple(view for views in VIEW_GROUPS.values() for view in views)
 METHODS: tuple[Method, ...] = get_args(Method)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
+# The change of address that lists every tweet again.
+NO_CONDITIONS = dict.fromkeys(
+    ["gold", "pred", "between", "show", "tags", "conf", "q", "lasso", "lasso_on", "group"], ""
+)
 PERIODS: tuple[Period, ...] = ("month", "day", "year")
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 

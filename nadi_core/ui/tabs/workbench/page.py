@@ -18,7 +18,13 @@ from nadi_core.ui.server.visitors import UPLOADED
 from nadi_core.ui.tab import PageRequest, attempt
 from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.workbench import diagnosis_views
-from nadi_core.ui.tabs.workbench.address import DATE_ORDERS, PERIODS, VIEW_GROUPS, Address
+from nadi_core.ui.tabs.workbench.address import (
+    DATE_ORDERS,
+    NO_CONDITIONS,
+    PERIODS,
+    VIEW_GROUPS,
+    Address,
+)
 from nadi_core.ui.tabs.workbench.audit_view import audit_view, suspect_list
 from nadi_core.ui.tabs.workbench.compare_view import compare_view
 from nadi_core.ui.tabs.workbench.files_view import files_view
@@ -104,6 +110,7 @@ def page_panel(request: PageRequest, view: str = "", dialect: str = "") -> Panel
         "tweets": tweets,
         "whole": whole,
         "offered_labels": whole and offered_labels(request, whole),
+        "no_conditions": NO_CONDITIONS,
         "periods": PERIODS,
         "date_orders": DATE_ORDERS,
         "gone": gone,

@@ -54,11 +54,11 @@ class System:
     tags: dict[str, Mask] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # These are too slow to leave to a click.
-        if isinstance(self.evaluation, Evaluation):
-            self.tags, _ = tag_rows(self.evaluation), self.evaluation.interval
+        # The tags and the interval are too slow to leave to a click.
         if self.audit:
-            self.tags |= self.audit.findings
+            self.tags = self.audit.findings
+        elif isinstance(self.evaluation, Evaluation):
+            self.tags, _ = tag_rows(self.evaluation), self.evaluation.interval
 
     @cached_property
     def submitted_f1(self) -> float | None:
