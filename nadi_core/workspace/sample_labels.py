@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from nadi_core.data.messages import Message
 from nadi_core.errors import InputError, require_known_format
 from nadi_core.shares.sample import Labels
 from nadi_core.support.atomic import atomic_file
@@ -34,7 +35,7 @@ class SampleLabelStore:
             require_known_format(stored["format"], FORMAT_VERSION, self.path)
             return {int(position): code for position, code in stored["labels"].items()}
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.path} is damaged; mend it, or move it away.") from error
+            raise InputError(Message("sample_store_damaged", file=str(self.path))) from error
 
     def update(self, changes: Labels) -> None:
         """Store these labels, where "" takes one back. They are on disk when this returns."""
