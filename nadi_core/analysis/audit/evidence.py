@@ -127,14 +127,17 @@ def _widened(found: Floats, classes: Ints, n_labels: int) -> Floats:
 def combine(from_model: Floats, others: list[Floats], gold: Ints) -> Floats:
     """Return each row's probability of each label, from a weighted sum of the evidence.
 
-    There is one weight for each source and one bias for each label, which are too few to learn a
+    There are a few weights and one bias for each label, which is too little to learn a
     row by heart. They are fitted to `gold` on the assumption that `NOISE` of it is random, so that
     wrong labels do not blunt them. With few rows they stay near their start: the model alone.
     """
     n_rows, n_labels = from_model.shape
     centred = [each - each.mean(axis=1, keepdims=True) for each in (from_model, *others)]
-    scaled = [centred[0], *(each / (each.std() or 1) for each in centred[1:])]
-    sources, n_sources = np.stack(scaled, axis=-1), len(scaled)
+    scaled = [each / (each.std() or 1) for each in centred[1:]]
+    # Where the model has no say, the other sources stand alone and so need weights of their own.
+    silent = np.ptp(from_model, axis=1, keepdims=True) == 0
+    sources = np.stack([centred[0], *scaled, *(each * silent for each in scaled)], axis=-1)
+    n_sources = sources.shape[-1]
     start = np.eye(n_sources + n_labels)[0]
     penalties = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [n_sources, n_labels])
     rows = np.arange(n_rows)

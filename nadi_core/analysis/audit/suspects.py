@@ -21,7 +21,7 @@ LIKELY = 0.5
 # This share of the rows is listed even where none is likely wrong, as the ones to read first.
 _LISTED_SHARE = 0.1
 # Neighbouring countries share much of their dialect, so the text is weak evidence between them.
-_NEIGHBOUR_WEIGHT = 0.2
+_NEIGHBOUR_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
