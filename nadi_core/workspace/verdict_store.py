@@ -267,12 +267,13 @@ def _put_own(
 
 
 def _returned_rows(
-    answers: list[_Row], file: str, standing: _Standing, named_in_file: Container[str]
+    answers: list[_Row], file: str, standing: _Standing, named_in_file: set[str]
 ) -> list[_Row]:
     """Return the rows to store for one speaker's `answers`: those, and withdrawals of older ones.
 
-    An earlier return of the same sheet is the same speaker's unless the two give different names.
-    A sheet without an id is known by its file's name, and replaces only the answers that it gives.
+    An earlier return of the same sheet is the same speaker's, unless the two give different names
+    or answer for different dialects. A sheet without an id is known by its file's name, and
+    replaces only the answers that it gives again.
     """
     first = answers[0]
     origin = first.sheet or _without_copy_mark(file)
@@ -281,16 +282,13 @@ def _returned_rows(
         for row in sorted(standing.values(), key=lambda row: row.given_at)
         if row.answer != _WITHDRAWN and (row.sheet or _without_copy_mark(row.upload)) == origin
     ]
-    judges = [row.judge for row in earlier if row.judge != RESEARCHER]
-    if first.judge:
-        judge = first.judge
-        unnamed = [
-            j for j in judges if _FILE_SUFFIX.search(j) and j.casefold() not in named_in_file
-        ]
-        same = {judge.casefold(), *(j.casefold() for j in unnamed[-1:] if judge != RESEARCHER)}
-    else:
-        judge = judges[-1] if judges else _unused(file, {row.judge for row in standing.values()})
-        same = {judge.casefold()}
+    dialects = {row.dialect for row in answers}
+    judges = [row.judge for row in earlier if row.dialect in dialects and row.judge != RESEARCHER]
+    taken = {row.judge for row in standing.values()}
+    judge = first.judge or (judges[-1] if judges else _unused(file, taken))
+    # A judge who gave no name goes by that of a file.
+    unnamed = {name.casefold() for name in judges if _FILE_SUFFIX.search(name)} - named_in_file
+    same = {judge.casefold(), *(unnamed if judge != RESEARCHER else ())}
     asked = {(row.tweet, row.dialect) for row in answers}
     withdrawals = [
         row._replace(valid=None, note="", given_at=first.given_at, upload=first.upload)

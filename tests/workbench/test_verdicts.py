@@ -242,6 +242,14 @@ def test_two_speakers_stay_two_with_a_sheet_or_a_name_each(store, small, bring_b
     assert [len(answers) for answers in answers_by_judge(store).values()] == [3] * 4
 
 
+def test_speakers_of_two_dialects_can_share_a_sheet(store, small, bring_back):
+    sheet = blind_sheet(small)
+    for code, name in (("KW", "kuwait.csv"), ("BH", "bahrain.csv"), ("KW", "kuwait (1).csv")):
+        answer = "no" if "(1)" in name else "yes"
+        bring_back(sheet, name, valid=[answer * (asked == code) for asked in sheet["dialect"]])
+    assert answers_by_judge(store) == {"kuwait.csv": [False] * 3, "bahrain.csv": [True] * 3}
+
+
 def test_in_downloaded_verdicts_the_newer_answer_stands(store, small, bring_back):
     for row in (1, 2, 3):
         mark(store, small, row, "real", "a note")

@@ -127,9 +127,9 @@ def _widened(found: Floats, classes: Ints, n_labels: int) -> Floats:
 def combine(from_model: Floats, others: list[Floats], gold: Ints) -> Floats:
     """Return each row's probability of each label, from a weighted sum of the evidence.
 
-    There are a few weights and one bias for each label, which is too little to learn a
-    row by heart. They are fitted to `gold` on the assumption that `NOISE` of it is random, so that
-    wrong labels do not blunt them. With few rows they stay near their start: the model alone.
+    The few weights, and a bias for each label, cannot learn a row by heart. They are fitted to
+    `gold` on the assumption that `NOISE` of it is random, so that wrong labels do not blunt them.
+    With few rows they stay near their start, which is the model alone.
     """
     n_rows, n_labels = from_model.shape
     centred = [each - each.mean(axis=1, keepdims=True) for each in (from_model, *others)]
