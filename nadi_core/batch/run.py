@@ -64,8 +64,9 @@ def predict_file(
         >>> summary.rows, summary.kept_words
         (2, {'EG': 4})
     """
-    check_output(target, None, [source, options and options.thresholds])
-    return Labeller(model, options or Options()).label_file(source, target, progress)
+    options = options or Options()
+    check_output(target, None, [source, options.thresholds])
+    return Labeller(model, options).label_file(source, target, progress)
 
 
 def predict_texts(

@@ -107,7 +107,7 @@ class _Search:
         found: list[Path] = []
         for name in glob.glob(str(rest), root_dir=root, recursive=True):  # noqa: PTH207
             path = root / name
-            if any(self._is_output(root / part) for part in [name, *Path(name).parents[:-1]]):
+            if any(self._is_output(root / part) for part in [Path(name), *Path(name).parents[:-1]]):
                 continue
             found += self.folder(path) if path.is_dir() else [path]
         return root, found

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -126,7 +127,7 @@ def predict(
         _label_folder(chosen, files, output, options)
     else:
         with _progress_bar(files[0], output) as show:
-            progress = show and (lambda rows, share: show(f"{rows:,} rows", share))
+            progress = (lambda rows, share: show(f"{rows:,} rows", share)) if show else None
             summary = predict_file(chosen, corpus_path(files[0]), output, options, progress)
         _report_file(summary, options, output)
 
@@ -144,7 +145,7 @@ def _writes_a_folder(files: Sequence[str], output: str) -> bool:
 def _label_folder(model: Model, files: Sequence[str], output: str, options: Options) -> None:
     sources = [file if is_folder_or_pattern(file) else corpus_path(file) for file in files]
     with _progress_bar(files[0], output) as show:
-        progress = show and (lambda share: show("Labelling", share))
+        progress = partial(show, "Labelling") if show else None
         run = predict_folder(model, sources, output, options, progress)
     _say(*run.total.notes, *_kept_by_dialect(run.total))
     skipped = f", and skipped {len(run.skipped):,} finished before" if run.skipped else ""

@@ -131,8 +131,8 @@ def test_a_result_outlasts_a_cut_and_the_page_says_when_it_is_gone(page, tmp_pat
     expect(page.locator("#offline")).to_be_hidden()
     assert "شلونك اليوم" in download(page, link, tmp_path).read_text("utf-8")
 
-    # As the server does by itself once the grace is over.
-    page.request.post("/nadi-leave", headers={"X-Nadi-Secret": page.evaluate("nadi.secret")})
+    # The server now knows nothing of this page, as when it has waited too long for it.
+    page.evaluate("nadi.secret = [...nadi.secret].reverse().join('')")
     page.locator("[data-tab=batch]").click()
     expect(page.locator("#lost")).to_be_visible()
     expect(page.locator(".batch-summary")).to_have_count(0)

@@ -148,7 +148,10 @@ def _offers_every_sheet(request: PageRequest, upload: Upload, results: list[_Res
 def _target(upload: Upload, chosen_format: str) -> Path:
     """Name a result for its file and its sheet, in the file's own format unless one is chosen."""
     stem, own, _ = split_name(upload.name)
-    wanted = chosen_format, own.lower(), _NEAREST_FORMAT.get(own.lower()), ".csv"
+    if not own[1:].isalpha():
+        # The end of "2024.01.15 export" names no format.
+        stem, own = stem + own, ""
+    wanted = chosen_format, own, _NEAREST_FORMAT.get(own), ".csv"
     suffix = next(suffix for suffix in wanted if suffix in OUTPUT_SUFFIXES)
     sheet = upload.choices.get("sheet", "")[:_LONGEST_SHEET].translate(_UNSAFE_IN_A_NAME)
     name = "-".join(filter(None, (stem[:_LONGEST_STEM], sheet, "nadi")))
