@@ -74,7 +74,7 @@ def test_the_address_keeps_the_tab_and_theme_across_languages_and_back(page):
 
     page.locator("#theme").click()
     page.locator("#language").click()
-    expect(page.locator("#tab-batch .title")).to_have_text("تصنيف ملف كامل")
+    expect(page.locator("#tab-batch .title")).to_have_text("تصنيف ملفات كاملة")
     expect(page.locator("body.dark")).to_be_visible()
 
 
