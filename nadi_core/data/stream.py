@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
+from os.path import basename, splitext
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -33,14 +34,15 @@ HEAD_BYTES = 1 << 18
 
 def split_name(name: str) -> tuple[str, str, str]:
     """Split `Day.CSV.gz` into `Day`, `.csv` and `.gz`. Either suffix may be empty."""
-    path, packing = Path(name), Path(name).suffix.lower()
-    if packing not in PACKING_OF_SUFFIX:
-        return path.stem, packing, ""
-    inner = Path(path.stem)
+    # This runs several times for each file of a folder, and pathlib is slow.
+    stem, last = splitext(basename(name))  # noqa: PTH119, PTH122
+    if last.lower() not in PACKING_OF_SUFFIX:
+        return stem, last.lower(), ""
+    inner, suffix = splitext(stem)  # noqa: PTH122
     # The number in `part.0001.gz` is no format.
-    if not inner.suffix[1:].isalpha():
-        return path.stem, "", packing
-    return inner.stem, inner.suffix.lower(), packing
+    return (
+        (inner, suffix.lower(), last.lower()) if suffix[1:].isalpha() else (stem, "", last.lower())
+    )
 
 
 def is_readable(path: FilePath) -> bool:

@@ -290,4 +290,4 @@ def test_a_broken_file_is_refused_with_the_cause(name, save):
 
 def test_a_missing_file_or_a_folder_is_named(refusal, tmp_path):
     assert "absent.csv: No such file" in refusal("predict", tmp_path / "absent.csv")
-    assert str(tmp_path) in refusal("predict", tmp_path)
+    assert str(tmp_path) in refusal("evaluate", tmp_path)

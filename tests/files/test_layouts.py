@@ -154,6 +154,26 @@ def test_the_options_that_reached_these_texts_before_still_do():
     assert read_corpus(INPUTS / "doccano.jsonl", columns=Columns(label="label")).gold == FOUR.gold
 
 
+@pytest.mark.parametrize(
+    "second",
+    [
+        {"n": 2},
+        {"n": 0.5},
+        {"n": 2**60 + 1},
+        {"n": "2"},
+        {"n": [2]},
+        {"more": True},
+        {"text": None},
+    ],
+)
+def test_arrow_reads_flat_lines_as_python_does(second, save, monkeypatch):
+    records = [{"text": FIRST, "n": 1, "absent": None}, {"text": SECOND, "absent": "a"} | second]
+    path = save("a.jsonl", "\n".join(map(json.dumps, records)))
+    quick = read_table(path)
+    monkeypatch.setattr("nadi_core.data.formats.json._is_flat", lambda _: False)
+    assert quick.equals(read_table(path))
+
+
 def test_a_shape_that_first_appears_late_is_read(save, monkeypatch):
     monkeypatch.setattr("nadi_core.data.formats.text._BLOCK_BYTES", 2000)
     late = [{"body": SECOND}, {"data": [{"text": SECOND}]}, {"text": SECOND, "n": 2**60 + 1}]

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -48,33 +48,69 @@ def read_json(text: Text) -> Contents:
 def _read_records(text: Text) -> Contents:
     stream = text.stream
     text.longest_line = stream.limits.json_length if stream.limits else sys.maxsize // 8
+    rows, finder, format_, is_flat = _start_with_arrow(text) or _start_with_sample(text)
+    for block in () if stream.sample_only else text.blocks():
+        if not (is_flat and _add_flat_lines(rows, block, finder.text_keys)):
+            _add_documents(rows, finder, _documents(stream, text.lines(block), block.line))
+    finder.add_notes()
+    text_keys = sorted(finder.text_keys, key=lambda key: (name_rank(key), key))
+    return Contents(format_, *rows.finish(), text_keys=text_keys)
+
+
+class _Start(NamedTuple):
+    """A file's first rows, and what they show about the rest."""
+
+    rows: TypedRows
+    finder: RecordFinder
+    format: str
+    # Whether its lines are records of plain values, which Arrow can parse.
+    is_flat: bool
+
+
+def _start_with_arrow(text: Text) -> _Start | None:
+    """Read the first block at once if all its lines are flat records like the first of them."""
+    stream, (line, _, rest) = text.stream, text.start.partition("\n")
+    try:
+        record: Any = _whole_document(line) if rest.startswith("{") else None
+    except ValueError:
+        return None
+    if not _is_flat(record) or stream.columns.sheet is not None or stream.sheets:
+        return None
+    finder, rows = RecordFinder(stream, [record], lone=False), TypedRows(stream, record)
+    finder.records(record)
+    block = next(text.blocks())
+    if finder.text_keys and _add_flat_lines(rows, block, finder.text_keys):
+        return _Start(rows, finder, "jsonl", is_flat=True)
+    text.put_back(block)
+    stream.sheets, stream.sheet = (), None
+    return None
+
+
+def _start_with_sample(text: Text) -> _Start:
+    stream = text.stream
     documents = _documents(stream, text.first_lines(), 1, rest=text)
     if text.start.startswith("window.YTD.note_tweet."):
         posts = join_long_posts([document for _, document, _ in documents])
         documents = iter([(1, list(chain.from_iterable(posts)), None)])
     first = list(islice(documents, SAMPLE_ROWS))
-    lone = len(first) == 1 and stream.suffix not in _LINES_SUFFIXES
-    first = [(line, by_rows(document), None) for line, document, _ in first] if lone else first
+    if lone := len(first) == 1 and stream.suffix not in _LINES_SUFFIXES:
+        first, stream.unit = [(1, by_rows(first[0][1]), None)], "record"
     sample = [document if lone else as_record(document) for _, document, _ in first]
     finder, rows = RecordFinder(stream, sample, lone=lone), TypedRows(stream)
+    _add_documents(rows, finder, chain(first, documents))
+    is_lines = stream.suffix in _LINES_SUFFIXES or all(original for _, _, original in first)
+    is_flat = all(map(_is_flat, sample)) and len(finder.text_keys) < 2
+    return _Start(rows, finder, "jsonl" if is_lines else "json", is_flat)
 
-    def add(documents: Iterable[_Document]) -> None:
-        found = _records(finder, documents, stream.keeps_originals)
-        for run in batched(islice(found, SAMPLE_ROWS if stream.sample_only else None), CHUNK_ROWS):
-            lines, records, originals = zip(*run, strict=True)
-            numbers = range(len(rows) + 1, len(rows) + len(run) + 1) if lone else lines
-            rows.add_records(records, numbers, originals if stream.keeps_originals else ())
 
-    add(chain(first, documents))
-    is_flat = len(rows) >= len(sample) and all(map(_is_flat, sample)) and len(finder.text_keys) < 2
-    for block in () if stream.sample_only else text.blocks():
-        if not (is_flat and _add_flat_lines(rows, block, finder.text_keys)):
-            add(_documents(stream, text.lines(block), block.line))
-    finder.add_notes()
-    stream.unit = "record" if lone else "line"
-    is_lines = stream.suffix in _LINES_SUFFIXES or (not lone and all(d[2] for d in first))
-    text_keys = sorted(finder.text_keys, key=lambda key: (name_rank(key), key))
-    return Contents("jsonl" if is_lines else "json", *rows.finish(), text_keys=text_keys)
+def _add_documents(rows: TypedRows, finder: RecordFinder, documents: Iterable[_Document]) -> None:
+    stream = rows.stream
+    found = _records(finder, documents, stream.keeps_originals)
+    for run in batched(islice(found, SAMPLE_ROWS if stream.sample_only else None), CHUNK_ROWS):
+        lines, records, originals = zip(*run, strict=True)
+        numbers = range(len(rows) + 1, len(rows) + len(run) + 1)
+        places = numbers if stream.unit == "record" else lines
+        rows.add_records(records, places, originals if stream.keeps_originals else ())
 
 
 def _records(

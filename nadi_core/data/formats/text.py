@@ -47,10 +47,11 @@ class Text:
 
     def __init__(self, stream: Stream) -> None:
         self.stream, self.longest_line, self._number = stream, MAX_LINE_LENGTH, 1
+        self._put_back: list[Block] = []
         self.encoding, start = _decoded_start(stream)
         self.mark = BYTE_ORDER_MARK * stream.head.startswith(codecs.BOM_UTF8)
         self.start = start.removeprefix(BYTE_ORDER_MARK)
-        if not self.start.strip() and len(stream.head) < HEAD_BYTES:
+        if (not self.start or self.start.isspace()) and len(stream.head) < HEAD_BYTES:
             raise stream.error("empty")
         # UTF-8 stays as bytes, as decoding it takes longer than Arrow's parsing.
         self._file: IO[Any] = stream.file
@@ -80,6 +81,10 @@ class Text:
             lines, size = lines + self.lines(block), size + len(block.data)
         return lines
 
+    def put_back(self, block: Block) -> None:
+        """Make the block that was just read the next one again."""
+        self._put_back.append(block)
+
     def next_line(self) -> list[str]:
         """Read one line, and return it in a list that is empty at the end of the file."""
         return self.lines(self._read(0))
@@ -93,6 +98,8 @@ class Text:
 
     def _read(self, size: int) -> Block:
         """Read the lines that start within the next `size` bytes."""
+        if self._put_back:
+            return self._put_back.pop()
         try:
             read = self._file.read(size) + self._file.readline(4 * self.longest_line + 1)
         except UnicodeDecodeError as error:

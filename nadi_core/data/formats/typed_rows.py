@@ -34,10 +34,11 @@ _ARROW_TYPES: dict[pa.DataType, set[object]] = {
 class TypedRows:
     """Rows that wait in a temporary file until every column's type is known."""
 
-    def __init__(self, stream: Stream, names: Sequence[str] = ()) -> None:
-        self._stream, self._waiting = stream, stream.enter_context(temporary_file())
-        self._kinds: dict[str, set[object]] = {name: set() for name in names}
-        self._most_keys, self._rows, self._parts = max(MAX_JSON_KEYS, len(names)), 0, 0
+    def __init__(self, stream: Stream, example: Mapping[str, Any] | None = None) -> None:
+        """The keys of the `example` are the first columns, and its values the first evidence."""
+        self.stream, self._waiting = stream, stream.enter_context(temporary_file())
+        self._kinds = {key: _kinds([value]) for key, value in (example or {}).items()}
+        self._most_keys, self._rows, self._parts = max(MAX_JSON_KEYS, len(self._kinds)), 0, 0
 
     def __len__(self) -> int:
         return self._rows
@@ -52,7 +53,7 @@ class TypedRows:
     ) -> None:
         keys = dict.fromkeys(chain.from_iterable(records))
         if len(self._kinds | keys) > self._most_keys:
-            raise self._stream.error("too_many_keys", limit=self._most_keys)
+            raise self.stream.error("too_many_keys", limit=self._most_keys)
         columns = {}
         for key in keys:
             values = [record.get(key) for record in records]
@@ -76,15 +77,15 @@ class TypedRows:
 
     def _add(self, columns: dict[str, pa.Array], lines: Sequence[int], originals: pa.Array) -> None:
         self._rows, self._parts = self._rows + len(lines), self._parts + 1
-        self._stream.check(rows=self._rows, columns=len(self._kinds))
-        if self._stream.keeps_originals:
+        self.stream.check(rows=self._rows, columns=len(self._kinds))
+        if self.stream.keeps_originals:
             columns[ORIGINAL] = originals
         pickle.dump((columns, lines), self._waiting, pickle.HIGHEST_PROTOCOL)
 
     def finish(self) -> tuple[pa.Schema, Iterator[Chunk]]:
-        self._stream.row_count = self._rows
+        self.stream.row_count = self._rows
         schema = self.schema if self._kinds else pa.schema([("text", pa.string())])
-        if self._stream.keeps_originals:
+        if self.stream.keeps_originals:
             schema = schema.append(pa.field(ORIGINAL, pa.string()))
         return schema, self._chunks(schema)
 

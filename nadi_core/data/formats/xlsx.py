@@ -90,7 +90,7 @@ def read_xlsx(stream: Stream) -> Contents:
     if columns.sheet is None and (others := [other for other in filled if other != title]):
         stream.note("other_sheets", name=title, names=listed(others))
     grid = Grid(stream, _rows(stream, looks))
-    rows, width = TypedRows(stream, grid.names), len(grid.names)
+    rows, width = TypedRows(stream, dict.fromkeys(grid.names)), len(grid.names)
     for run in islice(batched(grid.rows, SAMPLE_ROWS), 1 if stream.sample_only else None):
         records = [
             {grid.names[c["column"] - 1]: c["value"] for c in cells if c["column"] <= width}
