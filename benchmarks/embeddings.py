@@ -20,7 +20,7 @@ from nadi_core.model.model import Model
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
 from nadi_core.support.arrays import Floats
-from nadi_core.text.names import Parts
+from nadi_core.text.batches import Batch
 from nadi_core.text.normalising import normalise_all, row_hashes
 
 Embed = Callable[[Sequence[str]], Floats]
@@ -28,7 +28,7 @@ Embed = Callable[[Sequence[str]], Floats]
 
 def candidates(model: Model) -> dict[str, Embed]:
     def of_member(member: Embeds, texts: Sequence[str]) -> Floats:
-        return np.asarray(normalize(member.embed(Parts(texts, model.names)["without-names"])))
+        return np.asarray(normalize(member.embed(Batch(texts, model.names, "without-names"))))
 
     members = {n: m for n in model.member_names if isinstance(m := model.members[n], Embeds)}
     return {

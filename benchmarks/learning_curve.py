@@ -13,7 +13,7 @@ from nadi_core.analysis.metrics import macro_f1
 from nadi_core.ensemble.calibration import DevLogits, cross_validate
 from nadi_core.labels import COUNTRIES
 from nadi_core.model.model import Model
-from nadi_core.text.names import OF_NAMES
+from nadi_core.text.batches import OF_NAMES
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
 from train.shipped_data import DATA, training_and_dev

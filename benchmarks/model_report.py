@@ -10,19 +10,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 
 import nadi_core
 from nadi_core.analysis.metrics import Confusion, calibration_error
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
-from nadi_core.labels import COUNTRIES, MSA, is_right
+from nadi_core.labels import COUNTRIES, MSA, REGIONS, is_right
 from nadi_core.model.model import Model
 from nadi_core.text.normalising import normalise_all
 from train.name_list import listed_names, word_list
 from train.shipped_data import DATA, DEV, TEST, by_source, not_arabic
 
-_SURE, _DRAWS = 0.8, 4
+_DRAWS = 4
 _NEUTRAL = ("اليوم", "الموضوع", "طبعا", "كتاب", "الوقت", "الناس", "صورة", "ممكن", "مدرسة", "طريق")
 
 
@@ -31,7 +32,10 @@ def card_notes(model: Model, data: Path, qadi: str = TEST) -> dict[str, str]:
     return {
         "Scores on QADI": _on_qadi(model, tweets, not_arabic(data)[1]),
         "What one more word changes": _appended(model, tweets.only(COUNTRIES), data),
-        "Scores by domain": _by_domain(model, by_source(data / "wider_dev.parquet")),
+        "Scores on sources that training never saw": _by_source(
+            model, by_source(data / "unseen_dev.parquet")
+        ),
+        "Scores on other domains": _by_source(model, by_source(data / "wider_dev.parquet")),
     }
 
 
@@ -42,9 +46,9 @@ def _on_qadi(model: Model, tweets: Corpus, foreign: Corpus) -> str:
         "",
         "| Members | Macro-F1 | 95% interval | Calibration error | 90% sets: coverage | size |",
         "|---|--:|--:|--:|--:|--:|",
-        _score_line("All, by default", countries, dialect),
-        _score_line("All, with `--use-names`", countries.select(use_names=True), dialect),
-        *(_score_line(name, countries.select(name), dialect) for name in model.member_names),
+        _score_line("The default", countries, dialect),
+        _score_line("With `--use-names`", countries.select(use_names=True), dialect),
+        *(_score_line(name, countries.select(name), dialect) for name in model.member_names[1:]),
     ]
     scores, is_msa = model.scores(tweets.texts), tweets.gold_array == MSA
     said_msa = scores.predicted == MSA
@@ -106,32 +110,48 @@ def _changed(model: Model, corpus: Corpus, words: Sequence[str]) -> float:
     return float(np.mean(model.scores(longer).predicted != right.gold_array))
 
 
-def _by_domain(model: Model, sources: Sequence[Corpus]) -> str:
+def _by_source(model: Model, sources: Sequence[Corpus]) -> str:
     """Each pair of source and label counts equally, and any country of a region is right for it."""
     trained = {entry["name"] for entry in model.provenance.data}
-    lines = ["| Source | In training | Share right, by label |", "|---|---|---|"]
-    cells: list[tuple[bool, bool, float]] = []
-    sure_and_right = []
-    for source in sources:
-        scores, gold = model.scores(source.texts), source.gold_array
-        right = np.array(list(map(is_right, scores.predicted, gold)))
-        seen, shares = source.name in trained, {c: right[gold == c].mean() for c in source.labels}
-        cells += [(seen, code == MSA, share) for code, share in shares.items()]
-        if not seen:
-            sure_and_right.append(np.column_stack([scores.confidence >= _SURE, right]))
-        listed = ", ".join(f"{code} {share:.2f}" for code, share in shares.items())
-        lines.append(f"| {source.name} | {'yes' if seen else 'no'} | {listed} |")
-    seen_cells, msa, share = np.array(cells).T
-    sure, right = np.concatenate(sure_and_right).T
-
-    def means(chosen: object) -> str:
-        of_msa, of_dialect = (share[(msa == side) & chosen].mean() for side in (1, 0))
-        return f"MSA {of_msa:.3f} and dialect {of_dialect:.3f}"
-
+    rows = pd.concat([_judged(model, source) for source in sources])
+    cells = rows.groupby(["source", "gold"]).mean()
+    lines = [
+        "| Source | In training | Share right, by label | Mean dialectness, by label |",
+        "|---|---|---|---|",
+    ]
+    for name, own in cells.groupby("source"):
+        right, dialectness = (
+            ", ".join(f"{code} {value:.2f}" for (_, code), value in own[column].items())
+            for column in ("right", "dialectness")
+        )
+        lines.append(f"| {name} | {'yes' if name in trained else 'no'} | {right} | {dialectness} |")
+    is_msa = cells.index.get_level_values("gold") == MSA
+    dialect, msa = cells[~is_msa].mean(), cells[is_msa].mean()
     return "\n".join(lines) + (
-        f"\n\nThe means are {means(True)}. Over the sources that training never saw they are\n"
-        f"{means(seen_cells == 0)}; there {sure.mean():.0%} of rows have a confidence of {_SURE} "
-        f"or more, and {1 - right[sure].mean():.1%} of those are wrong."
+        f"\n\nThe share right is {dialect.right:.3f} for dialect "
+        f"and {msa.right:.3f} for MSA, and the mean "
+        f"dialectness is {dialect.dialectness:.2f} and {msa.dialectness:.2f}.\n"
+        f"`variety` names a place for {dialect.place:.1%} of dialect "
+        f"and a country for {dialect.country:.1%}, "
+        f"and that place is right for {dialect.place_right / dialect.place:.1%}.\n"
+        f"It names a place for {msa.place:.1%} of MSA."
+    )
+
+
+def _judged(model: Model, source: Corpus) -> pd.DataFrame:
+    """Return a row for each text: whether its answer is right, and what its variety names."""
+    answers = pd.DataFrame(model.predict(source.texts)).assign(gold=source.gold_array)
+    is_country = answers.variety.isin(COUNTRIES.codes)
+    is_place = is_country | answers.variety.isin(REGIONS)
+    pairs = zip(answers.variety, answers.gold, strict=True)
+    agrees = [is_right(variety, gold) or is_right(gold, variety) for variety, gold in pairs]
+    return answers[["gold"]].assign(
+        source=source.name,
+        right=list(map(is_right, answers.dialect, answers.gold)),
+        dialectness=answers.dialectness.astype(float),
+        place=is_place,
+        country=is_country,
+        place_right=is_place & np.array(agrees),
     )
 
 

@@ -1,11 +1,10 @@
-"""The systems that nadi is compared with, each as lean as a user would write it.
+"""fastText, which nadi is compared with, as lean as a user would write it.
 
-python -m benchmarks.peers fasttext|svm FOLDER IN.parquet OUT.parquet
+python -m benchmarks.peers FOLDER IN OUT       # Parquet or CSV
 
-Both read text through nadi's own normaliser, so that it costs all systems the same.
+It needs its text normalised, and uses nadi's NumPy normaliser for that.
 """
 
-import pickle
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -52,44 +51,22 @@ class FastText:
         ]
 
 
-class Svm:
-    """TF-IDF of `char_wb` 2-5-grams and word 1-2-grams, into a balanced LinearSVC with C 0.1."""
-
-    file = "svm.pickle"
-
-    def __init__(self, folder: Path) -> None:
-        self._pipeline = pickle.loads((folder / self.file).read_bytes())
-
-    @classmethod
-    def train(cls, corpus: Corpus, folder: Path) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-        from sklearn.pipeline import make_pipeline, make_union
-        from sklearn.svm import LinearSVC
-
-        features = make_union(
-            TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True),
-            TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
-        )
-        machine = LinearSVC(C=0.1, class_weight="balanced", random_state=0)
-        pipeline = make_pipeline(features, machine).fit(normalise_all(corpus.texts), corpus.gold)
-        (folder / cls.file).write_bytes(pickle.dumps(pipeline))
-
-    def labels(self, texts: Sequence[str]) -> list[str]:
-        return list(self._pipeline.predict(normalise_all(texts)).tolist())
-
-    best_labels = labels
-
-
-PEERS: dict[str, type[FastText | Svm]] = {"fasttext": FastText, "svm": Svm}
-
-
 def main() -> None:
+    import pyarrow.csv
     import pyarrow.parquet as pq
 
-    name, folder, source, target = sys.argv[1:]
-    table = pq.ParquetFile(source).read()
-    labels = PEERS[name](Path(folder)).labels(table["text"].to_pylist())
-    pq.write_table(table.append_column("dialect", [labels]), target)
+    folder, source, target = sys.argv[1:]
+    is_csv, options = source.endswith(".csv"), pyarrow.csv.ParseOptions(newlines_in_values=True)
+    table = (
+        pyarrow.csv.read_csv(source, parse_options=options)
+        if is_csv
+        else pq.ParquetFile(source).read()
+    )
+    model, batches = FastText(Path(folder)), table.to_batches(max_chunksize=20_000)
+    labels = [model.labels(batch["text"].to_pylist()) for batch in batches]
+    (pyarrow.csv.write_csv if is_csv else pq.write_table)(
+        table.append_column("dialect", labels), target
+    )
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
-"""nadi beside fastText and a scikit-learn SVM, on one core, from raw tweets to labels.
+"""nadi beside fastText, on one core, from raw texts to labels.
 
-python -m benchmarks.speed [DATA] [--peers runs/peers] [--peers-train FILE ...] [--repeats 3]
+python -m benchmarks.speed [DATA] [--peers runs/peers] [--repeats 3]
 
-The peers are trained once, into --peers. Every timing is of a new process, and the systems take
-turns, so that a slow spell of the machine falls on all alike. It needs Linux and the `bench` extra.
+The texts are the distinct rows of the files that neither system was trained on. fastText is trained
+once, into --peers. Every timing is of a new process, and the systems take turns, so that a slow
+spell of the machine falls on both alike. It needs Linux and the `bench` extra.
 """
 
 import argparse
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,80 +18,92 @@ from multiprocessing import get_context
 from pathlib import Path
 from resource import struct_rusage
 from statistics import median
-from subprocess import DEVNULL, PIPE, Popen
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import numpy as np
+import pandas as pd
 
 import nadi_core
-from benchmarks.peers import PEERS
+from benchmarks.peers import FastText
 from nadi_core.analysis.metrics import macro_f1
-from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import COUNTRIES
-from nadi_core.resources import SHIPPED_MODEL
 
-TITLES = {
-    "fast": "nadi, `--members fast`",
-    "fasttext": "fastText",
-    "ensemble": "nadi, all members",
-    "svm": "scikit-learn SVM",
-}
+_HELD_OUT = ("qadi_dev.parquet", "QADI_test.txt", "unseen_dev.parquet", "wider_dev.parquet")
+_PAGE_WORDS, _FILE_ROWS = 2_000, 1_000_000
 Result = TypeVar("Result")
 
 
-def labeller(system: str, peers: Path, *, for_f1: bool = False) -> Callable[[Sequence[str]], Any]:
-    if system in PEERS:
-        peer = PEERS[system](peers)
-        return peer.best_labels if for_f1 else peer.labels
-    model = nadi_core.load(members=_members(system), labels="countries" if for_f1 else None)
+def unseen_texts(data: Path) -> list[str]:
+    texts = (text for name in _HELD_OUT for text in read_corpus(data / name).texts)
+    distinct = list(dict.fromkeys(texts))
+    return [distinct[row] for row in np.random.default_rng(0).permutation(len(distinct))]
+
+
+def spliced(texts: Sequence[str], count: int) -> list[str]:
+    """Return `count` texts, each the first half of one of `texts` and the second half of another.
+
+    A file must be large for start-up not to be all of its time, and copies would flatter a cache.
+    """
+    words = [text.split() for text in texts]
+    starts = [" ".join(own[: len(own) // 2]) for own in words]
+    ends = [" ".join(own[len(own) // 2 :]) for own in words]
+    pairs = np.random.default_rng(0).integers(len(texts), size=(count, 2)).tolist()
+    return [f"{starts[first]} {ends[second]}" for first, second in pairs]
+
+
+def labeller(system: str, peers: Path) -> Callable[[Sequence[str]], Any]:
+    if system == "fastText":
+        return FastText(peers).labels
+    model = nadi_core.load()
     return lambda texts: model.scores(texts).predicted
 
 
-def _members(system: str) -> str | None:
-    return "fast" if system == "fast" else None
-
-
-def train_peers(files: Sequence[Path], peers: Path) -> None:
-    peers.mkdir(parents=True, exist_ok=True)
-    for peer in PEERS.values():
-        if not (peers / peer.file).exists():
-            peer.train(Corpus.join([read_corpus(file) for file in files]), peers)
-
-
-def accuracy(system: str, peers: Path, test_file: Path) -> float:
-    test = read_corpus(test_file).only(COUNTRIES)
-    return macro_f1(test.require_gold(), labeller(system, peers, for_f1=True)(test.texts))
-
-
-def in_process(system: str, peers: Path, source: Path) -> tuple[float, float]:
-    """Seconds to load and answer a first tweet, and then tweets a second."""
-    texts = pq.ParquetFile(source).read()["text"].to_pylist()
-    start = time.perf_counter()
+def in_process(system: str, peers: Path, texts: list[str]) -> dict[str, float]:
+    """Time each input on its first pass, so that the processor's cache has not seen it."""
     label = labeller(system, peers)
-    label(texts[:1])
-    loaded = time.perf_counter()
-    label(texts)
-    return loaded - start, len(texts) / (time.perf_counter() - loaded)
+    one = nadi_core.load().predict if system == "nadi" else lambda text: label([text])
+    one("نص واحد لتحميل النموذج")
+    tweets, rest, singles = texts[1000::2], texts[1001::2], texts[:1000]
+    words = " ".join(rest).split()
+    pages = [" ".join(words[at : at + _PAGE_WORDS]) for at in range(0, len(words), _PAGE_WORDS)]
+    seconds = _seconds(label, tweets)
+    return {
+        "Texts a second, in process": len(tweets) / seconds,
+        "Words a second, in short texts": len(" ".join(tweets).split()) / seconds,
+        "Words a second, in pages of 2,000 words": len(words) / _seconds(label, pages),
+        "Microseconds for one text alone": 1e6 * median(_seconds(one, text) for text in singles),
+    }
 
 
-def whole_command(system: str, peers: Path, source: Path) -> tuple[float, int]:
-    """Tweets a second from Parquet to Parquet, start-up included, and the peak bytes."""
-    target = source.with_stem(system)
-    options = ["--members", "fast"] if _members(system) else []
-    ours = ["nadi_core", "predict", source, "-o", target, *options]
-    theirs = ["benchmarks.peers", system, peers, source, target]
-    seconds, usage = timed([sys.executable, "-m", *(theirs if system in PEERS else ours)])
-    return pq.read_metadata(target).num_rows / seconds, usage.ru_maxrss * 1024
+def _seconds(function: Callable[[Any], object], argument: object) -> float:
+    start = time.process_time()
+    function(argument)
+    return time.process_time() - start
+
+
+def whole_command(system: str, peers: Path, source: Path) -> dict[str, float]:
+    """Time a command from one file to another of its format, with its start-up."""
+    target, kind = source.with_stem(system), {".csv": "CSV", ".parquet": "Parquet"}[source.suffix]
+    ours = ["nadi_core", "predict", source, "-o", target]
+    theirs = ["benchmarks.peers", peers, source, target]
+    # The peak that Linux reports for a child is never less than its parent's, so that must be
+    # small.
+    timer = ["/usr/bin/time", "-f", "%M", "-o", peak := source.with_suffix(".peak")]
+    _, usage = timed([*timer, sys.executable, "-m", *(ours if system == "nadi" else theirs)])
+    return {
+        f"Rows a second, whole command on {kind}": _FILE_ROWS / (usage.ru_utime + usage.ru_stime),
+        f"Peak MB, whole command on {kind}": int(peak.read_text()) / 1000,
+    }
 
 
 def timed(command: Sequence[object]) -> tuple[float, struct_rusage]:
-    """A command's seconds, and the processor time and memory that it used."""
-    start = time.perf_counter()
-    words = list(map(str, command))
-    with Popen(words, stdout=DEVNULL, stderr=PIPE, text=True) as process:
+    """Return a command's seconds, and the processor time and memory that it used."""
+    start, words = time.perf_counter(), list(map(str, command))
+    with subprocess.Popen(
+        words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert process.stderr is not None
         errors = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -98,11 +112,13 @@ def timed(command: Sequence[object]) -> tuple[float, struct_rusage]:
     return time.perf_counter() - start, usage
 
 
-def size(system: str, peers: Path) -> int:
-    if system in PEERS:
-        return (peers / PEERS[system].file).stat().st_size
-    names = nadi_core.load(members=_members(system)).member_names
-    return sum(p.stat().st_size for n in names for p in (SHIPPED_MODEL / "members" / n).iterdir())
+def accuracy(system: str, peers: Path, test_file: Path) -> dict[str, float]:
+    test = read_corpus(test_file).only(COUNTRIES)
+    if system == "nadi":
+        answers = nadi_core.load(labels="countries").scores(test.texts).predicted.tolist()
+    else:
+        answers = FastText(peers).best_labels(test.texts)
+    return {"Macro-F1 on QADI's test set": 100 * macro_f1(test.require_gold(), answers)}
 
 
 def afresh(function: Callable[..., Result], *arguments: object) -> Result:
@@ -114,31 +130,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
     parser.add_argument("--peers", type=Path, default=Path("runs/peers"))
-    parser.add_argument("--peers-train", nargs="+", default=["qadi_train.parquet"])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--no-files", action="store_true", help="time only the calls in process")
     options = parser.parse_args()
     data, peers = options.data, options.peers
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    afresh(train_peers, [data / name for name in options.peers_train], peers)
-    tweets = data / "qadi_extra5.parquet"
-    runs: dict[str, list[tuple[float, ...]]] = {system: [] for system in TITLES}
+    if not (peers / FastText.file).exists():
+        peers.mkdir(parents=True, exist_ok=True)
+        afresh(FastText.train, read_corpus(data / "qadi_train.parquet"), peers)
+    texts, systems = unseen_texts(data), ("nadi", "fastText")
+    runs = [(system, afresh(accuracy, system, peers, data / "QADI_test.txt")) for system in systems]
     with TemporaryDirectory() as folder:
-        both = Path(folder, "tweets.parquet")
-        files = [tweets, data / "other_dialect_corpora.parquet"]
-        pq.write_table(pa.concat_tables(pq.ParquetFile(f).read(["text"]) for f in files), both)
+        files = [] if options.no_files else [Path(folder, "in.parquet"), Path(folder, "in.csv")]
+        if files:
+            table = pd.DataFrame({"text": spliced(texts, _FILE_ROWS)})
+            table.to_parquet(files[0], row_group_size=100_000)
+            table.to_csv(files[1], index=False)
         for _ in range(options.repeats):
-            for system, done in runs.items():
-                inside = afresh(in_process, system, peers, tweets)
-                done.append((*inside, *whole_command(system, peers, both)))
-    print("| System | Macro-F1 | In process | Whole command | Weights | Load | Peak memory |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for system, done in runs.items():
-        f1 = afresh(accuracy, system, peers, data / "QADI_test.txt")
-        load, inside_rate, whole_rate, peak = map(median, zip(*done, strict=True))
-        print(
-            f"| {TITLES[system]} | {100 * f1:.1f} | {inside_rate:,.0f}/s | {whole_rate:,.0f}/s "
-            f"| {size(system, peers) / 1e6:,.0f} MB | {load:.2f} s | {peak / 1e6:,.0f} MB |"
-        )
+            runs += [(system, afresh(in_process, system, peers, texts)) for system in systems]
+            runs += [(s, whole_command(s, peers, file)) for file in files for s in systems]
+    medians = (
+        pd.DataFrame([run for _, run in runs], [s for s, _ in runs]).groupby(level=0).median().T
+    )
+    medians["Ratio"] = medians["nadi"] / medians["fastText"]
+    print(medians[[*systems, "Ratio"]].to_string(float_format="{:,.2f}".format))
 
 
 if __name__ == "__main__":

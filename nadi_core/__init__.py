@@ -24,6 +24,23 @@ def load(
     labels: str | Iterable[str] | None = None,
     use_names: bool = False,
 ) -> Model:
-    """Open a model folder, by default the shipped one. See `Model.select` for the options."""
+    """Open a model.
+
+    Args:
+        model: A model's folder. None or `"shipped"` is the model that comes with nadi.
+        members: The members that vote, as a list or as `"A,B"`. By default the model's own choice.
+        labels: The labels that may be answers: a list, `"KW,BH"`, `"Gulf"` or `"countries"`.
+        use_names: Whether names and hashtags count, to guess an author's country.
+
+    Returns:
+        The model. Each member's weights are read when it is first used.
+
+    Raises:
+        NadiError: If the folder holds no model or a damaged one, or a member or label is unknown.
+
+    Example:
+        >>> load().predict("إنت عامل إيه النهارده")[0].dialect
+        'EG'
+    """
     folder = SHIPPED_MODEL if model is None or model == "shipped" else Path(model).expanduser()
     return load_model(folder).select(members, labels, use_names=use_names)

@@ -11,7 +11,7 @@ import numpy as np
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.support.arrays import Ints, Mask, Strings
-from nadi_core.text.names import shipped_names
+from nadi_core.text.lexicon import shipped_lexicon
 from nadi_core.text.normalising import normalise_all
 
 
@@ -73,6 +73,10 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def __getstate__(self) -> dict[str, object]:
+        # A copy, since another thread may cache a property while this is being pickled.
+        return dict(vars(self))
+
     def __repr__(self) -> str:
         return f"<Corpus {self.name!r}, {len(self):,} rows>"
 
@@ -98,7 +102,7 @@ class Corpus:
     @cached_property
     def holds_name(self) -> Mask:
         """Which texts have a hashtag, or a name that is on the shipped list."""
-        return shipped_names().held_by(self.texts)
+        return shipped_lexicon().held_by(self.texts)
 
     @cached_property
     def keys(self) -> tuple[str, ...]:

@@ -184,7 +184,7 @@ def report_sources(reader: Arabizi, rows: pd.DataFrame) -> None:
     for (source, label), texts in rows.groupby(["source", "label"]).text:
         if label in COUNTRIES:
             texts = texts[texts.str.split().str.len() >= 5]
-        read, log_p = reader.read(list(texts))
+        read, _, log_p = reader.read(list(texts))
         line = f"  {source}: {len(texts):,} rows, {read.mean():.1%} read as Arabizi"
         if label != "other":
             wanted = [c == label for c in COUNTRIES] if label in COUNTRIES else _NILE_OR_LEVANT

@@ -1,6 +1,6 @@
 """The shipped list of names: a gazetteer, model-written lists, and rare words that act like names.
 
-train/shipped_model.py builds it. No list holds every official, player and village, so a classifier
+train/lexicon.py builds it. No list holds every official, player and village, so a classifier
 learns from the listed names how such words are spelt and what stands beside them.
 """
 
@@ -20,7 +20,6 @@ from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES_21
 from nadi_core.members.features import text_units
 from nadi_core.support.arrays import Floats, Mask
-from nadi_core.text.names import Names
 from nadi_core.text.normalising import Words, fold_all, normalise_all
 
 WORD_LISTS = Path(__file__).parent / "words"
@@ -72,7 +71,8 @@ def _with_clitics(name: str) -> list[str]:
     return fold_all(forms)
 
 
-def build_names(gazetteer: Path, corpus: Corpus) -> Names:
+def all_names(gazetteer: Path, corpus: Corpus) -> dict[str, str | None]:
+    """Return the listed names and the rare words that act like them, each with any Arab country."""
     listed = listed_names(gazetteer, corpus)
     words = Words(corpus.normalised)
     spellings, counts = np.array(words.folded_strings, object), np.bincount(words.texts.values)
@@ -81,9 +81,7 @@ def build_names(gazetteer: Path, corpus: Corpus) -> Names:
     classifier = HistGradientBoostingClassifier(max_iter=150, random_state=0)
     likely = _held_out(classifier, features, is_listed[seen_twice]) > _LEAST_PROBABILITY
     learnt = set(spellings[seen_twice][likely & (counts[seen_twice] < _RARE)])
-    return Names.of(
-        dict.fromkeys(sorted(learnt - set(normalise_all(word_list("everyday"))))) | listed
-    )
+    return dict.fromkeys(sorted(learnt - set(normalise_all(word_list("everyday"))))) | listed
 
 
 def _features(words: Words, is_listed: Mask, chosen: Mask) -> Floats:

@@ -12,7 +12,6 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import MSA, known_code
 from nadi_core.text.normalising import row_hashes
-from train.name_list import word_list
 
 DATA = Path("../shared/data")
 DEV, TEST = "qadi_dev.parquet", "QADI_test.txt"
@@ -21,7 +20,6 @@ _MSA_DEV_ROWS = 220
 _NOT_ARABIC_DEV_ROWS = 1000
 # Both were collected by the names of places, and half of each is MSA.
 _UNUSED = ("sudsenti_tweets", "ciad_iraqi")
-_PRONOUNS = ("", "ك", "كم", "كي", "ه", "ها", "هم", "نا", "ني", "لي", "لك", "لنا")
 
 
 def by_source(path: Path, column: str = "source") -> list[Corpus]:
@@ -37,7 +35,7 @@ def training_and_dev(data: Path) -> tuple[list[Corpus], Corpus]:
     msa, msa_dev = _split(_table(data, "msa_tweets"), _MSA_DEV_ROWS)
     qadi = Corpus.join([_table(data, "qadi_extra5"), _table(data, "qadi_train")], "QADI")
     others = by_source(data / "other_dialect_corpora.parquet", "corpus")
-    others += by_source(data / "wider_train.parquet")
+    others += by_source(data / "wider_train.parquet") + by_source(data / "more_train.parquet")
     sources = {corpus.name: corpus for corpus in others if corpus.name not in _UNUSED}
     # These were found by their words, which the whole Gulf uses.
     irony = sources["saudi_irony"].sample(7000)
@@ -46,8 +44,9 @@ def training_and_dev(data: Path) -> tuple[list[Corpus], Corpus]:
     sources["omcca_reviews"] = _with_msa(sources["omcca_reviews"], judged)
     training = [*sources.values(), msa, qadi]
     # A few held-out rows are in the training files with other spacing or repeats.
-    held_out = row_hashes([*read_corpus(data / TEST).texts, *_table(data, "wider_dev").texts])
-    training = [c.take(~np.isin(row_hashes(c.texts), [*held_out, np.uint64(0)])) for c in training]
+    held_out = [read_corpus(data / TEST), _table(data, "wider_dev"), _table(data, "unseen_dev")]
+    hashes = row_hashes([text for corpus in held_out for text in corpus.texts])
+    training = [c.take(~np.isin(row_hashes(c.texts), [*hashes, np.uint64(0)])) for c in training]
     return training, Corpus.join([_table(data, "qadi_dev"), msa_dev])
 
 
@@ -63,16 +62,6 @@ def _with_msa(reviews: Corpus, judged: Corpus) -> Corpus:
     dialectal = bag @ (of_dialect - of_msa - 1).clip(0)
     gold = np.where(dialectal <= np.quantile(dialectal, 0.25), MSA, reviews.gold_array)
     return replace(reviews, gold=tuple(gold.tolist()))
-
-
-def formulas() -> list[str]:
-    """The words of greetings and blessings, in all their forms."""
-    return [
-        conjunction + word.rstrip("+").replace("ة", "ت" if pronoun else "ة") + pronoun
-        for word in word_list("formulas")
-        for pronoun in (_PRONOUNS if word.endswith("+") else [""])
-        for conjunction in ("", "و")
-    ]
 
 
 def not_arabic(data: Path) -> tuple[Corpus, Corpus]:

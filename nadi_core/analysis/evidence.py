@@ -11,7 +11,7 @@ from nadi_core.members.arabizi import Arabizi, latin_words
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores, normalise_rows
 from nadi_core.support.arrays import Floats
-from nadi_core.text.names import Mention
+from nadi_core.text.lexicon import SET_PHRASE, Lexicon, Mention
 from nadi_core.text.normalising import normalise_all
 
 # The model reads the whole text once for each word, so the cost grows with the length squared.
@@ -40,16 +40,20 @@ class WordEffect:
 class LeaveOneOut:
     """`texts` is a text, and then the text without each of its words in turn.
 
-    A repeated word is left out everywhere at once, and one of the `set_aside` names never. A text
-    longer than `MAX_EVIDENCE_LENGTH` counts as having no words.
+    A repeated word is left out everywhere at once, and a word of the `names` or
+    `set_phrases` that the model sets aside never is. A text longer than `MAX_EVIDENCE_LENGTH`
+    counts as having no words.
     """
 
-    def __init__(self, text: str, set_aside: Sequence[Mention] = ()) -> None:
+    def __init__(
+        self, text: str, names: Sequence[Mention] = (), set_phrases: Sequence[Mention] = ()
+    ) -> None:
         tokens = list(re.finditer(r"\S+", text)) if len(text) <= MAX_EVIDENCE_LENGTH else []
-        rest = blanked(text, set_aside)
+        nameless = blanked(text, names)
+        rest = blanked(nameless, set_phrases)
         keys = _keys([rest[token.start() : token.end()] for token in tokens])
         self._keyed = [(token[0], key) for token, key in zip(tokens, keys, strict=True)]
-        self._has_name = [token[0] != rest[token.start() : token.end()] for token in tokens]
+        self._has_name = [token[0] != nameless[token.start() : token.end()] for token in tokens]
         read = dict.fromkeys(key for _, key in self._keyed if key)
         # For each folded word, the row of `texts` that lacks it.
         self.rows = {key: row for row, key in enumerate(read, start=1)}
@@ -74,7 +78,9 @@ class LeaveOneOut:
         weighed = rows
         if arabizi is not None:
             placed = scores.labels.right_for(arabizi.labels)
-            weighed = normalise_rows(np.exp(arabizi.leanings(self.texts)[1]) @ placed)
+            weighed = normalise_rows(
+                np.exp(arabizi.leanings(self.texts).log_probabilities) @ placed
+            )
         odds = _log_odds(weighed, column)
 
         def effect_of(word: str, key: str, has_name: bool) -> WordEffect:
@@ -96,6 +102,13 @@ def names_set_aside(model: Model, texts: Sequence[str]) -> list[list[Mention]]:
     return model.mentions_in(texts) if model.sets_names_aside else [[] for _ in texts]
 
 
+def phrases_set_aside(model: Model, texts: Sequence[str]) -> list[list[Mention]]:
+    """Return the words of each text's set phrases, if `model` passes over them."""
+    if model.msa_apart and model.sets_names_aside and isinstance(model.names, Lexicon):
+        return model.names.mentions(texts, SET_PHRASE)
+    return [[] for _ in texts]
+
+
 def blanked(text: str, names: Sequence[Mention]) -> str:
     """`text` with a space for each character of `names`."""
     letters = list(text)
@@ -105,8 +118,28 @@ def blanked(text: str, names: Sequence[Mention]) -> str:
 
 
 def word_effects(model: Model, text: str, label: str | None = None) -> list[WordEffect]:
-    """One effect for each word of `text`, in order; none for an `und` text."""
-    trial = LeaveOneOut(text, names_set_aside(model, [text])[0])
+    """Return what each word of a text adds to the model's belief in a label.
+
+    Args:
+        model: The model whose answer is explained.
+        text: A text of up to `MAX_EVIDENCE_LENGTH` characters.
+        label: The label that the words are weighed for. By default it is the answer.
+
+    Returns:
+        An effect for each word, in order. The list is empty for an `und` text, or a longer one.
+
+    Raises:
+        NadiError: If the model does not have `label`.
+
+    Example:
+        >>> import nadi_core
+        >>> effects = word_effects(nadi_core.load(), "أنا رايح البيت دلوقتي")
+        >>> max(effects, key=lambda each: each.effect).word
+        'دلوقتي'
+    """
+    trial = LeaveOneOut(
+        text, names_set_aside(model, [text])[0], phrases_set_aside(model, [text])[0]
+    )
     votes = model.votes(trial.texts)
     by_members = any(member.answered[0] for member in votes.members.values())
     return trial.effects(votes.ensemble, label, None if by_members else model.arabizi)

@@ -4,19 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import add
 
 import numpy as np
 from scipy import sparse
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.evidence import LeaveOneOut, blanked, names_set_aside
+from nadi_core.analysis.evidence import LeaveOneOut, blanked, names_set_aside, phrases_set_aside
 from nadi_core.corpus import Corpus
+from nadi_core.data.messages import Message
 from nadi_core.errors import InputError
 from nadi_core.members.features import incidence
 from nadi_core.model.model import Model
 from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.hashing import RaggedArray
-from nadi_core.text.names import shipped_names
+from nadi_core.text.lexicon import shipped_lexicon
 from nadi_core.text.normalising import fold_all, normalise, spell_all
 
 # The prior is the whole corpus, scaled down to this many words.
@@ -98,10 +100,10 @@ class WordCounts:
         starts = range(0, len(corpus), _ROWS_A_STEP)
         texts = [text for at in starts for text in spell_all(corpus.texts[at : at + _ROWS_A_STEP])]
         if not (spellings := _spellings(texts)):
-            raise InputError(f"{corpus.name} has no Arabic words.")
+            raise InputError(Message("no_arabic_words", corpus=corpus.name))
         self._columns = {folded: column for column, folded in enumerate(spellings)}
         self._words = [ways[0] for ways in spellings.values()]
-        self._is_name = shipped_names().held_by(self._words)
+        self._is_name = shipped_lexicon().held_by(self._words)
         column_of = {way: column for column, ways in enumerate(spellings.values()) for way in ways}
         words = np.fromiter(map(column_of.__getitem__, _words_of(texts)), np.intp)
         tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
@@ -131,7 +133,10 @@ class WordCounts:
         ]
 
     def leanings(self, normalised: Iterable[str], own: str, other: str) -> Floats:
-        """Texts by (all words, less names): the summed log-odds of `own` of the separating ones."""
+        """Return an array of shape (n_texts, 2): the log-odds of `own` with and without names.
+
+        They are summed over a text's separating words.
+        """
         if own not in self.corpus.labels or other not in self.corpus.labels:
             return np.zeros((len(list(normalised)), 2))
         _, _, log_ratio, z = self._contrast(own, other)
@@ -206,7 +211,8 @@ def misleading_words(
         return []
     errors = errors[np.argsort(-evaluation.scores.confidence[errors], kind="stable")]
     typed = evaluation.corpus.take(errors[:_PROBED_ERRORS]).texts
-    texts = spell_all(list(map(blanked, typed, names_set_aside(model, typed))))
+    unread = map(add, names_set_aside(model, typed), phrases_set_aside(model, typed))
+    texts = spell_all(list(map(blanked, typed, unread)))
     trials = [LeaveOneOut(" ".join(text.split()[:_PROBED_WORDS])) for text in texts]
     scores = model.scores([text for trial in trials for text in trial.texts])
     wrong, right = np.log((sides @ scores.probabilities.T).clip(1e-12))

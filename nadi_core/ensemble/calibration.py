@@ -89,9 +89,19 @@ def fit_combiner(
     return Combiner(rule, dict(zip(dev.logits, weights, strict=True)), scalings, scaling)
 
 
-def showing(combiner: Combiner, dev: DevLogits, shown: Container[str]) -> Combiner:
-    """The combiner with more of `dev`'s members, calibrated but with no weight."""
-    extra = {name: fit_scaling(s, dev.gold) for name, s in dev.logits.items() if name in shown}
+def with_uncounted(
+    combiner: Combiner, dev: DevLogits, shown: Container[str], earlier: Combiner | None = None
+) -> Combiner:
+    """Return the combiner with the `shown` members of `dev` too, calibrated but with no weight.
+
+    A member that the `earlier` combiner has calibrated is not fitted again.
+    """
+    known = earlier.member_scalings if earlier else {}
+    extra = {
+        name: known.get(name) or fit_scaling(logits, dev.gold)
+        for name, logits in dev.logits.items()
+        if name in shown
+    }
     weights = {
         n: combiner.weights.get(n, 0.0) for n in dev.logits if n in {*combiner.weights, *extra}
     }

@@ -1,7 +1,8 @@
 """How members' raw scores become one set of probabilities."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -34,7 +35,7 @@ def combine(members: Sequence[Scores], rule: Rule = "probabilities") -> Scores:
     stacked = np.log(np.maximum([member.probabilities for member in members], 1e-30))
     pooled = np.exp(log_softmax(pool(stacked, [1 / len(members)] * len(members), rule)))
     answered = np.all([member.answered for member in members], axis=0)
-    return Scores(first.ids, first.labels, pooled * answered[:, None])
+    return replace(first, probabilities=pooled * answered[:, None])
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,14 @@ class Combiner:
 
         members = {name: scaling(fields) for name, fields in stored["member_scalings"].items()}
         return cls(stored["rule"], stored["weights"], members, scaling(stored["scaling"]))
+
+    @cached_property
+    def changes_nothing(self) -> bool:
+        """Whether one member counts, and its probabilities come out just as they went in."""
+        if len(self.counted) > 1 or self.rule == "majority" or self.weights[self.counted[0]] != 1:
+            return False
+        scalings = self.scaling, self.member_scalings[self.counted[0]]
+        return all(scaling.scale == 1 and not any(scaling.bias) for scaling in scalings)
 
     @property
     def counted(self) -> list[str]:

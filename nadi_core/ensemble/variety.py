@@ -34,7 +34,8 @@ def varieties(scores: Scores) -> Varieties:
     confidence is that of the likelier of MSA and `dialect`. A row with no answer is `und`, at 0.
     """
     names, membership = candidate_varieties(scores.labels)
-    support = scores.probabilities @ membership
+    # Summed in double precision, so that rounding does not depend on the size of the batch.
+    support = (scores.probabilities @ membership).astype(scores.probabilities.dtype)
     sure = support >= SURE_ENOUGH
     chosen = sure.argmax(axis=1)
     rows = np.arange(len(scores))
@@ -55,4 +56,4 @@ def candidate_varieties(labels: LabelSpace) -> tuple[tuple[str, ...], Floats]:
             groups.setdefault(region, inside)
     groups.setdefault(DIALECT, [code for code in labels if code != MSA])
     membership = [[code in inside for inside in groups.values()] for code in labels]
-    return tuple(groups), np.array(membership, np.float32)
+    return tuple(groups), np.array(membership, np.float64)

@@ -11,15 +11,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save
-from scipy.sparse import csr_array
 
 from nadi_core.labels import COUNTRIES, LabelSpace
-from nadi_core.members.features import incidence
-from nadi_core.members.linear import Weights, length_factors
+from nadi_core.members.weights import Weights, length_damping, summed_rows
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import log_softmax, softmax
 from nadi_core.support.arrays import Floats, Ints, Mask
@@ -43,6 +41,8 @@ _MIXES = np.array(
 # The log-odds of Arabizi that a text needs. The need grows with its words, or else a long text in
 # an unknown language would pass on many slight resemblances.
 _LEAST_ODDS, _LEAST_ODDS_A_WORD = 1.0, 0.15
+# A text of so few words that misses that need by less than this may still be Arabizi.
+_FEW_WORDS, _DOUBTFUL_ODDS = 4, -2.0
 # A word that is less likely than this to be Arabic says nothing of the country.
 _LEAST_ARABIC = 0.1
 
@@ -147,9 +147,17 @@ class LatinWords:
         """Words by the columns of `weights`."""
         return np.asarray(sum(map(weights.sums, self.keys)))
 
-    def bag(self, wanted: Mask) -> csr_array:
-        """Texts by words: 1 where the text holds the word, and it is wanted."""
-        return incidence(self.texts.where(wanted[self.texts.values]), len(self.distinct))
+    def only(self, wanted: Mask) -> RaggedArray:
+        """Return each text's word ids, less the words that are not `wanted`."""
+        return self.texts.where(wanted[self.texts.values])
+
+
+class LatinReading(NamedTuple):
+    """Which texts are Arabizi, which are too short to tell, and each one's log-probabilities."""
+
+    recognised: Mask
+    too_few_words: Mask
+    log_probabilities: Floats
 
 
 def _spread(log_p: Floats, share: float) -> Floats:
@@ -176,37 +184,48 @@ class Arabizi:
     attested: Weights
     attested_columns: Ints
 
-    def read(self, texts: Sequence[str]) -> tuple[Mask, Floats]:
-        """Which texts are Arabizi, and log-probabilities (rows by `labels`) under equal shares."""
-        recognised, log_p = self.leanings(texts)
-        return recognised, _spread(log_p, _DOUBT)
+    def read(self, texts: Sequence[str]) -> LatinReading:
+        """Read texts in Latin letters, as if all countries were equally common."""
+        found = self.leanings(texts)
+        return found._replace(log_probabilities=_spread(found.log_probabilities, _DOUBT))
 
-    def leanings(self, texts: Sequence[str]) -> tuple[Mask, Floats]:
+    def leanings(self, texts: Sequence[str]) -> LatinReading:
         """As `read`, before the doubt that caps an answer and so hides what each word adds."""
         words = LatinWords(map(latin_words, texts))
-        recognised, arabic_words = self.recognise(words)
-        factors = length_factors(arabic_words)
-        log_p = log_softmax((arabic_words @ words.sums(self.carried) * factors).astype(np.float64))
+        odds, arabic_words = self.recognise(words)
+        carried, attested = (
+            summed_rows(arabic_words, words.sums(weights)) * length_damping(arabic_words.lengths)
+            for weights in (self.carried, self.attested)
+        )
+        log_p = log_softmax(carried.astype(np.float64))
 
         among = log_p[:, self.attested_columns]
-        within = log_softmax(among + arabic_words @ words.sums(self.attested) * factors)
+        within = log_softmax(among + attested)
         log_p[:, self.attested_columns] = np.logaddexp.reduce(among, axis=1, keepdims=True) + within
 
         unmeasured = self.labels.columns(UNMEASURED)
         log_p[:, unmeasured] = _spread(log_p[:, unmeasured], _SPREAD)
-        return recognised, log_p
+        doubtful = (
+            (odds > _DOUBTFUL_ODDS)
+            & (arabic_words.lengths > 0)
+            & (words.texts.lengths <= _FEW_WORDS)
+        )
+        return LatinReading(odds > 0, doubtful & (odds <= 0), log_p)
 
-    def recognise(self, words: LatinWords) -> tuple[Mask, csr_array]:
-        """Which texts are Arabizi, and (texts by words) the words that may tell their country."""
+    def recognise(self, words: LatinWords) -> tuple[Floats, RaggedArray]:
+        """Return a score that is positive for Arabizi, and the words that may tell a country."""
         keys = words.keys[1].values
         no_name = self.names.find(keys) == len(self.names)
         no_name &= ~words.capitalised | (self.common.find(keys) < len(self.common))
         groups = softmax(words.sums(self.groups).astype(np.float64))
-        bag = words.bag(no_name)
-        likelihoods = bag @ np.log((groups[:, None] * _MIXES).sum(axis=2))
+        plain = words.only(no_name)
+        likelihoods = summed_rows(
+            plain, np.log((groups[:, None] * _MIXES).sum(axis=2), dtype=np.float32)
+        )
         odds = likelihoods[:, 0] - likelihoods[:, 1:].max(axis=1)
-        recognised = odds > _LEAST_ODDS + _LEAST_ODDS_A_WORD * np.diff(bag.indptr)
-        return recognised, words.bag(no_name & (groups[:, 0] >= _LEAST_ARABIC))
+        return odds - _LEAST_ODDS - _LEAST_ODDS_A_WORD * plain.lengths, words.only(
+            no_name & (groups[:, 0] >= _LEAST_ARABIC)
+        )
 
     def save(self, folder: Path) -> None:
         arrays: dict[str, Any] = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from nadi_core.labels import LabelSpace
 from nadi_core.support.arrays import Floats
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 
 class Member(Protocol):

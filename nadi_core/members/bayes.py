@@ -14,11 +14,13 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import Source, keys_of, summed_rows, units_of
+from nadi_core.members.features import Source, keys_of, units_of
 from nadi_core.members.network import NETWORK_FILE, Network
+from nadi_core.members.weights import summed_rows
 from nadi_core.support.arrays import Floats, Ints
+from nadi_core.text.batches import Batch
 from nadi_core.text.hashing import KeyIndex, RaggedArray
-from nadi_core.text.normalising import Batch, Words
+from nadi_core.text.normalising import Words
 
 STEP = 1 / 16
 FLAGS = 2

@@ -11,8 +11,9 @@ from sentencepiece import SentencePieceProcessor
 from nadi_core.labels import LabelSpace
 from nadi_core.members.network import NETWORK_FILE, Network
 from nadi_core.support.arrays import Floats
+from nadi_core.text.batches import Batch
 from nadi_core.text.hashing import RaggedArray
-from nadi_core.text.normalising import Batch, Words
+from nadi_core.text.normalising import Words
 
 PADDING, UNKNOWN = 0, 1
 _PIECES = "pieces.model"

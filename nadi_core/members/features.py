@@ -16,10 +16,6 @@ Source = Literal[
 # The sources whose unit is a word together with the word before it.
 OF_PAIRS = ("pairs", "joints")
 
-# Past this many words a text counts by its average, so that length alone never makes it surer.
-LONG_TEXT = 60
-
-_RUNS_A_STEP = 2048
 _IS_VOWEL = np.isin(np.arange(0x900), list(map(ord, "اوي")))
 
 
@@ -94,25 +90,6 @@ def incidence(runs: RaggedArray, columns: int) -> csr_array:
 def unit_features(words: Words, source: Source, index: KeyIndex) -> csr_array:
     """Units by the keys of `index`."""
     return incidence(index.find_runs(keys_of(words, source)), len(index))
-
-
-def summed_rows(rows: RaggedArray, levels: Ints, steps: Floats | None = None) -> Floats:
-    """For each run, the sum of those rows of `levels`, each times its step if there are any.
-
-    A table of bytes is a quarter the size of one of floats, so far more of it stays in the
-    processor's cache. The rows are turned into floats a few thousand at a time.
-    """
-    sums = np.empty((len(rows), levels.shape[1]), np.float32)
-    for first in range(0, len(rows), _RUNS_A_STEP):
-        starts = rows.starts[first : first + _RUNS_A_STEP + 1]
-        places = rows.values[starts[0] : starts[-1]]
-        adding = incidence(
-            RaggedArray(np.arange(len(places), dtype=np.int32), starts - starts[0]), len(places)
-        )
-        if steps is not None:
-            adding.data = steps.take(places)
-        sums[first : first + _RUNS_A_STEP] = adding @ levels.take(places, axis=0).astype(np.float32)
-    return sums
 
 
 def text_units(words: Words, source: Source) -> csr_array:

@@ -38,6 +38,11 @@ class Kind:
 
 
 KINDS = {
+    "table": Kind(
+        "members.table.member:TableMember",
+        "training.trainers.table.fitting:fit",
+        to_train=("torch",),
+    ),
     "linear": Kind("members.linear:LinearMember", "training.trainers.linear:fit"),
     "bayes": Kind("members.bayes:BayesMember", "training.trainers.bayes:fit", to_train=_ONNX),
     "cnn": Kind("members.cnn:CnnMember", "training.trainers.cnn:fit", to_train=_ONNX),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self, cast
 
@@ -12,48 +11,24 @@ from scipy.sparse import csr_array
 
 from nadi_core.labels import LabelSpace
 from nadi_core.members.features import (
-    LONG_TEXT,
     OF_PAIRS,
     Source,
     keys_of,
-    summed_rows,
     text_units,
     units_of,
 )
-from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.hashing import KeyIndex, RaggedArray
-from nadi_core.text.normalising import Batch
+from nadi_core.members.weights import Weights as Weights
+from nadi_core.members.weights import length_damping
+from nadi_core.support.arrays import Floats
+from nadi_core.text.batches import Batch
+from nadi_core.text.hashing import KeyIndex
 
 _BIAS = "bias.safetensors"
 
 
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """For each key, a weight a label: `levels` (int8) times the key's own `steps`."""
-
-    index: KeyIndex
-    levels: Ints
-    steps: Floats
-
-    @classmethod
-    def quantised(cls, keys: Ints, weights: Floats) -> "Weights":
-        steps = np.maximum(np.abs(weights).max(axis=1, keepdims=True) / 127, 1e-4).astype("f2")
-        levels = np.rint(weights / steps).clip(-127, 127).astype(np.int8, order="C")
-        return cls(KeyIndex(keys), levels, steps)
-
-    def sums(self, keys: RaggedArray) -> Floats:
-        """Runs of keys by labels. An unknown key adds nothing."""
-        return summed_rows(self.index.find_runs(keys), self.levels, self._float_steps)
-
-    @cached_property
-    def _float_steps(self) -> Floats:
-        return self.steps.ravel().astype(np.float32)
-
-
 def length_factors(text_words: csr_array) -> Floats:
     """What each text's sum of weights is multiplied by, as a column."""
-    distinct = np.diff(text_words.indptr)[:, None] + np.float32(1)
-    return np.asarray(1 / np.maximum(np.sqrt(distinct), distinct / LONG_TEXT**0.5), np.float32)
+    return length_damping(np.diff(text_words.indptr))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,21 @@
-"""What a model says about texts: one table of answers, seen as objects, JSON or columns.
+"""What a model says about texts: one table of answers, seen as objects, as JSON or as columns.
 
-To add a field, declare it in `Prediction` and compute it in `Answers.columns`.
+To add a field, declare it in `Prediction` and compute it in `Answers._fields`.
 """
 
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from nadi_core.corpus import positions
 from nadi_core.ensemble.variety import varieties
-from nadi_core.labels import UNDETERMINED, describe
+from nadi_core.labels import UNDETERMINED, LabelSpace, describe
 from nadi_core.model.spans import Span
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Ints, Mask
@@ -33,7 +34,23 @@ from nadi_core.support.arrow import (
 
 @dataclass(frozen=True)
 class Prediction:
-    """One text's answer, with its labels best first. JSON has the same fields."""
+    """One text's answer. JSON output has the same fields.
+
+    Attributes:
+        id: The id that the text was given, or else its row number from 1.
+        dialect: The best guess: a country's code, `MSA`, or `und` if the text is declined.
+        confidence: The probability of `dialect`; 0 for `und`.
+        region: The region of `dialect`; None for MSA and `und`.
+        plausible: The labels that cannot be ruled out, likeliest first.
+        probabilities: Each label's probability, likeliest first; empty for `und`.
+        reason: Why the text is `und`, or None.
+        variety: The most that the text shows: the narrowest of a country's code, a region's name,
+            `MSA` and `dialect` whose probability reaches 0.7; or else `unclear`, or `und`.
+        variety_confidence: The probability of `variety`.
+        dialectness: The share of the text's words that lie in dialect, from 0 to 1. It is None for
+            `und`, and from a model that has no word table.
+        spans: The text's stretches of one dialect, if they were asked for.
+    """
 
     id: str
     dialect: str
@@ -45,30 +62,45 @@ class Prediction:
     variety: str
     variety_confidence: float
     dialectness: float | None
-    # Only where they were asked for.
     spans: list[Span] | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fields as plain data for JSON, with `spans` only if they were asked for."""
         values = {name: copy(value) for name, value in vars(self).items() if name != "spans"}
         return values if self.spans is None else values | {"spans": list(map(asdict, self.spans))}
 
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """The ensemble's and each member's scores for some texts, and why any is `und`."""
+    """The ensemble's scores for some texts, each member's own, and why any text is `und`."""
 
     ensemble: Scores
     members: Mapping[str, Scores]
     reasons: Sequence[str | None]
-    # Each row's probability of the labels that `Model.select` left out, where it is known.
+    # Each text's probability of the labels that `Model.select` left out, if it left out any.
     excluded: Floats | None = None
     # The share of each text's words that lie in dialect; NaN for `und`. Only a table knows it.
     dialectness: Floats | None = None
+    spans: Sequence[list[Span]] | None = None
+    # From a multi-label classifier: the labels that it finds each text valid in.
+    marks: Mask | None = None
+
+
+class _Choices(NamedTuple):
+    """A column whose values are `names[chosen]`. With `lengths`, each row is a list that long."""
+
+    names: Sequence[str | None]
+    chosen: Ints
+    lengths: Ints | None = None
+
+
+# A column of strings, of numbers in which NaN means none, or of choices among a few names.
+_Field = Sequence[str | None] | Floats | _Choices
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Scores, their plausible sets (rows by labels), and why any row is `und`."""
+    """Scores and all that goes with them in a prediction. `plausible` is (texts, labels)."""
 
     scores: Scores
     plausible: Mask
@@ -80,102 +112,137 @@ class Answers:
         return len(self.scores)
 
     def take(self, rows: Ints | Mask | Sequence[int]) -> "Answers":
-        """The rows at these positions, or under this mask."""
+        """Return the rows at these positions, or under this mask."""
         chosen = positions(rows)
-        reasons = [self.reasons[row] for row in chosen.tolist()]
-        spans = self.spans and [self.spans[row] for row in chosen.tolist()]
-        dialectness = None if self.dialectness is None else self.dialectness[chosen]
+        listed = chosen.tolist()
         return Answers(
-            self.scores.take(chosen), self.plausible[chosen], reasons, spans, dialectness
+            self.scores.take(chosen),
+            self.plausible[chosen],
+            list(map(self.reasons.__getitem__, listed)),
+            self.spans and list(map(self.spans.__getitem__, listed)),
+            None if self.dialectness is None else self.dialectness[chosen],
         )
 
     def counts(self) -> dict[str, int]:
-        """The number of rows of each label, and of `und`."""
+        """Return the number of rows of each label, and of `und`."""
         codes = [*self.scores.labels, UNDETERMINED]
         return dict(zip(codes, np.bincount(self._best, minlength=len(codes)).tolist(), strict=True))
 
     @cached_property
-    def columns(self) -> dict[str, pa.Array]:
-        """Each field of `Prediction` but `probabilities`, which every view takes from `scores`."""
+    def _fields(self) -> dict[str, _Field]:
+        """Each field of `Prediction` but `probabilities` and `spans`, which each view adds."""
         scores, codes = self.scores, self.scores.labels.codes
-        rows, labels = np.nonzero(self.plausible)
-        # Sorting only the plausible labels, by row and then best first, is far quicker than all.
-        likely = labels[np.argsort(2.0 * rows - scores.probabilities[rows, labels], kind="stable")]
-        variety = varieties(scores)
-        dialectness = np.full(len(self), np.nan) if self.dialectness is None else self.dialectness
+        rows, labels = np.divmod(np.flatnonzero(self.plausible), len(codes))
+        # The answer comes first. Sorting only the plausible labels is far quicker than sorting all.
+        rank = 3.0 * rows - scores.probabilities[rows, labels] - (labels == scores.best[rows])
+        sizes = np.bincount(rows, minlength=len(self))
+        variety, unknown = varieties(scores), np.full(len(self), np.nan, np.float32)
         return {
-            "id": strings(scores.ids),
-            "dialect": lookup([*codes, UNDETERMINED], self._best),
-            "confidence": numbers(scores.confidence),
-            "region": lookup([*(describe(code).region for code in codes), None], self._best),
-            "plausible": lists(lookup(codes, likely), self.plausible.sum(axis=1)),
-            "reason": strings(self.reasons),
-            "variety": lookup(variety.names, variety.chosen),
-            "variety_confidence": numbers(variety.confidence),
-            "dialectness": numbers(dialectness, ~np.isnan(dialectness)),
-            **({} if self.spans is None else {"spans": _span_column(self.spans)}),
+            "id": scores.ids,
+            "dialect": _Choices((*codes, UNDETERMINED), self._best),
+            "confidence": scores.confidence,
+            "region": _Choices(_regions(scores.labels), self._best),
+            "plausible": _Choices(codes, labels[rank.argsort(kind="stable")], sizes),
+            "reason": self.reasons,
+            "variety": _Choices(variety.names, variety.chosen),
+            "variety_confidence": variety.confidence,
+            "dialectness": unknown if self.dialectness is None else self.dialectness,
         }
 
+    @cached_property
+    def columns(self) -> dict[str, pa.Array]:
+        """Each field of `Prediction` but `probabilities`, as an Arrow array."""
+        columns = {name: _as_arrow(field) for name, field in self._fields.items()}
+        return columns if self.spans is None else columns | {"spans": _span_column(self.spans)}
+
     def predictions(self) -> list[Prediction]:
-        """An object a row."""
+        """Return an object for each row."""
+        values: dict[str, Any] = {name: _as_list(field) for name, field in self._fields.items()}
         ranking, ranked = self._ranked()
         codes = np.array(self.scores.labels.codes, object)[ranking].tolist()
-        values = {name: column.to_pylist() for name, column in self.columns.items()}
-        values["probabilities"] = [{} for _ in range(len(self))]
-        rows = zip(np.flatnonzero(self.scores.answered), codes, ranked.tolist(), strict=True)
-        for row, labels, probabilities in rows:
-            values["probabilities"][row] = dict(zip(labels, probabilities, strict=True))
+        by_label = map(dict, map(zip, codes, ranked.tolist()))
+        values["probabilities"] = [next(by_label) if sure else {} for sure in values["confidence"]]
         values["spans"] = self.spans or [None] * len(self)
-        return list(map(Prediction, *(values[field.name] for field in fields(Prediction))))
+        return list(map(Prediction, *map(values.__getitem__, _FIELD_NAMES)))
 
     def json_columns(self) -> dict[str, pa.Array]:
-        """Each field as JSON text. Arrow prints numbers several times faster than `json` does."""
+        """Return each field as JSON text. Arrow prints numbers several times faster than `json`."""
         ranking, ranked = self._ranked()
         keys = lookup([to_json(code) for code in self.scores.labels], ranking.ravel())
         pairs = joined(keys, ": ", json_values(numbers(ranked.ravel())))
         by_row = lists(pairs, self.scores.answered * len(self.scores.labels))
         values = {name: json_values(column) for name, column in self.columns.items()}
         values["probabilities"] = joined("{", items_joined(by_row, ", "), "}")
-        return {
-            field.name: values[field.name] for field in fields(Prediction) if field.name in values
-        }
+        return {name: values[name] for name in _FIELD_NAMES if name in values}
 
     def table_columns(self, *, nested: bool) -> dict[str, pa.Array]:
-        """With a column `p_CODE` for each label. Unless `nested`, a list of codes is `KW,BH`."""
+        """Return `columns`, and a `p_CODE` for each label. Unless `nested`, a list is `KW,BH`."""
         columns = dict(self.columns)
-        for name, column in columns.items():
-            if pa.types.is_floating(column.type):
-                columns[name] = column.cast(pa.float32())
-            elif not nested and column.type == pa.list_(pa.string()):
-                columns[name] = items_joined(column, ",")
+        for name, field in self._fields.items():
+            if isinstance(field, np.ndarray):
+                columns[name] = _as_arrow(field.astype(np.float32, copy=False))
+            elif not nested and isinstance(field, _Choices) and field.lengths is not None:
+                columns[name] = items_joined(columns[name], ",")
         by_label = np.ascontiguousarray(self.scores.probabilities.T, np.float32)
         answered = self.scores.answered
         pairs = zip(self.scores.labels, by_label, strict=True)
         return columns | {f"p_{code}": numbers(p, answered) for code, p in pairs}
 
-    def added_to(self, batch: Mapping[str, Any]) -> dict[str, Any]:
-        """A batch of named columns, with the answers but for their ids beside them, in NumPy.
+    def added_to(self, batch: Any) -> Any:
+        """Return an Arrow table or batch, a DataFrame, or a mapping, with the answers as columns.
 
-        An absent string is empty, as Ray and `datasets` cannot tell the type of a batch of nulls.
+        Outside Arrow they are NumPy arrays, and an absent string is empty, since Ray and `datasets`
+        cannot tell the type of a batch that has only nulls.
         """
-        prefix, result = unused_prefix(list(batch)), dict(batch)
-        for name, column in self.table_columns(nested=False).items():
-            if name != "id":
-                filled = column.fill_null("") if column.type == pa.string() else column
-                result[prefix + name] = filled.to_numpy(zero_copy_only=False)
-        return result
+        in_arrow = isinstance(batch, pa.Table | pa.RecordBatch)
+        prefix = unused_prefix(batch.column_names if in_arrow else list(map(str, batch)))
+        columns = self.table_columns(nested=False)
+        del columns["id"]
+        if in_arrow:
+            for name, column in columns.items():
+                batch = batch.append_column(prefix + name, column)
+            return batch
+        filled = {n: c.fill_null("") if c.type == pa.string() else c for n, c in columns.items()}
+        added = {prefix + n: c.to_numpy(zero_copy_only=False) for n, c in filled.items()}
+        return batch.assign(**added) if hasattr(batch, "assign") else dict(batch) | added
 
     @cached_property
     def _best(self) -> Ints:
-        """Each row's likeliest column, or one past the last for `und`."""
-        scores = self.scores
-        return np.where(scores.answered, scores.best, len(scores.labels))
+        """The column of each row's answer, or one past the last column for `und`."""
+        return np.where(self.scores.answered, self.scores.best, len(self.scores.labels))
 
     def _ranked(self) -> tuple[Ints, Floats]:
-        """For each answered row, its columns best first, and their probabilities."""
+        """Return, for each answered row, its columns and probabilities, likeliest first."""
         probabilities = self.scores.probabilities[self.scores.answered]
-        ranking = np.argsort(-probabilities, axis=1, kind="stable")
-        return ranking, np.take_along_axis(probabilities, ranking, axis=1)
+        ranking = (-probabilities).argsort(axis=1, kind="stable")
+        return ranking, probabilities[np.arange(len(ranking))[:, None], ranking]
+
+
+_FIELD_NAMES = [field.name for field in fields(Prediction)]
+
+
+@cache
+def _regions(labels: LabelSpace) -> tuple[str | None, ...]:
+    return (*(describe(code).region for code in labels), None)
+
+
+def _as_arrow(field: _Field) -> pa.Array:
+    if isinstance(field, _Choices):
+        values = lookup(field.names, field.chosen)
+        return values if field.lengths is None else lists(values, field.lengths)
+    return numbers(field, ~np.isnan(field)) if isinstance(field, np.ndarray) else strings(field)
+
+
+def _as_list(field: _Field) -> Sequence[Any]:
+    if isinstance(field, _Choices):
+        values = list(map(field.names.__getitem__, field.chosen.tolist()))
+        if field.lengths is None:
+            return values
+        return [values[a:b] for a, b in pairwise([0, *field.lengths.cumsum().tolist()])]
+    if isinstance(field, np.ndarray):
+        # NaN is the one number that differs from itself.
+        return [value if value == value else None for value in field.tolist()]
+    return field
 
 
 def _span_column(by_row: Sequence[list[Span]]) -> pa.Array:

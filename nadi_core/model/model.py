@@ -3,22 +3,22 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
+import pyarrow as pa
 
-from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.calibration import (
     COVERAGE,
     DevLogits,
     conformal_threshold,
     fit_combiner,
-    showing,
+    with_uncounted,
 )
-from nadi_core.ensemble.combining import Combiner
+from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
@@ -28,11 +28,14 @@ from nadi_core.model.answers import Answers, Prediction, Votes
 from nadi_core.model.pipeline import Pipeline
 from nadi_core.model.provenance import Provenance
 from nadi_core.model.spans import Span, find_spans, score_in_parts
+from nadi_core.model.table_spans import Word, table_spans, table_words
 from nadi_core.scores import Scores, softmax
 from nadi_core.support.arrays import Floats, Mask
-from nadi_core.text.gate import Gate, shipped_gate
-from nadi_core.text.names import OF_NAMES, Mention, Names, Part, shipped_names
+from nadi_core.text.batches import OF_NAMES, Names, Part, batches
+from nadi_core.text.lexicon import Lexicon, Mention, shipped_lexicon
 from nadi_core.text.normalising import row_hashes, same_as_any
+from nadi_core.text.stored_gate import StoredGate
+from nadi_core.text.texts import Texts, TextsLike
 
 # A small CNN's vector finds tweets of like wording. Joined to the ensemble's probabilities at this
 # weight, it finds tweets of the same country as well (benchmarks/embeddings.py).
@@ -41,9 +44,13 @@ _LEANING_WEIGHT = 0.6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """An ensemble behind a gate.
+    """A gate, some members, and the combiner of their votes. Threads can share one.
 
-    `combiner` and `dev` have a column for each of `all_labels`; answers are among `labels`.
+    Every method that takes `texts` takes one string, any iterable of strings, or a column of
+    pandas, Polars or Arrow. None, NaN and `pandas.NA` are empty texts, and any other value that is
+    not a string raises `NadiError`. Many texts in one call are much faster than a call for each.
+
+    `combiner` and `dev` have a column for each of `all_labels`, and answers are among `labels`.
     """
 
     members: Mapping[str, Member]
@@ -55,8 +62,8 @@ class Model:
     # Named subsets of the members, such as "fast", each with its own combiner.
     presets: Mapping[str, Combiner] = field(default_factory=dict)
     weights_digest: str = field(default_factory=lambda: uuid4().hex)
-    gate: Gate = field(default_factory=shipped_gate)
-    # The members that set names aside or wait for `use_names`, and those names.
+    gate: Lexicon | StoredGate = field(default_factory=shipped_lexicon)
+    # The members that set names aside or wait for `use_names`, and what finds those names.
     reads: Mapping[str, Part] = field(default_factory=dict)
     names: Names | None = None
     use_names: bool = False
@@ -65,13 +72,17 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.name!r} of {', '.join(self.member_names)}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        # What has been cached is left out, since another thread may be adding to it.
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @property
     def name(self) -> str:
         return self.provenance.name
 
     @property
     def member_names(self) -> list[str]:
-        """The members that vote."""
+        """The members that vote, whether their votes are counted or only shown."""
         return list(self.voters.weights)
 
     @property
@@ -83,23 +94,26 @@ class Model:
     def sets_names_aside(self) -> bool:
         return self.names is not None and not self.use_names
 
+    @property
+    def msa_apart(self) -> bool:
+        """Whether this model asks first if there is any dialect, as a word table does."""
+        return self._pipeline.table is not None
+
+    @property
+    def calibrated(self) -> bool:
+        return self.dev is not None
+
     @cached_property
     def voters(self) -> Combiner:
         """`combiner`, with the members that read names if those are to count."""
         if not (self.use_names and self.names_members and self.dev):
             return self.combiner
         chosen = {*self.combiner.counted, *self.names_members}
-        fitted = fit_combiner(self.dev.without(self.members.keys() - chosen), "logits")
-        return showing(fitted, self.dev, self.combiner.weights.keys() - chosen)
-
-    @property
-    def msa_apart(self) -> bool:
-        """Whether this model's `Scores` ask first if there is any dialect (see `Scores`)."""
-        return any(self.members[name].kind == "table" for name in self.combiner.counted)
-
-    @property
-    def calibrated(self) -> bool:
-        return self.dev is not None
+        # A table that reads a text with its names has all the evidence of its two other readings.
+        tables = {name for name in chosen if self.members[name].kind == "table"}
+        chosen -= {name for name in tables if self.reads.get(name) != "with-names"}
+        shown = self.combiner.weights.keys() - chosen - tables
+        return with_uncounted(self._combiner_of(chosen, "logits"), self.dev, shown, self.combiner)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -119,9 +133,21 @@ class Model:
         *,
         use_names: bool | None = None,
     ) -> "Model":
-        """The model with only some `members` ("fast", "A,B") or `labels` ("countries", "KW,BH").
+        """Return this model with other options. What is not given stays as it is.
 
-        With `use_names` it guesses an author's country: names count, and any Arabic gets an answer.
+        Args:
+            members: The members that vote, as a list or as `"A,B"`, or a preset such as `"fast"`.
+                Their votes are calibrated afresh on the model's dev scores.
+            labels: The labels that may be answers: a list, `"KW,BH"`, `"Gulf"` or `"countries"`.
+            use_names: Whether names and hashtags count, to guess an author's country.
+
+        Raises:
+            NadiError: If the model has no such member or label.
+
+        Example:
+            >>> import nadi_core
+            >>> nadi_core.load().select(labels="Nile").labels.codes
+            ('EG', 'SD')
         """
         return replace(
             self,
@@ -131,92 +157,176 @@ class Model:
         )
 
     def _combiner_for(self, members: str | Iterable[str]) -> Combiner:
-        if isinstance(members, str) and members in self.presets:
-            return self.presets[members]
-        asked = members.split(",") if isinstance(members, str) else members
-        chosen = {name.strip() for name in asked}
-        if not chosen or chosen - set(self.members):
+        asked = {
+            name.strip() for name in (members.split(",") if isinstance(members, str) else members)
+        }
+        if not asked or (unknown := asked - {*self.members, *self.presets}):
             raise InputError(
-                f"Unknown member {', '.join(sorted(chosen - set(self.members)))!r}; "
-                f"{self.name} has {', '.join([*self.members, *self.presets])}."
+                f"Unknown member {', '.join(sorted(unknown if asked else ()))!r}; "
+                f"{self.name} has {', '.join(dict.fromkeys([*self.members, *self.presets]))}."
             )
-        names = [name for name in self.members if name in chosen]
-        if names == list(self.combiner.weights):
-            return self.combiner
+        presets = [self.presets[name].weights for name in asked & self.presets.keys()]
+        chosen = (asked - self.presets.keys()).union(*presets)
+        return self._combiner_of(chosen, self.combiner.rule)
+
+    def _combiner_of(self, chosen: set[str], rule: Rule) -> Combiner:
+        """Return the stored combiner of just these members, or else fit one."""
+        for stored in (self.combiner, *self.presets.values()):
+            if stored.weights.keys() == chosen and stored.rule == rule:
+                return stored
         if self.dev is None:
-            return Combiner.uncalibrated(names, len(self.all_labels), self.combiner.rule)
-        return fit_combiner(self.dev.without(self.members.keys() - chosen), self.combiner.rule)
+            names = [name for name in self.members if name in chosen]
+            return Combiner.uncalibrated(names, len(self.all_labels), rule)
+        return fit_combiner(self.dev.without(self.members.keys() - chosen), rule)
 
     def predict(
-        self, texts: str | Iterable[str], ids: Iterable[str] | None = None, *, spans: bool = False
+        self, texts: TextsLike, ids: Iterable[str] | None = None, *, spans: bool = False
     ) -> list[Prediction]:
-        """One prediction a text, in order. A single string counts as one text."""
-        rows = _as_strings(texts)
-        return self.answers(
-            self.votes(rows, ids, members=False), rows if spans else None
-        ).predictions()
+        """Return a `Prediction` for each text, in order.
 
-    def answers(self, votes: Votes, spans_of: Sequence[str] | None = None) -> Answers:
-        """What this model's `votes` amount to, as columns. Given their texts, with spans."""
-        scores = votes.ensemble
-        spans = None if spans_of is None else self.spans(spans_of, scores)
-        return Answers(scores, self.plausible(scores), votes.reasons, spans, votes.dialectness)
+        Args:
+            texts: One text or many (see `Model`).
+            ids: An id for each text. By default they are numbered from 1.
+            spans: Whether each prediction also lists the text's stretches of one dialect.
 
-    def __call__(self, batch: Mapping[str, Any], text_column: str = "text") -> dict[str, Any]:
-        """A batch of named columns with `nadi_` columns added, for Ray Data and `datasets.map`."""
-        if text_column not in batch:
+        Example:
+            >>> import nadi_core
+            >>> answers = nadi_core.load().predict(["إنت عامل إيه النهارده", "hello"])
+            >>> [answer.dialect for answer in answers]
+            ['EG', 'und']
+        """
+        return self.answers(self.votes(texts, ids, members=False, spans=spans)).predictions()
+
+    def __call__(self, batch: Any, text_column: str = "text") -> Any:
+        """Return a batch with the answers added as `nadi_` columns, for engines such as Ray.
+
+        Args:
+            batch: An Arrow table or record batch, or a pandas DataFrame, each of which gives one of
+                its own kind; or any mapping of names to columns, which gives a dict.
+            text_column: The column that holds the texts.
+
+        Raises:
+            NadiError: If the batch has no such column.
+
+        Example:
+            >>> import nadi_core
+            >>> nadi_core.load()({"text": ["إنت عامل إيه النهارده"]})["nadi_dialect"].tolist()
+            ['EG']
+        """
+        names = batch.column_names if isinstance(batch, pa.Table | pa.RecordBatch) else list(batch)
+        if text_column not in names:
             raise InputError(
-                f"The batch has no column {text_column!r}; its columns are {', '.join(batch)}. "
+                f"The batch has no column {text_column!r}; "
+                f"its columns are {', '.join(map(str, names))}. "
                 "Name one with text_column."
             )
         return self.answers(self.votes(batch[text_column], members=False)).added_to(batch)
 
-    def scores(self, texts: str | Iterable[str], ids: Iterable[str] | None = None) -> Scores:
-        """The ensemble's probabilities, rows by `labels`."""
+    def scores(self, texts: TextsLike, ids: Iterable[str] | None = None) -> Scores:
+        """Return the probabilities of the texts as one array, which is the quickest way to ask.
+
+        Example:
+            >>> import nadi_core
+            >>> scores = nadi_core.load().scores(["إنت عامل إيه النهارده", "واش راك لاباس عليك"])
+            >>> scores.probabilities.shape, scores.predicted.tolist()
+            ((2, 19), ['EG', 'DZ'])
+        """
         return self.votes(texts, ids, members=False).ensemble
 
     def votes(
-        self, texts: str | Iterable[str], ids: Iterable[str] | None = None, *, members: bool = True
+        self,
+        texts: TextsLike,
+        ids: Iterable[str] | None = None,
+        *,
+        members: bool = True,
+        spans: bool = False,
     ) -> Votes:
-        """The ensemble's and each member's probabilities, and the gate's reasons.
+        """Return the ensemble's `Scores`, each member's, and the reason for each `und`.
 
-        It is quicker without `members`, as those with no weight are then not run.
+        Args:
+            texts: One text or many (see `Model`).
+            ids: An id for each text. By default they are numbered from 1.
+            members: Whether to give each member's scores. Without them it is far quicker, since the
+                members that are only shown are then not run.
+            spans: Whether to find each text's spans too.
+
+        Example:
+            >>> import nadi_core
+            >>> votes = nadi_core.load().votes(["إنت عامل إيه النهارده", ""])
+            >>> str(votes.members["table"].predicted[0]), votes.reasons
+            ('EG', [None, 'the text is empty'])
         """
-        rows = _as_strings(texts)
-        votes = self._read_whole(rows, ids, members)
-        wholes = [votes.ensemble, *votes.members.values()]
-        score = partial(self._sentence_scores, shown=members)
+        texts = Texts.of(texts)
+        reading = self._pipeline.read(texts, self.member_names if members else (), runs=spans)
+        votes = reading.votes(self.labels, ids)
+        if self._pipeline.table:
+            return (
+                replace(votes, spans=table_spans(texts, votes.ensemble, reading.runs))
+                if spans
+                else votes
+            )
+        # Other members know only tweets, so they read a long text again, a sentence at a time.
+        rows, wholes = list(texts), [votes.ensemble, *votes.members.values()]
+        score = partial(self._sentence_scores, shown=list(votes.members))
         ensemble, *each = score_in_parts(rows, wholes, score, self.prior)
         return replace(
-            votes, ensemble=ensemble, members=dict(zip(votes.members, each, strict=True))
+            votes,
+            ensemble=ensemble,
+            members=dict(zip(votes.members, each, strict=True)),
+            spans=find_spans(rows, ensemble, self._sentence_scores, self.prior) if spans else None,
         )
 
-    def spans(self, texts: str | Iterable[str], scores: Scores | None = None) -> list[list[Span]]:
-        """Each text's runs of one dialect. Pass the texts' `scores` if they are at hand."""
-        rows = _as_strings(texts)
-        answers = self.scores(rows) if scores is None else scores
-        return find_spans(rows, answers, self._sentence_scores, self.prior)
+    def answers(self, votes: Votes, spans_of: TextsLike = None) -> Answers:
+        """Return this model's `votes` as a table of answers.
 
-    def _sentence_scores(self, sentences: list[str], shown: bool = False) -> list[Scores]:
-        votes = self._read_whole(sentences, None, shown)
+        For spans, ask `votes` for them. Passing the texts as `spans_of` reads them a second time.
+        """
+        scores = votes.ensemble
+        plausible = self.plausible(scores)
+        if votes.marks is not None:
+            is_best = scores.best[:, None] == np.arange(len(self.labels))
+            plausible = (votes.marks | is_best) & scores.answered[:, None]
+        spans = (
+            self.spans(spans_of, scores)
+            if votes.spans is None and spans_of is not None
+            else votes.spans
+        )
+        return Answers(scores, plausible, votes.reasons, spans, votes.dialectness)
+
+    def spans(self, texts: TextsLike, scores: Scores | None = None) -> list[list[Span]]:
+        """Return each text's stretches of one dialect. An `und` text has none.
+
+        Args:
+            texts: One text or many (see `Model`).
+            scores: The answers that the spans must agree with, if not the model's own.
+
+        Example:
+            >>> import nadi_core
+            >>> (spans,) = nadi_core.load().spans("عامل إيه النهارده")
+            >>> [(span.start, span.end, span.dialect) for span in spans]
+            [(0, 17, 'EG')]
+        """
+        texts = Texts.of(texts)
+        if scores is None:
+            return list(self.votes(texts, members=False, spans=True).spans or ())
+        if self._pipeline.table:
+            return table_spans(texts, scores, self._pipeline.read(texts, runs=True).runs)
+        return find_spans(list(texts), scores, self._sentence_scores, self.prior)
+
+    def words(self, text: str) -> list[Word]:
+        """Return what the word table knows of each word of a text; nothing if there is no table.
+
+        Example:
+            >>> import nadi_core
+            >>> [(word.role, word.marked) for word in nadi_core.load().words("الكويت وايد")]
+            [('name', False), ('counted', True)]
+        """
+        table = self._pipeline.table
+        return table_words(table[0], text, self.names) if table else []
+
+    def _sentence_scores(self, sentences: list[str], shown: Sequence[str] = ()) -> list[Scores]:
+        votes = self._pipeline.read(Texts.of(sentences), shown).votes(self.labels)
         return [votes.ensemble, *votes.members.values()]
-
-    def _read_whole(self, rows: list[str], ids: Iterable[str] | None, shown: bool) -> Votes:
-        row_ids = row_numbers(len(rows)) if ids is None else tuple(map(str, ids))
-        asked = self.member_names if shown else self.voters.counted
-        read = self._pipeline.read(rows, asked)
-
-        def as_scores(log_probabilities: Floats, answered: Mask) -> Scores:
-            probabilities = self._restricted(log_probabilities) * answered[:, None]
-            return Scores(row_ids, self.labels, probabilities, self.msa_apart)
-
-        left_out = self.labels.columns(self.all_labels) < 0
-        return Votes(
-            as_scores(read.ensemble, ~read.reasons.astype(bool)),
-            {name: as_scores(own, read.voted) for name, own in read.members.items() if shown},
-            read.reasons.tolist(),
-            softmax(read.ensemble)[:, left_out].sum(axis=1) if left_out.any() else None,
-        )
 
     @cached_property
     def _pipeline(self) -> Pipeline:
@@ -224,7 +334,7 @@ class Model:
             self.all_labels,
             self.members,
             self.voters,
-            self.gate if self.sets_names_aside else replace(self.gate, floor=0.0),
+            self.gate,
             self.reads,
             self.names,
             self.sets_names_aside,
@@ -232,19 +342,16 @@ class Model:
         )
 
     def mentions(self, text: str) -> list[Mention]:
-        """The names and hashtags in a text, whether or not this model sets them aside."""
+        """Return the names and hashtags in a text, whether or not this model sets them aside."""
         return self.mentions_in([text])[0]
 
     def mentions_in(self, texts: Sequence[str]) -> list[list[Mention]]:
-        """Each text's `mentions`."""
-        return (self.names or shipped_names()).mentions(texts)
+        """Return each text's `mentions`."""
+        return (self.names or shipped_lexicon()).mentions(texts)
 
     def holds_name(self, texts: Sequence[str]) -> Mask:
-        """Which texts have any `mentions`. Of single words, which are names."""
-        return (self.names or shipped_names()).held_by(texts)
-
-    def _restricted(self, log_probabilities: Floats) -> Floats:
-        return softmax(log_probabilities[:, self.all_labels.columns(self.labels)])
+        """Return which texts have any `mentions`."""
+        return (self.names or shipped_lexicon()).held_by(texts)
 
     @cached_property
     def dev_scores(self) -> tuple[Scores, tuple[str, ...]] | None:
@@ -253,8 +360,11 @@ class Model:
             return None
         gold = np.array(self.all_labels.codes)[self.dev.gold]
         rows = np.flatnonzero(self.labels.columns(gold) >= 0)
-        probabilities = self._restricted(self.voters(self.dev.take(rows).logits))
-        return Scores.of(probabilities, self.labels), tuple(gold[rows].tolist())
+        log_probabilities = self.voters(self.dev.take(rows).logits)
+        scores = Scores.of(
+            softmax(log_probabilities[:, self.all_labels.columns(self.labels)]), self.labels
+        )
+        return replace(scores, msa_apart=self.msa_apart), tuple(gold[rows].tolist())
 
     @cached_property
     def prior(self) -> Floats:
@@ -271,9 +381,9 @@ class Model:
         return conformal_threshold(scores.probabilities, self.labels.columns(gold))
 
     def plausible(self, scores: Scores) -> Mask:
-        """Rows by labels: sets that hold the gold label 90% of the time on tweets like dev.
+        """Return the conformal sets, (texts, labels), which hold 90% of dev's gold labels.
 
-        An uncalibrated model gives the best labels that add up to 90%.
+        An uncalibrated model gives the likeliest labels that add up to 90%.
         """
         if self._threshold is not None:
             return scores.plausible(self._threshold)
@@ -281,51 +391,58 @@ class Model:
         mass_above = (p[:, None, :] * (p[:, None, :] > p[:, :, None])).sum(axis=2)
         return np.asarray((mass_above < COVERAGE) & (p > 0))
 
-    def embed(self, texts: str | Iterable[str], scores: Scores | None = None) -> Floats:
-        """Unit vectors (rows by dimensions, float32) whose dot product is a tweet's similarity.
+    def embed(self, texts: TextsLike, scores: Scores | None = None) -> Floats:
+        """Return a float32 unit vector for each text. Two texts' dot product is their similarity.
 
-        Pass the texts' `scores` if they are at hand.
+        Args:
+            texts: One text or many (see `Model`).
+            scores: The texts' scores if they are at hand, which saves working them out again.
+
+        Example:
+            >>> import nadi_core
+            >>> texts = ["عامل إيه النهارده", "عاملة إيه دلوقتي", "واش راك لاباس"]
+            >>> a, b, c = nadi_core.load().embed(texts)
+            >>> bool(a @ b > a @ c)
+            True
         """
-        rows = _as_strings(texts)
-        members = ((name, self.members[name]) for name in self.combiner.weights)
-        name, embedder = next(((n, m) for n, m in members if isinstance(m, Embeds)), ("", None))
-        found = []
-        if embedder:
+        texts, found = Texts.of(texts), []
+        members = {name: self.members[name] for name in self.combiner.weights}
+        embedders = [name for name, member in members.items() if isinstance(member, Embeds)]
+        # A table's vector says little of the wording, so any other member's comes before it.
+        name = min(embedders, key=lambda name: members[name].kind == "table", default=None)
+        embedder = members[name] if name else None
+        if name and isinstance(embedder, Embeds):
             part = self.reads.get(name, "all")
-            runs = [embedder.embed(each[part]) for each in self._pipeline.parts(rows)]
-            found.append(_unit(np.concatenate(runs)))
+            vectors = [embedder.embed(batch.only(part)) for batch in batches(texts, self.names)]
+            found.append(_unit(np.concatenate(vectors)))
         if not embedder or embedder.kind == "cnn":
-            answers = self.scores(rows) if scores is None else scores
+            answers = self.scores(texts) if scores is None else scores
             found.append(_LEANING_WEIGHT * np.sqrt(answers.probabilities))
         return _unit(np.hstack(found))
 
     def context(self, text: str) -> dict[str, list[tuple[str, str]]]:
-        """For each member that reads retrieved tweets, its (label, tweet) pairs for `text`."""
+        """Return the (label, tweet) pairs that each member with retrieved context reads."""
         members = {name: self.members[name] for name in self.member_names}
         return {name: m.context(text) for name, m in members.items() if isinstance(m, ReadsContext)}
 
-    def seen(self, texts: str | Iterable[str], *, dev: bool = False) -> Mask | None:
-        """Which texts were among the training rows (or the dev rows); None if that is unknown."""
+    def seen(self, texts: TextsLike, *, dev: bool = False) -> Mask | None:
+        """Return which texts were training rows, or None if the model does not record its rows.
+
+        Args:
+            texts: One text or many (see `Model`). Only their Arabic letters are compared.
+            dev: Whether to ask about the dev rows in place of the training rows.
+
+        Example:
+            >>> import nadi_core
+            >>> nadi_core.load().seen("جملة لم يكتبها أحد من قبل عن زرافة بنفسجية").tolist()
+            [False]
+        """
         known = self.provenance.dev_hashes if dev else self.provenance.training_hashes
         if known is None:
             return None
-        return same_as_any(row_hashes(_as_strings(texts)), known)
+        return same_as_any(row_hashes(list(Texts.of(texts))), known)
 
 
 def _unit(vectors: Floats) -> Floats:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
-
-
-def _as_strings(texts: str | Iterable[str]) -> list[str]:
-    rows = [texts] if isinstance(texts, str) else list(texts)
-    if set(map(type, rows)) <= {str}:
-        return rows
-    for row, text in enumerate(rows):
-        if isinstance(text, str):
-            continue
-        # None and NaN are how Arrow and pandas hold an empty cell.
-        if text is not None and not (isinstance(text, float) and np.isnan(text)):
-            raise InputError(f"Text {row + 1} is of type {type(text).__name__}, not a string.")
-        rows[row] = ""
-    return rows

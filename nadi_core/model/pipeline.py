@@ -1,8 +1,9 @@
-"""The way of a text through a model: the gate, its words less names, the members, their vote."""
+"""The way of a text through a model: the gate, then the members, then their combined vote."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,25 +11,20 @@ from nadi_core.ensemble.combining import Combiner
 from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.arabizi import Arabizi, shipped_arabizi
 from nadi_core.members.base import Member, member_logits
+from nadi_core.members.table.member import TableMember
+from nadi_core.model.reading import Reading
+from nadi_core.model.table_spans import word_runs
 from nadi_core.support.arrays import Floats, Mask, Objects
-from nadi_core.text.gate import ARABIZI, NO_EVIDENCE, OTHER_SCRIPT, Gate
-from nadi_core.text.names import Names, Part, Parts
-from nadi_core.text.normalising import batches
+from nadi_core.text import gate
+from nadi_core.text.batches import LARGE_BATCH_BYTES, SMALL_BATCH_BYTES, Batch, Names, Part
+from nadi_core.text.lexicon import Lexicon
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.text.stored_gate import StoredGate
+from nadi_core.text.texts import Texts
 
 _LATIN_LETTER = re.compile("[A-Za-z]")
-# A log-probability that stays finite, so that any choice of labels can be rescaled.
-_IMPOSSIBLE = -50.0
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """Calibrated log-probabilities (texts by labels), and why any text is `und`."""
-
-    ensemble: Floats
-    members: Mapping[str, Floats]
-    reasons: Objects
-    # The answered texts, but for Arabizi, on which the members do not vote.
-    voted: Mask
+# No probability falls below e to this power, so that any choice of labels still sums to one.
+_LEAST_LOG_PROBABILITY = -80.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,46 +34,130 @@ class Pipeline:
     labels: LabelSpace
     members: Mapping[str, Member]
     voters: Combiner
-    gate: Gate
+    gate: Lexicon | StoredGate
     reads: Mapping[str, Part]
     names: Names | None
     sets_names_aside: bool
     arabizi: Arabizi | None
 
-    def read(self, texts: Sequence[str], members: Sequence[str]) -> Reading:
-        """`members` are those to run, and include all that have a weight."""
-        logits: dict[str, list[Floats]] = {name: [] for name in members}
-        judged = []
-        for parts in self.parts(texts):
-            words = parts["without-names" if self.sets_names_aside else "all"].words
-            judged.append(self.gate.judge(parts.texts, words))
-            for name, own in logits.items():
-                batch = parts[self.reads.get(name, "all")]
-                own.append(member_logits(self.members[name], batch, self.labels))
-        reasons, evidence = map(np.concatenate, zip(*judged, strict=True))
-        votes = self.voters.members({name: np.concatenate(own) for name, own in logits.items()})
-        ensemble = self.voters.ensemble(votes)
-        in_dialect = (np.array(self.labels.codes) != MSA)[ensemble.argmax(axis=1)]
-        reasons[in_dialect & (evidence < self.gate.floor) & ~reasons.astype(bool)] = NO_EVIDENCE
-        voted = ~reasons.astype(bool)
-        self._read_latin(texts, reasons, ensemble)
-        return Reading(ensemble, votes, reasons, voted)
+    @cached_property
+    def table(self) -> tuple[TableMember, Part] | None:
+        """The first word table that counts, even in a tuned member, and the part it reads."""
+        for name in self.voters.counted:
+            member = self.members[name]
+            inner = getattr(getattr(member, "base", None), "members", {})
+            for each in (member, *inner.values()):
+                if isinstance(each, TableMember):
+                    return each, self.reads.get(name, "all")
+        return None
 
-    def parts(self, texts: Sequence[str]) -> Iterator[Parts]:
-        """The texts as each kind of member reads them, a batch at a time."""
-        return (Parts(batch.raw, self.names) for batch in batches(texts))
+    @cached_property
+    def _table_is_the_answer(self) -> bool:
+        """Whether the probabilities are a table's own, which spares them the combiner's passes."""
+        member = self.members[self.voters.counted[0]]
+        lone_table = isinstance(member, TableMember) and member.labels == self.labels
+        return lone_table and self.voters.changes_nothing
 
-    def _read_latin(self, texts: Sequence[str], reasons: Objects, ensemble: Floats) -> None:
+    def read(self, texts: Texts, shown: Sequence[str] = (), *, runs: bool = False) -> Reading:
+        """Run the members that count, and those that are to be `shown` too."""
+        size = SMALL_BATCH_BYTES if self._table_is_the_answer and not shown else LARGE_BATCH_BYTES
+        readings = [self._read_batch(some, shown, runs) for some in texts.split(size)]
+        return readings[0] if len(readings) == 1 else Reading.join(readings)
+
+    def _read_batch(self, texts: Texts, shown: Sequence[str], with_runs: bool) -> Reading:
+        texts, too_long = self._within_limit(texts)
+        batch = Batch(texts, self.names)
+        ensemble, members, marks = self._vote(batch, shown)
+        reasons = self._reasons(texts, batch, ensemble)
+        if too_long:
+            reasons[too_long] = gate.DOCUMENT_TOO_LONG if self.table else gate.TOO_LONG
+        answered = voted = ~reasons.astype(bool)
+        dialectness, runs = None, {}
+        if self.table:
+            table, part = self.table
+            dialectness = table.read(batch.only(part)).answered.dialectness
+            runs = word_runs(table, batch.only(part)) if with_runs else {}
+        if not voted.all():
+            self._read_latin(texts, reasons, ensemble)
+            answered = ~reasons.astype(bool)
+            if dialectness is not None:
+                dialectness[~voted] = 1
+                runs = {row: own for row, own in runs.items() if voted[row]}
+        return Reading(
+            self.labels, ensemble, members, reasons, answered, voted, dialectness, runs, marks
+        )
+
+    def _within_limit(self, texts: Texts) -> tuple[Texts, list[int]]:
+        """Return the texts with any that is too long made empty, and the rows of those."""
+        limit = gate.MAX_DOCUMENT_LENGTH if self.table else MAX_TEXT_LENGTH
+        if texts.offsets[-1] - texts.offsets[0] <= limit:
+            return texts, []
+        rows = [
+            row for row in np.flatnonzero(texts.sizes > limit).tolist() if len(texts[row]) > limit
+        ]
+        if not rows:
+            return texts, []
+        return Texts.of(["" if row in rows else texts[row] for row in range(len(texts))]), rows
+
+    def _vote(
+        self, batch: Batch, shown: Sequence[str]
+    ) -> tuple[Floats, dict[str, Floats], Mask | None]:
+        """Return the ensemble's probabilities, those of the `shown` members, and any marks."""
+        counted = self.voters.counted
+        logits = {
+            name: member_logits(
+                self.members[name], batch.only(self.reads.get(name, "all")), self.labels
+            )
+            for name in (shown if self._table_is_the_answer else {*counted, *shown})
+        }
+        votes = self.voters.members(logits)
+        if self._table_is_the_answer and self.table:
+            ensemble = self.table[0].probabilities(batch.only(self.table[1]))
+        else:
+            ensemble = _as_probabilities(self.voters.ensemble(votes))
+        is_multi_label = len(counted) == 1 and getattr(
+            self.members[counted[0]], "multi_label", False
+        )
+        marks = logits[counted[0]] > np.log(0.5) if is_multi_label else None
+        return ensemble, {name: _as_probabilities(votes[name]) for name in shown}, marks
+
+    def _reasons(self, texts: Texts, batch: Batch, ensemble: Floats) -> Objects:
+        """Return why the gate declines each text, or None."""
+        if isinstance(self.gate, StoredGate):
+            words = batch.only("without-names" if self.sets_names_aside else "all").words
+            in_dialect = (np.array(self.labels.codes) != MSA)[ensemble.argmax(axis=1)]
+            return self.gate.reasons_to_decline(
+                batch.raw, words, in_dialect, needs_evidence=self.sets_names_aside
+            )
+        tagged = batch.tagged if self.names is self.gate else self.gate.tag(batch.tokens)
+        if all(self.reads.get(name) == "names" for name in self.voters.counted):
+            reasons = gate.reasons_to_decline(
+                self.gate, texts, batch.tokens, tagged, needs_evidence=False
+            )
+            reasons[~self.gate.held_by(texts) & ~reasons.astype(bool)] = gate.NO_EVIDENCE
+            return reasons
+        return gate.reasons_to_decline(
+            self.gate, texts, batch.tokens, tagged, needs_evidence=self.sets_names_aside
+        )
+
+    def _read_latin(self, texts: Texts, reasons: Objects, ensemble: Floats) -> None:
         """Answer the declined rows that are Arabizi, in place; or else give that as the reason."""
-        declined = np.flatnonzero((reasons == OTHER_SCRIPT) | (reasons == NO_EVIDENCE))
-        latin = declined[[bool(_LATIN_LETTER.search(texts[row])) for row in declined.tolist()]]
-        if not len(latin):
+        declined = np.flatnonzero((reasons == gate.OTHER_SCRIPT) | (reasons == gate.NO_EVIDENCE))
+        latin = {row: text for row in declined.tolist() if _LATIN_LETTER.search(text := texts[row])}
+        if not latin:
             return
-        reader = self.arabizi or shipped_arabizi()
-        recognised, log_probabilities = reader.read([texts[row] for row in latin.tolist()])
-        found = latin[recognised]
-        reasons[found] = None if self.arabizi else ARABIZI
+        reader, rows = self.arabizi or shipped_arabizi(), np.array(list(latin))
+        found = reader.read(list(latin.values()))
+        reasons[rows[found.too_few_words & (reasons[rows] == gate.OTHER_SCRIPT)]] = (
+            gate.TOO_FEW_WORDS
+        )
+        rows = rows[found.recognised]
+        reasons[rows] = None if self.arabizi else gate.ARABIZI
         if self.arabizi:
-            ensemble[found] = _IMPOSSIBLE
+            ensemble[rows] = np.exp(_LEAST_LOG_PROBABILITY)
             columns = self.labels.columns(reader.labels)
-            ensemble[found[:, None], columns] = log_probabilities[recognised]
+            ensemble[rows[:, None], columns] = np.exp(found.log_probabilities[found.recognised])
+
+
+def _as_probabilities(log_probabilities: Floats) -> Floats:
+    return np.exp(np.maximum(log_probabilities, _LEAST_LOG_PROBABILITY))

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file, save
 
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.ensemble.combining import Combiner
-from nadi_core.errors import InputError, ModelError
+from nadi_core.errors import InputError, ModelError, require_known_format
 from nadi_core.labels import LabelSpace
 from nadi_core.members.arabizi import ARABIZI_FILE, Arabizi
 from nadi_core.members.base import Member
@@ -27,13 +27,14 @@ from nadi_core.members.kinds import member_class
 from nadi_core.model.card import render_card
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
-from nadi_core.resources import SHIPPED_MODEL
+from nadi_core.resources import SHIPPED_LEXICON, SHIPPED_MODEL
 from nadi_core.support.atomic import atomic_path, clear_abandoned_drafts
-from nadi_core.text.gate import GATE_FILE, Gate, shipped_gate
-from nadi_core.text.names import NAMES_FILE, Names
+from nadi_core.text.lexicon import LEXICON_FILE, Lexicon, shipped_lexicon
 from nadi_core.text.normalising import NORMALISATION
+from nadi_core.text.stored_gate import GATE_FILE, StoredGate
+from nadi_core.text.stored_names import NAMES_FILE, StoredNames
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 CARD = "README.md"
 _HASHES = "hashes.safetensors"
@@ -74,10 +75,8 @@ def save_model(
     require_free(folder, overwrite=overwrite)
     provenance, card = model.provenance, render_card(model).encode()
     with atomic_path(folder, replace_folder=overwrite) as draft:
-        for name, member in model.members.items():
-            _member_folder(draft, name).mkdir(parents=True)
-            member.save(_member_folder(draft, name))
-        for part in (model.gate, model.names, model.arabizi):
+        entries = _save_members(model.members, draft)
+        for part in {model.gate, model.names, model.arabizi}:
             if part is not None:
                 part.save(draft)
         hashes = {"train": provenance.training_hashes, "dev": provenance.dev_hashes}
@@ -92,10 +91,7 @@ def save_model(
             "name": provenance.name,
             "normalisation": NORMALISATION,
             "labels": model.all_labels.codes,
-            "members": {
-                name: {"kind": member.kind, "labels": member.labels.codes}
-                for name, member in model.members.items()
-            },
+            "members": entries,
             "reads": model.reads,
             "combiner": asdict(model.combiner),
             "presets": {name: asdict(combiner) for name, combiner in model.presets.items()},
@@ -116,6 +112,22 @@ def save_model(
         require_free(folder, overwrite=overwrite)
         if files_written(folder):
             _carry_over_own_files(folder, draft)
+
+
+def _save_members(members: Mapping[str, Member], folder: Path) -> dict[str, dict[str, Any]]:
+    """Write the members, and return their entries for the manifest.
+
+    A word table votes under several names, one for each way of reading names, and is written once.
+    """
+    entries: dict[str, dict[str, Any]] = {}
+    for name, member in members.items():
+        entries[name] = {"kind": member.kind, "labels": member.labels.codes}
+        if (first := next(other for other in entries if members[other] is member)) != name:
+            entries[name]["same_as"] = first
+        else:
+            _member_folder(folder, name).mkdir(parents=True)
+            member.save(_member_folder(folder, name))
+    return entries
 
 
 def _carry_over_own_files(folder: Path, draft: Path) -> None:
@@ -153,8 +165,8 @@ def load_model(folder: Path) -> Model:
 
 
 def _check(folder: Path, manifest: Mapping[str, Any]) -> None:
-    if manifest["format"] > FORMAT_VERSION or manifest["normalisation"] > NORMALISATION:
-        raise ModelError(f"The model at {folder} was written by a newer nadi; upgrade to open it.")
+    for key, newest in (("format", FORMAT_VERSION), ("normalisation", NORMALISATION)):
+        require_known_format(manifest[key], newest, f"The model at {folder}", ModelError)
     if _HASHES not in manifest["files"]:
         raise KeyError(_HASHES)
     for name, digest in manifest["files"].items():
@@ -171,9 +183,13 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
         stored = load_file(folder / _DEV)
         dev = DevLogits({n: stored[f"logits/{n}"] for n in manifest["members"]}, stored["gold"])
     labels, files = LabelSpace(tuple(manifest["labels"])), manifest["files"]
-    # Version 1 has no gate of its own, so its answers depend on the shipped one.
-    has_gate = GATE_FILE in files
-    digests = files if has_gate else [files, sha256_of(SHIPPED_MODEL / GATE_FILE)]
+    # Format 2 has a gate and a list of names where format 3 has a lexicon. Format 1 has neither, so
+    # which texts it declines depends on the shipped lexicon.
+    lexicon = Lexicon.load(folder) if LEXICON_FILE in files else None
+    gate = StoredGate.load(folder) if GATE_FILE in files else lexicon
+    names = StoredNames.load(folder) if NAMES_FILE in files else lexicon
+    digests = files if gate else [files, sha256_of(SHIPPED_LEXICON / LEXICON_FILE)]
+    reads = manifest.get("reads", {})
     return Model(
         members=_StoredMembers(folder.resolve(), manifest),
         all_labels=labels,
@@ -187,9 +203,9 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
         dev=dev,
         presets={name: Combiner.from_dict(preset) for name, preset in manifest["presets"].items()},
         weights_digest=hashlib.sha256(json.dumps(digests).encode()).hexdigest(),
-        gate=Gate.load(folder) if has_gate else shipped_gate(),
-        reads=manifest.get("reads", {}),
-        names=Names.load(folder) if NAMES_FILE in files else None,
+        gate=gate or shipped_lexicon(),
+        reads=reads,
+        names=names if NAMES_FILE in files or set(reads.values()) - {"all"} else None,
         arabizi=Arabizi.load(folder) if ARABIZI_FILE in files else None,
     )
 
@@ -198,26 +214,33 @@ class _StoredMembers(Mapping[str, Member]):
     """Members read on first use, so that a subset pays only for its own."""
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
-        self._sources = {
-            name: (entry["kind"], _member_folder(folder, name), tuple(entry["labels"]))
-            for name, entry in manifest["members"].items()
-        }
-        self._checked = {folder / name for name in manifest["files"]}
+        # Every installation has the shipped model, so its path need not travel in a pickle.
+        self._folder = None if folder == SHIPPED_MODEL.resolve() else folder
+        self._entries, self._files = manifest["members"], list(manifest["files"])
         self._loaded: dict[str, Member] = {}
+        for name in self._entries:
+            _member_folder(folder, name)
 
     def __getitem__(self, name: str) -> Member:
-        kind, folder, codes = self._sources[name]
+        entry = self._entries[name]
+        name = entry.get("same_as", name)
         if name not in self._loaded:
-            with _LOADING, _showing_only(self._checked, folder) as view:
+            folder = self._folder or SHIPPED_MODEL
+            checked = {folder / file for file in self._files}
+            with _LOADING, _showing_only(checked, _member_folder(folder, name)) as view:
                 if name not in self._loaded:
-                    self._loaded[name] = member_class(kind).load(view, LabelSpace(codes))
+                    labels = LabelSpace(tuple(entry["labels"]))
+                    self._loaded[name] = member_class(entry["kind"]).load(view, labels)
         return self._loaded[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries
+
     def __iter__(self) -> Iterator[str]:
-        return iter(self._sources)
+        return iter(self._entries)
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self._entries)
 
     def __getstate__(self) -> dict[str, Any]:
         # Another process reads the weights from the folder for itself.

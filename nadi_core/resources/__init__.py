@@ -3,5 +3,6 @@
 from pathlib import Path
 
 SHIPPED_MODEL = Path(__file__).parent / "model"
+SHIPPED_LEXICON = Path(__file__).parent / "lexicon"
 # The templates, strings, style sheets and scripts of the app and of the HTML reports.
 WEB = Path(__file__).parent / "web"

@@ -1,58 +1,43 @@
-"""Which texts hold no Arabic to judge, or nothing that shows a dialect."""
+"""The gate: which texts hold no Arabic to judge, or nothing that could show a dialect."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
-from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file, save
 
-from nadi_core.resources import SHIPPED_MODEL
-from nadi_core.support.arrays import Floats, Ints, Mask, Objects
-from nadi_core.text.hashing import KeyIndex, RaggedArray, gram_keys, split, word_keys
-from nadi_core.text.normalising import MAX_TEXT_LENGTH, Words, spell_all, unfolded
+from nadi_core.support.arrays import Floats, Ints, Objects
+from nadi_core.text import characters
+from nadi_core.text.compiling import compiled
+from nadi_core.text.keys import LONGEST_WORD, write_gram_keys
+from nadi_core.text.lexicon import ARABIC, COUNTED, FOREIGNNESS_SHIFT, MARKED, Lexicon, Tagged
+from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.text.texts import Texts
+from nadi_core.text.tokenising import Tokens, tokenise
+
+# A word table takes time in step with a text's length, so it can read a whole web page or a book.
+MAX_DOCUMENT_LENGTH = 2_000_000
 
 EMPTY = "the text is empty"
 TOO_LONG = f"the text is longer than {MAX_TEXT_LENGTH:,} characters"
+DOCUMENT_TOO_LONG = f"the text is longer than {MAX_DOCUMENT_LENGTH:,} characters"
 NO_WORDS = "the text has no words"
 OTHER_SCRIPT = "the text is not in Arabic script"
+TOO_FEW_WORDS = "the text is in Latin letters, with too few words to tell whether it is Arabic"
 OTHER_LANGUAGE = "the text is in another language that uses Arabic script"
 ARABIZI = "the text is Arabic in Latin letters, which this model cannot read"
 REVERSED = "the letters are in reverse order, as when text is copied from a PDF"
+DOTLESS = "the text is written in dotless letters, which this model cannot read"
 NO_EVIDENCE = "nothing here shows a dialect"
 
-GATE_FILE = "gate.safetensors"
-BUCKET_BITS = 17
-# A word's evidence is stored in these steps.
-EVIDENCE_STEP = 1 / 16
-# The evidence that a country needs, if dev allows: that of one strongly marked word.
-EVIDENCE_FLOOR = 3.0
-# A shorter stem is a word by chance too often.
-_SHORTEST_STEM = 4
+# A word's foreignness is its log-odds of being from another language, in these steps. It is the sum
+# of weights for the word and for its n-grams of these lengths, each hashed to this many bits.
+FOREIGNNESS_STEP = 1 / 8
+LANGUAGE_GRAMS, BUCKET_BITS = (1, 4), 18
 
-# Persian and Urdu are learnt from data. These four have none, so their own letters count against
-# Arabic. Letters that Arabic writers borrow for ornament count for less, and چ گ ڤ پ ڨ ڭ nothing.
-_LETTERS_OF = {
-    "Pashto": "ټډړږښګڼۍېځڅ",
-    "Sorani": "ڕڵێ",
-    "Sindhi": "ٻڀٽٿڃڄڇڌڍڊڏڙڦڻ۽",
-    "Uyghur": "ۇۋې",
-}
-_ORNAMENTS = "ەۆۈٺڪڳڱ۾"
-_LETTER_WEIGHTS = np.zeros(0x900, np.float32)
-_LETTER_WEIGHTS[list(map(ord, "".join(_LETTERS_OF.values())))] = 24
-_LETTER_WEIGHTS[list(map(ord, _ORNAMENTS))] = 12
-
-# The letters of a word or two can look Persian, so words that mark a dialect count against that.
-_MARKED_WORDS_WEIGHT = 0.3
+# What the compiled pass finds of a text. The last two ask for a closer look, which few texts need.
+_NO_EVIDENCE, _OTHER_LANGUAGE, _DOTLESS, _MAY_BE_REVERSED, _MAY_BE_OTHER_SCRIPT = 1, 2, 4, 8, 16
 
 # A text is in another script if it has this many of its letters for each Arabic one.
-_OTHER_LETTERS_EACH = 3
-# NFKC makes at most this many characters of one: those of ﷺ.
-_LONGEST_LIGATURE = 18
+OTHER_LETTERS_EACH = 3
 # Links, handles, addresses and placeholders.
 _NOT_WORDS = re.compile(
     r"(?<![!-~])[!-~]*?(?:://|www\.|\.[a-z]{2,4}/)\S*"
@@ -62,124 +47,88 @@ _NOT_WORDS = re.compile(
 _OTHER_LETTER = re.compile(r"[^\W\d_\u0600-\u08ff\u2100-\u214f\ufb50-\ufeff]")
 
 
-@dataclass(frozen=True, eq=False)
-class Gate:
-    """What stands before a model's members.
+def reasons_to_decline(
+    lexicon: Lexicon, texts: Texts, tokens: Tokens, tagged: Tagged, *, needs_evidence: bool
+) -> Objects:
+    """Return, for each text, why it gets `und`, or None if it can be judged.
 
-    `weights` and `bias` are a logistic regression on `word_buckets`, against Persian and Urdu.
-    `vocabulary` has the folded words of Arabic, and `levels` how much each shows of a dialect.
-    A text with less than `floor` of that evidence gets no country; 0 turns the rule off.
+    With `needs_evidence`, a text must hold an Arabic word that is no name and in no set phrase.
     """
-
-    weights: Floats
-    bias: Floats
-    vocabulary: KeyIndex
-    levels: Ints
-    floor: float = 0.0
-
-    def judge(self, texts: Sequence[str], words: Words) -> tuple[Objects, Floats]:
-        """For each text, why it cannot be judged, or None; and its evidence of a dialect.
-
-        That is the sum over its distinct `words`, times their number: in a longer text, the plain
-        words and their pairs say something too.
-        """
-        sizes = np.fromiter(map(len, texts), np.intp, len(texts))
-        entries, distinct = self._entries(words), words.texts.distinct
-        total = _text_sums(distinct, np.append(self.levels, 0).take(entries)) * EVIDENCE_STEP
-        evidence, mean = total * distinct.lengths, total / distinct.lengths.clip(1)
-        reasons = np.full(len(texts), None, object)
-        if self.floor:
-            reasons[_text_sums(distinct, entries < len(self.vocabulary)) == 0] = NO_EVIDENCE
-        reasons[self._foreignness(words) > _MARKED_WORDS_WEIGHT * mean] = OTHER_LANGUAGE
-
-        letters, known = _text_sums(words.texts, words.lengths), self._known_letters(words)
-        if len(strange := np.flatnonzero(known < 0.75 * letters)):
-            backwards = self._known_letters(Words([texts[row][::-1] for row in strange.tolist()]))
-            needed = np.maximum(1.5 * known + 6, 0.7 * letters)[strange]
-            reasons[strange[backwards > needed]] = REVERSED
-
-        # Words that show a dialect are judged, however much else stands round them.
-        sparse = sizes >= letters * (_OTHER_LETTERS_EACH + 1)
-        rows = np.flatnonzero(sparse & (evidence < EVIDENCE_FLOOR)).tolist()
-        for row, spelled in zip(rows, spell_all([texts[row] for row in rows]), strict=True):
-            reasons[row] = _unreadable(texts[row], len(spelled.replace(" ", ""))) or reasons[row]
-        for row in np.flatnonzero(sizes * _LONGEST_LIGATURE > MAX_TEXT_LENGTH).tolist():
-            if max(sizes[row], len(unfolded(texts[row]))) > MAX_TEXT_LENGTH:
-                reasons[row] = TOO_LONG
-        return reasons, evidence
-
-    def _foreignness(self, words: Words) -> Floats:
-        """For each text, a score that is positive if it is in another language of Arabic script."""
-        by_word = _sums(_LETTER_WEIGHTS.take(words.spelled), split(words.spelled).starts)
-        for buckets in word_buckets(words):
-            by_word += _sums(self.weights.take(buckets.values), buckets.starts)
-        return np.asarray(
-            _text_sums(words.texts, by_word) / np.sqrt(words.texts.lengths + 1) + self.bias
-        )
-
-    def _entries(self, words: Words) -> Ints:
-        """Each word's place in `vocabulary`, or else its stem's: a letter or two off one end."""
-        entries, letters = self.vocabulary.find(words.keys), split(words.folded)
-        for first, last in ((0, 1), (1, 0), (0, 2), (2, 0)):
-            long_enough = letters.lengths - 1 - first - last >= _SHORTEST_STEM
-            unknown = np.flatnonzero((entries == len(self.vocabulary)) & long_enough)
-            if not len(unknown):
-                continue
-            own = letters.take(unknown)
-            kept = np.ones(len(own.values), bool)
-            kept[own.starts[:-1, None] + np.arange(first)] = False
-            kept[own.starts[1:, None] - 2 - np.arange(last)] = False
-            entries[unknown] = self.vocabulary.find(word_keys(own.values[kept]))
-        return entries
-
-    def _known_letters(self, words: Words) -> Floats:
-        """How many of each text's letters are in words of `vocabulary`."""
-        known = self.vocabulary.find(words.keys) < len(self.vocabulary)
-        return _text_sums(words.texts, known * words.lengths)
-
-    def save(self, folder: Path) -> None:
-        arrays = {
-            "weights": self.weights.astype(np.float16),
-            "bias": self.bias,
-            "vocabulary": self.vocabulary.keys,
-            "levels": self.levels,
-            "floor": np.array([self.floor]),
-        }
-        (folder / GATE_FILE).write_bytes(save(arrays))
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        stored = load_file(folder / GATE_FILE)
-        weights, vocabulary = stored["weights"].astype(np.float32), KeyIndex(stored["vocabulary"])
-        return cls(weights, stored["bias"], vocabulary, stored["levels"], stored["floor"].item())
+    findings, letters, known = _inspect(
+        texts.offsets, tokens, tagged, lexicon.gram_weights, lexicon.language_weights
+    )
+    reasons = np.empty(len(texts), object)
+    if not findings.any():
+        return reasons
+    if needs_evidence:
+        reasons[findings & _NO_EVIDENCE > 0] = NO_EVIDENCE
+    reasons[findings & _OTHER_LANGUAGE > 0] = OTHER_LANGUAGE
+    reasons[findings & _DOTLESS > 0] = DOTLESS
+    if len(rows := np.flatnonzero(findings & _MAY_BE_REVERSED)):
+        backwards = _known_letters(lexicon, Texts.of([texts[row][::-1] for row in rows.tolist()]))
+        reasons[rows[backwards > np.maximum(1.5 * known + 6, 0.7 * letters)[rows]]] = REVERSED
+    for row in np.flatnonzero(findings & _MAY_BE_OTHER_SCRIPT).tolist():
+        reasons[row] = why_unreadable(texts[row], letters[row]) or reasons[row]
+    return reasons
 
 
-@cache
-def shipped_gate() -> Gate:
-    """The shipped model's gate without its floor, for a model that has none of its own."""
-    return replace(Gate.load(SHIPPED_MODEL), floor=0.0)
-
-
-def word_buckets(words: Words) -> list[RaggedArray]:
-    """Each word's hashed features: its letters as spelled, its folded n-grams, and itself."""
-    whole = RaggedArray.evenly(words.keys)
-    features = [gram_keys(words.spelled, (1,)), gram_keys(words.folded, (2, 3)), whole]
-    return [RaggedArray(each.values >> (32 - BUCKET_BITS), each.starts) for each in features]
-
-
-def _unreadable(text: str, arabic_letters: int) -> str | None:
+def why_unreadable(text: str, arabic_letters: int) -> str | None:
+    """Return the reason if a text is empty, has no words, or is mostly in another script."""
     if not text.strip():
         return EMPTY
     other_letters = len(_OTHER_LETTER.findall(_NOT_WORDS.sub(" ", text)))
-    if other_letters > _OTHER_LETTERS_EACH * arabic_letters:
+    if other_letters > OTHER_LETTERS_EACH * arabic_letters:
         return OTHER_SCRIPT
     return None if arabic_letters else NO_WORDS
 
 
-def _text_sums(texts: RaggedArray, by_word: Floats | Ints | Mask) -> Floats:
-    return np.asarray(np.bincount(texts.owners, by_word[texts.values], len(texts)), np.float64)
+def _known_letters(lexicon: Lexicon, texts: Texts) -> Ints:
+    tokens, weights = tokenise(texts), (lexicon.gram_weights, lexicon.language_weights)
+    return _inspect(texts.offsets, tokens, lexicon.tag(tokens), *weights)[2]
 
 
-def _sums(values: Floats, starts: Ints) -> Floats:
-    """The sum of each run, none of which is empty."""
-    return np.asarray(np.add.reduceat(values, starts[:-1]) if len(values) else values)
+@compiled
+def _inspect(
+    offsets: Ints, tokens: Tokens, tagged: Tagged, gram_weights: Ints, language_weights: Floats
+) -> tuple[Ints, Ints, Ints]:
+    """Return each text's findings, its Arabic letters, and how many of those are in known words."""
+    count, (bias, unusual_weight) = len(offsets) - 1, language_weights
+    findings = np.zeros(count, np.uint8)
+    all_letters, all_known = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    text_starts, letter_starts, flags = tokens.text_starts, tokens.letter_starts, tokens.flags
+    roles, entries = tagged
+    grams = np.empty(4 * (LONGEST_WORD + 2), np.uint32)
+    for text in range(count):
+        letters = known = counted = arabic = marked = dotless = dotted = 0
+        foreignness = 0.0
+        for word in range(text_starts[text], text_starts[text + 1]):
+            first, last, entry = letter_starts[word], letter_starts[word + 1], entries[word]
+            letters += last - first
+            known += (last - first) * (entry & ARABIC > 0 or roles[word] != COUNTED)
+            dotless += flags[word] & characters.DOTLESS > 0
+            dotted += flags[word] & characters.DOTTED > 0
+            if roles[word] != COUNTED:
+                continue
+            counted, marked = counted + 1, marked + (entry & MARKED > 0)
+            if entry & ARABIC:
+                arabic += 1
+                foreignness += np.int64(entry >> FOREIGNNESS_SHIFT & 0xFF) - 128
+                continue
+
+            for at in range(
+                write_gram_keys(tokens.letters, first, last, *LANGUAGE_GRAMS, grams, 0)
+            ):
+                foreignness += gram_weights[grams[at] >> 32 - BUCKET_BITS]
+            foreignness += gram_weights[tokens.folded_keys[word] >> 32 - BUCKET_BITS]
+            foreignness += unusual_weight * (flags[word] & characters.UNUSUAL > 0)
+        other_bytes = offsets[text + 1] - offsets[text] - 2 * letters
+        findings[text] = (
+            _NO_EVIDENCE * (arabic == 0)
+            | _OTHER_LANGUAGE * (foreignness * FOREIGNNESS_STEP / np.sqrt(counted + 1) + bias > 0)
+            | _DOTLESS * (dotless > dotted)
+            | _MAY_BE_REVERSED * (known < 0.6 * letters)
+            # Words that show a dialect are judged, however much else stands round them.
+            | _MAY_BE_OTHER_SCRIPT * (marked == 0 and other_bytes >= OTHER_LETTERS_EACH * letters)
+        )
+        all_letters[text], all_known[text] = letters, known
+    return findings, all_letters, all_known

@@ -7,9 +7,10 @@ typed. The *folded* form merges the letters that writers mix up, and drops repea
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -199,21 +200,13 @@ class Words:
         return _lines(self.folded)
 
 
-class Batch:
-    """Texts on their way through a model, so that the gate and the members share the work."""
+# Old names, until their users have moved to `batches`.
+if TYPE_CHECKING:
+    from nadi_core.text.batches import Batch as Batch
+    from nadi_core.text.batches import batches as batches
+else:
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.raw = texts
-
-    def __len__(self) -> int:
-        return len(self.raw)
-
-    @cached_property
-    def words(self) -> Words:
-        return Words(self.raw)
-
-
-def batches(texts: Sequence[str]) -> Iterator[Batch]:
-    """Runs of texts small enough to keep memory flat; one empty batch for no texts."""
-    for start in range(0, max(len(texts), 1), BATCH_ROWS):
-        yield Batch(texts[start : start + BATCH_ROWS])
+    def __getattr__(name):
+        if name not in ("Batch", "batches"):
+            raise AttributeError(name)
+        return getattr(__import__("nadi_core.text.batches", fromlist=[name]), name)

@@ -7,22 +7,19 @@ import numpy as np
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.corpus import Corpus
-from nadi_core.ensemble.calibration import FOLDS, DevLogits, cross_validate, showing
+from nadi_core.ensemble.calibration import FOLDS, DevLogits, cross_validate, with_uncounted
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError
-from nadi_core.labels import MSA, LabelSpace
+from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member, member_logits
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
-from nadi_core.text.gate import EVIDENCE_FLOOR, Gate
-from nadi_core.text.names import OF_NAMES, Names, Part, Parts
-from nadi_core.text.normalising import batches
+from nadi_core.text.batches import OF_NAMES, Names, Part, batches
+from nadi_core.text.lexicon import Lexicon, shipped_lexicon
 from nadi_core.training.search import Chooser, chooser
 from nadi_core.training.stages import with_countries
 
 _BY_PROBABILITIES = chooser("probabilities")
-# The share of dev's dialect rows that may go to `und` for lack of evidence.
-_MOST_DECLINED = 0.01
 
 
 def shared_labels(members: Mapping[str, Member]) -> LabelSpace:
@@ -52,7 +49,13 @@ def assemble(
     its members that were chosen. `reads` says which members set `names` aside, and which vote only
     when names count: those are always kept. Members that are only `shown` get no weight.
     """
-    labels, reads = shared_labels(members), reads or {}
+    labels, reads = shared_labels(members), dict(reads or {})
+    # A word table is trained on whole texts, and then sets their names aside by itself.
+    reads |= {
+        n: "without-names"
+        for n, m in members.items()
+        if m.kind == "table" and reads.get(n, "all") == "all"
+    }
     record = provenance if callable(provenance) else lambda _: provenance
     if dev is None:
         combiner = Combiner.uncalibrated(list(members), len(labels))
@@ -64,16 +67,36 @@ def assemble(
         raise InputError(
             "No member is left to answer: each waits for --use-names, or is not counted."
         )
-    combiner = showing(choose(counted), scores, shown)
+    combiner = with_uncounted(choose(counted), scores, shown)
     chosen = {name: members[name] for name in [*combiner.weights, *waiting]}
     calibrated = record(chosen).calibrated_on(dev, _dev_report(counted, combiner, choose))
     kept = scores.without(members.keys() - chosen.keys())
     model = Model(chosen, labels, labels, combiner, calibrated, kept)
     if partial_readers := {n: reads[n] for n in chosen if reads.get(n, "all") != "all"}:
-        model = replace(model, reads=partial_readers, names=names)
-        model = replace(model, gate=fitted_gate(model, dev))
+        names = names or shipped_lexicon()
+        gate = names if isinstance(names, Lexicon) else model.gate
+        model = replace(model, reads=partial_readers, names=names, gate=gate)
+        model = _with_readings_of_names(model, dev)
     subsets = {preset: chosen.keys() & some for preset, some in (presets or {}).items()}
     return replace(model, presets={p: model.select(s).combiner for p, s in subsets.items() if s})
+
+
+def _with_readings_of_names(model: Model, dev: Corpus) -> Model:
+    """Return the model with its word table as two more members, `with-names` and `names`.
+
+    A model that has no table, or has members for names already, is returned as it is.
+    """
+    table = next((member for member in model.members.values() if member.kind == "table"), None)
+    if table is None or model.dev is None or model.names_members or model.members.keys() & OF_NAMES:
+        return model
+    members, reads = dict.fromkeys(OF_NAMES, table), {part: part for part in OF_NAMES}
+    scores = _score(members, dev, model.all_labels, reads, model.names)
+    return replace(
+        model,
+        members={**model.members, **members},
+        reads={**model.reads, **reads},
+        dev=replace(model.dev, logits={**model.dev.logits, **scores.logits}),
+    )
 
 
 def _score(
@@ -87,10 +110,10 @@ def _score(
     known = with_countries(dev, labels).only(labels)
     if len(known.labels) < 2:
         raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
-    runs = [Parts(batch.raw, names) for batch in batches(known.texts)]
+    parts = list(batches(known.texts, names))
     logits = {
         name: np.concatenate(
-            [member_logits(member, p[reads.get(name, "all")], labels) for p in runs]
+            [member_logits(member, b.only(reads.get(name, "all")), labels) for b in parts]
         )
         for name, member in members.items()
     }
@@ -121,16 +144,3 @@ def _dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:
         "and is the better guide to new text.",
     ]
     return "\n".join(lines)
-
-
-def fitted_gate(model: Model, dev: Corpus) -> Gate:
-    """The model's gate, asking for as much evidence of a dialect as the `dev` rows allow."""
-    ungated = replace(model, gate=replace(model.gate, floor=0.0))
-    scores = ungated.scores(dev.texts)
-    _, evidence = model.gate.judge(dev.texts, Parts(dev.texts, model.names)["without-names"].words)
-    # A row that is called MSA is not declined, whatever the floor.
-    evidence[scores.predicted == MSA] = np.inf
-    evidence[~scores.answered] = 0
-    evidence = evidence[dev.gold_array != MSA]
-    spared = np.quantile(evidence, _MOST_DECLINED, method="lower") if len(evidence) else 0.0
-    return replace(model.gate, floor=min(float(spared), EVIDENCE_FLOOR))

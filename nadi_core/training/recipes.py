@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt
 from nadi_core.ensemble.combining import Rule
 from nadi_core.errors import InputError, require_known_format
 from nadi_core.support.validation import checked, parse_yaml
-from nadi_core.text.names import Part
+from nadi_core.text.batches import Part
 from nadi_core.training.ensembling.search import Search
 from nadi_core.training.job import read_settings, setting_names
 from nadi_core.training.stages import DataMode

@@ -22,7 +22,6 @@ from nadi_core.model.provenance import (
     source_name,
 )
 from nadi_core.model.storage import load_model, require_free, save_model
-from nadi_core.text.names import Names
 from nadi_core.training.assembly import assemble, shared_labels
 from nadi_core.training.distributed import (
     console,
@@ -47,29 +46,27 @@ def run_recipe(
     overwrite: bool = False,
     name: str | None = None,
     notes: Mapping[str, str] | None = None,
-    names: Names | None = None,
 ) -> Model:
     """Train the recipe's members on `corpora`, join them on `dev`, and save the model at `out`.
 
     Checkpoints and finished members lie in `work`, and a run resumes from them. By default that is
     `OUT.work`, which goes once every member is in the model. `notes` are sections of the card.
-    `names` are those that members may set aside, by default the shipped model's.
     """
     out = out.resolve()
     require_free(out, overwrite=overwrite)
     if work is not None and work.resolve().is_relative_to(out):
         raise InputError(f"The work folder {work} cannot lie inside the model's folder.")
     store = MemberStore(work or out.with_name(f"{out.name}.work"))
-    data = TrainingData(corpora, dev, recipe.early_without, names)
+    data = TrainingData(corpora, dev, recipe.early_without)
     with only_in_main(_sole_run_for(out)):
         finished = train_members(recipe, data, store)
         if is_main():
             with_notes = replace(recipe, notes={**recipe.notes, **(notes or {})})
             model = _assemble(with_notes, data, finished, name or out.name)
             console().print(model.provenance.notes[DEV_SCORES])
-            logs = {member: finished[member].metrics for member in model.members}
+            logs = {name: each.metrics for name, each in finished.items() if name in model.members}
             save_model(model, out, overwrite=overwrite, logs=logs)
-            if len(model.members) < len(finished):
+            if len(logs) < len(finished):
                 console().print(f"The members that were not chosen are kept in {store.folder}.")
             elif work is None:
                 store.discard()
@@ -155,6 +152,5 @@ def _assemble(
         choose=chooser(recipe.rule, recipe.search),
         presets={preset: recipe.preset_runs(preset) for preset in recipe.presets},
         reads={run: member.reads for run, member in recipe.runs.items()},
-        names=data.names,
         shown=[run for run, member in recipe.runs.items() if not member.counted],
     )

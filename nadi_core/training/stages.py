@@ -11,7 +11,8 @@ from nadi_core.errors import InputError
 from nadi_core.labels import EVERY_LABEL, REGIONS, LabelSpace, describe, region_of
 from nadi_core.members.features import text_units
 from nadi_core.support.arrays import Ints, Mask
-from nadi_core.text.names import Names, Part, Parts, shipped_names
+from nadi_core.text.batches import Batch, Part
+from nadi_core.text.lexicon import shipped_lexicon
 from nadi_core.text.normalising import Words, row_hashes, same_as_any
 from nadi_core.training.distributed import console
 from nadi_core.training.job import Plan
@@ -29,11 +30,10 @@ class TrainingData:
         corpora: Sequence[Corpus],
         dev: Corpus,
         early_without: Sequence[str] = (),
-        names: Names | None = None,
     ) -> None:
         if not corpora:
             raise InputError("There is no training data: pass --train FILE.")
-        self.dev, self.names = dev, names or shipped_names()
+        self.dev = dev
         self.notes: list[str] = []
         self._plans: dict[tuple[DataMode, Part], Plan] = {}
         early = [self._without_labels(corpus, early_without) for corpus in corpora[:-1]]
@@ -60,7 +60,7 @@ class TrainingData:
         if len(dev.labels) < 2:
             raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
         *corpora, dev = (
-            replace(each, texts=tuple(Parts(each.texts, self.names)[reads].raw))
+            replace(each, texts=tuple(Batch(each.texts, shipped_lexicon(), reads).raw))
             for each in [*corpora, dev]
         )
         stages = _without_regions(corpora, labels)

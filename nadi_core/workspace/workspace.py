@@ -43,6 +43,7 @@ class Workspace(CorpusStore):
                 "ensemble": votes.ensemble.probabilities,
                 "members": np.stack([s.probabilities for s in votes.members.values()], axis=1),
                 "reasons": np.array(reasons, np.int32),
+                **({} if votes.dialectness is None else {"dialectness": votes.dialectness}),
             }
 
         def build() -> Arrays:
@@ -51,12 +52,13 @@ class Workspace(CorpusStore):
 
         stored = self._cached(f"scores-{model.fingerprint}", build, corpus)
         members = {
-            name: Scores(corpus.ids, model.labels, stored["members"][:, column])
+            name: Scores(corpus.ids, model.labels, stored["members"][:, column], model.msa_apart)
             for column, name in enumerate(model.member_names)
         }
         texts = [text or None for text in stored["reason_texts"].tolist()]
         reasons = [texts[number] for number in stored["reasons"].tolist()]
-        return Votes(Scores(corpus.ids, model.labels, stored["ensemble"]), members, reasons)
+        ensemble = Scores(corpus.ids, model.labels, stored["ensemble"], model.msa_apart)
+        return Votes(ensemble, members, reasons, dialectness=stored.get("dialectness"))
 
     def index(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> VectorIndex:
         """The corpus's embeddings, keyed by `row_hashes`."""

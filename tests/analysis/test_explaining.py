@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
 from nadi_core.analysis.evidence import strongest
 from nadi_core.analysis.explanation import explain, explain_each
-from nadi_core.text.names import Names
 
 
 def test_texts_explained_in_one_run_are_explained_as_alone(model):
@@ -19,7 +16,6 @@ def test_texts_explained_in_one_run_are_explained_as_alone(model):
 
 
 def test_names_that_were_set_aside_are_marked_and_have_no_effect(model):
-    model = replace(model, names=Names.of({"البحرين": "BH", "عمرو دياب": None}))
     text = "أنا رايح البحرين، عشان عمرو دياب هناك دلوقتي"
     explanation = explain(model, text)
     names = [word for word in explanation.words if word.name]

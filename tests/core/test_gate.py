@@ -26,12 +26,14 @@ def reasons(texts):
         ("@someone https://example.com URL", gate.NO_WORDS),
         ("What a lovely day", gate.OTHER_SCRIPT),
         ("We had a wonderful time at the festival last night #دبي", gate.OTHER_SCRIPT),
-        ("شلونك " * (MAX_TEXT_LENGTH // 6 + 1), gate.TOO_LONG),
-        ("ﷺ" * 49_000, gate.TOO_LONG),
+        ("شلونك " * (gate.MAX_DOCUMENT_LENGTH // 6 + 1), gate.DOCUMENT_TOO_LONG),
+        ("ﷺ" * 49_000, gate.NO_WORDS),
+        ("wach nta labas", gate.TOO_FEW_WORDS),
+        ("shaku maku", gate.TOO_FEW_WORDS),
         ("انا مش عارف اعمل ايه دلوقتي"[::-1], gate.REVERSED),
         ("خیلی ممنون", gate.OTHER_LANGUAGE),
         ("بہت شکریہ", gate.OTHER_LANGUAGE),
-        *((text, gate.NO_EVIDENCE) for text in ("الكويت", "#قطر", "ههههه", "ش", "ضصثق شسيب")),
+        *((text, gate.NO_EVIDENCE) for text in ("الكويت", "#قطر", "ههههه", "ش", "ضصثق ثقفغ")),
     ],
     ids=lambda value: value[:20],
 )
@@ -47,6 +49,7 @@ def test_text_with_no_arabic_to_judge_is_declined(text, reason):
         "شفت الڤيديو",
         "ڭاع ما فهمت والو",
         "وايد زين",
+        "استانست وايد امس",
         "اي زين",
         "شكو ماكو",
         "I told him twice already and he still will not listen to me يا عم مش عايز",
@@ -69,7 +72,7 @@ def test_other_languages_in_arabic_script_are_declined(language):
 def test_real_sentences_fall_on_the_right_side(shared, model):
     foreign = reasons(not_arabic(shared / "data")[1].texts)
     dialect = model.votes(read_corpus(shared / "data" / "qadi_dev.parquet").texts).reasons
-    assert np.mean([reason is not None for reason in foreign]) >= 0.95
+    assert np.mean([reason is not None for reason in foreign]) >= 0.99
     assert np.mean([reason is not None for reason in dialect]) <= 0.01
 
 
@@ -79,6 +82,20 @@ def test_real_sentences_fall_on_the_right_side(shared, model):
 )
 def test_what_every_arab_writes_gets_no_country(model, text):
     assert model.predict(text)[0].dialect in ("MSA", "und")
+
+
+def test_keyboard_mashing_gets_no_answer(model):
+    assert model.predict("ضصثق شسيب")[0].dialect == "und"
+
+
+def test_members_that_know_only_tweets_keep_their_lower_limit(model):
+    text = "شلونك " * (MAX_TEXT_LENGTH // 6 + 1)
+    assert model.select("linear").predict(text)[0].reason == gate.TOO_LONG
+
+
+def test_the_names_alone_say_nothing_of_a_text_without_one(model):
+    answers = model.select("names").predict(["انا مش عارف اعمل ايه", "انا رايح الكويت"])
+    assert [answer.dialect for answer in answers] == ["und", "KW"]
 
 
 def test_guessing_an_authors_country_needs_no_marked_word(model):

@@ -77,45 +77,47 @@ def test_each_country_spells_in_its_own_way(code, start):
 
 def test_a_country_is_named_with_or_without_real_arabizi(reader):
     texts = ["wach nta mzyan", "rak mli7 kho", "ezayak 3amel eh", "shlonak shako mako"]
-    read, log_p = reader.read(texts)
+    read, _, log_p = reader.read(texts)
     assert read.all()
     assert [COUNTRIES.codes[column] for column in log_p.argmax(axis=1)] == ["MA", "DZ", "EG", "IQ"]
     np.testing.assert_allclose(np.exp(log_p).sum(axis=1), 1)
 
 
 def test_other_texts_are_not_arabizi(reader):
-    read, log_p = reader.read([*FOREIGN, "", "واش", "@wach #mzyan", "masr", "\ud800", "h" * 99_000])
+    read, _, log_p = reader.read(
+        [*FOREIGN, "", "واش", "@wach #mzyan", "masr", "\ud800", "h" * 99_000]
+    )
     assert not read.any()
     assert np.isfinite(log_p).all()
 
 
 @pytest.mark.parametrize("extra", ["masr", "wahran", "Bezzafco", "@wakha", "#daba", "merci"])
 def test_names_and_foreign_words_say_nothing_of_the_country(reader, extra):
-    _, (alone, extended) = reader.read(["ezayak 3amel eh", f"ezayak 3amel eh {extra}"])
+    _, _, (alone, extended) = reader.read(["ezayak 3amel eh", f"ezayak 3amel eh {extra}"])
     np.testing.assert_array_equal(alone, extended)
 
 
 def test_a_common_word_counts_with_a_capital_or_a_city_of_its_name(reader):
-    read, (lower, capital, without) = reader.read(["wach mzyan", "Wach Mzyan", "wach"])
+    read, _, (lower, capital, without) = reader.read(["wach mzyan", "Wach Mzyan", "wach"])
     assert read[1]
     np.testing.assert_array_equal(lower, capital)
     assert not np.allclose(lower, without)
 
 
 def test_confidence_is_modest_where_nothing_was_measured(reader):
-    _, log_p = reader.read(["shlonak shako mako hwaya kolish"])
+    _, _, log_p = reader.read(["shlonak shako mako hwaya kolish"])
     assert COUNTRIES.codes[log_p.argmax()] in UNMEASURED
     assert np.exp(log_p.max()) < 0.75
 
 
 def test_a_row_does_not_depend_on_its_batch(reader):
     texts = [*REAL.values(), "", "eh 3amel ezayak Wach", *FOREIGN]
-    read, log_p = reader.read(texts)
+    read, _, log_p = reader.read(texts)
     for row, text in enumerate(texts):
-        read_alone, alone = reader.read([text])
+        read_alone, _, alone = reader.read([text])
         assert read_alone[0] == read[row]
         np.testing.assert_allclose(alone[0], log_p[row], rtol=1e-12)
-    assert reader.read([])[1].shape == (0, len(reader.labels))
+    assert reader.read([]).log_probabilities.shape == (0, len(reader.labels))
 
 
 def test_a_saved_reader_gives_the_same_answers(reader, tmp_path):

@@ -12,9 +12,10 @@ import nadi_core
 from nadi_core.corpus import Corpus
 from nadi_core.data.writing import write_table
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import LONG_TEXT
+from nadi_core.members.weights import LONG_TEXT
+from nadi_core.text.batches import Batch
 from nadi_core.text.hashing import gram_keys, pair_keys, word_keys
-from nadi_core.text.normalising import Batch, Words, code_points, fold_all, spell_all
+from nadi_core.text.normalising import Words, code_points, fold_all, spell_all
 from nadi_core.training.job import Job, fit_member
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
@@ -55,7 +56,7 @@ def plain_linear(member, text):
 
 
 def test_the_fast_path_gives_the_plain_answers(model):
-    (member,) = (model.members[name] for name in model.select("fast").member_names)
+    member = model.members["linear"]
     texts = [
         *sample_corpus().texts[::40],
         "",
@@ -120,10 +121,17 @@ def test_the_compact_recipe_learns(nadi, tmp_path):
     for scores in (votes.ensemble, *votes.members.values()):
         assert np.mean(scores.predicted == np.array(unseen.gold)) >= 0.9
     with_names = nadi_core.load(tmp_path / "model", use_names=True)
-    assert with_names.member_names == [*votes.members, "names", "with-names"]
+    assert with_names.member_names == ["linear", "unigram", "bpe", "with-names"]
 
 
-@pytest.mark.parametrize("member", ["kind: linear", "kind: bayes, settings: {batch_size: 32}"])
+@pytest.mark.parametrize(
+    "member",
+    [
+        "kind: linear",
+        "kind: table, settings: {batch_size: 32}",
+        "kind: bayes, settings: {batch_size: 32}",
+    ],
+)
 def test_rows_labelled_by_region_teach_its_countries(nadi, tmp_path, member):
     pytest.importorskip("torch", reason="needs the train extra")
     # No row of a country has this word.

@@ -17,7 +17,8 @@ from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES
 from nadi_core.members.arabizi import Arabizi, LatinWords, latin_words
 from nadi_core.members.features import incidence
-from nadi_core.members.linear import Weights, length_factors
+from nadi_core.members.linear import length_factors
+from nadi_core.members.weights import Weights
 from nadi_core.scores import log_softmax
 from nadi_core.support.arrays import Floats, Ints
 from nadi_core.text.hashing import KeyIndex, word_keys
@@ -145,7 +146,8 @@ def fit_arabizi(
         attested_columns=np.zeros(1, np.intp),
     )
     words = LatinWords(map(latin_words, real.texts))
-    recognised, bag = reader.recognise(words)
+    odds, arabic_words = reader.recognise(words)
+    recognised, bag = odds > 0, incidence(arabic_words, len(words.distinct))
     bag = csr_array(bag.multiply(length_factors(bag)))[recognised]
     gold = COUNTRIES.columns(real.require_gold())[recognised]
 

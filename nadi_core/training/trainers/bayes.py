@@ -16,13 +16,13 @@ from torch import Tensor, nn
 
 from nadi_core.members.bayes import FLAGS, STEP, BayesMember, Evidence, Tokens, source_of
 from nadi_core.members.features import (
-    LONG_TEXT,
     OF_PAIRS,
     Source,
     common_keys,
     text_units,
     unit_features,
 )
+from nadi_core.members.weights import LONG_TEXT
 from nadi_core.scores import normalise_rows
 from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.hashing import KeyIndex, RaggedArray

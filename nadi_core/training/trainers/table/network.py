@@ -1,0 +1,97 @@
+"""The network that turns a word's evidence into its row, and the heads that read the sum of rows.
+
+A row depends on one word or pair alone, so once trained the network is run over the vocabulary and
+thrown away. Only the heads are kept, and members/table/head.py computes the same as `Heads` here.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nadi_core.labels import MSA, LabelSpace
+from nadi_core.members.table.head import LEAST_MARK, LONG_PASSAGE, Head
+from nadi_core.members.table.rows import BLOCK, FIRST_DIALECT, MARK, WEIGHT
+from nadi_core.training.trainers.table.evidence import LETTER_BLOCKS, PAIR_BLOCKS, WORD_BLOCKS
+
+_FEWEST_SPARE_COLUMNS = 6
+_HEAD_UNITS = 64
+
+
+class RowNetwork(nn.Module):
+    """Makes a row from blocks of evidence, by deciding how far to trust each block."""
+
+    def __init__(
+        self, blocks: int, labels: LabelSpace, width: int, layers: list[int], spare: int
+    ) -> None:
+        super().__init__()
+        self.dialects = [column for column, code in enumerate(labels) if code != MSA]
+        self.blocks, self.width = blocks, width
+        sizes = [blocks * (len(labels) + 1) + 1, *layers]
+        hidden = (m for a, b in pairwise(sizes) for m in (nn.Linear(a, b), nn.ReLU()))
+        self.layers = nn.Sequential(*hidden, nn.Linear(sizes[-1], blocks + FIRST_DIALECT + spare))
+
+    def forward(self, evidence: Tensor, is_name: Tensor) -> Tensor:
+        outputs = self.layers(torch.cat([evidence.flatten(1), is_name[:, None]], 1))
+        trust, mark, weight, spare = outputs.tensor_split([self.blocks + n for n in range(3)], 1)
+        trusted = ((1 + trust[:, :, None]) * evidence).sum(1)[:, self.dialects] / WORD_BLOCKS
+        row = torch.cat([3 * mark, weight, trusted, spare], 1)
+        return functional.pad(row, (0, self.width - row.shape[1]))
+
+
+class TableNetwork(nn.Module):
+    """All that training learns: the rows of words, of pairs and of unknown words, and two heads."""
+
+    def __init__(self, labels: LabelSpace, hidden: int) -> None:
+        super().__init__()
+        dialects = len(labels) - (MSA in labels)
+        self.width = -(-(FIRST_DIALECT + dialects + _FEWEST_SPARE_COLUMNS) // BLOCK) * BLOCK
+        spare = self.width - FIRST_DIALECT - dialects
+        self.words = RowNetwork(WORD_BLOCKS, labels, self.width, [hidden, hidden], spare)
+        self.pairs = RowNetwork(PAIR_BLOCKS, labels, self.width, [32], 0)
+        # This is linear, so an unknown word's row is a sum of rows of its n-grams.
+        self.letters = nn.Linear(LETTER_BLOCKS * (len(labels) + 1), self.width)
+        self.heads = nn.ModuleList(HeadNetwork(self.width, dialects) for _ in range(2))
+        with torch.no_grad():
+            # Most words are plain, and an unknown word's letters start as plain naive Bayes.
+            self.words.layers[-1].bias[WORD_BLOCKS + MARK] = -1
+            self.letters.weight.mul_(0.2).view(self.width, LETTER_BLOCKS, -1)[
+                FIRST_DIALECT + torch.arange(dialects), :, self.words.dialects
+            ] = 1 / WORD_BLOCKS
+            self.letters.bias[MARK] = -3
+
+
+def sum_features(rows: Tensor, text_of_row: Tensor, texts: int) -> Tensor:
+    """Return the head's features for each text (see `Head`), from the rows of its words."""
+    squashed = [functional.softplus(rows[:, :FIRST_DIALECT]), torch.ones(len(rows), 1)]
+    parts = torch.cat([*squashed, rows[:, FIRST_DIALECT:]], 1)
+    total = torch.zeros(texts, parts.shape[1]).index_add(0, text_of_row, parts)
+    total = total * LONG_PASSAGE / total[:, FIRST_DIALECT, None].clamp(min=LONG_PASSAGE)
+    marks, weights, count = (total[:, column, None] for column in (MARK, WEIGHT, FIRST_DIALECT))
+    evidence = total[:, FIRST_DIALECT + 1 :] * (1 + weights).rsqrt()
+    return torch.cat([(marks + LEAST_MARK).log(), count.log1p(), evidence], 1)
+
+
+class HeadNetwork(nn.Module):
+    def __init__(self, width: int, dialects: int) -> None:
+        super().__init__()
+        self.any_dialect = nn.Parameter(torch.tensor([1.0, 0.0]))
+        self.hidden, self.output = nn.Linear(width, _HEAD_UNITS), nn.Linear(_HEAD_UNITS, dialects)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits of the dialects, and the log-odds that there is any dialect."""
+        own = features[:, FIRST_DIALECT : FIRST_DIALECT + self.output.out_features]
+        log_odds = self.any_dialect[0] * features[:, MARK] + self.any_dialect[1]
+        return own + self.output(self.hidden(features).relu()), log_odds
+
+    @torch.no_grad()
+    def exported(self, *, knows_msa: bool) -> Head:
+        """Return the weights as serving takes them. Without an MSA label, all is dialect."""
+        ones = torch.ones(self.output.out_features, 1)
+        return Head(
+            self.any_dialect.numpy().copy() if knows_msa else np.array([0, 30], np.float32),
+            torch.cat([self.hidden.weight.T, self.hidden.bias[None]]).numpy().copy(),
+            torch.cat([self.output.weight, ones, self.output.bias[:, None]], 1).numpy(),
+        )
