@@ -15,7 +15,7 @@ from typing import NamedTuple
 from nadi_core.batch.journal import Journal, claim_outputs, record_finished
 from nadi_core.batch.options import Options
 from nadi_core.batch.run import Labeller
-from nadi_core.batch.shards import Shard, find_shards
+from nadi_core.batch.shards import JOURNAL_NAME, Shard, find_shards
 from nadi_core.batch.small_files import label_together
 from nadi_core.batch.summary import Summary
 from nadi_core.batch.workers import Advance, run_tasks
@@ -271,4 +271,4 @@ def _condensed(notes_by_file: dict[str, list[str]]) -> Iterator[str]:
     for notes in by_kind.values():
         yield from notes[:_NOTES_SHOWN]
         if (more := len(notes) - _NOTES_SHOWN) > 0:
-            yield f"The same goes for {more:,} more file{'s' * (more > 1)}."
+            yield f"Further notes of this kind: {more:,}. They are in the output's {JOURNAL_NAME}."

@@ -12,7 +12,7 @@ from nadi_core.data.table import Table
 from nadi_core.model.answers import Answers
 from nadi_core.model.model import Model
 from nadi_core.support.arrays import Mask
-from nadi_core.support.arrow import cell_texts, numbers
+from nadi_core.support.arrow import numbers
 
 # Called with the number of rows that are scored, and their share of the input if that is known.
 RowProgress = Callable[[int, float | None], object]
@@ -84,11 +84,10 @@ def read_pieces(table: Table, *, start_small: bool = False) -> Iterator[Piece]:
 
 def score_piece(model: Model, piece: Piece, *, spans: bool) -> Scored:
     """Run the model on a piece, with only the members whose votes count."""
-    texts = cell_texts(piece.texts)
-    votes = model.votes(texts, members=False)
+    votes = model.votes(piece.texts, members=False, spans=spans)
     outside = 0.0 if votes.excluded is None else votes.excluded
     excluded = votes.ensemble.answered & (outside > _PLAINLY_EXCLUDED)
-    return Scored(piece, model.answers(votes, texts if spans else None), excluded)
+    return Scored(piece, model.answers(votes), excluded)
 
 
 def map_in_threads(
