@@ -20,7 +20,7 @@ from nadi_core.text.texts import Texts
 from nadi_core.text.tokenising import Tokens, tokenise
 from train.name_list import word_list
 
-_ARABIC_ROWS, _SORANI_ROWS = 120_000, 1_000
+_ARABIC_ROWS, _SORANI_ROWS, _MASHED_ROWS = 120_000, 1_000, 1_500
 # Gulf and Iraqi writers share some letters with Persian, so those must not decide.
 _GULF_SPELLING = str.maketrans("قك", "گچ")
 _LOAN_SPELLING = str.maketrans("بفج", "پڤچ")
@@ -29,7 +29,7 @@ _SORANI_KEYBOARDS = [str.maketrans("ەێۆڕڵگچپژڤ", f"{vowel}يورلكج
 # In log-odds. No text of Pashto, Sindhi or Uyghur was at hand to learn it from.
 _UNUSUAL_LETTER = 24
 # Added to the log-odds, so that 99% of the held-out Persian and Urdu sentences are declined.
-_BIAS = 1.2
+_BIAS = 1.8
 
 
 def with_language_model(
@@ -97,6 +97,10 @@ def _arabic_examples(arabic: Corpus) -> list[str]:
     texts = list(arabic.sample(_ARABIC_ROWS).texts)
     # Length must not decide, so both sides have texts of a word or two.
     texts += _openings(texts, 4, shortest=1)
+    # Keyboard mashing is no other language. It is declined because none of its words is known.
+    random, keys = np.random.default_rng(0), list("ضصثقفغعهخحجدشسيبلاتنمكطئءؤرىةوزظ")
+    mashed = (keys[at : at + 7] for at in random.integers(len(keys) - 4, size=_MASHED_ROWS))
+    texts += [" ".join("".join(random.choice(near, 4)) for _ in range(2)) for near in mashed]
     return texts + [
         text.translate(spelling)
         for spelling, step in ((_GULF_SPELLING, 7), (_LOAN_SPELLING, 50))

@@ -9,18 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits, fit_scaling, with_uncounted
 from nadi_core.ensemble.combining import Combiner
 from nadi_core.labels import COUNTRIES, MSA
-from nadi_core.members.table.head import Head
 from nadi_core.members.table.member import TableMember
 from nadi_core.model.model import Model
-from nadi_core.scores import softmax
 from nadi_core.support.arrays import Floats
-from nadi_core.text.batches import Batch, Part
+from nadi_core.text.batches import Batch
 
 # How much QADI's dialect, the unseen sources' dialect and their MSA count. The last sets how
 # readily a text is called MSA.
@@ -34,9 +31,7 @@ def calibrated(model: Model, dev: Corpus, unseen: Sequence[Corpus]) -> Model:
     table = model.members["table"]
     assert isinstance(table, TableMember) and model.dev is not None
     qadi = dev.only(COUNTRIES)
-    table = replace(
-        table, heads={part: _calibrated_head(table, part, qadi, unseen) for part in table.heads}
-    )
+    table = _with_names_calibrated(_calibrated_table(table, qadi, unseen), qadi)
     readers = [name for name, member in model.members.items() if member.kind == "table"]
     logits = {
         name: table.logits(Batch(dev.texts, model.names, model.reads[name])) for name in readers
@@ -57,36 +52,38 @@ def calibrated(model: Model, dev: Corpus, unseen: Sequence[Corpus]) -> Model:
     )
 
 
-def _calibrated_head(
-    table: TableMember, part: Part, qadi: Corpus, unseen: Sequence[Corpus]
-) -> Head:
-    """Fit a bias for each country on QADI, and then three numbers on all the rows.
+def _calibrated_table(table: TableMember, qadi: Corpus, unseen: Sequence[Corpus]) -> TableMember:
+    """Fit the scale of the countries' logits, and the scale and bias of the odds of any dialect.
 
-    Those are the scale of the countries' logits, and the scale and bias of the odds of any dialect.
+    A bias for each country was no gain on QADI, and cost a point on other sources.
     """
     rows = Corpus.join([qadi, *unseen])
-    probabilities = table.probabilities(Batch(rows.texts, part=part)).astype(np.float64)
-    countries = np.log(probabilities[:, :-1])
-    any_dialect = np.log(probabilities[:, :-1].sum(axis=1) / probabilities[:, -1])
-    fitted = fit_scaling(countries[: len(qadi)], COUNTRIES.columns(qadi.require_gold()))
-    bias = np.array(fitted.bias) / fitted.scale
     accepted, weights = table.labels.right_for(rows.require_gold()), _row_weights(qadi, unseen)
 
-    def loss(numbers: Floats) -> float:
-        is_dialect = expit(numbers[1] * any_dialect + numbers[2])[:, None]
-        p = np.hstack([is_dialect * softmax(numbers[0] * (countries + bias)), 1 - is_dialect])
-        return float(-weights @ np.log((p * accepted).sum(axis=1) + _WRONG_LABELS))
+    def adjusted(numbers: Floats) -> TableMember:
+        head = table.heads["without-names"]
+        scale, *any_dialect = numbers.astype(np.float32)
+        head = head._replace(any_dialect=np.array(any_dialect), output=scale * head.output)
+        return replace(table, heads={**table.heads, "without-names": head})
 
-    # With names the task is QADI's own, an author's country, so the unseen sources have no say.
-    is_default = part == "without-names"
-    scale, odds_scale, odds_bias = (
-        minimize(loss, [1.0, 1.0, 0.0]).x if is_default else (fitted.scale, 1, 0)
-    )
-    head = table.heads[part]
-    output = head.output + np.pad(bias[:, None], ((0, 0), (head.output.shape[1] - 1, 0)))
-    return head._replace(
-        any_dialect=(odds_scale * head.any_dialect + [0, odds_bias]).astype(np.float32),
-        output=(scale * output).astype(np.float32),
+    def loss(numbers: Floats) -> float:
+        batch.readings.clear()
+        probabilities = adjusted(numbers).probabilities(batch)
+        return float(-weights @ np.log((probabilities * accepted).sum(axis=1) + _WRONG_LABELS))
+
+    batch, start = Batch(rows.texts), [1.0, *table.heads["without-names"].any_dialect]
+    # The odds also decide where a text is cut, which has no gradient.
+    best = minimize(loss, start, method="Powell", options={"xtol": 0.01, "ftol": 1e-4})
+    return adjusted(best.x)
+
+
+def _with_names_calibrated(table: TableMember, qadi: Corpus) -> TableMember:
+    """With names the task is QADI's own, an author's country, so the unseen sources have no say."""
+    logits = table.logits(Batch(qadi.texts, part="with-names"))[:, :-1]
+    scale = fit_scaling(logits, COUNTRIES.columns(qadi.require_gold())).scale
+    head = table.heads["with-names"]
+    return replace(
+        table, heads={**table.heads, "with-names": head._replace(output=scale * head.output)}
     )
 
 

@@ -62,7 +62,10 @@ class Pipeline:
         """Run the members that count, and those that are to be `shown` too."""
         size = SMALL_BATCH_BYTES if self._table_is_the_answer and not shown else LARGE_BATCH_BYTES
         readings = [self._read_batch(some, shown, runs) for some in texts.split(size)]
-        return readings[0] if len(readings) == 1 else Reading.join(readings)
+        reading = readings[0] if len(readings) == 1 else Reading.join(readings)
+        if not reading.voted.all():
+            self._read_latin(texts, reading)
+        return reading
 
     def _read_batch(self, texts: Texts, shown: Sequence[str], with_runs: bool) -> Reading:
         texts, too_long = self._within_limit(texts)
@@ -71,20 +74,16 @@ class Pipeline:
         reasons = self._reasons(texts, batch, ensemble)
         if too_long:
             reasons[too_long] = gate.DOCUMENT_TOO_LONG if self.table else gate.TOO_LONG
-        answered = voted = ~reasons.astype(bool)
+        voted = ~reasons.astype(bool)
         dialectness, runs = None, {}
         if self.table:
             table, part = self.table
             dialectness = table.read(batch.only(part)).answered.dialectness
-            runs = word_runs(table, batch.only(part)) if with_runs else {}
-        if not voted.all():
-            self._read_latin(texts, reasons, ensemble)
-            answered = ~reasons.astype(bool)
-            if dialectness is not None:
-                dialectness[~voted] = 1
-                runs = {row: own for row, own in runs.items() if voted[row]}
+            dialectness[~voted] = 1
+            found = word_runs(table, batch.only(part)) if with_runs else {}
+            runs = {row: own for row, own in found.items() if voted[row]}
         return Reading(
-            self.labels, ensemble, members, reasons, answered, voted, dialectness, runs, marks
+            self.labels, ensemble, members, reasons, voted.copy(), voted, dialectness, runs, marks
         )
 
     def _within_limit(self, texts: Texts) -> tuple[Texts, list[int]]:
@@ -140,9 +139,14 @@ class Pipeline:
             self.gate, texts, batch.tokens, tagged, needs_evidence=self.sets_names_aside
         )
 
-    def _read_latin(self, texts: Texts, reasons: Objects, ensemble: Floats) -> None:
+    def _read_latin(self, texts: Texts, reading: Reading) -> None:
         """Answer the declined rows that are Arabizi, in place; or else give that as the reason."""
-        declined = np.flatnonzero((reasons == gate.OTHER_SCRIPT) | (reasons == gate.NO_EVIDENCE))
+        reasons, ensemble, declined = (
+            reading.reasons,
+            reading.ensemble,
+            np.flatnonzero(~reading.voted),
+        )
+        declined = declined[np.isin(reasons[declined], [gate.OTHER_SCRIPT, gate.NO_EVIDENCE])]
         latin = {row: text for row in declined.tolist() if _LATIN_LETTER.search(text := texts[row])}
         if not latin:
             return
@@ -154,6 +158,7 @@ class Pipeline:
         rows = rows[found.recognised]
         reasons[rows] = None if self.arabizi else gate.ARABIZI
         if self.arabizi:
+            reading.answered[rows] = True
             ensemble[rows] = np.exp(_LEAST_LOG_PROBABILITY)
             columns = self.labels.columns(reader.labels)
             ensemble[rows[:, None], columns] = np.exp(found.log_probabilities[found.recognised])

@@ -10,7 +10,6 @@ import numpy as np
 
 from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.table.member import TableMember
-from nadi_core.members.table.rows import choose_words, find_all
 from nadi_core.model.spans import Span
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats
@@ -187,11 +186,9 @@ def table_words(table: TableMember, text: str, names: Names | None) -> list[Word
 def _usages(
     table: TableMember, words: list[str], names: Names | None
 ) -> list[dict[str, float] | None]:
-    alone = Batch(words, names, "with-names")
-    read = choose_words(alone.tokens, alone.tagged.roles, True, True)
-    has_row = find_all(table.words.slots, read.keys) + find_all(table.words.slots, read.folded_keys)
-    known = np.diff(np.append(0, np.cumsum(has_row))[read.text_starts]) > 0
-    of_dialects: Floats = table.read(alone).answered.probabilities[:, :-1]
+    alone = table.read(Batch(words, names, "with-names"))
+    known = np.diff(np.append(0, np.cumsum(~alone.unknown))[alone.words.text_starts]) > 0
+    of_dialects: Floats = alone.answered.probabilities[:, :-1]
     shares = (of_dialects / of_dialects.sum(axis=1, keepdims=True)).tolist()
     return [
         dict(zip(table.dialects, own, strict=True)) if has else None

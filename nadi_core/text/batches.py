@@ -20,7 +20,7 @@ Names = Lexicon | StoredNames
 
 # A word table is quickest on batches that stay in the processor's cache. Other members work on each
 # distinct word once, and so gain from larger ones.
-SMALL_BATCH_BYTES, LARGE_BATCH_BYTES = 1 << 17, 1 << 21
+SMALL_BATCH_BYTES, LARGE_BATCH_BYTES = 1 << 18, 1 << 21
 
 
 class Batch:

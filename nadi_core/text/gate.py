@@ -126,7 +126,7 @@ def _inspect(
             _NO_EVIDENCE * (arabic == 0)
             | _OTHER_LANGUAGE * (foreignness * FOREIGNNESS_STEP / np.sqrt(counted + 1) + bias > 0)
             | _DOTLESS * (dotless > dotted)
-            | _MAY_BE_REVERSED * (known < 0.6 * letters)
+            | _MAY_BE_REVERSED * (known < min(0.6 * letters, (letters - 6) / 1.5))
             # Words that show a dialect are judged, however much else stands round them.
             | _MAY_BE_OTHER_SCRIPT * (marked == 0 and other_bytes >= OTHER_LETTERS_EACH * letters)
         )

@@ -6,7 +6,7 @@ Stored tables hold these keys in place of words, so the hashing is part of the m
 import numpy as np
 
 from nadi_core.support.arrays import Ints
-from nadi_core.text.compiling import compiled
+from nadi_core.text.compiling import READ_AHEAD, compiled, inner, prefetch
 
 _SEED, _MULTIPLIER = np.uint64(0x2545F4914F6CDD1D), np.uint64(0x9E3779B97F4A7C15)
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
@@ -16,17 +16,17 @@ _EDGE = 0
 LONGEST_WORD = 24
 
 
-@compiled
+@inner
 def _extended(state: np.uint64, value: int) -> np.uint64:
     return np.uint64((state ^ np.uint64(value)) * _MULTIPLIER)
 
 
-@compiled
+@inner
 def _finished(state: np.uint64) -> int:
     return np.int64(((state ^ (state >> _HALF)) * _MULTIPLIER) >> _HALF)  # type: ignore[return-value]
 
 
-@compiled
+@inner
 def word_keys(letters: Ints, first: int, last: int) -> tuple[int, int]:
     """Return the keys of `letters[first:last]` as it is spelled, and with no letter doubled."""
     spelled, folded, previous = _SEED, _SEED, _EDGE
@@ -38,13 +38,13 @@ def word_keys(letters: Ints, first: int, last: int) -> tuple[int, int]:
     return _finished(spelled), _finished(folded)
 
 
-@compiled
+@inner
 def pair_key(first: int, second: int) -> int:
     """Return the key of two words in a row, or of a phrase and its next word."""
     return _finished(_extended(_SEED, np.uint64(first) << _HALF | np.uint64(second)))  # type: ignore[arg-type]
 
 
-@compiled
+@inner
 def write_gram_keys(
     letters: Ints, first: int, last: int, shortest: int, longest: int, keys: Ints, count: int
 ) -> int:
@@ -76,30 +76,50 @@ def gram_keys(letters: Ints, starts: Ints, shortest: int, longest: int) -> tuple
     return keys[: key_starts[-1]], key_starts
 
 
-@compiled
 def hash_table(keys: Ints, values: Ints) -> Ints:
     """Return a table for `look_up`. The keys are distinct, and the values have 32 bits.
 
     A slot holds a key in its upper half and the value in its lower, so a search reads one line of
-    the processor's cache. The table is half full, which keeps most searches to one slot.
+    the processor's cache. The table is half full, which keeps most searches short.
     """
+    # NumPy asks for huge pages for a large array, which makes random reads far quicker.
     slots = np.zeros(2 * len(keys) + 1, np.uint64)
-    for at in range(len(keys)):
-        slots[_slot_of(slots, keys[at])] = np.uint64(keys[at]) << _HALF | np.uint64(values[at])
+    _fill(slots, keys, values)
     return slots
 
 
 @compiled
+def _fill(slots: Ints, keys: Ints, values: Ints) -> None:
+    for at in range(len(keys)):
+        slots[_slot_of(slots, keys[at])] = np.uint64(keys[at]) << _HALF | np.uint64(values[at])
+
+
+@compiled
+def look_up_all(slots: Ints, keys: Ints) -> Ints:
+    """Return the value of each key, or 0. Each slot is fetched well before it is searched."""
+    values = np.empty(len(keys), np.uint32)
+    for at in range(len(keys)):
+        prefetch(slots, _first_slot(slots, keys[min(at + READ_AHEAD, len(keys) - 1)]))
+        values[at] = look_up(slots, keys[at])
+    return values
+
+
+@inner
 def look_up(slots: Ints, key: int) -> int:
     """Return the value of a key, or 0 if the table lacks it."""
     return np.int64(slots[_slot_of(slots, key)] & _LOW_HALF)  # type: ignore[return-value]
 
 
-@compiled
+@inner
 def _slot_of(slots: Ints, key: int) -> np.uint64:
     """Return the slot that holds the key, or the empty one where it would go."""
     size = np.uint64(len(slots))
-    at = (np.uint64(key) * size) >> _HALF
+    at = _first_slot(slots, key)
     while slots[at] != 0 and slots[at] >> _HALF != np.uint64(key):
         at = at + np.uint64(1) if at + np.uint64(1) < size else np.uint64(0)
     return np.uint64(at)
+
+
+@inner
+def _first_slot(slots: Ints, key: int) -> np.uint64:
+    return np.uint64(np.uint64(key) * np.uint64(len(slots)) >> _HALF)

@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save
 from nadi_core.resources import SHIPPED_LEXICON
 from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.compiling import compiled
-from nadi_core.text.keys import hash_table, look_up, pair_key
+from nadi_core.text.keys import hash_table, look_up, look_up_all, pair_key
 from nadi_core.text.texts import Texts
 from nadi_core.text.tokenising import IN_HASHTAG, Tokens, tokenise
 
@@ -122,14 +122,14 @@ def _country_of(entry: int) -> str | None:
 
 @compiled
 def _tag(text_starts: Ints, keys: Ints, flags: Ints, slots: Ints) -> Tagged:
-    roles, entries = np.zeros(len(keys), np.uint8), np.empty(len(keys), np.uint32)
-    # The lookups have a loop of their own, so that the processor can wait for several at once.
-    for word in range(len(keys)):
-        entries[word] = look_up(slots, keys[word])
+    roles, entries = np.zeros(len(keys), np.uint8), look_up_all(slots, keys)
     for text in range(len(text_starts) - 1):
         word, last = text_starts[text], text_starts[text + 1]
         while word < last:
             in_hashtag = flags[word] & IN_HASHTAG
+            if not (in_hashtag or entries[word] & (ROLE_BITS | CONTINUES)):
+                word += 1
+                continue
             key, entry, end = np.int64(keys[word]), np.int64(entries[word]), word + 1
             longest, longest_end = entry, end
             while entry & CONTINUES and end < last and flags[end] & IN_HASHTAG == in_hashtag:

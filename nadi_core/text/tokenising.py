@@ -11,7 +11,7 @@ import numpy as np
 from nadi_core.support.arrays import Ints
 from nadi_core.text import characters
 from nadi_core.text.characters import FINAL_ONLY, FIRST_LETTER, FLAGS, KIND, UNUSUAL
-from nadi_core.text.compiling import compiled
+from nadi_core.text.compiling import compiled, inner
 from nadi_core.text.keys import word_keys
 from nadi_core.text.texts import Texts
 
@@ -78,7 +78,7 @@ def _tokenise(utf8: Ints, offsets: Ints, table: Ints) -> Tokens:
     )
 
 
-@compiled
+@inner
 def _decode(text: Ints, at: int) -> tuple[int, int]:
     """Return the code point at this byte, and its size. Any past 0xFFFF, such as an emoji, is 0."""
     lead = np.int64(text[np.uint64(at)])
@@ -89,7 +89,7 @@ def _decode(text: Ints, at: int) -> tuple[int, int]:
     return (int(lead), 1) if lead < 0x80 else (0, 4 if lead >= 0xF0 else 1)
 
 
-@compiled
+@inner
 def _cut(text: Ints, table: Ints, tokens: Tokens, piece: int) -> int:
     """Write each unbroken run of letters into `tokens` from `piece` on; return the new end."""
     starts, ends, all_flags, letters = tokens.starts, tokens.ends, tokens.flags, tokens.letters
@@ -136,7 +136,7 @@ def _cut(text: Ints, table: Ints, tokens: Tokens, piece: int) -> int:
     return piece
 
 
-@compiled
+@inner
 def _starts_link(text: Ints, at: int) -> bool:
     """Whether `://` or `www.` starts at this byte."""
     if text[at] == _COLON and at + 2 < len(text):
@@ -146,7 +146,7 @@ def _starts_link(text: Ints, at: int) -> bool:
     return False
 
 
-@compiled
+@inner
 def _join(tokens: Tokens, first: int, last: int) -> int:
     """Make the pieces from `first` to `last` into words, in place, and return where those end."""
     starts, ends, flags, letters = tokens.starts, tokens.ends, tokens.flags, tokens.letters
@@ -172,7 +172,7 @@ def _join(tokens: Tokens, first: int, last: int) -> int:
     return word
 
 
-@compiled
+@inner
 def _last_piece(flags: Ints, piece: int, last: int) -> int:
     """Return the last piece of the word that starts with `piece`.
 

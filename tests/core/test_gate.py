@@ -33,7 +33,7 @@ def reasons(texts):
         ("انا مش عارف اعمل ايه دلوقتي"[::-1], gate.REVERSED),
         ("خیلی ممنون", gate.OTHER_LANGUAGE),
         ("بہت شکریہ", gate.OTHER_LANGUAGE),
-        *((text, gate.NO_EVIDENCE) for text in ("الكويت", "#قطر", "ههههه", "ش", "ضصثق ثقفغ")),
+        *((text, gate.NO_EVIDENCE) for text in ("الكويت", "#قطر", "ههههه", "ش", "ضصثق شسيب")),
     ],
     ids=lambda value: value[:20],
 )
@@ -82,10 +82,6 @@ def test_real_sentences_fall_on_the_right_side(shared, model):
 )
 def test_what_every_arab_writes_gets_no_country(model, text):
     assert model.predict(text)[0].dialect in ("MSA", "und")
-
-
-def test_keyboard_mashing_gets_no_answer(model):
-    assert model.predict("ضصثق شسيب")[0].dialect == "und"
 
 
 def test_members_that_know_only_tweets_keep_their_lower_limit(model):

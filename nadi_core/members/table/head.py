@@ -9,17 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nadi_core.members.table.rows import BLOCK, FIRST_DIALECT, MARK, STEP, WEIGHT, ReadWords
-from nadi_core.members.table.segments import (
-    FEWEST_TO_DIVIDE,
-    Costs,
-    find_dialect_words,
-    find_passages,
-)
+from nadi_core.members.table.segments import Costs, divide, find_dialect_words
 from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.compiling import compiled
+from nadi_core.text.compiling import compiled, inner
 
 # Past this many words a passage counts by its average, so that length alone never makes it surer.
 LONG_PASSAGE = 50
+# Any long text gathers faint marks by chance. If no stretch of it is in dialect, its marks count as
+# if it had only this many words.
+_SCATTERED_WORDS = 8
 # Added to the sum of the marks, so that its logarithm is finite.
 LEAST_MARK = 1e-3
 
@@ -49,105 +47,85 @@ class Answered(NamedTuple):
     # For each text.
     probabilities: Floats
     dialectness: Floats
-    features: Floats
+    first_passages: Ints
     # For each word that was read: its evidence for dialect against MSA, and whether it lies in
     # dialect.
     log_odds: Floats
     in_dialect: Ints
-    # For each passage of one dialect: its first word, and its probabilities.
+    # For each passage of one dialect: its first word, its features and its probabilities.
     passage_starts: Ints
+    passage_features: Floats
     passage_probabilities: Floats
 
 
 @compiled
 def answer(
-    words: ReadWords,
-    rows: Ints,
-    head: Head,
-    log_odds_of_mark: Floats,
-    to_or_from_msa: Costs,
-    between_dialects: Costs,
+    words: ReadWords, rows: Ints, head: Head, log_odds_of_mark: Floats, costs: tuple[Costs, Costs]
 ) -> Answered:
     """Divide each text into passages of one dialect, judge each, and join their probabilities."""
-    text_starts, starts_sentence = words.text_starts, words.starts_sentence
-    texts, dialects, width = len(text_starts) - 1, len(head.output), rows.shape[1]
-    log_odds, in_dialect = np.empty(len(rows), np.float32), np.zeros(len(rows), np.uint8)
+    text_starts, starts_sentence, dialects = (
+        words.text_starts,
+        words.starts_sentence,
+        len(head.output),
+    )
+    log_odds = np.empty(len(rows), np.float32)
     for word in range(len(rows)):
         log_odds[word] = log_odds_of_mark[_as_byte(rows[word, MARK])]
-    starts_passage, count = np.zeros(len(rows) + 1, np.uint8), texts
-    for text in range(texts):
-        first, last = text_starts[text], text_starts[text + 1]
-        if last > first:
-            found = find_dialect_words(
-                log_odds, starts_sentence, first, last, to_or_from_msa, in_dialect
-            )
-            if found >= FEWEST_TO_DIVIDE:
-                find_passages(
-                    rows,
-                    dialects,
-                    in_dialect,
-                    starts_sentence,
-                    first,
-                    last,
-                    between_dialects,
-                    starts_passage,
-                )
-                count += starts_passage[first:last].sum()
+    in_dialect, starts, first_passages = divide(words, rows, dialects, log_odds, *costs)
 
-    result = Answered(
-        np.zeros((texts, dialects + 1), np.float32),
-        np.zeros(texts, np.float32),
-        np.zeros((texts, width), np.float32),
-        log_odds,
-        in_dialect,
-        np.empty(count, np.int64),
-        np.empty((count, dialects + 1), np.float32),
+    passages, earlier_use = len(starts) - 1, _earlier_uses(text_starts, words.folded_keys)
+    features, hidden = (
+        np.zeros((passages, rows.shape[1]), np.float32),
+        np.empty(head.hidden.shape[1], np.float32),
     )
-    earlier_use, passage = _earlier_uses(text_starts, words.folded_keys), 0
-    features, hidden = np.empty(width, np.float32), np.empty(head.hidden.shape[1], np.float32)
-    for text in range(texts):
-        first, last = text_starts[text], text_starts[text + 1]
-        start, total, dialect_words, msa = first, 0.0, 0, 1.0
-        while start == first or start < last:
-            end = min(start + 1, last)
-            while end < last and not starts_passage[end]:
-                end += 1
-            own = result.passage_probabilities[passage]
-            _add_up(rows, in_dialect, earlier_use, start, end, features)
-            _judge(head, features, hidden, own)
-            size = _agree(
-                own[dialects] < 0.5,
-                log_odds,
-                starts_sentence,
-                start,
-                end,
-                to_or_from_msa,
-                in_dialect,
-            )
-            # A passage has a say in whose dialect it is by its words in dialect; MSA has nearly
-            # none.
-            say = np.float32(size + 1e-3)
-            for dialect in range(dialects):
-                result.probabilities[text, dialect] += say * own[dialect]
-                total += say * own[dialect]
-            for column in range(width):
-                result.features[text, column] += (
-                    features[column] * (end - start) / max(last - first, 1)
-                )
-            result.passage_starts[passage], passage = start, passage + 1
-            dialect_words, msa, start = (
-                dialect_words + size,
-                min(msa, own[dialects]),
-                max(end, first + 1),
-            )
-        for dialect in range(dialects):
-            result.probabilities[text, dialect] *= np.float32((1 - msa) / total)
-        result.probabilities[text, dialects] = msa
-        result.dialectness[text] = dialect_words / max(last - first, 1)
-    return result
+    probabilities, dialect_words = (
+        np.empty((passages, dialects + 1), np.float32),
+        np.empty(passages, np.int64),
+    )
+    for passage in range(passages):
+        first, last = starts[passage], starts[passage + 1]
+        _add_up(rows, in_dialect, earlier_use, first, last, features[passage])
+        _judge(head, features[passage], hidden, probabilities[passage])
+        is_dialect = probabilities[passage, dialects] < 0.5
+        dialect_words[passage] = _agree(
+            is_dialect, log_odds, starts_sentence, first, last, costs[0], in_dialect
+        )
+    of_texts, dialectness = _join(probabilities, dialect_words, first_passages, text_starts)
+    return Answered(
+        of_texts, dialectness, first_passages, log_odds, in_dialect, starts, features, probabilities
+    )
 
 
 @compiled
+def _join(
+    of_passages: Floats, dialect_words: Ints, first_passages: Ints, text_starts: Ints
+) -> tuple[Floats, Floats]:
+    """Return each text's probabilities and its dialectness, from those of its passages.
+
+    A text is MSA only if all of it is. Its passages share the rest by their words in dialect.
+    """
+    texts, dialects = len(text_starts) - 1, of_passages.shape[1] - 1
+    probabilities, dialectness = (
+        np.zeros((texts, dialects + 1), np.float32),
+        np.empty(texts, np.float32),
+    )
+    for text in range(texts):
+        msa, total, count = np.float32(1), np.float32(0), 0
+        for passage in range(first_passages[text], first_passages[text + 1]):
+            say = np.float32(dialect_words[passage] + 1e-3)
+            for dialect in range(dialects):
+                probabilities[text, dialect] += say * of_passages[passage, dialect]
+                total += say * of_passages[passage, dialect]
+            msa, count = min(msa, of_passages[passage, dialects]), count + dialect_words[passage]
+        scale = max(np.float32(1) - msa, np.float32(1e-7)) / total
+        for dialect in range(dialects):
+            probabilities[text, dialect] *= scale
+        probabilities[text, dialects] = msa
+        dialectness[text] = count / max(text_starts[text + 1] - text_starts[text], 1)
+    return probabilities, dialectness
+
+
+@inner
 def _as_byte(level: int) -> np.uint64:
     """Return a level's place in a table of 256 values, such as `SOFTPLUS`."""
     return np.uint64(min(max(level + 128, 0), 255))
@@ -171,7 +149,7 @@ def _earlier_uses(text_starts: Ints, keys: Ints) -> Ints:
     return earlier
 
 
-@compiled
+@inner
 def _add_up(
     rows: Ints, in_dialect: Ints, earlier_use: Ints, first: int, last: int, features: Floats
 ) -> None:
@@ -180,27 +158,32 @@ def _add_up(
     A long passage is judged by its words in dialect, if it has any, as the rest would drown them.
     """
     width = len(features) // BLOCK * BLOCK
-    dialect_only = last - first > LONG_PASSAGE and in_dialect[first:last].any()
+    any_dialect = False
+    for word in range(first, last):
+        any_dialect |= in_dialect[word] > 0
+    dialect_only = any_dialect and last - first > LONG_PASSAGE
     marks, weights, count = 0.0, 0.0, 0
-    features[:] = 0
     for word in range(first, last):
         repeated = earlier_use[word] >= first and (
             in_dialect[earlier_use[word]] or not dialect_only
         )
         if repeated or (dialect_only and not in_dialect[word]):
             continue
-        for column in range(width):
-            features[column] += np.float32(rows[np.uint64(word), column])
+        for block in range(0, width, BLOCK):
+            for column in range(BLOCK):
+                at = np.uint64(block + column)
+                features[at] += np.float32(rows[np.uint64(word), at])
         marks += SOFTPLUS[_as_byte(rows[word, MARK])]
         weights, count = weights + SOFTPLUS[_as_byte(rows[word, WEIGHT])], count + 1
     share = LONG_PASSAGE / max(count, LONG_PASSAGE)
     scale = np.float32(STEP * share / np.sqrt(1 + share * weights))
     for column in range(width):
         features[column] *= scale
-    features[MARK], features[WEIGHT] = np.log(share * marks + LEAST_MARK), np.log1p(share * count)
+    marks *= share if any_dialect else _SCATTERED_WORDS / max(count, _SCATTERED_WORDS)
+    features[MARK], features[WEIGHT] = np.log(marks + LEAST_MARK), np.log1p(share * count)
 
 
-@compiled
+@inner
 def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) -> None:
     """Write the probability of each dialect, and last of MSA. `hidden` is room to work in."""
     any_dialect, weights, output = head
@@ -208,7 +191,12 @@ def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) 
     for unit in range(units):
         hidden[unit] = weights[len(features), unit]
     for feature in range(0, len(features), 4):
-        a, b, c, d = features[feature : feature + 4]
+        a, b, c, d = (
+            features[feature],
+            features[feature + 1],
+            features[feature + 2],
+            features[feature + 3],
+        )
         for unit in range(units):
             hidden[unit] += (
                 a * weights[feature, unit]
@@ -216,13 +204,15 @@ def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) 
                 + c * weights[feature + 2, unit]
                 + d * weights[feature + 3, unit]
             )
+    for unit in range(units):
+        hidden[unit] = max(hidden[unit], np.float32(0))
     highest, total = np.float32(-np.inf), np.float32(0)
     for dialect in range(dialects):
         logit = (
             output[dialect, units] * features[FIRST_DIALECT + dialect] + output[dialect, units + 1]
         )
         for unit in range(units):
-            logit += output[dialect, unit] * max(hidden[unit], np.float32(0))
+            logit += output[dialect, unit] * hidden[unit]
         probabilities[dialect], highest = logit, max(highest, logit)
     for dialect in range(dialects):
         # The floor keeps every probability above zero, so that any choice of labels can be made.
@@ -230,12 +220,13 @@ def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) 
         total += probabilities[dialect]
     log_odds = any_dialect[0] * features[MARK] + any_dialect[1]
     odds = np.exp(min(max(np.float64(log_odds), -30), 30))
+    scale = np.float32(odds / (1 + odds) / total)
     for dialect in range(dialects):
-        probabilities[dialect] *= np.float32(odds / (1 + odds) / total)
+        probabilities[dialect] *= scale
     probabilities[dialects] = 1 / (1 + odds)
 
 
-@compiled
+@inner
 def _agree(
     is_dialect: bool,
     log_odds: Floats,

@@ -12,8 +12,14 @@ from safetensors.numpy import load_file, save
 from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.table import segments
 from nadi_core.members.table.head import SOFTPLUS, Answered, Head, answer
-from nadi_core.members.table.rows import KeyedRows, ReadWords, choose_words, word_rows
-from nadi_core.support.arrays import Floats, Ints
+from nadi_core.members.table.rows import (
+    KeyedRows,
+    ReadWords,
+    add_letter_rows,
+    choose_words,
+    word_rows,
+)
+from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.batches import OF_NAMES, Batch, Part
 
 _WEIGHTS = "heads.safetensors"
@@ -21,7 +27,7 @@ _TABLES = ("words", "pairs", "grams")
 
 # A word's evidence for dialect against MSA is log(_PLAIN + _MARKED * m), where m is its mark as a
 # share of the marks that make a text as likely to be dialect as not.
-_PLAIN, _MARKED = 0.75, 5.0
+_PLAIN, _MARKED = 0.68, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,7 @@ class TableReading:
 
     words: ReadWords
     rows: Ints
+    unknown: Mask
     answered: Answered
 
 
@@ -38,7 +45,7 @@ class TableMember:
     """Rows for words, for pairs of words, and for the n-grams of words that it lacks.
 
     `heads` has one head for text without its names, and one for text with them. `unknown_word` is
-    described under `word_rows`.
+    described under `add_letter_rows`.
     """
 
     kind: ClassVar[str] = "table"
@@ -54,14 +61,14 @@ class TableMember:
         if id(self) not in batch.readings:
             tokens, roles, names = batch.tokens, batch.tagged.roles, batch.part in OF_NAMES
             words = choose_words(tokens, roles, batch.part != "names", names)
-            tables = [(each.slots, each.rows) for each in (self.words, self.pairs, self.grams)]
-            rows = word_rows(
-                tokens, roles, words, tables[0], tables[1], tables[2], self.unknown_word
+            rows, unknown = word_rows(words, self.words.lookup, self.pairs.lookup)
+            add_letter_rows(
+                rows, unknown, words.positions, tokens, roles, self.grams.lookup, self.unknown_word
             )
             head = self.heads["with-names" if names else "without-names"]
             costs = segments.TO_OR_FROM_MSA, segments.BETWEEN_DIALECTS
-            answered = answer(words, rows, head, self.log_odds_of_mark, *costs)
-            batch.readings[id(self)] = TableReading(words, rows, answered)
+            answered = answer(words, rows, head, self.log_odds_of_mark, costs)
+            batch.readings[id(self)] = TableReading(words, rows, unknown, answered)
         reading: TableReading = batch.readings[id(self)]
         return reading
 
@@ -73,7 +80,10 @@ class TableMember:
         return np.log(np.maximum(self.probabilities(batch), 1e-30))
 
     def embed(self, batch: Batch) -> Floats:
-        return self.read(batch).answered.features
+        """Return the mean of the head's features over each text's passages."""
+        found = self.read(batch).answered
+        sums = np.add.reduceat(found.passage_features, found.first_passages[:-1])
+        return np.asarray(sums / np.diff(found.first_passages)[:, None], np.float32)
 
     def by_label(self, probabilities: Floats) -> Floats:
         """Put the head's columns, which are `dialects` and then MSA, in the order of `labels`."""

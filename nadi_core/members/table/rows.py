@@ -8,9 +8,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from nadi_core.members.table.packing import load_packed, save_packed
-from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.compiling import compiled
-from nadi_core.text.keys import LONGEST_WORD, hash_table, look_up, pair_key, write_gram_keys
+from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.compiling import READ_AHEAD, compiled, prefetch
+from nadi_core.text.keys import (
+    LONGEST_WORD,
+    hash_table,
+    look_up,
+    look_up_all,
+    pair_key,
+    write_gram_keys,
+)
 from nadi_core.text.lexicon import COUNTED, SET_PHRASE
 from nadi_core.text.tokenising import STARTS_SENTENCE, Tokens
 
@@ -26,6 +33,10 @@ STEP = 1 / 8
 LETTER_GRAMS = (3, 5)
 # As a name or in a hashtag a word has other keys, and so a row of its own.
 NAME_SALT = 0x5BD1E995
+
+
+# `KeyedRows` as compiled code takes them: a hash table from keys to row numbers, and the rows.
+Lookup = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +66,8 @@ class KeyedRows:
         )
 
     @cached_property
-    def slots(self) -> Ints:
-        return hash_table(self.keys, self.row_numbers)
+    def lookup(self) -> Lookup:
+        return hash_table(self.keys, self.row_numbers), self.rows
 
     def save(self, folder: Path, name: str) -> None:
         gaps = np.diff(self.keys, prepend=np.uint32(0))
@@ -129,61 +140,64 @@ def choose_words(tokens: Tokens, roles: Ints, plain_words: bool, names: bool) ->
 
 
 @compiled
-def find_all(slots: Ints, keys: Ints) -> Ints:
-    """Return each key's row number. In so short a loop, many cache misses overlap."""
-    found = np.empty(len(keys), np.uint32)
-    for at in range(len(keys)):
-        found[at] = look_up(slots, keys[at])
-    return found
+def word_rows(words: ReadWords, of_words: Lookup, of_pairs: Lookup) -> tuple[Ints, Mask]:
+    """Return the sum of each word's row and its pair's, in steps; and which words have no row."""
+    (word_slots, own_rows), (pair_slots, pair_rows) = of_words, of_pairs
+    found, pairs = look_up_all(word_slots, words.keys), look_up_all(pair_slots, words.pair_keys)
+    count, width = len(found), own_rows.shape[1] // BLOCK * BLOCK
+    rows, unknown = np.empty((count, width), np.int16), np.zeros(count, np.bool_)
+    for word in range(count):
+        prefetch(own_rows, found[min(word + READ_AHEAD, count - 1)])
+        prefetch(pair_rows, pairs[min(word + READ_AHEAD, count - 1)])
+        own, pair = found[word], pairs[word]
+        if not own:
+            own = np.uint32(look_up(word_slots, words.folded_keys[word]))
+            unknown[word] = not own
+        for block in range(0, width, BLOCK):
+            for column in range(BLOCK):
+                at = np.uint64(block + column)
+                rows[word, at] = np.int16(own_rows[own, at]) + pair_rows[pair, at]
+    return rows, unknown
 
 
 @compiled
-def word_rows(
+def add_letter_rows(
+    rows: Ints,
+    unknown: Mask,
+    positions: Ints,
     tokens: Tokens,
     roles: Ints,
-    words: ReadWords,
-    of_words: tuple[Ints, Ints],
-    of_pairs: tuple[Ints, Ints],
-    of_grams: tuple[Ints, Ints],
+    of_grams: Lookup,
     unknown_word: Floats,
-) -> Ints:
-    """Return, in steps, the sum of each word's row and its pair's: an array of (words, width).
+) -> None:
+    """Give each `unknown` plain word a row from its letters. An unknown name says nothing.
 
-    Each table is given as its slots and its rows. A word that the table lacks starts from
-    `unknown_word[0]`, and adds the rows of its n-grams, each column times `unknown_word[1]`.
+    That row is `unknown_word[0]`, plus the sum of its n-grams' rows times `unknown_word[1]`, over
+    the square root of their number.
     """
-    (word_slots, own_rows), (pair_slots, pair_rows), (gram_slots, gram_rows) = (
-        of_words,
-        of_pairs,
-        of_grams,
+    (slots, gram_rows), letter_starts, width = of_grams, tokens.letter_starts, rows.shape[1]
+    words = [
+        word for word in range(len(rows)) if unknown[word] and roles[positions[word]] == COUNTED
+    ]
+    grams, starts = (
+        np.empty(len(words) * 3 * (LONGEST_WORD + 2), np.uint32),
+        np.zeros(len(words) + 1, np.int64),
     )
-    found, found_pairs = find_all(word_slots, words.keys), find_all(pair_slots, words.pair_keys)
-    width = own_rows.shape[1] // BLOCK * BLOCK
-    rows = np.empty((len(found), width), np.int16)
-    for word in range(len(found)):
-        if not found[word] and words.folded_keys[word] != words.keys[word]:
-            found[word] = look_up(word_slots, words.folded_keys[word])
-    for word in range(len(found)):
-        own, pair = found[word], found_pairs[word]
-        for column in range(width):
-            rows[word, column] = np.int16(own_rows[own, column]) + pair_rows[pair, column]
-
-    grams, total = np.empty(3 * (LONGEST_WORD + 2), np.uint32), np.empty(width, np.int16)
-    for word in range(len(found)):
-        at = words.positions[word]
-        if found[word] or roles[at] != COUNTED:
-            continue
-        first, last = tokens.letter_starts[at], tokens.letter_starts[at + 1]
-        count = write_gram_keys(tokens.letters, first, last, *LETTER_GRAMS, grams, 0)
-        for gram in range(count):
-            grams[gram] = look_up(gram_slots, grams[gram])
-        total[:] = 0
-        for gram in range(count):
-            own = grams[gram]
-            for column in range(width):
-                total[column] += gram_rows[own, column]
-        factor = np.float32(1 / np.sqrt(count))
+    for number, word in enumerate(words):
+        first, last = letter_starts[positions[word]], letter_starts[positions[word] + 1]
+        starts[number + 1] = write_gram_keys(
+            tokens.letters, first, last, *LETTER_GRAMS, grams, starts[number]
+        )
+    found, total = look_up_all(slots, grams[: starts[-1]]), np.zeros(width, np.int16)
+    for number, word in enumerate(words):
+        for gram in range(starts[number], starts[number + 1]):
+            prefetch(gram_rows, found[min(gram + READ_AHEAD, len(found) - 1)])
+            own = found[gram]
+            for block in range(0, width, BLOCK):
+                for column in range(BLOCK):
+                    total[np.uint64(block + column)] += gram_rows[own, np.uint64(block + column)]
+        factor = np.float32(1 / np.sqrt(starts[number + 1] - starts[number]))
         for column in range(width):
             level = unknown_word[0, column] + unknown_word[1, column] * factor * total[column]
             rows[word, column] += np.int16(np.rint(level))
-    return rows
+            total[column] = 0

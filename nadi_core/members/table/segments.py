@@ -2,16 +2,17 @@
 
 Each is the likeliest path through a chain of states, by Viterbi's algorithm. A change of state has
 a cost, which is lower at the start of a sentence. It grows with the length of the text, or else a
-long text would change somewhere by chance. benchmarks/long_texts.py measures these costs.
+long text would change somewhere by chance. The costs were chosen with benchmarks/dialectness.py and
+benchmarks/long_texts.py.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nadi_core.members.table.rows import FIRST_DIALECT, STEP
+from nadi_core.members.table.rows import FIRST_DIALECT, STEP, ReadWords
 from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.compiling import compiled
+from nadi_core.text.compiling import compiled, inner
 
 
 class Costs(NamedTuple):
@@ -23,13 +24,60 @@ class Costs(NamedTuple):
 
 
 # Between MSA and dialect, in log-odds; and between two dialects, in the units of a row's evidence.
-TO_OR_FROM_MSA = Costs(0.5, 0.6, 2.5)
+TO_OR_FROM_MSA = Costs(0.0, 0.5, 2.0)
 BETWEEN_DIALECTS = Costs(4.0, 2.0, 3.0)
 # With fewer words in dialect than this, a text is taken to have one dialect.
 FEWEST_TO_DIVIDE = 20
 
 
 @compiled
+def divide(
+    words: ReadWords,
+    rows: Ints,
+    dialects: int,
+    log_odds: Floats,
+    to_or_from_msa: Costs,
+    between_dialects: Costs,
+) -> tuple[Ints, Ints, Ints]:
+    """Return which words lie in dialect, each passage's first word, and each text's first passage.
+
+    Every text has at least one passage. Both lists of firsts end with one past the last.
+    """
+    text_starts, starts_sentence, texts = (
+        words.text_starts,
+        words.starts_sentence,
+        len(words.text_starts) - 1,
+    )
+    in_dialect, starts_passage = np.zeros(len(rows), np.uint8), np.zeros(len(rows), np.uint8)
+    starts, first_passages, count = (
+        np.empty(len(rows) + texts + 1, np.int64),
+        np.empty(texts + 1, np.int64),
+        0,
+    )
+    for text in range(texts):
+        first, last = text_starts[text], text_starts[text + 1]
+        first_passages[text], starts[count], count = count, first, count + 1
+        found = find_dialect_words(
+            log_odds, starts_sentence, first, last, to_or_from_msa, in_dialect
+        )
+        if found >= FEWEST_TO_DIVIDE:
+            _find_passages(
+                rows,
+                dialects,
+                in_dialect,
+                starts_sentence,
+                first,
+                last,
+                between_dialects,
+                starts_passage,
+            )
+            for word in range(first, last):
+                starts[count], count = word, count + starts_passage[word]
+    first_passages[texts], starts[count] = count, len(rows)
+    return in_dialect, starts[: count + 1], first_passages
+
+
+@inner
 def find_dialect_words(
     log_odds: Floats, starts_sentence: Ints, first: int, last: int, costs: Costs, in_dialect: Ints
 ) -> int:
@@ -40,7 +88,7 @@ def find_dialect_words(
     # With two states it is enough to follow how far the best path that ends in dialect is ahead of
     # the best that ends in MSA. Once one leads by more than a change costs, it decides the past.
     cost, lead, undecided, count = (
-        costs.base + costs.by_length * np.log(last - first),
+        costs.base + costs.by_length * np.log(max(last - first, 1)),
         0.0,
         first,
         0,
@@ -58,7 +106,7 @@ def find_dialect_words(
 
 
 @compiled
-def find_passages(
+def _find_passages(
     rows: Ints,
     dialects: int,
     in_dialect: Ints,
