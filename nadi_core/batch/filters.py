@@ -22,7 +22,8 @@ class RowFilter:
         # Labels by names: 1 where a label is the named country, or lies in the named region.
         chosen = [model.labels.select(name) for name in names if name != UNDETERMINED]
         self._membership = np.array([[code in c for c in chosen] for code in model.labels], float)
-        if self._min_dialectness is not None and model.votes([]).dialectness is None:
+        asked = self._min_dialectness is not None
+        if asked and model.votes([], members=False).dialectness is None:
             raise ModelError(
                 f"{model.name} cannot tell how much of a text is dialect, as it counts no word "
                 "table. Leave out --min-dialectness, or use the shipped model without --members."

@@ -4,6 +4,7 @@ Every process has the whole list of tasks, and takes the next one from a shared 
 process is already at work while the others start, and none waits to be handed a task.
 """
 
+import pickle
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from multiprocessing import active_children
@@ -41,7 +42,9 @@ def run_tasks(
     counters, others = SPAWN.Array("d", 2), set(active_children())
     with ProcessPoolExecutor(workers, SPAWN, _start_worker, (counters,)) as pool:
         try:
-            futures = [pool.submit(_work_in_worker, work, tasks) for _ in range(workers)]
+            # The pool would pickle in another thread, while this one already changes the caches.
+            order = pickle.dumps((work, tasks))
+            futures = [pool.submit(_work_in_worker, order) for _ in range(workers)]
             results = _take_tasks(work, tasks, counters, report)
             while wait(futures, _REPORT_SECONDS).not_done:
                 report(counters[_WORK_DONE])
@@ -99,5 +102,6 @@ def _start_worker(counters: Any) -> None:
     follow_parent()
 
 
-def _work_in_worker(work: Callable[[Task, Advance], Result], tasks: Sequence[Task]) -> list[Result]:
+def _work_in_worker(order: bytes) -> list[Any]:
+    work, tasks = pickle.loads(order)
     return _take_tasks(work, tasks, _worker_counters, lambda _done: None)
