@@ -1,6 +1,6 @@
 """Measure how right and how sure pooling is, on groups of tweets drawn from one country.
 
-python benchmarks/pooled_accuracy.py QADI_test.txt
+python -m benchmarks.pooled_accuracy QADI_test.txt
 """
 
 import sys

@@ -3,23 +3,25 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from nadi_core.analysis.evidence import LeaveOneOut, WordEffect, names_set_aside
+from nadi_core.analysis.evidence import LeaveOneOut, WordEffect, names_set_aside, phrases_set_aside
 from nadi_core.ensemble.combining import combine
 from nadi_core.labels import REGIONS, UNDETERMINED, LabelSpace, describe, region_of
 from nadi_core.model.answers import Prediction, Votes
 from nadi_core.model.model import Model
+from nadi_core.model.table_spans import Word
 from nadi_core.retrieval.neighbours import Neighbour, NeighbourSearch, NeighbourTable
 from nadi_core.scores import Scores
 from nadi_core.shares.pooling import GroupEvidence, pool_groups
 from nadi_core.support.arrays import Floats, Mask
-from nadi_core.text.names import Mention
+from nadi_core.text.lexicon import Mention
 from nadi_core.text.normalising import row_hashes
 
-Word = Any
+# The table's words are given for this many characters, as a map for each is large.
+_MOST_MARKED = 5_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class Explanation:
         weighed_for: The label or region that `words` are weighed for. It is the answer's variety
             if that is a region, and otherwise the likeliest label.
         words: What each word adds to the log-odds of `weighed_for`.
-        table_words: What the model's word table knows of each word; empty if it has no table.
+        table_words: What the model's word table knows of each word in the first 5,000 characters.
+            It is empty if the model has no table.
         neighbours: The most similar reference tweets, nearest first.
         context: For each member that reads retrieved tweets, its (label, tweet) pairs.
         mentions: The names that were not counted, each as typed and with the Arab country that it
@@ -141,41 +144,27 @@ def explain_each(
     context: bool = True,
 ) -> list[Explanation]:
     """Return `explain` for each text. This is quicker, as the texts share the model's runs."""
-    votes = model.votes(texts)
-    names = names_set_aside(model, texts)
+    votes = model.votes(texts, spans=True)
+    names, phrases = names_set_aside(model, texts), phrases_set_aside(model, texts)
     explanations = [
         replace(
-            explanation,
-            mentions=_as_typed(text, own),
-            table_words=model.words(text) if hasattr(model, "words") else (),
+            explanation, mentions=_as_typed(text, own), table_words=model.words(text[:_MOST_MARKED])
         )
-        for explanation, text, own in zip(
-            _explain_votes(model, votes, spans_of=texts), texts, names, strict=True
-        )
+        for explanation, text, own in zip(_explain_votes(model, votes), texts, names, strict=True)
     ]
     answered = np.flatnonzero(votes.ensemble.answered).tolist()
-    trials = {row: LeaveOneOut(texts[row], names[row]) for row in answered}
+    trials = {row: LeaveOneOut(texts[row], names[row], phrases[row]) for row in answered}
     trial_scores = model.scores([text for trial in trials.values() for text in trial.texts])
     neighbours = _nearest(model, texts, votes.ensemble, search) if search else None
-    start = 0
+    end = 0
     for row, trial in trials.items():
-        explanation, scores = (
-            explanations[row],
-            trial_scores.take(range(start, start + len(trial.texts))),
+        start, end = end, end + len(trial.texts)
+        explanation = _with_words_weighed(
+            model, explanations[row], trial, trial_scores.take(range(start, end))
         )
-        start += len(scores)
-        label, reader = (
-            explanation.prediction.dialect,
-            model.arabizi if explanation.arabizi else None,
-        )
-        if explanation.prediction.variety in REGIONS and not reader:
-            label = explanation.prediction.variety
-            scores = _with_region_merged(scores, label)
         explanations[row] = replace(
             explanation,
-            weighed_for=label,
-            words=trial.effects(scores, label, reader),
-            neighbours=neighbours.of(row) if neighbours and not reader else (),
+            neighbours=neighbours.of(row) if neighbours and not explanation.arabizi else (),
             context=model.context(texts[row]) if context else {},
         )
     return explanations
@@ -204,22 +193,31 @@ def explain_together(model: Model, texts: Sequence[str]) -> Explanation:
     )
 
 
-def _explain_votes(
-    model: Model, votes: Votes, spans_of: Sequence[str] | None = None
-) -> list[Explanation]:
+def _explain_votes(model: Model, votes: Votes) -> list[Explanation]:
     """Return an explanation for each row, with only the answer and the members' votes."""
     counted = model.voters.counted
     by_score = votes.ensemble
     if model.combiner.rule == "majority":
         by_score = combine([votes.members[name] for name in counted])
     explanations = []
-    for row, prediction in enumerate(model.answers(votes, spans_of).predictions()):
+    for row, prediction in enumerate(model.answers(votes).predictions()):
         guesses = {name: Guess.of(scores, row) for name, scores in votes.members.items()}
         majority = Majority.of([guesses[name].dialect for name in counted])
         explanations.append(
             Explanation(prediction, model.calibrated, guesses, Guess.of(by_score, row), majority)
         )
     return explanations
+
+
+def _with_words_weighed(
+    model: Model, explanation: Explanation, trial: LeaveOneOut, scores: Scores
+) -> Explanation:
+    """Add each word's effect to an explanation, given the `scores` of the trial's texts."""
+    label, variety = explanation.prediction.dialect, explanation.prediction.variety
+    reader = model.arabizi if explanation.arabizi else None
+    if variety in REGIONS and reader is None:
+        label, scores = variety, _with_region_merged(scores, variety)
+    return replace(explanation, weighed_for=label, words=trial.effects(scores, label, reader))
 
 
 def _with_region_merged(scores: Scores, region: str) -> Scores:

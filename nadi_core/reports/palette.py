@@ -49,7 +49,7 @@ _REGIONS = {
 RIGHT = "#2f86d6"
 WRONG = "#e0701a"
 # For what belongs to no one place: a word's map, and an answer that is only "a dialect".
-ANYWHERE = "#1f9aa5"
+ANYWHERE = "#12808a"
 _NO_PLACE = {DIALECT: ANYWHERE, UNCLEAR: "#8d979b"}
 
 

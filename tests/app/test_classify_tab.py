@@ -7,6 +7,7 @@ from html import unescape
 import pytest
 
 from nadi_core.analysis.explanation import Guess, Majority, explain
+from nadi_core.labels import COUNTRIES
 from nadi_core.reports.i18n import Translator
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from nadi_core.ui.server.access import Audience
@@ -24,7 +25,7 @@ from tests.served import Page
 
 pytestmark = pytest.mark.usefixtures("quick_jobs")
 
-TWEET = "إنت عامل إيه النهارده يا باشا"
+TWEET = "إنت عامل إيه دلوقتي، وحشتني أوي"
 GULF_TWEET = "شلونك اليوم؟ وايد حر"
 ENGLISH = Translator("en", "classify")
 
@@ -188,7 +189,7 @@ def test_where_one_member_is_counted_the_others_are_second_opinions(model):
         ({"DZ": 0.5, "MA": 0.4, "TN": 0.1}, "most in Algeria and Morocco."),
         ({"KW": 0.3, "AE": 0.3, "BH": 0.3, "IQ": 0.1}, "most in the Gulf."),
         (dict.fromkeys(["KW", "EG", "MA", "LB", "IQ"], 0.2), "in many countries alike."),
-        (None, "often enough to map it."),
+        ({}, "often enough to map it."),
     ],
 )
 def test_a_words_use_is_put_in_a_sentence(usage, where):
@@ -212,3 +213,47 @@ def test_restricted_answers_say_so_and_promise_nothing_for_an_outsider(model, pa
     assert "elsewhere: Egypt" in outsider
     assert "are calibrated" not in outsider
     assert "elsewhere:" not in insider
+
+
+def test_dialect_words_are_marked_and_the_bar_shows_their_share(page):
+    def dialectness(html):
+        return int(re.search(r'aria-valuenow="(\d+)"', html)[1])
+
+    html = page.type(MIXED_EXAMPLE)
+    marked = re.findall('<span class="dialect-word">([^<]+)</span></button>', html)
+    assert "دلوقتي؟" in marked
+    assert "الشركة" not in marked
+    assert "It moves between" in html
+    assert dialectness(page.type(EXAMPLES["MSA"])) < 20 < dialectness(html) < 80
+    assert dialectness(page.type("\n".join(FROM_ONE_SOURCE), pooled=True)) > 80
+
+
+def test_a_word_alone_or_clicked_shows_its_own_map_and_tweets_that_hold_it(page, model):
+    def word_map(**typed):
+        html = page.show("classify", typed)
+        return re.search('<section class="card word-map.*?</section>', html, re.DOTALL)[0]
+
+    share = model.words("وايد")[0].usage["KW"]
+    for html in (word_map(tweet="وايد"), word_map(tweet=f"{TWEET} وايد!", word="وايد")):
+        assert f"Kuwait {share:.0%}" in said(html)
+        assert re.findall("<mark[^>]*>[^<]*(وايد)", html)[:3] == ["وايد"] * 3
+    # A word that was clicked in an earlier text gives way to the most telling one.
+    assert "is used most in Egypt" in word_map(tweet=TWEET, word="وايد")
+    assert "often enough to map it" in word_map(tweet="شكطبغلوف")
+
+
+def test_a_set_phrase_is_quoted_as_not_counted(page):
+    html = page.type(f"السلام عليكم ورحمة الله، {TWEET}")
+    assert "a set phrase that all dialects share: “السلام عليكم" in said(html)
+
+
+def test_pooled_greetings_get_no_country(page):
+    greetings = "هلا والله\nكيف الحال\nهلا وغلا\nيا هلا\nحياك الله"
+    assert variety(page.type(greetings, pooled=True)) not in COUNTRIES
+
+
+def test_a_model_without_a_table_has_no_dialectness_and_no_word_map(model, page_of):
+    html = page_of(model.select(members="linear")).type(TWEET)
+    assert "pulls-for" in html
+    assert "Similar tweets" in html
+    assert not re.search("gauge|word-map|Click a word|card votes", html)

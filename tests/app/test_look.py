@@ -16,7 +16,7 @@ from nadi_core.reports.i18n import LANGUAGES, REASON_KEYS, STRINGS, Translator
 from nadi_core.reports.markup import STATIC, handles_upright, percent, probability
 from nadi_core.reports.palette import RIGHT, WRONG, colour, ink_on
 from nadi_core.reports.tile_map import NARROW_PLACES, WIDE_PLACES
-from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.text.gate import MAX_DOCUMENT_LENGTH
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISIONS = {
@@ -81,7 +81,7 @@ def test_every_string_is_in_both_languages_with_the_same_fields(path):
 
 
 def test_whatever_is_declined_is_told_why_in_either_language(model):
-    texts = ["", "و" * (MAX_TEXT_LENGTH + 1), "🙂", "hello", "این یک جمله به زبان فارسی است"]
+    texts = ["", "و" * (MAX_DOCUMENT_LENGTH + 1), "🙂", "hello", "این یک جمله به زبان فارسی است"]
     texts += ["ههههه", "شلونكم الجو اليوم وايد حلو ودي أروح البحر"[::-1], "ezayak 3amel eh"]
     reasons = {answer.reason for answer in replace(model, arabizi=None).predict(texts)}
     assert len(reasons - {None}) == len(texts)

@@ -110,3 +110,36 @@ def test_on_a_phone_names_can_be_read_and_buttons_hit(open_page, address, kuwait
     controls = "#tab-classify :is(button, summary, .tick):visible"
     assert failing(controls, "width >= 43 && height >= 43") == []
     expect(page.locator(".answer .tile[data-code=KW]")).to_contain_text(kuwait)
+
+
+def test_choosing_an_example_can_be_undone(page):
+    page.goto("/")
+    box, undo = page.locator("#tweet textarea"), page.get_by_role("button", name="Back to my text")
+    box.fill(TWEET)
+    expect(undo).to_be_hidden()
+    page.get_by_role("button", name="Egypt").click()
+    page.get_by_role("button", name="Several").click()
+    expect(page.locator("#meaning")).to_contain_text("Four tweets")
+
+    undo.click()
+    expect(box).to_have_value(TWEET)
+    expect(page.locator("#together input")).not_to_be_checked()
+    expect(page.locator(".weighed span")).to_have_text(TWEET.split())
+
+
+def test_a_clicked_word_shows_its_map_and_a_link_to_it_opens_elsewhere(open_page):
+    page = open_page(permissions=["clipboard-read", "clipboard-write"])
+    page.goto("/")
+    page.locator("#tweet textarea").fill(TWEET)
+    page.locator(".weighed button", has_text="كاين").click()
+    expect(page.locator(".word-map .gist")).to_contain_text("كاين")
+    expect(page.locator(".word-map mark").first).to_contain_text("كاين")
+    page.get_by_role("button", name="Copy a link", exact=True).click()
+    expect(page.locator(".word-map [data-copied]")).to_be_visible()
+    assert "?" not in page.url
+
+    other = open_page()
+    other.goto(page.evaluate("navigator.clipboard.readText()"))
+    expect(other.locator(".the-word")).to_have_text("كاين")
+    other.locator("#tweet textarea").fill(TWEET)
+    expect(other).to_have_url("/")

@@ -38,7 +38,8 @@ def explanation_panel(request: PageRequest, text: str, gold: str | None = None) 
     explanation = request.site.explainer.submit(text, search).result()
     shown = tokens(text, explanation)
     alone = len(shown) == 1 and shown[0].entry is not None
-    chosen = shown[0] if alone else chosen_token(shown, request.typed.get("word", ""))
+    clicked = shown[0].word if alone else request.typed.get("word", "")
+    chosen = chosen_token(shown, clicked, explanation.weighed_for)
     words_for, words_against = strongest(list(explanation.words), _WORDS_FOR)
     return _panels(
         request,
@@ -100,15 +101,15 @@ def _panels(
 
 def _word_map(request: PageRequest, token: Token, alone: bool) -> Markup:
     """Render where a word is used, with reference tweets that hold it."""
-    t, usage = _translator(request), token.entry.usage if token.entry else None
+    t = _translator(request)
     found, refusal = attempt(attestations, request, token.word)
     return render(
         "explanation/word_map.html",
         t,
         token=token,
         alone=alone,
-        sentence=sentences.about_usage(t, token.word, usage),
-        tiles=tiles(usage or {}),
+        sentence=sentences.about_usage(t, token.word, token.usage),
+        tiles=tiles(token.usage),
         ink=ANYWHERE,
         found=found,
         refusal=refusal,

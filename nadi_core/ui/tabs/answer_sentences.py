@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from nadi_core.analysis.evidence import strongest
+from nadi_core.analysis.evidence import NEUTRAL_EFFECT, strongest
 from nadi_core.analysis.explanation import Explanation
 from nadi_core.ensemble.variety import DIALECT, SURE_ENOUGH, UNCLEAR
 from nadi_core.labels import MSA, REGIONS, describe, is_right, region_of
@@ -11,9 +11,11 @@ from nadi_core.model.answers import Prediction
 from nadi_core.model.model import Model
 from nadi_core.reports.i18n import Translator
 from nadi_core.retrieval.neighbours import tally
-from nadi_core.ui.tabs.answer_words import Token
+from nadi_core.ui.tabs.answer_words import Token, typical_words
 
 _MOST_QUOTED, _LONGEST_QUOTE = 6, 40
+# A word is said to be used most in up to this many countries, if they have this share of its map.
+_MOST_PLACES, _LEAST_LEAD = 4, 0.4
 _PUNCTUATION = ".,:;!?()\"'…«»“”،؛؟"
 
 
@@ -46,9 +48,10 @@ def about_spans(t: Translator, codes: Iterable[str]) -> str:
 def about_words(
     t: Translator, explanation: Explanation, variety: str, tokens: Sequence[Token]
 ) -> str:
-    """Name the two words that do most for the answer. Dialect words go before plain ones."""
-    in_dialect = [token.weight for token in tokens if token.is_dialect and token.weight]
-    pulling = strongest(in_dialect, 2)[0] or strongest(list(explanation.words), 2)[0]
+    """Name two words that count for the answer: if possible, dialect words typical of its place."""
+    weights = (token.weight for token in typical_words(tokens, explanation.weighed_for))
+    typical = [weight for weight in weights if weight and weight.effect > NEUTRAL_EFFECT]
+    pulling = typical[:2] or strongest(list(explanation.words), 2)[0]
     place = t.place(explanation.weighed_for)
     if not pulling:
         return t("no_word_points", place=place)
@@ -57,7 +60,7 @@ def about_words(
     return t(f"words_{verb}" if pulling[1:] else f"word_{verb}s", words=words, place=place)
 
 
-def about_usage(t: Translator, word: str, usage: Mapping[str, float] | None) -> str:
+def about_usage(t: Translator, word: str, usage: Mapping[str, float]) -> str:
     """Say where a word is used most: in a few countries, in a region, or nowhere in particular."""
     if not usage:
         return t("word_unknown", word=quoted(t, word))
@@ -65,9 +68,10 @@ def about_usage(t: Translator, word: str, usage: Mapping[str, float] | None) -> 
     leading = [code for code in ranked if usage[code] >= usage[ranked[0]] / 2]
     region = region_of(ranked[0])
     in_region = sum(share for code, share in usage.items() if region_of(code) == region)
-    if len(leading) > 2 and in_region >= SURE_ENOUGH:
+    in_leading = sum(usage[code] for code in leading)
+    if in_region >= SURE_ENOUGH and (len(leading) > 2 or in_leading < SURE_ENOUGH):
         leading = [region]
-    if len(leading) > 4:
+    elif len(leading) > _MOST_PLACES or in_leading < _LEAST_LEAD:
         return t("used_widely", word=quoted(t, word))
     return t("used_most_in", word=quoted(t, word), places=t.series(map(t.place, leading)))
 
@@ -82,7 +86,8 @@ def about_votes(t: Translator, model: Model, explanation: Explanation) -> str:
     place = _place_to_agree_on(explanation.prediction)
     others = [guess for name, guess in explanation.members.items() if name not in counted]
     agreeing = sum(is_right(guess.dialect, place) for guess in others)
-    return t("others_agree", agreeing=agreeing, others=len(others), place=t.place(place))
+    key = "others_agree" if place == explanation.prediction.variety else "others_guess_alike"
+    return t(key, agreeing=agreeing, others=len(others), place=t.place(place))
 
 
 def about_neighbours(t: Translator, explanation: Explanation) -> str:

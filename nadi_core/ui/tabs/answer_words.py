@@ -9,8 +9,10 @@ import numpy as np
 
 from nadi_core.analysis.concordance import Concordance
 from nadi_core.analysis.evidence import WordEffect
-from nadi_core.analysis.explanation import Explanation, Word
+from nadi_core.analysis.explanation import Explanation
 from nadi_core.corpus import Corpus
+from nadi_core.labels import is_right
+from nadi_core.model.table_spans import Word
 from nadi_core.support.arrays import Ints
 from nadi_core.text.normalising import normalise, normalise_all
 from nadi_core.ui.tab import PageRequest
@@ -39,6 +41,11 @@ class Token:
         return self.entry is not None and self.entry.role != "counted"
 
     @property
+    def usage(self) -> dict[str, float]:
+        """The word's own map, which is empty if it has none."""
+        return (self.entry and self.entry.usage) or {}
+
+    @property
     def is_dialect(self) -> bool:
         return self.entry is not None and self.entry.marked and not self.set_aside
 
@@ -46,7 +53,7 @@ class Token:
 def tokens(text: str, explanation: Explanation) -> list[Token]:
     """Return the text's first `MAX_WORDS_SHOWN` tokens."""
     found = []
-    entries = explanation.table_words[: 4 * MAX_WORDS_SHOWN]
+    entries = explanation.table_words
     runs = islice(re.finditer(r"\S+", text), MAX_WORDS_SHOWN)
     for run, weight in zip_longest(runs, explanation.words[:MAX_WORDS_SHOWN]):
         inside = [entry for entry in entries if entry.start < run.end() and run.start() < entry.end]
@@ -68,17 +75,20 @@ def set_phrases(text: str, explanation: Explanation) -> list[str]:
     return list(dict.fromkeys(text[start:end] for start, end in runs))
 
 
-def chosen_token(shown: Sequence[Token], clicked: str) -> Token | None:
-    """Return the token whose map to show: the clicked one, or else the most telling."""
-    for token in shown:
-        if clicked and token.word == clicked:
-            return token
-    mapped = [token for token in shown if token.entry and token.entry.usage and not token.set_aside]
-    return max(mapped, key=_how_telling, default=None)
+def typical_words(shown: Sequence[Token], place: str) -> list[Token]:
+    """Return the distinct dialect words that have a map, those most typical of `place` first."""
+
+    def share_in_place(token: Token) -> float:
+        return sum(share for code, share in token.usage.items() if is_right(code, place))
+
+    mapped = {normalise(token.word): token for token in shown if token.is_dialect and token.usage}
+    return sorted(mapped.values(), key=share_in_place, reverse=True)
 
 
-def _how_telling(token: Token) -> tuple[bool, float]:
-    return token.is_dialect, token.weight.effect if token.weight else 0.0
+def chosen_token(shown: Sequence[Token], clicked: str, place: str) -> Token | None:
+    """Return the token whose map to show: the clicked one, or else the most typical of `place`."""
+    candidates = [token for token in shown if clicked and token.word == clicked]
+    return next(iter(candidates or typical_words(shown, place)), None)
 
 
 @dataclass(frozen=True)

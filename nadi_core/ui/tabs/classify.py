@@ -17,7 +17,7 @@ _FEWEST_CHARACTERS, _LONGEST_WORD = 3, 40
 # The examples are model-written, and are not in the sample corpus. Their meanings are in
 # strings/classify.toml. Each of these has its dialect, and the box starts with the first.
 EXAMPLES = {
-    "KW": "شلونكم؟ الجو اليوم وايد حلو، ودي أروح البحر باجر",
+    "KW": "شلونكم؟ الجو وايد حلو اليوم بس ماكو أحد يبي يطلع",
     "EG": "إنت عامل إيه النهارده؟ أنا مش قادر أصحى بدري خالص",
     "MA": "واش كاين شي حد عارف فين نلقى شي قهوة مزيانة دابا",
     "LB": "شو هالعجقة هيدي، صرلي ساعة ناطر وما وصلت عالشغل",
@@ -77,7 +77,7 @@ def _examples(t: Translator, model: Model) -> list[Example]:
         "vague": VAGUE_EXAMPLE,
         "mixed": MIXED_EXAMPLE,
         "arabizi": ARABIZI_EXAMPLE if model.arabizi else "",
-        "word": WORD_EXAMPLE if hasattr(model, "words") and model.words(WORD_EXAMPLE) else "",
+        "word": WORD_EXAMPLE if model.words(WORD_EXAMPLE) else "",
         "several": "\n".join(FROM_ONE_SOURCE),
     }
     return [
