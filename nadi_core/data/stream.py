@@ -40,9 +40,9 @@ def split_name(name: str) -> tuple[str, str, str]:
         return stem, last.lower(), ""
     inner, suffix = splitext(stem)  # noqa: PTH122
     # The number in `part.0001.gz` is no format.
-    return (
-        (inner, suffix.lower(), last.lower()) if suffix[1:].isalpha() else (stem, "", last.lower())
-    )
+    if not suffix[1:].isalpha():
+        return stem, "", last.lower()
+    return inner, suffix.lower(), last.lower()
 
 
 def is_readable(path: FilePath) -> bool:

@@ -20,20 +20,20 @@ from nadi_core.data.table import open_table
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from nadi_core.support.limits import MAX_LINE_LENGTH, MAX_SHEET_ROWS, UPLOAD
-from nadi_core.text.normalising import MAX_TEXT_LENGTH
+from nadi_core.text.gate import MAX_DOCUMENT_LENGTH
 from tests.files.samples import CLEAN, TEXTS, many, quoted, workbook
 
 
 @pytest.fixture
 def long_row(save):
-    text = f"{TEXTS[1]} " * (MAX_TEXT_LENGTH // 20)
-    return save("a.csv", quoted([["text"], [TEXTS[1]], [text], [text[:MAX_TEXT_LENGTH]]]))
+    text = f"{TEXTS[1]} " * (MAX_DOCUMENT_LENGTH // 20)
+    return save("a.csv", quoted([["text"], [TEXTS[1]], [text], [text[:MAX_DOCUMENT_LENGTH]]]))
 
 
 def test_an_over_long_row_is_undetermined_and_the_run_goes_on(long_row, predict):
     rows = predict(long_row)
     assert [row["dialect"] for row in rows] == ["EG", "und", "EG"]
-    assert f"{MAX_TEXT_LENGTH:,} characters" in rows[1]["reason"]
+    assert f"{MAX_DOCUMENT_LENGTH:,} characters" in rows[1]["reason"]
 
 
 def test_a_text_too_long_for_a_cell_is_cut_openly(long_row, nadi, tmp_path):
