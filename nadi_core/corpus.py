@@ -16,26 +16,44 @@ from nadi_core.text.normalising import normalise_all
 
 
 def row_numbers(count: int, start: int = 1) -> tuple[str, ...]:
-    """The ids of rows that came without any."""
+    """Return the ids for rows that came without any, which are their numbers as strings."""
     return tuple(map(str, range(start, start + count)))
 
 
 def tweet_key(text: str) -> str:
-    """A tweet's name, whatever corpus it is in. The letter keeps it text in a spreadsheet."""
+    """Return a key that names a tweet in any corpus.
+
+    It starts with a letter so that a spreadsheet never takes it for a number.
+    """
     return "t" + hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:16]
 
 
 def positions(rows: Ints | Mask | Sequence[int]) -> Ints:
-    """Row positions, from a mask or from positions."""
+    """Return row positions, given either a mask or the positions themselves."""
     chosen = np.asarray(rows)
     return np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Texts as given, string ids, and gold label codes for every row or for none.
+    """Some texts, with their ids and perhaps their true labels.
 
-    A gold code may be a region's name. Only a `public` corpus may be shown to other people.
+    Attributes:
+        ids: The id of each row.
+        texts: The texts, as they were given.
+        gold: The true label of each row, which is a code or a region's name. It is None if the
+            corpus has no labels.
+        name: What messages and reports call the corpus.
+        public: Whether the texts may be shown to people other than their owner.
+        model_written: Whether a language model wrote the texts.
+
+    Raises:
+        NadiError: If there are not as many ids or labels as texts.
+
+    Example:
+        >>> corpus = Corpus.of(["عامل إيه", "واش راك"], ["EG", "DZ"])
+        >>> len(corpus), corpus.ids, corpus.take([1]).gold
+        (2, ('1', '2'), ('DZ',))
     """
 
     ids: tuple[str, ...]
@@ -54,13 +72,13 @@ class Corpus:
     def of(
         cls, texts: Iterable[str], gold: Iterable[str] | None = None, name: str = "corpus"
     ) -> "Corpus":
-        """A private corpus whose ids are its row numbers."""
+        """Build a private corpus whose ids are its row numbers, counted from 1."""
         texts = tuple(texts)
         return cls(row_numbers(len(texts)), texts, None if gold is None else tuple(gold), name)
 
     @classmethod
     def join(cls, parts: Sequence["Corpus"], name: str | None = None) -> "Corpus":
-        """Labelled corpora one after another; public only if all of them are."""
+        """Concatenate labelled corpora. The result is public only if all of them are."""
         return cls(
             ids=tuple(id_ for part in parts for id_ in part.ids),
             texts=tuple(text for part in parts for text in part.texts),
@@ -119,7 +137,7 @@ class Corpus:
         return digest.hexdigest()[:16]
 
     def take(self, rows: Ints | Mask | Sequence[int]) -> "Corpus":
-        """The rows at these positions, or under this mask."""
+        """Return the rows at these positions, or under this mask."""
         chosen = positions(rows).tolist()
         return replace(
             self,
@@ -129,13 +147,16 @@ class Corpus:
         )
 
     def sample(self, rows: int, seed: int = 0) -> "Corpus":
-        """At most `rows` random rows, in order. With one seed, a larger sample holds a smaller."""
+        """Return at most `rows` random rows, in their original order.
+
+        With the same seed, a larger sample contains every row of a smaller one.
+        """
         return self.take(np.sort(np.random.default_rng(seed).permutation(len(self))[:rows]))
 
     def only(self, labels: LabelSpace) -> "Corpus":
-        """The rows whose gold label is itself one of `labels`."""
+        """Return the rows whose gold label is exactly one of `labels`."""
         return self.take(labels.columns(self.require_gold()) >= 0)
 
     def answerable(self, labels: LabelSpace) -> "Corpus":
-        """The rows that one of `labels` is right for, those labelled by region among them."""
+        """Return the rows for which one of `labels` is right, including rows labelled by region."""
         return self.take(np.flatnonzero(labels.right_for(self.require_gold()).any(axis=1)))

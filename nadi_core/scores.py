@@ -1,4 +1,4 @@
-"""Probabilities by row and label: what members give and all analysis takes."""
+"""`Scores`, the matrix of probabilities that a model gives and that analysis takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,31 +13,45 @@ from nadi_core.support.arrays import Floats, Ints, Mask, Strings
 
 
 def log_softmax(logits: Floats) -> Floats:
-    """Log-probabilities along the last axis."""
+    """Turn logits into log-probabilities along the last axis."""
     shifted = logits - logits.max(axis=-1, keepdims=True)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
 
 
 def softmax(logits: Floats) -> Floats:
-    """Probabilities along the last axis."""
+    """Turn logits into probabilities along the last axis."""
     return np.exp(log_softmax(logits))
 
 
 def normalise_rows(weights: Floats | Mask) -> Floats:
-    """Rows scaled to sum to one. A row of zeros stays so."""
+    """Scale each row to sum to one. A row of zeros is left as it is."""
     totals = weights.sum(axis=1, keepdims=True)
     return np.asarray(weights / np.where(totals > 0, totals, 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """`probabilities[row, column]`, with rows named by `ids` and columns by `labels`.
+    """The probability of each label for each of some texts.
 
-    A row sums to one, or is all zeros where no dialect was given (`und`).
+    A row's answer is its likeliest label, unless `msa_apart` is set. So take answers from
+    `predicted` or `best` rather than from `argmax`, and copy scores with `dataclasses.replace`.
 
-    The answer of a row is its likeliest label. With `msa_apart`, which a word table's scores have,
-    it is MSA only where MSA is likelier than all the dialects together, and otherwise the likeliest
-    dialect. So read answers from `best` or `predicted`, and copy scores with `dataclasses.replace`.
+    Attributes:
+        ids: The id of each row.
+        labels: The label of each column.
+        probabilities: An array of shape (n_rows, n_labels). A row sums to one, or is all zeros if
+            its text was declined (`und`).
+        msa_apart: Whether MSA is the answer only when it is likelier than all the dialects
+            together, the answer otherwise being the likeliest dialect. A word table's scores have
+            this set.
+
+    Raises:
+        NadiError: If the shape of `probabilities` does not fit the ids and the labels.
+
+    Example:
+        >>> scores = Scores.of(np.array([[0.8, 0.2], [0.0, 0.0]]), LabelSpace(("EG", "SD")))
+        >>> scores.predicted.tolist(), scores.confidence.tolist()
+        (['EG', 'und'], [0.8, 0.0])
     """
 
     ids: tuple[str, ...]
@@ -54,7 +68,7 @@ class Scores:
 
     @classmethod
     def of(cls, probabilities: Floats, labels: LabelSpace) -> "Scores":
-        """Scores whose ids are their row numbers."""
+        """Build scores whose ids are their row numbers, counted from 1."""
         return cls(row_numbers(len(probabilities)), labels, np.asarray(probabilities))
 
     def __len__(self) -> int:
@@ -82,7 +96,7 @@ class Scores:
 
     @property
     def answered(self) -> Mask:
-        """The rows that are not `und`."""
+        """Whether each row has an answer, that is, is not `und`."""
         return self.confidence > 0
 
     @cached_property
@@ -92,18 +106,18 @@ class Scores:
         return np.array([*self.labels, UNDETERMINED])[best]
 
     def plausible(self, threshold: float) -> Mask:
-        """Rows by labels: the best label, and all others with at least `threshold`."""
+        """Return a mask of each row's answer, and of every label that reaches `threshold`."""
         floor = np.minimum(threshold, self.confidence)[:, None]
         return np.asarray((self.probabilities >= floor) & (self.probabilities > 0))
 
     def take(self, rows: Ints | Mask | Sequence[int]) -> "Scores":
-        """The rows at these positions, or under this mask."""
+        """Return the rows at these positions, or under this mask."""
         chosen = positions(rows)
         ids = tuple(self.ids[row] for row in chosen.tolist())
         return replace(self, ids=ids, probabilities=self.probabilities[chosen])
 
     def restrict(self, labels: LabelSpace) -> "Scores":
-        """The scores given that the answer is one of `labels`."""
+        """Return the scores of `labels` alone, scaled so that each row sums to one again."""
         absent = [code for code in labels if code not in self.labels]
         if absent:
             raise InputError(f"These scores have no column for {', '.join(absent)}.")
@@ -112,7 +126,7 @@ class Scores:
         return replace(self, labels=labels, probabilities=probabilities)
 
     def reweight(self, weights: Floats) -> "Scores":
-        """The scores with each label's prior multiplied by its weight."""
+        """Multiply each label's probability by its weight, and scale rows to sum to one again."""
         return replace(self, probabilities=normalise_rows(self.probabilities * weights))
 
     def require_same_rows(self, other: "Scores") -> None:
@@ -123,7 +137,7 @@ class Scores:
             raise InputError(f"Cannot combine scores of other rows: id {ours} against {theirs}.")
 
     def require_aligned(self, other: "Scores") -> None:
-        """Refuse scores of other rows or other labels."""
+        """Raise `InputError` unless `other` has the same rows and the same labels."""
         self.require_same_rows(other)
         if self.labels != other.labels:
             raise InputError(

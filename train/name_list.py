@@ -1,7 +1,7 @@
 """The shipped list of names: a gazetteer, model-written lists, and rare words that act like names.
 
-train/lexicon.py builds it. No list holds every official, player and village, so a classifier
-learns from the listed names how such words are spelt and what stands beside them.
+train/lexicon.py builds it. No list holds every official, player and village, so a classifier learns
+from the listed names how such words are spelt and which words come next to them.
 """
 
 from collections import Counter
@@ -25,8 +25,9 @@ from nadi_core.text.normalising import Words, fold_all, normalise_all
 WORD_LISTS = Path(__file__).parent / "words"
 
 _CLITICS = ("و", "ب", "ل", "ف", "وب", "ول", "وف", "ع", "يا")
-# The classifier adds only words in fewer texts than this: a common word's loss costs far more.
-_RARE, _LEAST_PROBABILITY = 12, 0.3
+# The classifier adds only words that occur fewer times than this, since setting a common word aside
+# by mistake costs far more.
+_RARE, _MIN_PROBABILITY = 12, 0.3
 _CONTEXT_WORDS = 3000
 
 
@@ -36,7 +37,7 @@ def word_list(name: str) -> list[str]:
 
 
 def listed_names(gazetteer: Path, corpus: Corpus) -> dict[str, str | None]:
-    """Each folded name in each of its forms, and its Arab country if it has one."""
+    """Map each form of each listed name, folded, to its Arab country or to None."""
     words = Words(corpus.normalised)
     by_label = text_units(words, "words").T @ corpus.labels.right_for(corpus.require_gold())
     counts = Counter(dict(zip(words.folded_strings, by_label.sum(axis=1), strict=True)))
@@ -49,7 +50,8 @@ def listed_names(gazetteer: Path, corpus: Corpus) -> dict[str, str | None]:
     columns = (places[column].to_pylist() for column in ("text", "label", "kind"))
     for text, country, kind in zip(*columns, strict=True):
         name = normalise_all([text])[0]
-        # Many a town is named with an everyday word, which is then common in other countries too.
+        # Many towns are named with an everyday word. Such a word is common in other countries too,
+        # and is not taken as a name.
         rare = counts[name] < 6 and len(name) > 3
         if kind != "city" or name in names or rare or home.get(name) == country:
             names[name] = country if country in COUNTRIES_21 else None
@@ -79,13 +81,17 @@ def all_names(gazetteer: Path, corpus: Corpus) -> dict[str, str | None]:
     is_listed, seen_twice = np.array([word in listed for word in spellings]), counts >= 2
     features = _features(words, is_listed, seen_twice)
     classifier = HistGradientBoostingClassifier(max_iter=150, random_state=0)
-    likely = _held_out(classifier, features, is_listed[seen_twice]) > _LEAST_PROBABILITY
+    likely = _held_out(classifier, features, is_listed[seen_twice]) > _MIN_PROBABILITY
     learnt = set(spellings[seen_twice][likely & (counts[seen_twice] < _RARE)])
     return dict.fromkeys(sorted(learnt - set(normalise_all(word_list("everyday"))))) | listed
 
 
 def _features(words: Words, is_listed: Mask, chosen: Mask) -> Floats:
-    """The `chosen` words by: a guess from contexts, one from letters, and kindred words' counts."""
+    """Return the classifier's features for the `chosen` words.
+
+    They are a guess from the neighbouring words, a guess from the letters, the word's length, and
+    the counts of related forms of the word.
+    """
     ids, counts = words.texts.values, np.bincount(words.texts.values)
     context = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _CONTEXT_WORDS)
     context[is_listed] = _CONTEXT_WORDS + 1

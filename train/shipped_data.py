@@ -18,12 +18,13 @@ DEV, TEST = "qadi_dev.parquet", "QADI_test.txt"
 # MSA's share of dev becomes its prior, through the bias that calibration fits.
 _MSA_DEV_ROWS = 220
 _NOT_ARABIC_DEV_ROWS = 1000
-# Both were collected by the names of places, and half of each is MSA.
+# These sources are not used, because they were collected by the names of places and half of each is
+# MSA.
 _UNUSED = ("sudsenti_tweets", "ciad_iraqi")
 
 
 def by_source(path: Path, column: str = "source") -> list[Corpus]:
-    """A corpus for each source in a file."""
+    """Return a corpus for each source in a file."""
     frame = pq.read_table(path).to_pandas()
     return [
         Corpus.of(rows["text"], [known_code(code) or code for code in rows["label"]], str(name))
@@ -37,7 +38,7 @@ def training_and_dev(data: Path) -> tuple[list[Corpus], Corpus]:
     others = by_source(data / "other_dialect_corpora.parquet", "corpus")
     others += by_source(data / "wider_train.parquet") + by_source(data / "more_train.parquet")
     sources = {corpus.name: corpus for corpus in others if corpus.name not in _UNUSED}
-    # These were found by their words, which the whole Gulf uses.
+    # These tweets were collected by words that the whole Gulf uses, so they are labelled Gulf.
     irony = sources["saudi_irony"].sample(7000)
     sources["saudi_irony"] = replace(irony, gold=("Gulf",) * len(irony))
     judged = Corpus.join([sources["aoc"], sources["dial2msa"]])
@@ -51,9 +52,10 @@ def training_and_dev(data: Path) -> tuple[list[Corpus], Corpus]:
 
 
 def _with_msa(reviews: Corpus, judged: Corpus) -> Corpus:
-    """With the quarter that is most like the MSA of `judged` model-labelled as MSA.
+    """Return the reviews, with the quarter that is most like MSA model-labelled as MSA.
 
-    A review's label is the place's country, whatever it is written in. Left so, any praise of a
+    `judged` is a corpus with reliable labels of MSA and dialect. A review's own label is the
+    country of the place reviewed, whatever it is written in. Without this step, any praise of a
     restaurant would be Saudi or Jordanian.
     """
     words = CountVectorizer(binary=True, min_df=2)
@@ -65,7 +67,7 @@ def _with_msa(reviews: Corpus, judged: Corpus) -> Corpus:
 
 
 def not_arabic(data: Path) -> tuple[Corpus, Corpus]:
-    """Persian and Urdu sentences, for training and for dev."""
+    """Return Persian and Urdu sentences, split into a training and a dev corpus."""
     return _split(_table(data, "not_arabic"), _NOT_ARABIC_DEV_ROWS)
 
 

@@ -16,7 +16,7 @@ from nadi_core.text.normalising import normalise_all
 
 # The model reads the whole text once for each word, so the cost grows with the length squared.
 MAX_EVIDENCE_LENGTH = 1_000
-# Under this change in log-odds, about 5% of the odds, a word counts as neutral.
+# A word is neutral if it changes the log-odds by less than this, which is about 5% of the odds.
 NEUTRAL_EFFECT = 0.05
 _ROUNDING = 1e-4
 _TINY = 1e-30
@@ -27,22 +27,22 @@ class WordEffect:
     """A word as typed, and what it does to the ensemble's belief in one label."""
 
     word: str
-    # The label's log-odds with the word, less those without it: positive pulls towards the label.
+    # How much the word raises the label's log-odds. A negative effect counts against the label.
     effect: float
     # The label's probability without the word.
     without: float
     # The label that gains most from the word; None for what the model does not read.
     favours: str | None
-    # It is a name, or part of one, that the model set aside.
+    # Whether it is a name, or part of one, that the model set aside.
     name: bool = False
 
 
 class LeaveOneOut:
-    """`texts` is a text, and then the text without each of its words in turn.
+    """The texts to score in order to measure the effect of each word of one text.
 
-    A repeated word is left out everywhere at once, and a word of the `names` or
-    `set_phrases` that the model sets aside never is. A text longer than `MAX_EVIDENCE_LENGTH`
-    counts as having no words.
+    `texts` holds the text itself, and then the text without each of its words in turn. A repeated
+    word is left out everywhere at once. The `names` and `set_phrases` that the model sets aside are
+    never left out. A text longer than `MAX_EVIDENCE_LENGTH` is treated as having no words.
     """
 
     def __init__(
@@ -65,9 +65,10 @@ class LeaveOneOut:
     def effects(
         self, scores: Scores, label: str | None = None, arabizi: Arabizi | None = None
     ) -> list[WordEffect]:
-        """From the scores of `texts`, each word's effect on `label` (by default the answer).
+        """Return each word's effect on `label`, given the scores of `texts`.
 
-        For a text that was read as Arabizi, the odds are those of its reader, `arabizi`.
+        The label is by default the answer. For a text that was read as Arabizi, pass the model's
+        `arabizi`, whose odds are then used.
         """
         if not scores.answered[0]:
             return []
@@ -98,7 +99,7 @@ class LeaveOneOut:
 
 
 def names_set_aside(model: Model, texts: Sequence[str]) -> list[list[Mention]]:
-    """Each text's names that `model` does not read."""
+    """Return the names in each text that `model` does not read."""
     return model.mentions_in(texts) if model.sets_names_aside else [[] for _ in texts]
 
 
@@ -110,7 +111,7 @@ def phrases_set_aside(model: Model, texts: Sequence[str]) -> list[list[Mention]]
 
 
 def blanked(text: str, names: Sequence[Mention]) -> str:
-    """`text` with a space for each character of `names`."""
+    """Return `text` with each character of `names` replaced by a space."""
     letters = list(text)
     for name in names:
         letters[name.start : name.end] = " " * (name.end - name.start)
@@ -146,7 +147,7 @@ def word_effects(model: Model, text: str, label: str | None = None) -> list[Word
 
 
 def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], list[WordEffect]]:
-    """Up to `count` distinct words that pull for the label, and as many that pull against it."""
+    """Return up to `count` distinct words that most favour the label, and as many against it."""
     keys = _keys([effect.word for effect in effects])
     ranked = sorted(dict(zip(keys, effects, strict=True)).values(), key=lambda e: -abs(e.effect))
     return (
@@ -156,7 +157,10 @@ def strongest(effects: list[WordEffect], count: int) -> tuple[list[WordEffect], 
 
 
 def _without(text: str, words: Sequence[re.Match[str]]) -> str:
-    """The rest keeps its length, lines and full stops, which decide whether it is read in parts."""
+    """Return the text without these words, but with the same length, lines and full stops.
+
+    Those decide whether a model reads the text in parts, which must not change.
+    """
     rest = text
     for word in reversed(words):
         stop = word[0][len(word[0].rstrip(".!?؟؛…")) :]
@@ -165,7 +169,7 @@ def _without(text: str, words: Sequence[re.Match[str]]) -> str:
 
 
 def _keys(words: Sequence[str]) -> list[str]:
-    """What is read of each word: its folded Arabic letters, or else its Latin ones."""
+    """Return what is read of each word: its folded Arabic letters, or else its Latin ones."""
     pairs = zip(words, normalise_all(words), strict=True)
     return [folded or " ".join(latin_words(word)).lower() for word, folded in pairs]
 

@@ -21,14 +21,15 @@ from nadi_core.text.hashing import RaggedArray
 from nadi_core.text.lexicon import shipped_lexicon
 from nadi_core.text.normalising import fold_all, normalise, spell_all
 
-# The prior is the whole corpus, scaled down to this many words.
+# The Dirichlet prior has the word frequencies of the whole corpus, and the weight of this many
+# words.
 _PRIOR_WORDS = 1000
-# From this z-score, a word separates two dialects.
+# A word separates two dialects if its z-score reaches this.
 SEPARATING_Z = 1.96
-# Errors of one direction that are taken apart word by word, and the words read of each.
+# `misleading_words` examines at most this many errors, and this many words of each.
 _PROBED_ERRORS = 100
 _PROBED_WORDS = 60
-# Spelling holds the GIL, so a corpus goes a part at a time.
+# Normalising holds the GIL, so a corpus is done in steps to let the app's other threads run.
 _ROWS_A_STEP = 1_024
 
 
@@ -36,7 +37,7 @@ _ROWS_A_STEP = 1_024
 class SeparatingWord:
     word: str
     z: float
-    # The tweets of each dialect that have the word.
+    # How many tweets of each of the two dialects contain the word.
     own: int
     other: int
     name: bool = False
@@ -44,21 +45,27 @@ class SeparatingWord:
 
 @dataclass(frozen=True, eq=False)
 class PairFigures:
-    """How far two dialects can be told apart. An accuracy is two-way, and a tie counts half."""
+    """How well two dialects can be told apart.
+
+    Each accuracy is that of choosing between the two dialects alone, and a tie counts as half
+    right.
+    """
 
     rows: int
-    # The system's, on all the pair's tweets and on those with no name. None for bare labels.
+    # The system's accuracy on all the pair's tweets, and on those that have no name. It is None for
+    # a system that gives labels without probabilities.
     accuracy: float | None
     nameless_rows: int
     nameless_accuracy: float | None
-    # That of adding up the reference's separating words, and of doing so less the names among
-    # them. None if the reference lacks one of the two.
+    # The accuracy of simply adding up the reference corpus's separating words, with and without the
+    # names among them. It is None if the reference lacks either dialect.
     by_words: float | None
     by_words_less_names: float | None
-    # Over the evaluation's rows: the pair's tweets with no separating word, and with names alone.
+    # Masks over the evaluation's rows: the pair's tweets that have no separating word, and those
+    # whose separating words are all names.
     unseparated: Mask
     only_names: Mask
-    # The words were counted on these very tweets, which flatters them.
+    # Whether the words were counted on these same tweets, which makes `by_words` too high.
     circular: bool
 
 
@@ -83,7 +90,7 @@ def _words_of(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _spellings(spelled_texts: Sequence[str]) -> dict[str, list[str]]:
-    """For each folded word, the ways in which it is spelled, the commonest first."""
+    """Return the ways in which each folded word is spelled, commonest first."""
     spellings = [spelling for spelling, _ in Counter(_words_of(spelled_texts)).most_common()]
     by_folded = defaultdict(list)
     for spelling, folded in zip(spellings, fold_all(spellings), strict=True):
@@ -92,7 +99,7 @@ def _spellings(spelled_texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 class WordCounts:
-    """Which tweets of a labelled corpus have which words, however they are spelled."""
+    """An index of which tweets of a labelled corpus contain each word, in any spelling."""
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
@@ -109,7 +116,7 @@ class WordCounts:
         tweets = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
         shape = len(texts), len(self._words)
         self._has_word = sparse.csc_array((np.ones(len(words), bool), (tweets, words)), shape)
-        # Labels by words: how many tweets have each.
+        # For each label and word, the number of tweets with that label that contain the word.
         by_label = np.equal.outer(np.arange(len(corpus.labels)), self._gold).astype(np.int32)
         self._counts = np.ascontiguousarray(by_label @ self._has_word)
         self._prior = np.diff(self._has_word.indptr) * (_PRIOR_WORDS / self._has_word.nnz)
@@ -117,9 +124,10 @@ class WordCounts:
     def separating(
         self, own: str, other: str, count: int = 12, names: bool | None = None
     ) -> list[SeparatingWord]:
-        """The words most typical of `own` against `other`: all, the `names`, or the rest.
+        """Return the words that are most typical of `own` as against `other`.
 
-        They are ranked by the z-score of their log-odds ratio with an informative Dirichlet prior
+        With `names=True` only names are returned, and with `names=False` only other words. Words
+        are ranked by the z-score of their log-odds ratio with an informative Dirichlet prior
         (Monroe, Colaresi and Quinn, 2008), which keeps rare words from winning by chance.
         """
         if own not in self.corpus.labels or other not in self.corpus.labels:
@@ -146,23 +154,25 @@ class WordCounts:
         folded = list(self._columns)
         columns = {folded[column]: column for column in np.flatnonzero(weight).tolist()}
         held = [sorted({columns[w] for w in text.split() if w in columns}) for text in normalised]
-        runs = RaggedArray.of(np.fromiter(chain.from_iterable(held), np.intp), list(map(len, held)))
-        return np.asarray(incidence(runs, len(weights)) @ weights)
+        word_columns = RaggedArray.of(
+            np.fromiter(chain.from_iterable(held), np.intp), list(map(len, held))
+        )
+        return np.asarray(incidence(word_columns, len(weights)) @ weights)
 
     def _contrast(self, own: str, other: str) -> tuple[Ints, Ints, Floats, Floats]:
-        """For each word: its tweets in each dialect, its log-odds ratio, and that as a z-score."""
+        """Return each word's counts in the two dialects, its log-odds ratio, and its z-score."""
         ours, theirs = self._counts[self.corpus.labels.columns([own, other])]
         a, b = ours + self._prior, theirs + self._prior
         log_ratio = np.log(a * (b.sum() - b).clip(1e-9) / (b * (a.sum() - a).clip(1e-9)))
         return ours, theirs, log_ratio, log_ratio / np.sqrt(1 / a + 1 / b)
 
     def rows(self, word: str) -> Ints:
-        """The positions of the tweets that have `word`, however it is spelled."""
+        """Return the positions of the tweets that contain `word`, in any spelling."""
         column = self._columns.get(normalise(word))
         return np.array([] if column is None else self._has_word[:, [column]].indices, np.intp)
 
     def rates(self, word: str) -> list[WordRate]:
-        """For each label, its tweets that have `word`, and their share."""
+        """Return the number and the share of each label's tweets that contain `word`."""
         totals = np.bincount(self._gold)
         tweets = np.bincount(self._gold[self.rows(word)], minlength=len(totals))
         rows = zip(self.corpus.labels, tweets.tolist(), (tweets / totals).tolist(), strict=True)
@@ -170,7 +180,7 @@ class WordCounts:
 
 
 def pair_figures(evaluation: Evaluation, words: WordCounts, pair: tuple[str, str]) -> PairFigures:
-    """The tweets of two gold labels, judged between those two alone. `words` is the reference's."""
+    """Measure how well a pair of labels is told apart. `words` indexes the reference corpus."""
     corpus, scores = evaluation.corpus, evaluation.scores
     rows = np.flatnonzero(np.isin(evaluation.gold, pair))
     # Margins are signed so that a positive one is right.
@@ -201,9 +211,9 @@ def pair_figures(evaluation: Evaluation, words: WordCounts, pair: tuple[str, str
 def misleading_words(
     model: Model, evaluation: Evaluation, gold: str, predicted: str, count: int = 12
 ) -> list[MisleadingWord]:
-    """The words that pulled `gold` tweets to `predicted`, found by deleting each in turn.
+    """Return the words that made the model answer `predicted` for tweets labelled `gold`.
 
-    It reads the 100 most confident of those errors.
+    They are found by deleting each word in turn from the 100 most confident of those errors.
     """
     errors = np.flatnonzero((evaluation.gold == gold) & (evaluation.predicted == predicted))
     sides = model.labels.right_for([predicted, gold])

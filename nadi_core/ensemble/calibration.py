@@ -1,4 +1,4 @@
-"""Fitting a combiner and a plausible-set threshold to a dev set."""
+"""Calibrating a model on its dev set: fitting its combiner, and the threshold of plausible sets."""
 
 import math
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -13,7 +13,7 @@ from nadi_core.support.arrays import Floats, Ints
 COVERAGE = 0.9
 FOLDS = 5
 
-# Gaussian priors, in units of one dev row's loss. They keep a small or separable dev set from
+# These L2 penalties are in units of one dev row's loss. They keep a small or separable dev set from
 # driving a scale or a bias to infinity, and hardly matter on thousands of rows.
 _BIAS_PENALTY = 1.0
 _WEIGHT_PENALTY = 0.05
@@ -21,9 +21,9 @@ _WEIGHT_PENALTY = 0.05
 
 @dataclass(frozen=True, eq=False)
 class DevLogits:
-    """Each member's raw scores on dev (rows by labels), and the gold column of each row.
+    """Each member's raw scores on the dev set, of shape (n_rows, n_labels), and the gold columns.
 
-    A model keeps these, so that any subset of its members or labels is calibrated too.
+    A model stores these, so that any subset of its members or labels can be calibrated later.
     """
 
     logits: Mapping[str, Floats]
@@ -37,9 +37,10 @@ class DevLogits:
 
 
 def fit_log_linear(logits: Floats, gold: Ints) -> tuple[list[float], tuple[float, ...]]:
-    """The likeliest weight for each source (sources by rows by labels) and bias for each label.
+    """Fit a weight for each source of logits and a bias for each label, by maximum likelihood.
 
-    A label that dev lacks takes no part and gets no bias, so it stays predictable.
+    `logits` has the shape (n_sources, n_rows, n_labels). A label that the dev set lacks is left out
+    of the fit and gets no bias, so that it can still be predicted.
     """
     from scipy.optimize import minimize
 
@@ -73,9 +74,10 @@ def fit_scaling(logits: Floats, gold: Ints, *, with_bias: bool = True) -> Scalin
 def fit_combiner(
     dev: DevLogits, rule: Rule = "logits", weights: Sequence[float] | None = None
 ) -> Combiner:
-    """Calibrate each member and their pool.
+    """Calibrate each member, and then their pooled scores.
 
-    The `logits` rule fits the members' weights. The others take `weights`, or equal ones.
+    Under the `logits` rule the members' weights are fitted too. The other rules use `weights`, or
+    equal weights if none are given.
     """
     scalings = {name: fit_scaling(logits, dev.gold) for name, logits in dev.logits.items()}
     members = np.stack([scalings[name](logits) for name, logits in dev.logits.items()])
@@ -92,7 +94,7 @@ def fit_combiner(
 def with_uncounted(
     combiner: Combiner, dev: DevLogits, shown: Container[str], earlier: Combiner | None = None
 ) -> Combiner:
-    """Return the combiner with the `shown` members of `dev` too, calibrated but with no weight.
+    """Return the combiner with the `shown` members of `dev` added, calibrated but with weight 0.
 
     A member that the `earlier` combiner has calibrated is not fitted again.
     """
@@ -109,12 +111,12 @@ def with_uncounted(
 
 
 def assign_folds(rows: int) -> Ints:
-    """Each row's fold, from 0 to under `FOLDS`: seeded, and of even sizes."""
+    """Return each row's fold, from 0 to `FOLDS - 1`. The folds are seeded, and even in size."""
     return np.random.default_rng(0).permutation(rows) % FOLDS
 
 
 def cross_validate(dev: DevLogits, fit: Callable[[DevLogits], Combiner] = fit_combiner) -> Floats:
-    """Log-probabilities for each dev row from a combiner that was fitted without that row."""
+    """Return each dev row's log-probabilities, from a combiner that was fitted without that row."""
     fold_of_row = assign_folds(len(dev.gold))
     held_out = np.empty_like(next(iter(dev.logits.values())))
     for fold in np.unique(fold_of_row):
@@ -125,7 +127,10 @@ def cross_validate(dev: DevLogits, fit: Callable[[DevLogits], Combiner] = fit_co
 
 
 def conformal_threshold(probabilities: Floats, gold: Ints, coverage: float = COVERAGE) -> float:
-    """The highest threshold at which `Scores.plausible` holds the gold label often enough."""
+    """Return the highest threshold at which `Scores.plausible` reaches the wanted coverage.
+
+    Coverage is the share of rows whose plausible set holds the gold label.
+    """
     gold_probability = probabilities[np.arange(len(gold)), gold]
     # The best label is in the set whatever the threshold.
     conformity = np.where(probabilities.argmax(axis=1) == gold, 1.0, gold_probability)

@@ -14,7 +14,7 @@ Rule = Literal["probabilities", "logits", "majority"]
 
 
 def pool(log_probabilities: Floats, weights: Sequence[float], rule: Rule) -> Floats:
-    """Logits (rows by labels) from log-probabilities (members by rows by labels)."""
+    """Pool log-probabilities of shape (n_members, n_rows, n_labels) into one matrix of logits."""
     weight = np.asarray(weights, dtype=log_probabilities.dtype)[:, None, None]
     if rule == "logits":
         return np.asarray((weight * log_probabilities).sum(axis=0))
@@ -28,7 +28,10 @@ def pool(log_probabilities: Floats, weights: Sequence[float], rule: Rule) -> Flo
 
 
 def combine(members: Sequence[Scores], rule: Rule = "probabilities") -> Scores:
-    """Scores of the same rows and labels, with equal weights. A row is `und` if any says so."""
+    """Combine scores of the same rows and labels with equal weights.
+
+    A row is `und` if it is `und` in any of them.
+    """
     first = members[0]
     for other in members[1:]:
         first.require_aligned(other)
@@ -46,13 +49,13 @@ class Scaling:
     bias: tuple[float, ...]
 
     def __call__(self, logits: Floats) -> Floats:
-        """Calibrated log-probabilities."""
+        """Return calibrated log-probabilities."""
         return log_softmax(logits * self.scale + np.asarray(self.bias, dtype=logits.dtype))
 
 
 @dataclass(frozen=True)
 class Combiner:
-    """Scale each member, pool them by `rule`, and scale the result."""
+    """Calibrates each member, pools them by `rule`, and calibrates the result."""
 
     rule: Rule
     weights: Mapping[str, float]
@@ -69,7 +72,7 @@ class Combiner:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Combiner":
-        """The inverse of `dataclasses.asdict`."""
+        """Rebuild a combiner from the result of `dataclasses.asdict`."""
 
         def scaling(fields: Mapping[str, Any]) -> Scaling:
             return Scaling(fields["scale"], tuple(fields["bias"]))
@@ -91,11 +94,11 @@ class Combiner:
         return [name for name, weight in self.weights.items() if weight]
 
     def members(self, logits: Mapping[str, Floats]) -> dict[str, Floats]:
-        """The calibrated log-probabilities of each member whose logits are given."""
+        """Return the calibrated log-probabilities of each member whose logits are given."""
         return {n: self.member_scalings[n](logits[n]) for n in self.weights if n in logits}
 
     def ensemble(self, members: Mapping[str, Floats]) -> Floats:
-        """The ensemble's calibrated log-probabilities, from the result of `members`."""
+        """Return the ensemble's calibrated log-probabilities, given the result of `members`."""
         stacked = np.stack([members[name] for name in self.counted])
         return self.scaling(pool(stacked, [self.weights[n] for n in self.counted], self.rule))
 

@@ -1,7 +1,7 @@
 """Arabizi, which is Arabic in Latin letters: recognising it, and naming its country.
 
-Both are sums over words. A word is read as spelled, and as its consonants, on which writers agree
-far more than on its vowels.
+Both are done by adding up evidence over a text's words. Each word is read twice, as it is spelled
+and as its consonants alone, because writers agree on consonants far more than on vowels.
 """
 
 import re
@@ -24,10 +24,10 @@ from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.hashing import KeyIndex, RaggedArray, gram_keys, word_keys
 from nadi_core.text.normalising import MAX_TEXT_LENGTH, code_points
 
-# The groups of languages that a word may be from. Arabizi is often mixed with the second. The next
-# three share many words with Arabic, and would be lost among all the rest.
+# The groups of languages that a word may be from. Arabizi is often mixed with English and French.
+# The next three share many words with Arabic, so each needs a group of its own.
 GROUPS = ("Arabic", "English and French", "Maltese", "Indo-Iranian", "African", "other")
-# A row for a text of each group: the share of its words that are from each group.
+# Cell (i, j) is the share of words from group j that is expected in a text of group i.
 _MIXES = np.array(
     [
         [0.52, 0.40, 0.02, 0.02, 0.02, 0.02],
@@ -38,15 +38,17 @@ _MIXES = np.array(
         [0.02, 0.10, 0.02, 0.06, 0.10, 0.70],
     ]
 )
-# The log-odds of Arabizi that a text needs. The need grows with its words, or else a long text in
-# an unknown language would pass on many slight resemblances.
-_LEAST_ODDS, _LEAST_ODDS_A_WORD = 1.0, 0.15
-# A text of so few words that misses that need by less than this may still be Arabizi.
+# A text is Arabizi if its log-odds reach a base plus an amount for each word. Without the second, a
+# long text in an unknown language would pass on many slight resemblances.
+_MIN_LOG_ODDS, _MIN_LOG_ODDS_PER_WORD = 1.0, 0.15
+# A text with at most this many words, which misses that threshold by less than this, is reported as
+# too short to tell.
 _FEW_WORDS, _DOUBTFUL_ODDS = 4, -2.0
 # A word that is less likely than this to be Arabic says nothing of the country.
-_LEAST_ARABIC = 0.1
+_MIN_ARABIC_PROBABILITY = 0.1
 
-# No real Arabizi from these was at hand, so a share of their probability is spread among them all.
+# There was no real Arabizi from these countries to learn from, so a share of their probability is
+# spread evenly among them.
 UNMEASURED = ("LY", "SD", "IQ", "KW", "BH", "QA", "AE", "SA", "OM", "YE")
 _SPREAD = 0.3
 # A few words can point firmly at the wrong country, so this share is spread among all countries.
@@ -61,15 +63,16 @@ _NOISE = re.compile(
     r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+|@[\w.]+|#\w+|&\w+;"
     r"|USER|URL|NUM|EMOJI|NEWLINE|HASHTAG|EMAIL|\b(?:RT|https?)\b"
 )
-# In the Gulf an apostrophe stands for a letter's dot.
+# In the Gulf, an apostrophe beside a digit stands for the dot on an Arabic letter.
 _DOTTED = re.compile(r"['’][3679]|[3679]['’](?=[a-z])", re.IGNORECASE)
 _DOTTED_LETTERS = {"3": "gh", "7": "kh", "6": "th", "9": "dh"}
 _REPEATS = re.compile(r"(.)\1\1+")
 _WORD = re.compile(r"[0-9A-Za-zÀ-ÖØ-öø-ʯ\u1e00-\u1eff]+")
 # Numbers, codes (no letter is written 0 or 1), laughter, and what is too long for a word.
-_NO_WORD = re.compile(r".{25,}|\d+|.*(?:[01]|\d{3}).*|[aeio]*(?:h[aeio]*){2,}|lo+l")
+_NOT_A_WORD = re.compile(r".{25,}|\d+|.*(?:[01]|\d{3}).*|[aeio]*(?:h[aeio]*){2,}|lo+l")
 
-# Applied in order. Consonants come out in capitals, so their keys differ from a spelling's.
+# These rules are applied in order. `consonants` then puts the result in capitals, so that its keys
+# differ from those of a spelling.
 _TO_CONSONANTS = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
@@ -97,23 +100,23 @@ _TO_CONSONANTS = [
 
 
 def latin_words(text: str) -> list[str]:
-    """A text's distinct words in Latin letters, with repeats cut to two.
+    """Return a text's distinct words in Latin letters, with repeated letters cut to two.
 
-    They are in lower case, but for the capital that opens what may be a name.
+    They are in lower case, except that a word which may be a name keeps its opening capital.
     """
     plain = _NOISE.sub(" ", unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]))
     plain = _DOTTED.sub(lambda found: _DOTTED_LETTERS[found[0].strip("'’")], plain)
     words: dict[str, str] = {}
     for typed in _WORD.findall(plain):
         word = _REPEATS.sub(r"\1\1", typed.replace("İ", "i").lower())
-        if not _NO_WORD.fullmatch(word):
+        if not _NOT_A_WORD.fullmatch(word):
             may_be_name = typed.istitle() and typed.isalpha() and words.get(word) != word
             words[word] = word.capitalize() if may_be_name else word
     return list(words.values())
 
 
 def consonants(words: Sequence[str]) -> list[str]:
-    """Each word's consonants, with a mark for a vowel at either end: `bezzaf` and `bzaf` agree."""
+    """Return each word's consonants, and marks for vowels at its ends. `bezzaf` matches `bzaf`."""
     joined = "\n".join([*words, ""])
     for pattern, replacement in _TO_CONSONANTS:
         joined = pattern.sub(replacement, joined)
@@ -121,7 +124,7 @@ def consonants(words: Sequence[str]) -> list[str]:
 
 
 class LatinWords:
-    """Texts as runs of word ids. An id is a position in `distinct`."""
+    """Texts as rows of word ids. An id is a position in `distinct`."""
 
     def __init__(self, texts: Iterable[Sequence[str]]) -> None:
         ids: dict[str, int] = {}
@@ -134,7 +137,7 @@ class LatinWords:
 
     @cached_property
     def keys(self) -> list[RaggedArray]:
-        """For each word: its n-grams, itself, its consonants' n-grams, and its consonants."""
+        """Each word's keys: its n-grams, the whole word, and the same two for its consonants."""
         spelled, bare = code_points(self.distinct), code_points(consonants(self.distinct))
         return [
             gram_keys(spelled, (2, 3, 4, 5)),
@@ -144,11 +147,11 @@ class LatinWords:
         ]
 
     def sums(self, weights: Weights) -> Floats:
-        """Words by the columns of `weights`."""
+        """Return the summed weights of each distinct word's keys, with a row for each word."""
         return np.asarray(sum(map(weights.sums, self.keys)))
 
     def only(self, wanted: Mask) -> RaggedArray:
-        """Return each text's word ids, less the words that are not `wanted`."""
+        """Return each text's word ids, without the words that are not `wanted`."""
         return self.texts.where(wanted[self.texts.values])
 
 
@@ -161,18 +164,24 @@ class LatinReading(NamedTuple):
 
 
 def _spread(log_p: Floats, share: float) -> Floats:
-    """Log-probabilities with a share of each row's total dealt out evenly."""
+    """Return the log-probabilities after a share of each row's total has been spread evenly."""
     evenly = np.logaddexp.reduce(log_p, axis=1, keepdims=True) + np.log(share / log_p.shape[1])
     return np.asarray(np.logaddexp(log_p + np.log(1 - share), evenly))
 
 
 @dataclass(frozen=True, eq=False)
 class Arabizi:
-    """A reader of Arabizi, with three tables of weights.
+    """The model for Arabizi, which has three tables of weights.
 
-    `groups` has a column for each of `GROUPS`. `carried` has one for each of `labels`, and is
-    learnt from Arabic script written out in Latin letters. `attested` is learnt from real Arabizi,
-    which few countries have. So it only moves probability among those, the `attested_columns`.
+    Attributes:
+        names: Words that are always names, and so are never evidence.
+        common: Words that are still evidence when they start with a capital.
+        groups: Weights that tell a word's language, with a column for each of `GROUPS`.
+        carried: Weights with a column for each of `labels`. They are carried over from Arabic
+            script, by training on tweets that were transliterated into Latin letters.
+        attested: Weights learnt from real Arabizi, which exists for only a few countries. They move
+            probability only among those countries.
+        attested_columns: The positions of those countries in `labels`.
     """
 
     labels: ClassVar[LabelSpace] = COUNTRIES
@@ -190,7 +199,10 @@ class Arabizi:
         return found._replace(log_probabilities=_spread(found.log_probabilities, _DOUBT))
 
     def leanings(self, texts: Sequence[str]) -> LatinReading:
-        """As `read`, before the doubt that caps an answer and so hides what each word adds."""
+        """Return what `read` does, but without spreading `_DOUBT` among the countries.
+
+        That spreading caps the probability of an answer, which would hide what each word adds.
+        """
         words = LatinWords(map(latin_words, texts))
         odds, arabic_words = self.recognise(words)
         carried, attested = (
@@ -223,8 +235,8 @@ class Arabizi:
             plain, np.log((groups[:, None] * _MIXES).sum(axis=2), dtype=np.float32)
         )
         odds = likelihoods[:, 0] - likelihoods[:, 1:].max(axis=1)
-        return odds - _LEAST_ODDS - _LEAST_ODDS_A_WORD * plain.lengths, words.only(
-            no_name & (groups[:, 0] >= _LEAST_ARABIC)
+        return odds - _MIN_LOG_ODDS - _MIN_LOG_ODDS_PER_WORD * plain.lengths, words.only(
+            no_name & (groups[:, 0] >= _MIN_ARABIC_PROBABILITY)
         )
 
     def save(self, folder: Path) -> None:

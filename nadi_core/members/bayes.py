@@ -29,22 +29,26 @@ _TABLES = "sources.json"
 
 
 def source_of(table: str) -> Source:
-    """A table is named for its source, after any prefix: `pooled.words`."""
+    """Return the source of features that a table is named after: `words` for `pooled.words`."""
     return cast(Source, table.rpartition(".")[2])
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """For each key and label, log(1 + count / smoothing), as `levels` (uint8) of `STEP`.
+    """A table of naive Bayes counts for one source of features.
 
-    A last row of zeros stands for unknown keys.
+    `levels` (uint8) has a row for each key and a column for each label, and holds log(1 + count /
+    smoothing) as a whole number of `STEP`s. Its last row is all zeros, and stands for unknown keys.
     """
 
     index: KeyIndex
     levels: Ints
 
     def by_unit(self, words: Words, source: Source) -> Floats:
-        """For each unit, how far it leans to each label, and last how common it is."""
+        """Return the evidence of each distinct word or pair, of shape (n_units, n_labels + 1).
+
+        A label's column says how much that label is favoured. The last says how common the unit is.
+        """
         keys, size = keys_of(words, source), self.levels.shape[1]
         if source.endswith(("grams", "joints")):
             levels = summed_rows(self.index.find_runs(keys), self.levels)
@@ -55,8 +59,9 @@ class Evidence:
         return np.asarray(levels @ (STEP * centring).astype(np.float32))
 
     def save(self, path: Path) -> None:
-        # Most keys were seen under one or two labels, so only the cells that are set are kept.
-        # The gaps between keys are small, so their bytes pack well when laid side by side.
+        # Most keys occur under only one or two labels, so only the cells that are not zero are
+        # stored. Keys are stored as the gaps between them, with their first bytes together, then
+        # their second bytes and so on, which compresses well.
         seen = self.levels > 0
         gaps = np.diff(self.index.keys, prepend=np.uint32(0)).astype("<u4").view(np.uint8)
         planes = gaps.reshape(-1, 4).T.copy()
@@ -78,14 +83,14 @@ class Evidence:
 
 
 class Tokens:
-    """What the network reads of each word of each text.
+    """The network's input for each word of each text.
 
-    That is each table's evidence, and then two flags: that the position holds a word, and that the
-    text has had this word before.
+    It is each table's evidence followed by two flags. The first says that the position holds a
+    word, and the second that the word has already occurred in the text.
     """
 
     def __init__(self, words: Words, evidence: Mapping[str, Evidence]) -> None:
-        # Each part is a matrix, and each position's row in it.
+        # Each part is a matrix of features, with the row of that matrix for each word of each text.
         self._parts = [
             (table.by_unit(words, source_of(name)), units_of(words, source_of(name)).values)
             for name, table in evidence.items()
@@ -93,7 +98,7 @@ class Tokens:
         self._parts.append((_FLAGS_BY_NOVELTY, words.texts.firsts.view(np.uint8)))
 
     def at(self, positions: Ints) -> Floats:
-        """Positions, counted through all texts, by features."""
+        """Return the features of the words at these positions, counted through all the texts."""
         return np.hstack([table.take(rows[positions], axis=0) for table, rows in self._parts])
 
 
@@ -112,7 +117,8 @@ class BayesMember:
 
     def _run(self, output: str, words: Words) -> Floats:
         tokens = Tokens(words, self.evidence)
-        # A phrase said again is no new evidence, and no tweet teaches what to make of many repeats.
+        # Repeated word pairs are skipped. They are no new evidence, and the network has seen too
+        # few repeats in training to know that.
         pairs = units_of(words, "pairs")
         positions = RaggedArray(np.flatnonzero(pairs.firsts), pairs.distinct.starts)
 

@@ -20,7 +20,7 @@ _PIECES = "pieces.model"
 
 
 def pieces_of(words: Words, splitter: SentencePieceProcessor) -> RaggedArray:
-    """Each text's sub-word ids. No piece spans two words, so each word is split once."""
+    """Return each text's sub-word ids. No piece spans two words, so each word is split once."""
     split = splitter.encode(words.folded_strings, num_threads=1) if words.count else []
     by_word = RaggedArray.of(
         np.fromiter(chain.from_iterable(split), np.int32), list(map(len, split))

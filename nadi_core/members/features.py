@@ -1,4 +1,9 @@
-"""The sparse features that the linear and naive Bayes members read."""
+"""The sparse features that the linear and naive Bayes members read.
+
+A *source* is one type of feature, such as character n-grams. Each source has a *unit*, which is
+either a distinct word or a distinct pair of neighbouring words, and gives each unit some hashed
+keys. Features are computed once for each unit, however often it occurs in a batch.
+"""
 
 from collections.abc import Callable
 from typing import Literal
@@ -20,7 +25,7 @@ _IS_VOWEL = np.isin(np.arange(0x900), list(map(ord, "اوي")))
 
 
 def _before(words: Words, by_word: Ints) -> Ints:
-    """At each position, the value of the word before it; 0 at the start of a text."""
+    """Return the value of the previous word for each word of each text, or 0 for a first word."""
     texts = words.texts
     before = np.roll(by_word[texts.values], 1)
     before[texts.starts[:-1][texts.lengths > 0]] = 0
@@ -34,7 +39,10 @@ def _pairs(words: Words) -> tuple[RaggedArray, RaggedArray]:
 
 
 def _joints(words: Words) -> tuple[RaggedArray, RaggedArray]:
-    """Pairs with one word or both cut to two letters at an end, which is where grammar shows."""
+    """Return features of word pairs in which one word or both are cut to a prefix or suffix.
+
+    The prefixes and suffixes have two letters, which is where most of the grammar shows.
+    """
     units, letters = units_of(words, "pairs"), words.folded.astype(np.uint32)
     starts = split(letters).starts
     firsts, lasts = starts[:-1], starts[1:] - 2
@@ -71,34 +79,40 @@ def _extract(words: Words, source: Source) -> tuple[RaggedArray, RaggedArray]:
 
 
 def keys_of(words: Words, source: Source) -> RaggedArray:
-    """The keys of each unit. A unit is a distinct word, or a distinct pair of words."""
+    """Return a row of feature keys for each unit of the source."""
     return _extract(words, source)[0]
 
 
 def units_of(words: Words, source: Source) -> RaggedArray:
-    """The unit of each word of each text. A word's pair is with the word before it."""
+    """Return a row for each text, with one unit id for each of its words.
+
+    For a source of pairs, the id covers the word and the one before it.
+    """
     return _extract(words, source)[1]
 
 
-def incidence(runs: RaggedArray, columns: int) -> csr_array:
-    """Rows by columns: how often each row holds each value."""
-    indices = runs.values.astype(np.int32, copy=False)
-    parts = (np.ones(len(indices), np.float32), indices, runs.starts.astype(np.int32))
-    return csr_array(parts, shape=(len(runs), columns))
+def incidence(rows: RaggedArray, columns: int) -> csr_array:
+    """Return a sparse matrix whose cell (i, v) counts the occurrences of the value v in row i."""
+    indices = rows.values.astype(np.int32, copy=False)
+    parts = (np.ones(len(indices), np.float32), indices, rows.starts.astype(np.int32))
+    return csr_array(parts, shape=(len(rows), columns))
 
 
 def unit_features(words: Words, source: Source, index: KeyIndex) -> csr_array:
-    """Units by the keys of `index`."""
+    """Return the counts of each unit's known keys, of shape (n_units, len(index))."""
     return incidence(index.find_runs(keys_of(words, source)), len(index))
 
 
 def text_units(words: Words, source: Source) -> csr_array:
-    """Texts by units: 1 where the text holds the unit, however often."""
+    """Return a matrix of shape (n_texts, n_units) that is 1 where the text contains the unit."""
     return incidence(units_of(words, source).distinct, len(keys_of(words, source)))
 
 
 def common_keys(words: Words, source: Source, min_count: int) -> tuple[KeyIndex, Floats]:
-    """The keys that occur at least `min_count` times, and how often. A text counts a unit once."""
+    """Return the keys that occur at least `min_count` times, and their counts.
+
+    A unit that is repeated within a text counts once.
+    """
     keys = keys_of(words, source)
     distinct, places = np.unique(keys.values, return_inverse=True)
     texts_a_unit = text_units(words, source).sum(axis=0)

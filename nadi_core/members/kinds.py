@@ -1,4 +1,7 @@
-"""The kinds of member, for serving, training and deploying. A manifest names a kind, never code."""
+"""The registry of the kinds of member, which serving, training and deploying all read.
+
+A model's manifest names a kind and never any code, so opening a model cannot run a stranger's code.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -19,15 +22,16 @@ _ONNX = (*_LOOP, "onnx", "onnxscript")
 
 @dataclass(frozen=True)
 class Kind:
-    """Code is named as `module:name` and imported on demand, so that serving can do without torch.
+    """Where the code of one kind of member is, and which packages it needs.
 
-    `member` is the class that serves. `fit` is the function that trains, from a `Job` and
-    `settings`, whose annotation is the dataclass of what a recipe may set.
+    Code is named as `module:name` and imported on demand, so that serving can do without torch.
+    `member` is the class that serves. `fit` is the function that trains one from a `Job` and
+    `settings`. The annotation of `settings` is the dataclass of what a recipe may set.
     """
 
     member: str
     fit: str | None = None
-    # Packages of the `train` extra that serving needs, and those that only training does.
+    # The packages of the `train` extra that serving needs, and those that only training needs.
     to_serve: tuple[str, ...] = ()
     to_train: tuple[str, ...] = ()
     # For a kind that wraps other members: its JSON file, which gives the `kind` of each.
@@ -75,13 +79,14 @@ KINDS = {
 
 
 def member_class(kind: str) -> type[Member]:
+    """Return the class that serves a kind, after checking that its packages are installed."""
     entry = known_kind(kind)
     _require(entry.to_serve, f"A member of kind {kind!r}")
     return cast(type[Member], resolve_name(f"nadi_core.{entry.member}"))
 
 
 def fit_function(kind: str) -> Callable[[Any, Any], Member]:
-    """What trains the kind, once every package that it will need is known to be there."""
+    """Return the function that trains a kind, after checking that its packages are installed."""
     entry = known_kind(kind)
     if entry.fit is None:
         raise ModelError(f"A recipe cannot train a member of kind {kind!r}.")

@@ -27,13 +27,13 @@ _BIAS = "bias.safetensors"
 
 
 def length_factors(text_words: csr_array) -> Floats:
-    """What each text's sum of weights is multiplied by, as a column."""
+    """Return a column with the factor that scales each text's sum of weights for its length."""
     return length_damping(np.diff(text_words.indptr))
 
 
 @dataclass(frozen=True, eq=False)
 class LinearMember:
-    """A word's features depend on the word alone, so their weights are summed once a word."""
+    """Adds up a weight for each feature of a text. Each distinct word's are summed only once."""
 
     kind: ClassVar[str] = "linear"
     labels: LabelSpace

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from nadi_core.support.arrays import Floats, Ints
 
 NETWORK_FILE = "network.onnx"
-# Few enough that a layer's output stays in the processor's cache.
+# With no more tokens than this in a call, a layer's output stays in the processor's cache.
 _TOKENS_A_CALL = 1024
 
 
 class Network:
-    """Maps `tokens` (texts by positions) to `logits` and a `vector` for each text."""
+    """An ONNX network whose input is `tokens`, and whose outputs are `logits` and `vector`."""
 
     def __init__(self, serialised: bytes) -> None:
         self.serialised = serialised
@@ -33,7 +33,11 @@ class Network:
         return onnxruntime.InferenceSession(self.serialised, options, ["CPUExecutionProvider"])
 
     def run(self, output: str, lengths: Ints, tokens: Callable[[Ints], NDArray[Any]]) -> Floats:
-        """One output for every text. `tokens` gives the input for some texts of one length."""
+        """Return the named output for every text.
+
+        Texts of the same length are run together, so that none is padded. `tokens` is called with
+        the positions of such texts, and returns the network's input for them.
+        """
         width = next(each.shape[1] for each in self._session.get_outputs() if each.name == output)
         result = np.empty((len(lengths), width), np.float32)
         for rows in _by_length(lengths):

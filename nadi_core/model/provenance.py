@@ -1,4 +1,4 @@
-"""Where a model came from."""
+"""The record of where a model came from: its recipe, its data and its notes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,7 +33,7 @@ class Provenance:
     dev_hashes: Ints | None = None
 
     def calibrated_on(self, dev: Corpus, report: str) -> "Provenance":
-        """The record with one more dev set, and a `report` of the scores on it."""
+        """Return the record with one more dev set, and with a `report` of the scores on it."""
         data = [*self.data, describe_corpus(dev, "dev")]
         earlier = [] if self.dev_hashes is None else [self.dev_hashes]
         return replace(
@@ -45,7 +45,7 @@ class Provenance:
 
 
 def source_name(source: str) -> str:
-    """A hub name as it is, and a folder without the path to it."""
+    """Return a hub name as it is, or a folder's name without its path, which may be private."""
     folder = Path(source).expanduser()
     return folder.resolve().name if folder.is_dir() else source
 
@@ -56,5 +56,5 @@ def describe_corpus(corpus: Corpus, role: str) -> dict[str, Any]:
 
 
 def left_out_section(sentences: Sequence[str]) -> dict[str, str]:
-    """The card's section on rows and labels that were left out, if any were."""
+    """Return the card's section on the rows and labels that were left out, if any were."""
     return {"Left out": "\n".join(f"- {sentence}" for sentence in sentences)} if sentences else {}

@@ -1,7 +1,9 @@
-"""Texts longer than a tweet, read in parts: sentences, or a few words at a time where those run on.
+"""`Span`, and how a model that has no word table reads a text that is longer than a tweet.
 
-A hidden Markov model gives each part a label, and a run of one label is a span. The whole text's
-probabilities are the mean of its spans', weighted by their words.
+The text is cut into parts, which are sentences, or a few words each where a sentence is long. A
+hidden Markov model gives each part a label, and a run of parts with one label is a span. The whole
+text's probabilities are the mean of its spans', weighted by their numbers of words. A word table
+finds its spans by itself, in `table_spans`.
 """
 
 import re
@@ -20,27 +22,44 @@ from nadi_core.text.normalising import spell_all
 
 # A text is long if its Arabic words alone would not fit in a tweet.
 TWEET_LENGTH = 280
-# A shorter one may be mixed if it has this length and a full stop inside, as few tweets have.
+# A shorter text may mix dialects if it is this long and has a full stop inside, which few tweets
+# do.
 _PARAGRAPH_LENGTH = 120
 _FULL_STOP = re.compile(r"[.!؟](?<=[\u0621-\u0652].)\s+[\u0621-\u064a]")
 
-# A shorter sentence is joined to the next, and a longer one is cut into parts of the fewest words.
-_FEWEST_WORDS, _MOST_WORDS = 4, 18
+# A sentence below the minimum is joined to the next. One above the maximum is cut into parts of
+# about the minimum length.
+_MIN_WORDS, _MAX_WORDS = 4, 18
 _SENTENCE_END = re.compile(r"(?<![.!?؟؛…])[.!?؟؛…]++[\"'»”)\]]*+(?![!-~])|\n")
 _ARABIC_WORD = re.compile(r"(?<!\S)[^\s\u0621-\u06d3\ufb50-\ufefc]*+\S")
 
-# The share of a dialect's sentences that read as Standard Arabic, and of any that mislead.
+# The share of a dialect's sentences that look like Standard Arabic, and the share of all sentences
+# that point to the wrong label.
 _NEUTRAL, _MISLEADING = 0.25, 0.01
 _CORRELATION = 0.2
-# A text has few changes of label, so the odds against one at any place grow with its words, up to
-# a paragraph's. These are the odds a word for each kind of change (benchmarks/long_texts.py).
+# A text changes label only a few times, so the odds against a change at any one place grow with its
+# number of words, up to the length of a paragraph. These are the odds per word for each kind of
+# change, chosen with benchmarks/long_texts.py.
 _TO_OR_FROM_MSA, _BETWEEN_REGIONS, _WITHIN_A_REGION = 0.25, 0.4, 4.0
 _PARAGRAPH_WORDS = 150
 
 
 @dataclass(frozen=True)
 class Span:
-    """`text[start:end]` is in `dialect`. Offsets count characters of the text as it was given."""
+    """A stretch of a text that is in one dialect.
+
+    Attributes:
+        start: Where the stretch starts, in characters of the text as it was given.
+        end: Where it ends, so that the stretch is `text[start:end]`.
+        dialect: A country's code, or `MSA`.
+        confidence: The probability of that label.
+
+    Example:
+        >>> import nadi_core
+        >>> text = "عامل إيه النهارده"
+        >>> [text[span.start : span.end] == text for span in nadi_core.load().spans(text)[0]]
+        [True]
+    """
 
     start: int
     end: int
@@ -49,7 +68,7 @@ class Span:
 
 
 class Clause(NamedTuple):
-    """A part, `text[start:end]`, which has this many Arabic `words` and is judged by `context`."""
+    """The part `text[start:end]`, its number of Arabic words, and the text to score for it."""
 
     start: int
     end: int
@@ -57,14 +76,18 @@ class Clause(NamedTuple):
     context: str
 
 
-# Gives the ensemble's scores for some texts, each read whole, and then any members' scores.
+# A function that scores texts without splitting them. It returns the ensemble's scores, followed by
+# those of any members.
 Scorer = Callable[[list[str]], Sequence[Scores]]
 
 
 def score_in_parts(
     texts: Sequence[str], wholes: Sequence[Scores], score: Scorer, prior: Floats
 ) -> Sequence[Scores]:
-    """`wholes`, which is `score(texts)`, with long or mixed texts worked out from their spans."""
+    """Return `wholes`, with the rows of long or mixed texts computed again from their spans.
+
+    `wholes` is the result of `score(texts)`.
+    """
     long, paragraphs = rows_to_split(texts, wholes[0])
     if not long and not paragraphs:
         return wholes
@@ -84,7 +107,7 @@ def score_in_parts(
 def find_spans(
     texts: Sequence[str], answers: Scores, score: Scorer, prior: Floats
 ) -> list[list[Span]]:
-    """Each text's spans. A text in one dialect is one span with its answer; `und` has none."""
+    """Return each text's spans. A text in one dialect has one span, and an `und` text has none."""
     wholes = zip(texts, answers.predicted.tolist(), answers.confidence.tolist(), strict=True)
     spans = [[Span(0, len(text), code, sure)] if sure else [] for text, code, sure in wholes]
     parts = ((row, parts_of(text)) for row, text in enumerate(texts) if spans[row])
@@ -100,22 +123,23 @@ def find_spans(
 
 
 def parts_of(text: str) -> list[Clause]:
-    """A text's parts, in order. Only spaces lie between them.
+    """Return a text's parts in order. Only spaces lie between them.
 
-    A few words are too little to judge, so those of a long sentence are read with their neighbours.
+    A few words are too little to judge, so each part of a long sentence is scored together with the
+    parts on either side.
     """
     words = [word.start() for word in _ARABIC_WORD.finditer(text)]
     ends = [end.end() for end in _SENTENCE_END.finditer(text)]
-    # Each sentence's first word, to the place where the sentence starts.
+    # This maps the number of each sentence's first word to the character where the sentence starts.
     starts, first = {0: 0}, 0
     for end, word in zip(ends, np.searchsorted(words, ends).tolist(), strict=True):
-        if min(word - first, len(words) - word) >= _FEWEST_WORDS:
+        if min(word - first, len(words) - word) >= _MIN_WORDS:
             starts[first := word] = end
     parts = []
     bounds = [*starts.items(), (len(words), len(text))]
     for (first, start), (last, end) in pairwise(bounds):
         size = last - first
-        count = 1 if size <= _MOST_WORDS else -(-size // _FEWEST_WORDS)
+        count = 1 if size <= _MAX_WORDS else -(-size // _MIN_WORDS)
         firsts = [first + size * part // count for part in range(count + 1)]
         cuts = [start, *(words[word] for word in firsts[1:-1]), end]
         for n in range(count):
@@ -128,7 +152,7 @@ def parts_of(text: str) -> list[Clause]:
 
 @dataclass(frozen=True, eq=False)
 class _Segmentation:
-    """An entry for each span. `probabilities` has a matrix, spans by labels, for each scorer."""
+    """Arrays with an entry for each span. `probabilities` has one for each result of `score`."""
 
     rows: Ints
     starts: Ints
@@ -137,13 +161,13 @@ class _Segmentation:
     probabilities: list[Floats]
 
     def mixed_rows(self) -> list[int]:
-        """The rows whose spans are not all of one label."""
+        """Return the rows whose spans do not all have the same label."""
         changes = (np.diff(self.probabilities[0].argmax(axis=1)) != 0) & (np.diff(self.rows) == 0)
         return list(self.rows[1:][changes].tolist())
 
 
 def _segment(parts: dict[int, list[Clause]], score: Scorer, prior: Floats) -> _Segmentation:
-    """The spans of each row's `parts`, as the ensemble sees them. All `und` parts make none."""
+    """Group each row's parts into spans by the ensemble's scores. Wholly `und` runs are dropped."""
     flat = [(row, p.start, p.end, p.words, len(p.context)) for row in parts for p in parts[row]]
     owners, starts, ends, words, read = np.array(flat).T
     contexts = [part.context for own in parts.values() for part in own]
@@ -156,7 +180,8 @@ def _segment(parts: dict[int, list[Clause]], score: Scorer, prior: Floats) -> _S
     own_evidence = _log_likelihoods(ratios[0], labels, _NEUTRAL) * ((ends - starts) / read)[:, None]
     lengths = np.minimum(np.bincount(owners, words)[owners], _PARAGRAPH_WORDS)
     path = _likeliest_path(own_evidence, owners, lengths, labels)
-    # A run of dialect is given the benefit of the doubt, but one of MSA must not be left in doubt.
+    # A run of dialect may well contain neutral sentences. Less of that is allowed for in a run of
+    # MSA, or its confidence would stay low.
     neutral = np.where(np.array(labels.codes)[path, None] == MSA, _NEUTRAL / 3, _NEUTRAL)
     evidence = (_log_likelihoods(each, labels, neutral) for each in ratios)
 
@@ -177,7 +202,7 @@ def _segment(parts: dict[int, list[Clause]], score: Scorer, prior: Floats) -> _S
 
 
 def rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], list[int]]:
-    """The long texts, and the shorter ones of several sentences. Most tweets cost only a `len`."""
+    """Return the rows of long texts, and those of shorter texts that have several sentences."""
     lengths = np.fromiter(map(len, texts), np.intp, len(texts)) * scores.answered
     rows = np.flatnonzero(lengths > TWEET_LENGTH).tolist()
     spelled = spell_all([texts[row] for row in rows]) if rows else []
@@ -187,7 +212,7 @@ def rows_to_split(texts: Sequence[str], scores: Scores) -> tuple[list[int], list
 
 
 def _novelty(contexts: Sequence[str]) -> Iterator[float]:
-    """The share of each one's word pairs that are new: reading them again is no more evidence."""
+    """Yield the share of each context's word pairs that are new, since repeats add no evidence."""
     seen: set[tuple[str, str]] = set()
     for context in contexts:
         pairs = set(pairwise(context.split()))
@@ -196,15 +221,18 @@ def _novelty(contexts: Sequence[str]) -> Iterator[float]:
 
 
 def _log_likelihoods(ratios: Floats, labels: LabelSpace, neutral: Floats | float) -> Floats:
-    """Parts by labels. An `und` part favours no label, so it goes with its neighbours."""
+    """Return each part's log-likelihood under each label.
+
+    An `und` part favours no label, so it takes the label of its neighbours.
+    """
     standard = ratios[:, labels.columns([MSA])] if MSA in labels else ratios
     return np.asarray(np.log(ratios + neutral * (standard - ratios) + _MISLEADING))
 
 
 def _likeliest_path(evidence: Floats, owners: Ints, lengths: Floats, labels: LabelSpace) -> Ints:
-    """Each part's label column, by Viterbi's algorithm. All texts take each step together.
+    """Return each part's label column, by running Viterbi's algorithm on all texts at once.
 
-    `owners` gives each part's text, and `lengths` that text's words.
+    For each part, `owners` says which text it is in, and `lengths` how many words that text has.
     """
     regions = np.array([region_of(code) for code in labels])
     odds = np.where(regions[:, None] == regions, _WITHIN_A_REGION, _BETWEEN_REGIONS)

@@ -1,4 +1,4 @@
-"""A model as a folder: a manifest, a card, and a folder for each member."""
+"""Saving and opening a model, as a folder with a manifest, a card and a folder for each member."""
 
 import hashlib
 import json
@@ -54,7 +54,7 @@ def require_free(folder: Path, *, overwrite: bool = False) -> None:
 
 
 def files_written(folder: Path) -> set[str]:
-    """The paths of what `save_model` wrote in a folder; none if it holds no model of nadi's."""
+    """Return the paths that `save_model` wrote in a folder, or none if it holds no nadi model."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if not {"format", "normalisation", "combiner"} <= set(manifest):
@@ -69,7 +69,8 @@ def save_model(
 ) -> None:
     """Write `model` with all its members and labels. The folder appears whole or not at all.
 
-    `logs` has members' training logs. Overwriting a model keeps the user's own files in it.
+    `logs` maps a member's name to its training log. When a model is overwritten, any files that the
+    user has added to its folder are kept.
     """
     folder = folder.resolve()
     require_free(folder, overwrite=overwrite)
@@ -131,7 +132,7 @@ def _save_members(members: Mapping[str, Member], folder: Path) -> dict[str, dict
 
 
 def _carry_over_own_files(folder: Path, draft: Path) -> None:
-    """Give the new model's folder all that nadi did not write in the old one, which stays whole."""
+    """Copy the user's own files from the old model's folder into the draft of the new one."""
     written = {folder / name for name in files_written(folder)}
     written |= {parent for path in written for parent in path.parents}
     for path in sorted(set(folder.rglob("*")) - written):
@@ -211,12 +212,13 @@ def _open(folder: Path, manifest: Mapping[str, Any]) -> Model:
 
 
 class _StoredMembers(Mapping[str, Member]):
-    """Members read on first use, so that a subset pays only for its own."""
+    """A model's members, each read on first use so that those that do not vote cost nothing."""
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
         # Every installation has the shipped model, so its path need not travel in a pickle.
         self._folder = None if folder == SHIPPED_MODEL.resolve() else folder
-        self._entries, self._files = manifest["members"], list(manifest["files"])
+        self._entries: dict[str, dict[str, Any]] = manifest["members"]
+        self._files = list(manifest["files"])
         self._loaded: dict[str, Member] = {}
         for name in self._entries:
             _member_folder(folder, name)
@@ -252,7 +254,7 @@ _LOADING = Lock()
 
 @contextmanager
 def _showing_only(checked: set[Path], folder: Path) -> Iterator[Path]:
-    """`folder`, or a stand-in without its other files, so that a member reads nothing unchecked."""
+    """Yield a view of `folder` that has only the checked files, so a member reads no others."""
     files = {path for path in folder.rglob("*") if path.is_file()}
     if files <= checked:
         yield folder

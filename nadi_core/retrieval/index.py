@@ -12,15 +12,16 @@ Metric = Literal["cosine", "euclidean"]
 # faiss and torch each bring their own OpenMP, and on macOS the two can crash one process
 # (pytorch#149201). The search is exact, so NumPy finds the same neighbours there.
 USE_FAISS = sys.platform != "darwin"
-# NumPy holds every similarity of these queries at once; faiss only the best.
+# NumPy holds all the similarities of a block of queries in memory, so its blocks are smaller.
 _QUERIES_AT_ONCE = 1_024 if USE_FAISS else 64
 _FEW_QUERIES = 16
 
 
 class VectorIndex:
-    """A flat index. `cosine` takes unit vectors and gives similarities; `euclidean`, distances.
+    """A flat index, which compares a query with every vector.
 
-    `keys` says which rows are the same text (see `row_hashes`), so that a search can skip them.
+    The `cosine` metric takes unit vectors and gives similarities, and `euclidean` gives distances.
+    Rows with equal `keys` are copies of one text (see `row_hashes`), which a search can skip.
     """
 
     def __init__(self, vectors: Floats, metric: Metric = "cosine", keys: Ints | None = None):
@@ -32,10 +33,11 @@ class VectorIndex:
         return len(self.vectors)
 
     def search(self, queries: Floats, k: int, skip: Ints | None = None) -> tuple[Ints, Floats]:
-        """The `k` nearest rows and their similarities or distances: queries by `k`, nearest first.
+        """Return each query's `k` nearest rows, and their similarities or distances.
 
-        A query never finds a row whose key is its entry in `skip`. Where too few rows are left,
-        the places at the end hold row -1 and NaN.
+        Both arrays have the shape (n_queries, k), with the nearest first. A query never finds a row
+        whose key equals its entry in `skip`. If fewer than `k` rows are found, the rest is filled
+        with -1 and NaN.
         """
         queries = np.ascontiguousarray(queries, dtype=np.float32)
         rows = np.full((len(queries), k), -1, dtype=np.int64)
@@ -58,7 +60,7 @@ class VectorIndex:
         return int(copies.max(initial=0))
 
     def _nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
-        """Rows, and dot products or squared distances."""
+        """Return the nearest rows, and their dot products or squared distances."""
         cosine = self.metric == "cosine"
         if USE_FAISS:
             return _faiss_nearest(queries, self.vectors, k, cosine)

@@ -1,4 +1,4 @@
-"""The reference tweets that lie nearest to other tweets."""
+"""Finding the labelled tweets, of a reference corpus, that are most similar to a text."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +16,15 @@ NEIGHBOURS = 10
 
 @dataclass(frozen=True)
 class Neighbour:
-    """A reference tweet, its position in the reference, and its cosine similarity."""
+    """A tweet of the reference corpus that is similar to some text.
+
+    Attributes:
+        row: The tweet's position in the reference corpus.
+        id: Its id there.
+        text: Its text.
+        label: Its gold label.
+        similarity: The cosine similarity of the two texts' vectors, which is at most 1.
+    """
 
     row: int
     id: str
@@ -26,13 +34,16 @@ class Neighbour:
 
 
 def tally(neighbours: Iterable[Neighbour]) -> dict[str, int]:
-    """How many have each label, most first. A tie goes to the label of the nearer tweet."""
+    """Count the neighbours of each label, commonest first. A tie goes to the nearer tweet."""
     return dict(Counter(neighbour.label for neighbour in neighbours).most_common())
 
 
 @dataclass(frozen=True, eq=False)
 class NeighbourTable:
-    """Tweets by neighbours, nearest first. An empty place has row -1 and similarity NaN."""
+    """The neighbours of many texts, as arrays of shape (n_texts, k) with the nearest first.
+
+    Where a text has fewer than k neighbours, `rows` is filled with -1 and `similarities` with NaN.
+    """
 
     reference: Corpus
     rows: Ints
@@ -40,11 +51,11 @@ class NeighbourTable:
 
     @property
     def labels(self) -> Strings:
-        """Each neighbour's gold code; "" in an empty place."""
+        """Each neighbour's gold label, or "" where there is no neighbour."""
         return np.append(self.reference.gold_array, "")[self.rows]
 
     def of(self, tweet: int) -> list[Neighbour]:
-        """The neighbours of the tweet at this position."""
+        """Return the neighbours of the text at this position."""
         ids, texts, gold = self.reference.ids, self.reference.texts, self.reference.require_gold()
         found = zip(self.rows[tweet].tolist(), self.similarities[tweet].tolist(), strict=True)
         return [Neighbour(r, ids[r], texts[r], gold[r], near) for r, near in found if r >= 0]
@@ -52,10 +63,10 @@ class NeighbourTable:
 
 @dataclass(frozen=True, eq=False)
 class NeighbourSearch:
-    """A labelled reference, indexed by `embed`, with `row_hashes` as the index's keys.
+    """Searches a labelled reference corpus. Get one from `Workspace.search`.
 
-    A tweet is never its own neighbour, nor is a copy that has the same letters. A text with no
-    Arabic letters has no neighbours, and is nobody's.
+    A text is never its own neighbour, and nor is a copy with the same Arabic letters. A text with
+    no Arabic letters has no neighbours and is never found as one.
     """
 
     reference: Corpus
@@ -63,19 +74,33 @@ class NeighbourSearch:
     embed: Callable[[Sequence[str]], Floats]
 
     def nearest(self, text: str, k: int = NEIGHBOURS, label: str | None = None) -> list[Neighbour]:
-        """The neighbours of one text, among all reference tweets or those of one `label`."""
+        """Return the reference tweets that are most similar to a text, nearest first.
+
+        Args:
+            text: Any text.
+            k: How many to return at most.
+            label: If given, only reference tweets with this gold label are searched.
+
+        Example:
+            >>> import nadi_core
+            >>> from nadi_core.workspace import Workspace
+            >>> workspace = Workspace()
+            >>> search = workspace.search(nadi_core.load(), workspace.default("reference"))
+            >>> [neighbour.label for neighbour in search.nearest("شلونك اليوم", k=2, label="KW")]
+            ['KW', 'KW']
+        """
         return self.table([text], k, label).of(0)
 
     def table(
         self, texts: Sequence[str], k: int = NEIGHBOURS, label: str | None = None
     ) -> NeighbourTable:
-        """`nearest` for many texts."""
+        """Return the neighbours of many texts at once. The options are those of `nearest`."""
         return self.table_of_vectors(self.embed(texts), row_hashes(texts), k, label)
 
     def table_of_vectors(
         self, vectors: Floats, hashes: Ints, k: int = NEIGHBOURS, label: str | None = None
     ) -> NeighbourTable:
-        """`table` for texts that have been embedded and hashed already."""
+        """Return what `table` does, for texts that have already been embedded and hashed."""
         rows = np.full((len(vectors), k), -1, dtype=np.int64)
         similarities = np.full((len(vectors), k), np.nan, dtype=np.float32)
         arabic = hashes != 0

@@ -1,4 +1,4 @@
-"""Arrow arrays from Python and NumPy values, and text from Arrow arrays.
+"""Building Arrow arrays from Python and NumPy values, and turning Arrow arrays into text.
 
 `pyarrow.array` imports pandas, which would be a large part of a short run, so the arrays here are
 built from their buffers. `pyarrow.compute` is slow to import too, and is left until it is needed.
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from nadi_core.support.arrays import Ints, Mask
 
-# The metadata of a field whose values are float32, and lie from 0 to 1.
+# This metadata marks a field whose values are float32 probabilities.
 PROBABILITY = {b"nadi": b"probability"}
 
 
@@ -33,13 +33,13 @@ def _offsets(lengths: Ints) -> pa.Buffer:
 
 
 def numbers(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
-    """A column of numbers, null where not `present`."""
+    """Return a column of numbers, which is null wherever `present` is false."""
     buffers = [_validity(present), pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def strings(values: Sequence[str | None]) -> pa.Array:
-    """A column of strings. Half of a surrogate pair, as left by a cut emoji, becomes `?`."""
+    """Return a column of strings. Half of a surrogate pair, as a cut emoji leaves, becomes `?`."""
     if not any(values) and "" not in values:
         return pa.nulls(len(values), pa.string())
     present = None if all(values) else np.array([value is not None for value in values])
@@ -53,7 +53,7 @@ def strings(values: Sequence[str | None]) -> pa.Array:
 
 
 def lookup(names: Sequence[str | None], positions: Ints) -> pa.Array:
-    """The column `names[position]`, without a Python string for each row."""
+    """Return the column of `names[position]`, without making a Python string for each row."""
     encoded = [(name or "").encode() for name in names]
     lengths = np.array([len(name) for name in encoded])[positions]
     padded = np.array(encoded)[positions[lengths > 0]].view(np.uint8)
@@ -63,7 +63,7 @@ def lookup(names: Sequence[str | None], positions: Ints) -> pa.Array:
 
 
 def lists(items: pa.Array, lengths: Ints) -> pa.Array:
-    """A column of lists, which take `lengths` of the items in turn."""
+    """Return a column of lists, by cutting `items` into consecutive runs of these `lengths`."""
     buffers = [None, _offsets(lengths)]
     return pa.Array.from_buffers(pa.list_(items.type), len(lengths), buffers, children=[items])
 
@@ -78,7 +78,7 @@ to_json = json.JSONEncoder(ensure_ascii=False, default=_jsonable).encode
 
 
 def cell_text(value: object) -> str:
-    """A cell as text. A whole number has no `.0`, and an absent value is empty."""
+    """Return a cell's value as text. A whole number has no `.0`, and a missing value is empty."""
     if isinstance(value, str):
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -89,7 +89,7 @@ def cell_text(value: object) -> str:
 
 
 def python_values(column: pa.Array) -> list[Any]:
-    """A column's values, with those of a JSON column parsed."""
+    """Return a column's values as Python objects. Those of a JSON column are parsed."""
     values: list[Any] = column.to_pylist()
     if isinstance(column.type, pa.JsonType):
         return [None if value is None else json.loads(value) for value in values]
@@ -101,7 +101,7 @@ def is_text(column: pa.Array) -> bool:
 
 
 def utf8(column: pa.Array) -> tuple[memoryview, Ints]:
-    """The bytes of a column of strings, and where each string starts in them and the last ends."""
+    """Return the UTF-8 bytes of a column of strings, and the n + 1 offsets of its n strings."""
     _, offsets, data = column.buffers()
     dtype = np.int64 if pa.types.is_large_string(column.type) else np.int32
     ends = np.frombuffer(offsets, dtype)[column.offset : column.offset + len(column) + 1]
@@ -109,7 +109,7 @@ def utf8(column: pa.Array) -> tuple[memoryview, Ints]:
 
 
 def has_any(column: pa.Array, wanted: bytes) -> Mask:
-    """Which strings hold one of the `wanted` bytes."""
+    """Return which strings contain any of the `wanted` bytes."""
     data, offsets = utf8(column)
     marks = reduce(np.logical_or, (np.frombuffer(data, np.uint8) == byte for byte in wanted))
     found = np.zeros(len(column), bool)
@@ -118,7 +118,7 @@ def has_any(column: pa.Array, wanted: bytes) -> Mask:
 
 
 def cell_texts(column: pa.Array) -> list[str]:
-    """`cell_text` of each value."""
+    """Return the `cell_text` of each value."""
     values = python_values(column)
     if is_text(column) and not column.null_count:
         return values
@@ -131,7 +131,7 @@ def scalar(text: str) -> pa.Scalar:
 
 
 def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
-    """Columns of strings and fixed strings, joined row by row. A null counts as empty."""
+    """Join columns of strings and fixed strings, row by row. A null counts as empty."""
     import pyarrow.compute as pc
 
     pieces = (scalar(part) if isinstance(part, str) else part for part in (*parts, separator))
@@ -139,14 +139,14 @@ def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
 
 
 def items_joined(column: pa.Array, separator: str) -> pa.Array:
-    """Each list of strings as one string."""
+    """Join each list of strings into one string."""
     import pyarrow.compute as pc
 
     return pc.binary_join(column, scalar(separator))
 
 
 def json_values(column: pa.Array) -> pa.Array:
-    """Each value as JSON text. NaN, which JSON cannot hold, is null."""
+    """Return each value as JSON text. NaN, which JSON cannot hold, becomes null."""
     import pyarrow.compute as pc
 
     if pa.types.is_floating(column.type):
@@ -169,12 +169,12 @@ def json_values(column: pa.Array) -> pa.Array:
 
 
 def json_objects(values: Mapping[str, pa.Array]) -> pa.Array:
-    """An object a row, from columns of JSON text."""
+    """Return a JSON object for each row, given a column of JSON text for each key."""
     keys = (f"{', ' * bool(at)}{to_json(name)}: " for at, name in enumerate(values))
     return joined("{", *chain.from_iterable(zip(keys, values.values(), strict=True)), "}")
 
 
 def unused_prefix(names: Collection[str]) -> str:
-    """What nadi's columns start with: `nadi_`, or `nadi_2_` and so on if that would clash."""
+    """Return the prefix for added columns: `nadi_`, or `nadi_2_` and so on if that is taken."""
     prefixes = ("nadi_" if run == 1 else f"nadi_{run}_" for run in count(1))
     return next(p for p in prefixes if not any(re.match(rf"{p}\D", name) for name in names))

@@ -16,14 +16,14 @@ from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
 from nadi_core.text.batches import OF_NAMES, Names, Part, batches
 from nadi_core.text.lexicon import Lexicon, shipped_lexicon
-from nadi_core.training.search import Chooser, chooser
+from nadi_core.training.ensembling.search import Chooser, chooser
 from nadi_core.training.stages import with_countries
 
 _BY_PROBABILITIES = chooser("probabilities")
 
 
 def shared_labels(members: Mapping[str, Member]) -> LabelSpace:
-    """The labels that every member knows."""
+    """Return the labels that every member knows."""
     labels = LabelSpace.of(set.intersection(*(set(m.labels) for m in members.values())))
     if len(labels) < 2:
         raise InputError(f"The members {', '.join(members)} share fewer than two labels.")
@@ -42,12 +42,19 @@ def assemble(
     names: Names | None = None,
     shown: Collection[str] = (),
 ) -> Model:
-    """A model of the members that `choose` keeps, over the labels that all of `members` share.
+    """Build a model from trained members, over the labels that all of them know.
 
-    If `provenance` is a function, it is given the names of those members. The model is calibrated
-    on `dev`, if any; pass the members' `scores` on it if they are at hand. A preset keeps those of
-    its members that were chosen. `reads` says which members set `names` aside, and which vote only
-    when names count: those are always kept. Members that are only `shown` get no weight.
+    Args:
+        members: The candidates, by name.
+        provenance: The model's record, or a function that makes it from the chosen members' names.
+        dev: The corpus to calibrate on. Without one, all members are kept and none is calibrated.
+        scores: The members' logits on `dev`, if they have been computed already.
+        choose: Chooses among the members, and fits their combiner.
+        presets: Named subsets of the members. Each keeps only its members that were chosen.
+        reads: The part of a text that each member reads. Members that vote only under `--use-names`
+            are always kept.
+        names: What finds names in a text. By default it is the shipped lexicon.
+        shown: Members whose votes are displayed but get no weight.
     """
     labels, reads = shared_labels(members), dict(reads or {})
     # A word table is trained on whole texts, and then sets their names aside by itself.
@@ -61,14 +68,14 @@ def assemble(
         combiner = Combiner.uncalibrated(list(members), len(labels))
         return Model(members, labels, labels, combiner, record(members))
     scores = scores or _score(members, dev, labels, reads, names)
-    waiting = [name for name, part in reads.items() if part in OF_NAMES]
-    counted = scores.without({*waiting, *shown})
+    names_members = [name for name, part in reads.items() if part in OF_NAMES]
+    counted = scores.without({*names_members, *shown})
     if not counted.logits:
         raise InputError(
             "No member is left to answer: each waits for --use-names, or is not counted."
         )
     combiner = with_uncounted(choose(counted), scores, shown)
-    chosen = {name: members[name] for name in [*combiner.weights, *waiting]}
+    chosen = {name: members[name] for name in [*combiner.weights, *names_members]}
     calibrated = record(chosen).calibrated_on(dev, _dev_report(counted, combiner, choose))
     kept = scores.without(members.keys() - chosen.keys())
     model = Model(chosen, labels, labels, combiner, calibrated, kept)
@@ -89,7 +96,8 @@ def _with_readings_of_names(model: Model, dev: Corpus) -> Model:
     table = next((member for member in model.members.values() if member.kind == "table"), None)
     if table is None or model.dev is None or model.names_members or model.members.keys() & OF_NAMES:
         return model
-    members, reads = dict.fromkeys(OF_NAMES, table), {part: part for part in OF_NAMES}
+    members: dict[str, Member] = dict.fromkeys(OF_NAMES, table)
+    reads: dict[str, Part] = {part: part for part in OF_NAMES}
     scores = _score(members, dev, model.all_labels, reads, model.names)
     return replace(
         model,
@@ -106,7 +114,7 @@ def _score(
     reads: Mapping[str, Part],
     names: Names | None,
 ) -> DevLogits:
-    """Each member's raw scores on the dev rows whose gold label is one of `labels`."""
+    """Return each member's raw scores on the dev rows whose gold label is one of `labels`."""
     known = with_countries(dev, labels).only(labels)
     if len(known.labels) < 2:
         raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
@@ -121,12 +129,12 @@ def _score(
 
 
 def cross_validated_f1(dev: DevLogits, choose: Chooser) -> float:
-    """Macro-F1 when each row is judged by an ensemble chosen and calibrated without it."""
+    """Return macro-F1 when each row is scored by an ensemble chosen and calibrated without it."""
     return macro_f1(dev.gold, cross_validate(dev, choose).argmax(axis=1))
 
 
 def _dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:
-    """A Markdown table of each member's and the model's macro-F1. `chosen` is `choose(pool)`."""
+    """Return a Markdown table of macro-F1 on dev. `chosen` is the result of `choose(pool)`."""
     figures = {}
     for name, logits in pool.logits.items():
         title = name if name in chosen.weights else f"{name} (not chosen)"

@@ -1,4 +1,4 @@
-"""The corpora of a workspace, and what a model makes of them."""
+"""The workspace: the user's corpora, with a model's cached scores, neighbours and maps of them."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -24,14 +24,28 @@ MAPPING = "Drawing the map"
 
 
 class Workspace(CorpusStore):
-    """Corpora, with votes, neighbours and maps that are each built once. Threads may share it.
+    """The folder of corpora that the app and `nadi data` use. Threads can share one.
 
-    Results go to disk only for the workspace's own corpora. For any other, such as an upload,
-    they stay in memory and go when the `Corpus` object does.
+    Its methods compute each result once. A result is cached on disk only if its corpora belong to
+    the workspace. For any other corpus, such as an upload, it stays in memory and is freed with the
+    `Corpus` object. Each method takes a `progress` function, which is called with the share that is
+    done and a description of the step.
+
+    Example:
+        >>> workspace = Workspace()
+        >>> workspace.default("reference").model_written  # the sample, until you add a corpus
+        True
     """
 
     def votes(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> Votes:
-        """`model.votes` for every row."""
+        """Return `model.votes` for every row of a corpus, with the corpus's ids.
+
+        Example:
+            >>> import nadi_core
+            >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "hello"])
+            >>> Workspace().votes(nadi_core.load(), corpus).ensemble.predicted.tolist()
+            ['EG', 'und']
+        """
         reason_numbers = {"": 0}
 
         def score(rows: slice) -> Arrays:
@@ -61,12 +75,12 @@ class Workspace(CorpusStore):
         return Votes(ensemble, members, reasons, dialectness=stored.get("dialectness"))
 
     def index(self, model: Model, corpus: Corpus, progress: Progress = no_progress) -> VectorIndex:
-        """The corpus's embeddings, keyed by `row_hashes`."""
+        """Return an index of the corpus's embeddings, whose keys are its `row_hashes`."""
         embedder = _embedder(model)
 
         def embed(rows: slice) -> Arrays:
             hashes = row_hashes(corpus.texts[rows])
-            # A row without Arabic is like no other, so that it is nobody's neighbour.
+            # A row with no Arabic gets a zero vector, so that it is not similar to any text.
             vectors = embedder.embed(corpus.texts[rows]) * (hashes != 0)[:, None]
             return {"vectors": vectors, "hashes": hashes}
 
@@ -80,7 +94,23 @@ class Workspace(CorpusStore):
     def search(
         self, model: Model, reference: Corpus, progress: Progress = no_progress
     ) -> NeighbourSearch:
-        """Finds the tweets of `reference` that are nearest to any text."""
+        """Return a search for the tweets of `reference` that are most similar to any text.
+
+        Args:
+            model: The model whose `embed` measures similarity.
+            reference: The labelled corpus to search.
+            progress: Called as the corpus is indexed.
+
+        Raises:
+            NadiError: If `reference` has no labels.
+
+        Example:
+            >>> import nadi_core
+            >>> reference = Corpus.of(["عاملة إيه دلوقتي", "واش راك لاباس"], ["EG", "DZ"])
+            >>> search = Workspace().search(nadi_core.load(), reference)
+            >>> search.nearest("عامل إيه النهارده")[0].label
+            'EG'
+        """
         reference.require_gold()
         index = self.index(model, reference, progress)
         return NeighbourSearch(reference, index, _embedder(model).embed)
@@ -88,7 +118,19 @@ class Workspace(CorpusStore):
     def neighbours(
         self, model: Model, corpus: Corpus, reference: Corpus, progress: Progress = no_progress
     ) -> NeighbourTable:
-        """The ten nearest tweets of `reference` for every row of `corpus`."""
+        """Return the ten nearest tweets of `reference` for every row of `corpus`.
+
+        Raises:
+            NadiError: If `reference` has no labels.
+
+        Example:
+            >>> import nadi_core
+            >>> reference = Corpus.of(["عاملة إيه دلوقتي", "واش راك لاباس"], ["EG", "DZ"])
+            >>> corpus = Corpus.of(["عامل إيه النهارده"])
+            >>> table = Workspace().neighbours(nadi_core.load(), corpus, reference)
+            >>> [neighbour.label for neighbour in table.of(0)]
+            ['EG', 'DZ']
+        """
 
         def build() -> Arrays:
             search = self.search(model, reference, progress)
@@ -111,7 +153,29 @@ class Workspace(CorpusStore):
         labels: Iterable[str] = (),
         progress: Progress = no_progress,
     ) -> TweetMap:
-        """Coordinates for the rows that have Arabic letters, or those of some gold `labels`."""
+        """Place a corpus's tweets on a plane, so that similar tweets lie close together.
+
+        Args:
+            model: The model whose `embed` measures similarity.
+            corpus: The tweets. Those with no Arabic letters are left out.
+            method: `"umap"` or `"tsne"`.
+            labels: If any are given, only the tweets with these gold labels are placed.
+            progress: Called as the corpus is indexed and mapped.
+
+        Returns:
+            The positions in `corpus` of the tweets that were placed (`rows`), and their coordinates
+            (`points`, of shape (n_rows, 2)).
+
+        Raises:
+            NadiError: If `labels` are given and the corpus has none.
+
+        Example:
+            >>> import nadi_core
+            >>> workspace = Workspace()
+            >>> corpus = workspace.default("evaluation").sample(40)
+            >>> workspace.map(nadi_core.load(), corpus, "tsne").points.shape
+            (40, 2)
+        """
         chosen = LabelSpace.of(labels)
 
         def build() -> Arrays:
@@ -134,5 +198,5 @@ class Workspace(CorpusStore):
 
 
 def _embedder(model: Model) -> Model:
-    """The model with all its labels, so that `--labels` needs no index or map of its own."""
+    """Return the model with all its labels, so that `--labels` needs no index or map of its own."""
     return model if model.labels == model.all_labels else model.select(labels=model.all_labels)

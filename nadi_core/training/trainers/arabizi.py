@@ -1,4 +1,4 @@
-"""Fitting the reader of Arabizi, from how often each language and country uses each word."""
+"""Fitting the model for Arabizi, from how often each language and country uses each word."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,19 +25,20 @@ from nadi_core.text.hashing import KeyIndex, word_keys
 from nadi_core.text.normalising import code_points, normalise_all
 from nadi_core.training.trainers.romanise import romanise
 
-# Words, and how often each is used. The counts need not be whole.
+# A usage maps each word to how often it is used. The counts need not be whole numbers.
 Usage = Mapping[str, float]
 
-# With these, the three tables come to less than 4 MB.
+# The number of keys in each table. With these, the three come to less than 4 MB.
 _GROUP_KEYS, _CARRIED_KEYS, _ATTESTED_KEYS = 130_000, 75_000, 40_000
 _WORDS_A_GROUP = 120_000
 # A word is common if it has this share of the words of Arabizi, or of any other group.
 _COMMON_SHARE = 1.5e-5
-# Rare words count for more than their share, since they teach what an unseen word looks like.
+# Counts are raised to this power, so that rare words weigh more than their share. They teach what
+# an unseen word looks like.
 _FLATTENING = 0.7
-# Naive Bayes draws each country's counts towards the mean by this many uses of a key.
+# Naive Bayes shrinks each country's counts towards the mean by adding this many uses of a key.
 _SMOOTHING = 8.0
-# What each kind of key in `LatinWords.keys` counts for.
+# The weight of each of the four kinds of key in `LatinWords.keys`.
 _KEY_WEIGHTS = (0.2, 0.6, 0.15, 0.4)
 
 
@@ -46,7 +47,7 @@ def usage_of(texts: Iterable[str]) -> Usage:
 
 
 def blend(parts: Iterable[tuple[Usage, float]]) -> Usage:
-    """Several usages as one, in which each part's counts add up to its weight."""
+    """Merge several usages into one, after scaling each so that its counts add up to its weight."""
     blended: dict[str, float] = defaultdict(float)
     for usage, weight in parts:
         scale = weight / (sum(usage.values()) or 1)
@@ -56,7 +57,7 @@ def blend(parts: Iterable[tuple[Usage, float]]) -> Usage:
 
 
 def romanised_usage(texts: Sequence[str], code: str, random: Random) -> Usage:
-    """The words of Arabic-script texts as the writers of `code` might type them."""
+    """Return the usage of Arabic-script texts, in the Latin spellings of the country `code`."""
     counts = Counter(word for text in normalise_all(texts) for word in dict.fromkeys(text.split()))
     usage: dict[str, float] = defaultdict(float)
     for word, count in counts.items():
@@ -68,21 +69,21 @@ def romanised_usage(texts: Sequence[str], code: str, random: Random) -> Usage:
 
 
 def _counts(usages: Sequence[Usage]) -> tuple[LatinWords, csr_array]:
-    """The words of all usages, and their counts as usages by words."""
+    """Return the words of all the usages, and their counts, of shape (n_usages, n_words)."""
     words = LatinWords(list(usage) for usage in usages)
     counts = np.concatenate([np.fromiter(usage.values(), np.float32) for usage in usages])
     return words, csr_array((counts, words.texts.values, words.texts.starts))
 
 
-def _commonest_keys(words: LatinWords, weights: Floats, most: int) -> KeyIndex:
-    """The keys of the greatest total weight, given a weight a word."""
+def _commonest_keys(words: LatinWords, weights: Floats, count: int) -> KeyIndex:
+    """Return the `count` keys with the greatest total weight, given a weight for each word."""
     keys, places = np.unique(np.concatenate([k.values for k in words.keys]), return_inverse=True)
     totals = np.bincount(places, np.concatenate([weights[k.owners] for k in words.keys]))
-    return KeyIndex(np.sort(keys[np.argsort(-totals, kind="stable")[:most]]))
+    return KeyIndex(np.sort(keys[np.argsort(-totals, kind="stable")[:count]]))
 
 
 def _features(words: LatinWords, index: KeyIndex) -> csr_array:
-    """Words by the keys of `index`."""
+    """Return the counts of each word's known keys, of shape (n_words, len(index))."""
     return reduce(add, (incidence(index.find_runs(keys), len(index)) for keys in words.keys))
 
 
@@ -91,14 +92,14 @@ def _index_of(words: Iterable[str]) -> KeyIndex:
 
 
 def _thinned(usage: Usage, random: Random) -> Usage:
-    """Flattened shares, with the rarest words stood in for by a sample of them."""
+    """Return the flattened shares of the words, with a random sample in place of the rarest."""
     shares = blend([({word: count**_FLATTENING for word, count in usage.items()}, 1)])
     floor = 1 / _WORDS_A_GROUP
     return {word: max(s, floor) for word, s in shares.items() if s > floor * random.random()}
 
 
 def _fit_groups(usages: Sequence[Usage], random: Random) -> Weights:
-    """A logistic regression from a word to its group of languages. The groups weigh the same."""
+    """Fit a logistic regression from a word to its group of languages, all weighing the same."""
     words, shares = _counts([_thinned(usage, random) for usage in usages])
     index = _commonest_keys(words, shares.sum(axis=0), _GROUP_KEYS)
     features = _features(words, index)[words.texts.values]
@@ -108,7 +109,7 @@ def _fit_groups(usages: Sequence[Usage], random: Random) -> Weights:
 
 
 def fit_carried(usages: Sequence[Usage]) -> Weights:
-    """Naive Bayes over countries, from a usage each."""
+    """Fit `Arabizi.carried` by naive Bayes, given each country's transliterated usage."""
     words, counts = _counts(usages)
     sizes = counts.sum(axis=1)
     index = _commonest_keys(words, counts.T @ (1 / sizes), 4 * _CARRIED_KEYS)
@@ -131,10 +132,14 @@ def fit_arabizi(
     names: Iterable[str],
     likely_names: Iterable[str],
 ) -> Arabizi:
-    """A reader, from a usage for each of `GROUPS` and the result of `fit_carried`.
+    """Fit the whole model for Arabizi.
 
-    `real` is Arabizi from two countries or more. `likely_names` are names unless they are common
-    in Arabizi.
+    Args:
+        groups: A usage for each of `GROUPS`.
+        carried: The result of `fit_carried`.
+        real: Real Arabizi, from two countries or more.
+        names: Words that are always names.
+        likely_names: Words that are names unless they are common in Arabizi.
     """
     common = [{w for w, share in blend([(u, 1)]).items() if share > _COMMON_SHARE} for u in groups]
     reader = Arabizi(
@@ -151,7 +156,8 @@ def fit_arabizi(
     bag = csr_array(bag.multiply(length_factors(bag)))[recognised]
     gold = COUNTRIES.columns(real.require_gold())[recognised]
 
-    # Until `attested` is fitted, the real texts are a new source, so they calibrate for one.
+    # `carried` has not seen the real texts, so they calibrate it as it would be used: on a new
+    # source.
     scale = _likeliest_scale(bag @ words.sums(carried), gold)
     reader = replace(reader, carried=replace(carried, steps=carried.steps * np.float16(scale)))
 
@@ -165,7 +171,10 @@ def fit_arabizi(
 
 
 def _likeliest_scale(logits: Floats, gold: Ints) -> float:
-    """Unlike a combiner's fit, this counts the probability of labels that `gold` lacks."""
+    """Return the inverse temperature that makes the gold labels likeliest.
+
+    Unlike `fit_scaling`, this counts the probability that goes to labels that `gold` lacks.
+    """
 
     def loss(scale: float) -> float:
         return float(-log_softmax(logits * scale)[np.arange(len(gold)), gold].mean())

@@ -1,7 +1,8 @@
-"""Writing Arabic-script words in Latin letters, at random, by the habits of each country.
+"""Transliterating Arabic words into Latin letters at random, by the habits of each country.
 
-A habit gives each letter its spellings; one that is listed twice is twice as likely. `_` is no
-letter, `v` stands for a short vowel, `ال` for the article and `a` for a feminine ending.
+A habit is a list of rules separated by `|`. A rule is a letter followed by its spellings, and a
+spelling that is listed twice is twice as likely. `_` means that nothing is written. As the head of
+a rule, `v` stands for a short vowel, `ال` for the article and `a` for a feminine ending.
 """
 
 from functools import cache
@@ -65,7 +66,7 @@ def _habit(code: str) -> dict[str, list[str]]:
 
 
 def romanise(word: str, code: str, random: Random) -> str:
-    """One way that a writer from the country `code` might type a folded word.
+    """Return one way in which a writer from the country `code` might type a folded word.
 
     The result may be several words, since the article and `و` are often written apart.
     """
@@ -103,7 +104,7 @@ def romanise(word: str, code: str, random: Random) -> str:
 
 
 def _sound(word: str, place: int, habit: dict[str, list[str]], random: Random) -> tuple[str, bool]:
-    """The spelling of one letter, and whether it is a vowel."""
+    """Return a spelling of the letter at `place`, and whether it is a vowel."""
     letter, last = word[place], place == len(word) - 1
     before, after = word[place - 1 : place], word[place + 1 : place + 2]
     if letter == "ا":

@@ -1,5 +1,0 @@
-"""Moved to `nadi_core.training.ensembling.search`."""
-
-from nadi_core.training.ensembling.search import Chooser, chooser
-
-__all__ = ["Chooser", "chooser"]
