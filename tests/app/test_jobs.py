@@ -37,6 +37,10 @@ def listed(*things):
     return list(things)
 
 
+def attributes(thing):
+    return vars(thing)
+
+
 def refuse():
     raise InputError("No room.")
 
@@ -148,7 +152,7 @@ class Meddler:
 
 def test_a_job_survives_an_argument_that_is_in_use():
     with jobs_in_threads():
-        assert finished(Jobs().get("a", listed, CachesMeanwhile()))[0].cached == 3
+        assert finished(Jobs().get("a", attributes, CachesMeanwhile())) == {"first": 0, "second": 2}
 
 
 def test_one_page_cannot_take_all_the_room_for_jobs(gates):

@@ -166,6 +166,20 @@ def test_calls_to_a_slow_model_share_a_run_and_get_their_own_answers(model, monk
         assert [(answer["id"], answer["dialect"]) for answer in answers] == alone
 
 
+def test_calls_to_a_quick_model_that_are_ready_together_share_a_run(model, monkeypatch):
+    held = HeldModel(model, lambda texts: texts != [api._WARM_UP_TEXT])
+    held.released.set()
+    monkeypatch.setattr(api, "_QUICK_SECONDS", 60)
+
+    async def ask():
+        endpoint = api.Api(held)
+        return await asyncio.gather(*map(endpoint.one, [TWEET, "hello"]))
+
+    answers = asyncio.run(ask())
+    assert [(answer["id"], answer["dialect"]) for answer in answers] == [("1", "EG"), ("1", "und")]
+    assert held.runs == [2]
+
+
 def stalled(page, route, length):
     """A connection that has sent the head of a request, and the start of its body."""
     connection = HTTPConnection(page.http.base_url.netloc.decode(), timeout=30)

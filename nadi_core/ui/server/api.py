@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse
 
 from nadi_core.errors import InputError, NadiError
 from nadi_core.model.model import Model
+from nadi_core.text.gate import TOO_LONG
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from nadi_core.ui.server.bodies import BUSY
 from nadi_core.ui.server.dynamic_batching import DynamicBatcher
@@ -26,12 +27,11 @@ MAX_BATCH_TEXTS = 1_000
 # More than this would wait for over a few seconds.
 MAX_WAITING_TEXTS = 10_000
 MAX_WAITING_CHARACTERS = 5_000_000
-TOO_LONG = f"the text is longer than {MAX_TEXT_LENGTH:,} characters"
 # Long calls leave the rest of the room to short ones.
 _LONG_CALLS_SHARE = 0.8
 _SHORT_TEXTS, _SHORT_CHARACTERS = 8, 2_000
 _SLICE_TEXTS, _SLICE_CHARACTERS = 250, 50_000
-# A model this quick answers a short call at once: handing it to a thread would cost as much.
+# A model this quick runs on the event loop: handing a call to a thread would cost as much.
 _QUICK_SECONDS = 0.001
 _WARM_UP_TEXT = "شلونك اليوم شخبارك"
 
@@ -55,6 +55,7 @@ class Api:
         times = timeit.repeat(lambda: self._predict([[_WARM_UP_TEXT]], False), number=1, repeat=5)
         self._is_quick = min(times) < _QUICK_SECONDS
         self._short_calls: DynamicBatcher[list[str], list[Answer]] = DynamicBatcher(self._predict)
+        self._gathering: dict[bool, list[tuple[list[str], asyncio.Future[list[Answer]]]]] = {}
         self._long_calls = ThreadPoolExecutor(1)
         self._waiting_texts = self._waiting_characters = 0
 
@@ -75,9 +76,32 @@ class Api:
             with self._counted(len(texts), characters, share=_LONG_CALLS_SHARE):
                 return await self._in_slices(texts, spans)
         if self._is_quick:
-            return self._predict([texts], spans)[0]
+            return await self._on_the_loop(texts, spans)
         with self._counted(len(texts), characters, share=1):
             return await asyncio.wrap_future(self._short_calls.submit(texts, spans))
+
+    def _on_the_loop(self, texts: list[str], spans: bool) -> Awaitable[list[Answer]]:
+        """Answer this call with the others that the event loop has ready, and wait for no more.
+
+        Most of a quick model's time for one text is fixed, so ten cost little more than one.
+        """
+        loop = asyncio.get_running_loop()
+        if spans not in self._gathering:
+            loop.call_soon(self._answer_gathered, spans)
+        self._gathering.setdefault(spans, []).append((texts, future := loop.create_future()))
+        # A caller who hangs up must not cancel the future under the others.
+        return asyncio.shield(future)
+
+    def _answer_gathered(self, spans: bool) -> None:
+        calls, futures = zip(*self._gathering.pop(spans), strict=True)
+        try:
+            answers = self._predict(list(calls), spans)
+        except Exception as error:
+            for future in futures:
+                future.set_exception(error)
+        else:
+            for future, own in zip(futures, answers, strict=True):
+                future.set_result(own)
 
     @contextmanager
     def _counted(self, texts: int, characters: int, share: float) -> Iterator[None]:

@@ -2,11 +2,9 @@
 
 import logging
 import math
-import pickle
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,13 +15,12 @@ from typing import Any
 from nadi_core.errors import AppError, InputError, NadiError
 from nadi_core.support.atomic import scratch_folder
 from nadi_core.ui.server.turns import Place, Queue
-from nadi_core.ui.server.worker import JobLimits, read_outcome, run_in_worker
+from nadi_core.ui.server.worker import JobLimits, pickle_call, read_outcome, run_in_worker
 
 # Jobs that are running or waiting: in all, and for one page.
 MAX_UNFINISHED = 256
 MAX_UNFINISHED_A_PAGE = 64
 MAX_KEPT = 500
-_PICKLING_RETRIES = 20
 
 
 @dataclass(eq=False)
@@ -150,7 +147,7 @@ class Jobs:
                 if job.done.is_set():
                     return
                 job.share, path = 0.0, scratch / "outcome"
-                call = self._pickling.submit(_pickled, (work, arguments)).result()
+                call = self._pickling.submit(pickle_call, work, arguments).result()
                 run_in_worker(call, path, limits, job.done, partial(setattr, job, "share"))
                 job.bytes = path.stat().st_size
                 outcome = self._pickling.submit(read_outcome, path, arguments).result()
@@ -185,11 +182,3 @@ class Jobs:
         for key, job in [*self._jobs.items()]:
             if job.done.is_set() and (job.upload in stale or len(self._jobs) > MAX_KEPT):
                 del self._jobs[key]
-
-
-def _pickled(call: object) -> bytes:
-    # Another thread may meanwhile give a model or a corpus a cached property, which fails the walk.
-    for _ in range(_PICKLING_RETRIES):
-        with suppress(RuntimeError):
-            return pickle.dumps(call)
-    return pickle.dumps(call)

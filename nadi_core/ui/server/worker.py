@@ -1,6 +1,7 @@
 """Making one call in a process of its own, within a cap on memory and on time."""
 
 import inspect
+import io
 import os
 import pickle
 import sys
@@ -14,6 +15,7 @@ from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from threading import Event, Lock
+from types import FunctionType
 from typing import IO, Any
 
 import psutil
@@ -133,6 +135,12 @@ def _work(call: bytes, path: Path, share: c_double, environment: dict[str, str])
     os._exit(0)
 
 
+def pickle_call(work: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """Pickle a call for a worker, while other threads may be using its arguments."""
+    _CallWriter(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump((work, arguments))
+    return file.getvalue()
+
+
 def write_outcome(call: bytes, path: Path, report: Callable[[float], object]) -> None:
     """Make a pickled call, and pickle its result or its `NadiError` to `path`."""
     work, arguments = pickle.loads(call)
@@ -152,6 +160,20 @@ def read_outcome(path: Path, arguments: tuple[Any, ...]) -> object:
     """Read what `write_outcome` wrote for a call with these arguments."""
     with path.open("rb") as file:
         return _OutcomeReader(file, arguments).load()
+
+
+class _CallWriter(pickle.Pickler):
+    """Walks a copy of each object's attributes, to which no thread can add a cached property."""
+
+    def reducer_override(self, part: Any) -> Any:
+        if isinstance(part, type | FunctionType) or type(part).__reduce__ is not object.__reduce__:
+            return NotImplemented
+        if not hasattr(part, "__dict__"):
+            return NotImplemented
+        recipe = part.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        if isinstance(recipe, str):
+            return recipe
+        return tuple(dict(each) if each is vars(part) else each for each in recipe)
 
 
 class _OutcomeWriter(pickle.Pickler):
