@@ -181,6 +181,7 @@ def test_a_long_job_holds_up_its_own_page_alone(gates, monkeypatch):
     assert finished(jobs.get("a", os.getpid, page="b"))
     assert not long.done.is_set()
     assert own.share is None
+    jobs.forget(lambda _: True)
 
 
 def hoard():

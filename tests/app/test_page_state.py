@@ -146,9 +146,9 @@ def test_a_crowd_of_pages_does_not_push_out_one_with_files(page, site, file, mon
 
 @pytest.mark.parametrize("ending", ["stopped", "closed"])
 def test_typing_goes_on_beside_a_run_which_only_its_page_can_end(site, file, ending, eventually):
-    page, other = Page(site=site), Page(site=site)
+    page, other, earlier = Page(site=site), Page(site=site), set(active_children())
     job = re.search(r'data-job="(\w+)', page.drop("toy", "set", file("endless.csv"))["html"])[1]
-    assert eventually(active_children)
+    assert eventually(lambda: set(active_children()) - earlier)
     assert "hello" in other.show("toy", {"tweet": "hello"})
     other.act("toy", "stop_job", job=job)
     assert page.call("toy", "show")["waiting"]
@@ -157,4 +157,4 @@ def test_typing_goes_on_beside_a_run_which_only_its_page_can_end(site, file, end
         assert "Stopped before the end" in page.act("toy", "stop_job", job=job)["html"]
     else:
         page.close()
-    assert eventually(lambda: not active_children())
+    assert eventually(lambda: set(active_children()) <= earlier)
