@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from nadi_core.support.arrow import strings
-from nadi_core.text.normalising import BATCH_ROWS
 
-CHUNK_ROWS = BATCH_ROWS
+CHUNK_ROWS = 16_384
 # Long texts end a chunk sooner, so that memory stays flat.
 CHUNK_BYTES = 4_000_000
 # The first rows, from which a file's header and columns are told.
