@@ -18,14 +18,14 @@ def _unescaped(text: str) -> str:
     return fixes.fix_surrogates(fixes.decode_escapes(text))
 
 
-def _from_latin(text: str) -> str:
+def _fix_latin_mojibake(text: str) -> str:
     import ftfy
 
     # cp1252 has no character for the second byte of ف, the one Arabic letter that is lost so.
     return ftfy.fix_encoding(re.sub(r"Ù(?:[?\ufffd]|(?=[ØÙ\0-\x7f]|$))", "Ù\x81", text))
 
 
-def _misread(as_: str, written_in: str) -> Callable[[str], str]:
+def _recoder(as_: str, written_in: str) -> Callable[[str], str]:
     return lambda text: text.encode(as_).decode(written_in)
 
 
@@ -34,11 +34,11 @@ _DAMAGE: list[tuple[str, Callable[[str], str]]] = [
     (r"(?:\\u06\w\w){2}|(?:\\x[dD][89]\\x\w\w){2}", _unescaped),
     (r"(?:&#(?:1[56]\d\d|[xX]0?6\w\w);){2}", html.unescape),
     (r"(?:<U\+06\w\w>){2}", lambda t: re.sub(r"<U\+(\w+)>", lambda m: chr(int(m[1], 16)), t)),
-    (r"(?:[ØÙÿŸ].){2}|Ã[˜™\x98\x99]Â", _from_latin),
-    (r"(?:[طظ].){2}", _misread("cp1256", "utf-8")),
+    (r"(?:[ØÙÿŸ].){2}|Ã[˜™\x98\x99]Â", _fix_latin_mojibake),
+    (r"(?:[طظ].){2}", _recoder("cp1256", "utf-8")),
     (
         r"(?s)^(?!.*(?:[\u0600-\u06ff]|[a-z][Á-í])).*?(?=[Á-í]{4})[Á-í]{0,3}[Çáí]",
-        _misread("cp1252", "cp1256"),
+        _recoder("cp1252", "cp1256"),
     ),
 ]
 _MENDS = [(re.compile(pattern).search, mend) for pattern, mend in _DAMAGE]

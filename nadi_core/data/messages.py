@@ -10,7 +10,7 @@ from nadi_core.errors import InputError
 
 Option = Literal["sheet", "text", "id", "label", "prediction", "date_order"]
 _FLAGS = {"sheet": "--sheet", "date_order": "--date-order"}
-_MOST_LISTED = 30
+_MAX_LISTED = 30
 
 
 @cache
@@ -59,7 +59,7 @@ class FileError(InputError):
 
 def listed(names: Sequence[str]) -> str:
     """Join names with commas, and cut a long list short."""
-    return ", ".join([*names[:_MOST_LISTED], *["…"] * (len(names) > _MOST_LISTED)])
+    return ", ".join([*names[:_MAX_LISTED], *["…"] * (len(names) > _MAX_LISTED)])
 
 
 def translated(said: object, language: str) -> str:

@@ -36,7 +36,7 @@ from nadi_core.support.limits import Limits
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+(?:1[1-9]|[2-9]\d)")
 # An id that is made of these needs no tidying.
 _PLAIN_ID_BYTES = np.array([bytes([byte]).isalnum() or byte in b"_-:/<>" for byte in range(256)])
-_MOST_COMPARED = 200
+_MAX_COMPARED = 200
 
 
 class Table:
@@ -109,7 +109,7 @@ class Table:
         if any(map(has_arabic, chain(first, self._sample_of(name)))):
             return
         paths = (
-            path for path in self.header.choices[:_MOST_COMPARED] if usual_role(path) != "author"
+            path for path in self.header.choices[:_MAX_COMPARED] if usual_role(path) != "author"
         )
         cells = {path: list(self._sample_of(path)) for path in paths}
         if others := [path for path in cells if holds_text(cells[path])]:

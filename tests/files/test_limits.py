@@ -112,7 +112,7 @@ def test_a_long_value_that_parquet_stores_once_is_unpacked_a_little_at_a_time(tm
 
 
 def test_endless_empty_lines_count_towards_the_limit_of_rows(save, monkeypatch):
-    monkeypatch.setattr("nadi_core.data.formats.grid._MOST_HELD_BACK", 10)
+    monkeypatch.setattr("nadi_core.data.formats.grid._MAX_HELD_BACK", 10)
     with pytest.raises(InputError, match="limit of 50 rows"):
         read_corpus(save("a.txt", TEXTS[0] + "\n" * 100), limits=replace(UPLOAD, rows=50))
 

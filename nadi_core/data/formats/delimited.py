@@ -110,11 +110,15 @@ def _separator(sample: list[str], suffix: str, columns: Columns) -> str | None:
         return None
     grids = {mark: list(filter(None, grid)) for mark, grid in grids.items()}
     keyed = (mark for mark in marks if _has_keys(grids[mark], mark, suffix))
-    even = (m for m in marks if m in _SEPARATORS_OF_SUFFIX.get(suffix, "") and _is_even(grids[m]))
+    even = (
+        m
+        for m in marks
+        if m in _SEPARATORS_OF_SUFFIX.get(suffix, "") and _has_constant_width(grids[m])
+    )
     return next(chain(keyed, even), None)
 
 
-def _is_even(grid: list[Cells]) -> bool:
+def _has_constant_width(grid: list[Cells]) -> bool:
     widths = set(map(len, grid[unusual_header(grid) or 0 :]))
     return len(widths) == 1 and widths != {1}
 

@@ -18,6 +18,7 @@ _MAY_START_FORMULA = np.isin(np.arange(256), list(b"'\t\r \n\f=+-@"))
 
 
 def guarded(texts: pa.Array) -> pa.Array:
+    """Return the cells with a `'` before each one that a spreadsheet would run as a formula."""
     rows = _MAY_START_FORMULA[initials(texts)]
     return changed_where(
         rows, texts, lambda cells: _where_formula(cells, joined("'", cells), cells)
@@ -25,6 +26,8 @@ def guarded(texts: pa.Array) -> pa.Array:
 
 
 def unguarded(texts: pa.Array) -> pa.Array:
+    """Return the cells without the `'` that `guarded` added."""
+
     def as_written(cells: pa.Array) -> pa.Array:
         import pyarrow.compute as pc
 

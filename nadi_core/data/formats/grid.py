@@ -21,7 +21,7 @@ from nadi_core.data.stream import Stream
 
 _TITLE_ROWS = 30
 # More empty lines in a row than this are rows even at the end of a file, so memory stays flat.
-_MOST_HELD_BACK = 100_000
+_MAX_HELD_BACK = 100_000
 _TITLE_ROWS_OF_ONE_COLUMN = 4
 # In a wider table, a column such as "Comments" may only count them.
 _PLURAL = re.compile("(?:ال)?(?:تعليقات|منشورات|رسائل|نصوص|جمل)")
@@ -49,7 +49,11 @@ class Grid:
         self.held_back: list[Row] = []
         if at is not None:
             stream.skipped["title_rows"] += sum(map(bool, grid[:at]))
-            if any(grid[:at]) or len(self.names) == 1 or not any(map(_is_usual, grid[at])):
+            if (
+                any(grid[:at])
+                or len(self.names) == 1
+                or not any(map(_is_usual_column_name, grid[at]))
+            ):
                 stream.note("header", place=Message(stream.unit, number=sample[at][0]))
 
     def _names(self, body: Sequence[Cells]) -> list[str]:
@@ -62,10 +66,12 @@ class Grid:
         width = 0
         for at, name in enumerate(names):
             is_next = at == width or not width
-            filled = 0 if name and is_next else sum(_filled(cells[at : at + 1]) for cells in body)
+            filled = (
+                0 if name and is_next else sum(_count_filled(cells[at : at + 1]) for cells in body)
+            )
             if 2 * filled > len(body) or bool(name) + bool(filled) + is_next > 1:
                 width = at + 1
-        self._stream.changed["cells_beside_table"] += _filled(names[width:])
+        self._stream.changed["cells_beside_table"] += _count_filled(names[width:])
         return distinct_names(names[:width]) if width > 1 or names[0] else ["text"]
 
     def evened(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -75,9 +81,9 @@ class Grid:
         for row in rows:
             line, cells, original = row
             if cells and len(cells) != width:
-                cells = self._fitted(line, cells, width)
+                cells = self._fit_to_width(line, cells, width)
                 row = line, cells, original
-            if not cells and len(self.held_back) < _MOST_HELD_BACK:
+            if not cells and len(self.held_back) < _MAX_HELD_BACK:
                 skipped["empty_rows"] += 1
                 self.held_back += [(line, [""], original)] * (width == 1)
             elif cells == names and width > 1 and self._is_header_again(original):
@@ -93,8 +99,8 @@ class Grid:
         """nadi's writer puts more quotes round a row that only happens to equal its header."""
         return self._is_sheet or original.count('"') <= self.header[2].count('"')
 
-    def _fitted(self, line: int, cells: Cells, width: int) -> Cells:
-        outside = _filled(cells[width:])
+    def _fit_to_width(self, line: int, cells: Cells, width: int) -> Cells:
+        outside = _count_filled(cells[width:])
         if not self._is_sheet and len(cells) != self._length:
             # An editor may trim empty last cells, but no piece of a broken row starts with an id.
             is_trimmed = is_id(cells[0]) and has_arabic("".join(cells))
@@ -103,7 +109,7 @@ class Grid:
                 raise self._stream.error(kind, line, width=width, found=len(cells))
         self._stream.changed["cells_beside_table"] += outside
         cells = (cells + [""] * width)[:width]
-        return cells if _filled(cells) or not outside else []
+        return cells if _count_filled(cells) or not outside else []
 
 
 def padded(grid: Sequence[Cells]) -> list[Cells]:
@@ -112,11 +118,11 @@ def padded(grid: Sequence[Cells]) -> list[Cells]:
     return [cells and cells + [""] * (length - len(cells)) for cells in grid]
 
 
-def _filled(cells: Sequence[str]) -> int:
+def _count_filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _is_usual(cell: str) -> bool:
+def _is_usual_column_name(cell: str) -> bool:
     return usual_role(cell.strip()) in ("text", "id", "label", "prediction") and not is_id(cell)
 
 
@@ -126,20 +132,24 @@ def _header(grid: Sequence[Cells], columns: Columns, may_have_title: bool) -> in
     if is_indexed and not any(has_arabic(cell) or is_label(cell) for cell in grid[0]):
         return 0
     named = named_header(grid, columns)
-    widths = [_filled(cells) for cells in grid[: 2 * _TITLE_ROWS] if cells]
+    widths = [_count_filled(cells) for cells in grid[: 2 * _TITLE_ROWS] if cells]
     if may_have_title and 2 * widths.count(1) > len(widths):
         named = _header_of_one_column(grid, named)
     # A title block may have a line such as "Content: posts" above a wider header.
-    is_widest = named is not None and _filled(grid[named]) >= max(map(len, grid))
+    is_widest = named is not None and _count_filled(grid[named]) >= max(map(len, grid))
     other = None if is_widest else unusual_header(grid)
     if named is None or other is None:
         return other if named is None else named
-    return other if other > named and _filled(grid[other]) > _filled(grid[named]) else named
+    return (
+        other
+        if other > named and _count_filled(grid[other]) > _count_filled(grid[named])
+        else named
+    )
 
 
 def _header_of_one_column(grid: Sequence[Cells], named: int | None) -> int | None:
     """Return the last of the first rows that is only a heading, as "Tweets" may be a title."""
-    if named is not None and (_filled(grid[named]) > 1 or "".join(grid[named]).islower()):
+    if named is not None and (_count_filled(grid[named]) > 1 or "".join(grid[named]).islower()):
         return named
     lines = {at: "".join(cells).strip() for at, cells in enumerate(grid) if cells}
     first = list(lines)[:_TITLE_ROWS_OF_ONE_COLUMN]
@@ -157,10 +167,14 @@ def named_header(grid: Sequence[Cells], columns: Columns) -> int | None:
     best, widest_above = None, 0
     for position, cells in enumerate(grid[:_TITLE_ROWS]):
         names = (cell for cell in cells if not is_id(cell))
-        known = sum(_is_usual(name) or name.strip().casefold() in asked for name in names)
-        filled = _filled(cells)
+        known = sum(
+            _is_usual_column_name(name) or name.strip().casefold() in asked for name in names
+        )
+        filled = _count_filled(cells)
         # What lies above a header is dropped, so it must be narrower or be set apart.
-        if known > 1 and (best is None or filled > _filled(grid[best]) or not grid[position - 1]):
+        if known > 1 and (
+            best is None or filled > _count_filled(grid[best]) or not grid[position - 1]
+        ):
             return position
         if known and filled > widest_above and _is_heading(cells, grid[position + 1 :]):
             best = position
@@ -170,8 +184,8 @@ def named_header(grid: Sequence[Cells], columns: Columns) -> int | None:
 
 def _is_heading(cells: Cells, below: Sequence[Cells]) -> bool:
     """False for a tweet that only has a word such as "نص" in it, or is one, beside its label."""
-    if sum(map(is_key, cells)) == 1 and _filled(cells) <= 3 and any(map(has_arabic, cells)):
-        return any(_is_usual(cell) and cell.isascii() for cell in cells)
+    if sum(map(is_key, cells)) == 1 and _count_filled(cells) <= 3 and any(map(has_arabic, cells)):
+        return any(_is_usual_column_name(cell) and cell.isascii() for cell in cells)
     is_split = [len(row) > 1 for row in below if row]
     return len(cells) == 1 or 2 * sum(is_split) >= len(is_split)
 
@@ -181,7 +195,7 @@ def unusual_header(grid: Sequence[Cells]) -> int | None:
 
     Each row above it is narrower, or else an empty row sets them apart and none holds a tweet.
     """
-    found, widths = None, list(map(_filled, grid))
+    found, widths = None, list(map(_count_filled, grid))
     for at, cells in enumerate(grid[:_TITLE_ROWS]):
         is_widest = widths[at] > max(widths[:at], default=0)
         if widths[at] < max(2, max(widths) - 1) or (not is_widest and grid[at - 1]):

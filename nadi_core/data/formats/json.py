@@ -137,7 +137,7 @@ def _documents(
             yield first_number + position, _whole_document(line), line
         except (ValueError, RecursionError):
             if rest is None:
-                yield from _one_after_another(stream, line.rstrip(), first_number + position)
+                yield from _concatenated_documents(stream, line.rstrip(), first_number + position)
                 continue
             parts = ["".join(lines[position:])]
             for block in rest.blocks():
@@ -146,7 +146,7 @@ def _documents(
                     raise stream.error("long_document", limit=rest.longest_line) from None
             _check_size(stream, whole := "".join(parts).rstrip())
             del parts
-            yield from _one_after_another(stream, whole, first_number + position)
+            yield from _concatenated_documents(stream, whole, first_number + position)
             return
         rest = None
 
@@ -164,7 +164,7 @@ def _check_size(stream: Stream, text: str) -> None:
         stream.check(json_values=sum(map(text.count, ",[{")))
 
 
-def _one_after_another(stream: Stream, text: str, line: int) -> Iterator[_Document]:
+def _concatenated_documents(stream: Stream, text: str, line: int) -> Iterator[_Document]:
     end = counted = 0
     while (start := next(_BETWEEN_DOCUMENTS.finditer(text, end)).end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start

@@ -9,8 +9,8 @@ from nadi_core.data.chunks import CHUNK_BYTES, ORIGINAL, Chunk, Contents, distin
 from nadi_core.data.stream import Stream
 
 # Parquet stores a repeated value once, so a file's size does not bound the size of its rows.
-_MOST_ROWS_AT_ONCE = 1024
-_MOST_UPLOADED_ROWS_AT_ONCE = 64
+_MAX_ROWS_AT_ONCE = 1024
+_MAX_UPLOADED_ROWS_AT_ONCE = 64
 
 
 def read_parquet(stream: Stream) -> Contents:
@@ -21,7 +21,7 @@ def read_parquet(stream: Stream) -> Contents:
     stream.unit, stream.row_count = "row", count
     size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
     stream.check(unpacked_bytes=size)
-    fields = list(zip(distinct_names(stored.names), map(_plain, stored.types), strict=True))
+    fields = list(zip(distinct_names(stored.names), map(_decoded_type, stored.types), strict=True))
     # Not every release of Arrow can filter views of strings.
     as_stored = [f.with_type(pa.string()) if f.type == pa.string_view() else f for f in stored]
     fields += [(ORIGINAL, pa.struct(as_stored))] * stream.keeps_originals
@@ -43,7 +43,7 @@ def read_parquet(stream: Stream) -> Contents:
 
 def _rows_at_once(stream: Stream, file: pq.ParquetFile, size: int) -> int:
     """Return how many rows fit a chunk, going by the average row and by the first ones."""
-    most = _MOST_UPLOADED_ROWS_AT_ONCE if stream.limits else _MOST_ROWS_AT_ONCE
+    most = _MAX_UPLOADED_ROWS_AT_ONCE if stream.limits else _MAX_ROWS_AT_ONCE
     count = file.metadata.num_rows
     if size * min(most, count) < CHUNK_BYTES:
         return most
@@ -51,7 +51,7 @@ def _rows_at_once(stream: Stream, file: pq.ParquetFile, size: int) -> int:
     return int(min(most, 1 + CHUNK_BYTES // max(size // count, first.nbytes // len(first), 1)))
 
 
-def _plain(type_: pa.DataType) -> pa.DataType:
+def _decoded_type(type_: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(type_):
         return type_.value_type
     return pa.string() if pa.types.is_string_view(type_) else type_

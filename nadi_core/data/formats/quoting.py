@@ -104,18 +104,20 @@ class Splitter:
         if self._quotes_all or (is_fenced and len(cells) > 1):
             return False
         if len(lines) > 1:
-            return self._are_rows(lines, len(cells))
+            return self._look_like_separate_rows(lines, len(cells))
         is_needed = not any(cells) or re.search('["\t\r,]', "".join(cells)) or '""' in lines[0]
         return self._is_tsv and not is_needed
 
-    def _are_rows(self, lines: list[str], width: int) -> bool:
+    def _look_like_separate_rows(self, lines: list[str], width: int) -> bool:
         rows = [line.rstrip("\r\n").split(self._separator) for line in lines if line.strip()]
         if len(rows) < 2 or width < 2:
             return False
         if self._is_tsv:
             return len(rows[0]) >= width and len(rows[-1]) >= width
         # A tweet may well have commas on each line, but not an id or a label in the same place.
-        return min(map(len, rows)) >= width and any(_alike(rows[0][i], rows[1][i]) for i in (0, -1))
+        return min(map(len, rows)) >= width and any(
+            _are_keys_of_one_kind(rows[0][i], rows[1][i]) for i in (0, -1)
+        )
 
     def quick_rows(self, block: Block, schema: pa.Schema) -> tuple[Chunk, Block] | None:
         """Let Arrow parse a block, if it will read the records just as `rows` would.
@@ -140,7 +142,8 @@ class Splitter:
         if (
             (data[bare_returns + 1] != ord("\n")).any()
             or any(
-                block.data.startswith(codecs.BOM_UTF8, at) for at in _led_by(data, offsets, 0xEF)
+                block.data.startswith(codecs.BOM_UTF8, at)
+                for at in _records_starting_with(data, offsets, 0xEF)
             )
             or (len(quotes) and not self._has_plain_quoting(block, data, quotes, delimiter))
             or self._hides_rows(block, offsets, np.flatnonzero(np.diff(starts) > 1), names)
@@ -180,12 +183,13 @@ class Splitter:
         return any(self._are_own_quotes(lines, names) for lines in records)
 
 
-def _led_by(data: Ints, offsets: Ints, byte: int) -> Ints:
+def _records_starting_with(data: Ints, offsets: Ints, byte: int) -> Ints:
     """Return the offsets of the records whose first byte is this."""
     return np.compress(data[offsets[:-1] + 1] == byte, offsets[:-1])
 
 
-def _alike(first: str, second: str) -> bool:
+def _are_keys_of_one_kind(first: str, second: str) -> bool:
+    """Whether both cells are labels, or both are ids of about the same length."""
     if is_label(first) and is_label(second):
         return True
     return is_id(first) and is_id(second) and abs(len(first) - len(second)) <= 1

@@ -22,7 +22,7 @@ _OTHER_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 # Ends between two characters of UTF-16.
 _WHOLE_CHARACTERS = re.compile(rb"(?:..)*?(?=[\x00-\x7f][^\xdc-\xdf]|\Z)", re.DOTALL)
 # Tweets look messier than the prose that charset-normalizer expects.
-_MOST_CHAOS = 0.5
+_MAX_CHAOS = 0.5
 
 
 class Block(NamedTuple):
@@ -124,7 +124,7 @@ def _decoded_start(stream: Stream) -> tuple[str, str]:
 
     end = _WHOLE_CHARACTERS.match(stream.head, HEAD_BYTES - 4096)
     sample = stream.head[: end and end.end()]
-    match = from_bytes(sample, cp_isolation=_OTHER_ENCODINGS, threshold=_MOST_CHAOS).best()
+    match = from_bytes(sample, cp_isolation=_OTHER_ENCODINGS, threshold=_MAX_CHAOS).best()
     if match is None:
         raise stream.error("not_text")
     if match.encoding == "cp1256":

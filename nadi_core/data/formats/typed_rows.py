@@ -35,7 +35,7 @@ class TypedRows:
     """Rows that wait in a temporary file until every column's type is known."""
 
     def __init__(self, stream: Stream, example: Mapping[str, Any] | None = None) -> None:
-        """The keys of the `example` are the first columns, and its values the first evidence."""
+        """Start with the keys of `example` as the columns, and its values as a guide to types."""
         self.stream, self._waiting = stream, stream.enter_context(temporary_file())
         self._kinds = {key: _kinds([value]) for key, value in (example or {}).items()}
         self._most_keys, self._rows, self._parts = max(MAX_JSON_KEYS, len(self._kinds)), 0, 0

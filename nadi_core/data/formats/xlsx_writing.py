@@ -112,14 +112,18 @@ class _Sheet:
                     cells[column - 1] = (datetime if "-" in now else time).fromisoformat(now)
             elif self._as_is and isinstance(now, str) and value not in (now, None):
                 cells[column - 1] = self._cell(value)
-            cells[column - 1] = self._dressed(cells[column - 1], style, (number, column))
+            cells[column - 1] = self._with_style_and_link(
+                cells[column - 1], style, (number, column)
+            )
         self.sheet.append(cells)
 
     def _cell(self, value: Any) -> Any:
         """Return a value as it is if Excel can hold it exactly, and otherwise a cell of text."""
         if type(value) is float and math.isfinite(value):
             # openpyxl would keep only 16 of the 17 digits that a float may need.
-            return value if float(f"{value:.16g}") == value else self._literal(repr(value), "n")
+            return (
+                value if float(f"{value:.16g}") == value else self._cell_of_type(repr(value), "n")
+            )
         if type(value) is not str and _has_own_type(value):
             return value
         text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
@@ -129,14 +133,14 @@ class _Sheet:
             text = units[: 2 * (MAX_CELL_LENGTH - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
             self.cells_cut += 1
         # openpyxl would take these for a formula and for an error such as #N/A.
-        return self._literal(text, "s") if text.startswith(("=", "#")) else text
+        return self._cell_of_type(text, "s") if text.startswith(("=", "#")) else text
 
-    def _literal(self, text: str, kind: str) -> Any:
+    def _cell_of_type(self, text: str, kind: str) -> Any:
         cell = WriteOnlyCell(self.sheet, text)
         cell.data_type = kind
         return cell
 
-    def _dressed(self, cell: Any, style: int, place: tuple[int, int]) -> Any:
+    def _with_style_and_link(self, cell: Any, style: int, place: tuple[int, int]) -> Any:
         """Give a cell the style and the link that it had."""
         link = self._looks and self._looks.links.get(place)
         if not (style or link):

@@ -72,7 +72,7 @@ _MARKED_NOTICE = re.compile(
 )
 
 
-def _plain(line: str) -> str:
+def _cleaned_line(line: str) -> str:
     line = _DIRECTION_MARKS.sub("", line).rstrip("\r\n")
     if '"' in line and (cells := _AS_CELLS.match(line)):
         return f"{cells[1]}, {cells[2].lstrip()}{cells[3]}".replace('""', '"')
@@ -82,7 +82,7 @@ def _plain(line: str) -> str:
 def chat_style(first_lines: Sequence[str]) -> re.Pattern[str] | None:
     """Return the style of stamp that the lines as a whole show, or None if they are no chat."""
     lines = [line for line in first_lines if line.strip()]
-    timed = {at: _plain(line) for at, line in enumerate(lines) if _HAS_CLOCK(line, 0, 90)}
+    timed = {at: _cleaned_line(line) for at, line in enumerate(lines) if _HAS_CLOCK(line, 0, 90)}
     best, most = None, 0
     for style, share in _STYLES.values():
         stamps = {at: match for at, line in timed.items() if (match := style.match(line))}
@@ -115,7 +115,7 @@ def _messages(
     """Yield each message's line number, its stamp, and all its lines."""
     message = None
     for number, line in enumerate(lines, 1):
-        if stamp := style.match(_plain(line)):
+        if stamp := style.match(_cleaned_line(line)):
             if message:
                 yield message
             message = number, stamp, [line]

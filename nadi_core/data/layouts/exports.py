@@ -20,11 +20,12 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Layout:
     name: str
-    # A record has this layout if it has all the paths of any one sign.
+    # Each sign is some paths, separated by spaces. A record has this layout if it has all the paths
+    # of any one sign.
     signs: Sequence[str]
     # Where the text, id, time, author and labels are, unless they have their usual names.
     roles: Mapping[Role, str] = field(default_factory=dict)
-    # Set for a page or a thread, which is no row itself: the paths of the records in it.
+    # For a page or a thread, which is not itself a row: the paths of the records inside it.
     parts: str = ""
     # The paths of other people's texts in a record, which are counted as left out.
     left_out: str = ""
@@ -61,7 +62,7 @@ def _with_input_on_top(answer: Record) -> Record:
 
 
 def _with_retweeted_posts(page: Record) -> Record:
-    """X's API v2 gives a retweet's original apart, and twarc inside the reference to it."""
+    """Attach to each retweet its original, which X's API v2 and twarc each store elsewhere."""
     included = values_at(page, ["includes", "tweets"])
     originals = {str(post.get("id")): post for post in included if isinstance(post, dict)}
     for post in values_at(page.get("data", page), []):
@@ -72,7 +73,7 @@ def _with_retweeted_posts(page: Record) -> Record:
 
 
 def _from_meta(node: Any) -> Any:
-    """Meta's downloads write each byte of UTF-8 as a character of its own, in every field."""
+    """Decode a download from Meta, which writes each byte of UTF-8 as a character of its own."""
     if isinstance(node, dict):
         return {_from_meta(key): _from_meta(value) for key, value in node.items()}
     if isinstance(node, list):
@@ -84,13 +85,13 @@ def _from_meta(node: Any) -> Any:
 
 
 def _with_pieces_joined(message: Record) -> Record:
-    """Telegram saves a message that has a link or bold words as a list of pieces."""
+    """Join the pieces in which Telegram saves a message that has a link or bold words."""
     pieces = (p.get("text", "") if isinstance(p, dict) else p for p in values_at(message, ["text"]))
     return message | {"text": "".join(map(str, pieces))}
 
 
 def _with_task_on_top(task: Record) -> Record:
-    """A Label Studio task has the user's own columns under `data`, and skipped annotations too."""
+    """Lift a Label Studio task's columns out of `data`, and drop its cancelled annotations."""
     done = [a for a in values_at(task, ["annotations"]) if not any(values_at(a, ["was_cancelled"]))]
     return task | (task["data"] if isinstance(task["data"], dict) else {}) | {"annotations": done}
 

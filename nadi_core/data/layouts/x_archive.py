@@ -47,12 +47,12 @@ def join_long_posts(documents: list[Any]) -> list[Any]:
     posts = [document for document in documents if not any(values_at(document, ["noteTweet"]))]
     cut_short = defaultdict(list)
     for post in values_at(posts, ["tweet"]):
-        text = _essential(html.unescape(str(post.get("full_text"))))
+        text = _comparable_text(html.unescape(str(post.get("full_text"))))
         if text.endswith("…"):
             cut_short[text[:_OPENING]].append((text[:-1], post))
     for note in values_at(documents, ["noteTweet"]):
         text = "".join(map(str, values_at(note, ["core", "text"])))
-        whole, time = _essential(text), str(note.get("createdAt"))
+        whole, time = _comparable_text(text), str(note.get("createdAt"))
         fitting = [
             post
             for start, post in cut_short[whole[:_OPENING]]
@@ -69,5 +69,5 @@ def join_long_posts(documents: list[Any]) -> list[Any]:
     return posts
 
 
-def _essential(text: str) -> str:
+def _comparable_text(text: str) -> str:
     return _INCIDENTAL.sub("", text)
