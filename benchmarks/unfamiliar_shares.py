@@ -9,7 +9,7 @@ source that the first file has too.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +18,7 @@ import pandas as pd
 import typer
 
 import nadi_core
-from nadi_core.ensemble.adaptation import ShareEstimate
+from nadi_core.ensemble.adaptation import ShareEstimate, estimate_shares
 from nadi_core.labels import REGIONS, known_code, region_of
 from nadi_core.model.model import Model
 from nadi_core.reports.tables import to_markdown
@@ -27,7 +27,8 @@ from nadi_core.shares.groups import Grouping
 from nadi_core.shares.survey import ScoredRows, Survey, survey
 
 # The margin is the least that makes this many of the present regions' intervals hold.
-AIM = 0.95
+AIM = 0.88
+COMPARED_MIXTURES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Sources:
         table = table[scores.answered].reset_index(drop=True)
         codes = table["label"].map(lambda label: known_code(label) or label)
         table = table.assign(label=codes, region=codes.map(region_of))
+        # No row here was trained on, and looking each sample up would take most of the time.
+        model = replace(model, provenance=replace(model.provenance, training_hashes=None))
         return cls(model, table, scores.take(scores.answered))
 
     def mixtures(self, rows: int, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -85,7 +88,7 @@ def main(
     choose_on: Annotated[Path | None, typer.Option(help="Other sources, for the margin.")] = None,
     model: Annotated[Path | None, typer.Option(help="By default, the shipped model.")] = None,
     mixtures: Annotated[int, typer.Option(min=2)] = 200,
-    rows: Annotated[int, typer.Option(min=200, help="The rows of a mixture.")] = 3_000,
+    rows: Annotated[int, typer.Option(min=200, help="The rows of a mixture.")] = 2_000,
     labels: Annotated[int, typer.Option(min=60, help="The size of the labelled sample.")] = 300,
     seed: int = 0,
 ) -> None:
@@ -93,14 +96,14 @@ def main(
     sources, random = Sources.of(loaded, table), np.random.default_rng(seed)
     drawn = [each for _, each in zip(range(mixtures), sources.mixtures(rows, random), strict=False)]
     print(to_markdown(_shares(sources, drawn, labels)), end="\n\n")
-    print(to_markdown(_differences(sources, drawn, labels)), end="\n\n")
+    print(to_markdown(_differences(sources, drawn[:COMPARED_MIXTURES], labels)), end="\n\n")
     if choose_on:
         others = pd.read_parquet(choose_on)
         others = Sources.of(loaded, others[~others["source"].isin(table["source"])])
         errors = []
         for _, mixture in zip(range(mixtures), others.mixtures(rows, random), strict=False):
-            plain = others.surveys(mixture, labels, [])["No labels"]
-            present = others.judged(plain.estimate, mixture, "region").query("true > 0")
+            plain = estimate_shares(others.scores.take(mixture), loaded.dev_scores)
+            present = others.judged(plain, mixture, "region").query("true > 0")
             errors += (present["share"] - present["true"]).abs().tolist()
         margin = 100 * np.quantile(errors, AIM)
         print(f"On {choose_on.name}, {AIM:.0%} of present regions are within {margin:.1f} points.")

@@ -37,7 +37,7 @@ class Mixture:
         the next shares (Saerens, Latinne and Decaestecker, 2002).
         """
         likelihoods = ((probabilities + 1e-9) / self.prior).astype(np.float32)
-        shares = self.prior.astype(np.float32)
+        shares: Floats = self.prior.astype(np.float32)
         for _ in range(_MOST_STEPS):
             previous = shares
             shares = shares * ((1 / (likelihoods @ shares)) @ likelihoods) / len(likelihoods)

@@ -13,7 +13,7 @@ from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.members.kinds import member_class
 from nadi_core.support.arrays import Floats
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 FORMAT_VERSION = 1
 # The two labels of every binary classifier.

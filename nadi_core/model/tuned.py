@@ -17,7 +17,7 @@ from nadi_core.members.kinds import member_class
 from nadi_core.members.linear import LinearMember
 from nadi_core.scores import log_softmax
 from nadi_core.support.arrays import Floats, Mask
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 # Versions 1 and 2 have a `PartialCorrection`. Version 1 has only the first two blocks of features.
 FORMAT_VERSION = 3

@@ -16,6 +16,7 @@ from nadi_core.reports.paper_figures import COLUMN_INCHES, PAPER_STYLE
 from nadi_core.reports.shares import Wording
 from nadi_core.shares.groups import Groups
 from nadi_core.shares.survey import Survey
+from nadi_core.support.arrays import Floats
 from nadi_core.support.atomic import atomic_path
 
 _PANELS_ACROSS = 3
@@ -90,6 +91,6 @@ def _bars(axes: Axes, places: list[int], shares: list[Share], colours: list[str]
     axes.barh(places, middle, color=colours, xerr=[middle - low, high - middle], error_kw=whiskers)
 
 
-def _percentages(shares: list[Share]) -> np.ndarray:
+def _percentages(shares: list[Share]) -> Floats:
     """Return three rows: the shares, and the low and the high ends of their intervals."""
-    return 100 * np.array([(each.share, each.low, each.high) for each in shares]).T
+    return np.asarray(100 * np.array([(each.share, each.low, each.high) for each in shares]).T)

@@ -20,7 +20,7 @@ from nadi_core.model.model import Model
 from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.normalising import batches
+from nadi_core.text.batches import batches
 
 SHIPPED_CLASSIFIERS = SHIPPED_MODEL.with_name("binary")
 # A dialect is flagged when its drop is at least this part of what removing it from dev causes,

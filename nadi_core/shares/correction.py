@@ -96,10 +96,7 @@ def labels_to_halve(estimate: ShareEstimate) -> int:
 def _with_other_labels(labels: LabelSpace, codes: Sequence[str]) -> LabelSpace:
     """Return `labels`, followed by the codes that none of them is right for."""
     given = LabelSpace.of(filter(None, codes)).codes
-    known = labels.right_for(given).any(axis=1)
-    return LabelSpace(
-        (*labels, *(c for c, is_known in zip(given, known, strict=True) if not is_known))
-    )
+    return LabelSpace((*labels, *(code for code in given if not labels.right_for([code]).any())))
 
 
 def _intervals(

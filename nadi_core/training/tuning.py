@@ -25,14 +25,15 @@ from nadi_core.ensemble.combining import Combiner, Scaling
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace, region_of
 from nadi_core.members.features import Source, common_keys, text_units, unit_features
-from nadi_core.members.linear import LinearMember, Weights, length_factors
+from nadi_core.members.linear import LinearMember, length_factors
+from nadi_core.members.weights import Weights
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance, describe_corpus
 from nadi_core.model.tuned import BaseEnsemble, TunedMember
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import Scores, log_softmax, softmax
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.names import Part, Parts
+from nadi_core.text.batches import Batch, Part
 from nadi_core.text.normalising import Words, row_hashes, same_as_any
 
 FEWEST_ROWS, MOST_ROWS = 50, 20_000
@@ -42,12 +43,15 @@ _SHIPPED_SENTENCES = SHIPPED_MODEL.with_name("sample") / "sample.tsv"
 _SOURCES: dict[Source, float] = {"grams": 1.0, "words": 1.5}
 _MOST_KEYS = 15_000
 # The length of a typical row of word features, beside about 1 for each block of dense ones.
-_WORDS_LENGTH = 3.5
+_WORDS_LENGTH = 7.0
 _BIAS_FEATURE = 2.0
 # Gaussian priors on the weights, strongest first, and on the base's scale.
-_PENALTIES, _SCALE_PENALTY = (30.0, 3.0, 0.4), 50.0
-# The rehearsed sentences together count for this part of the labelled rows.
-_REHEARSAL_WEIGHT = 0.5
+_PENALTIES, _SCALE_PENALTY = (30.0, 4.0, 0.7), 5.0
+# The rehearsed sentences together count for as much as the labelled rows, times this.
+_REHEARSAL_WEIGHT = 1.0
+# They alone have a feature of this size, which is dropped after fitting. It lets the source have
+# its own shares of the dialects, while the rehearsal holds what each dialect looks like.
+_REHEARSAL_FEATURE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +111,7 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
         labels, {n: model.members[n] for n in model.member_names}, model.combiner
     )
     part: Part = "without-names" if model.names else "all"
-    batch = Parts([*used.texts, *_rehearsed_texts(used)], model.names)[part]
+    batch = Batch([*used.texts, *_rehearsed_texts(used)], model.names, part)
     base, blocks = ensemble.read(batch)
     features = _Features(batch.words, blocks)
     regression = _Regression(features.matrix, base, used, labels)
@@ -241,6 +245,8 @@ class _Regression:
     def __init__(
         self, features: csr_array, base: Floats, corpus: Corpus, labels: LabelSpace
     ) -> None:
+        rehearsed = _REHEARSAL_FEATURE * (np.arange(len(base)) >= len(corpus))[:, None]
+        features = hstack([features, rehearsed], "csr", np.float32)
         self._features, self._base = features, base
         classes = labels.right_for([*corpus.labels, *map(region_of, corpus.labels)])
         self._classes = np.unique(classes[classes.any(axis=1)], axis=0).astype(np.float32)
@@ -254,7 +260,7 @@ class _Regression:
 
     def by_label(self, parameters: Floats) -> tuple[float, Floats]:
         """Return the base's scale, and the weights as features by labels."""
-        weights = parameters[1:].reshape(-1, len(self._classes))
+        weights = parameters[1:].reshape(-1, len(self._classes))[:-1]
         return 1 + float(parameters[0]), weights @ self._classes
 
     def fit(self, labelled: Ints, penalty: float, start: Floats | None = None) -> Floats:
@@ -288,7 +294,7 @@ class _Regression:
             for penalty, logits in held_out.items():
                 parameters = self.fit(np.flatnonzero(folds != fold), penalty, parameters)
                 scale, weights = self.by_label(parameters)
-                logits[rows] = scale * self._base[rows] + self._features[rows] @ weights
+                logits[rows] = scale * self._base[rows] + self._features[rows, :-1] @ weights
         return held_out
 
 

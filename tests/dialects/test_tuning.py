@@ -16,7 +16,7 @@ from nadi_core.data.reading import read_corpus
 from nadi_core.labels import LabelSpace, known_code
 from nadi_core.model.storage import save_model
 from nadi_core.model.tuned import PartialCorrection
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 from nadi_core.training.tuning import tune
 from nadi_core.workspace.sample import sample_corpus
 
