@@ -24,7 +24,7 @@ from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
 from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 from nadi_core.training.ensembling.search import Search, chooser
 from nadi_core.training.experiment import mean_and_spread
 from nadi_core.training.job import Job, fit_member

@@ -9,7 +9,9 @@ last epoch. Each is timed from opening the pretrained model to having its answer
 import argparse
 import sys
 import time
+from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -29,7 +31,7 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.members.transformers.preprocessing import preprocess
 from nadi_core.support.arrays import Floats
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 from nadi_core.training.experiment import mean_and_spread
 from nadi_core.training.job import Job, read_settings
 from nadi_core.training.recipes import load_recipe
@@ -40,12 +42,15 @@ def with_nadi(job: Job, settings: EncoderSettings) -> Floats:
     return fit_encoder(job, settings).logits(Batch(job.dev.texts))
 
 
-def with_transformers(job: Job, settings: EncoderSettings) -> Floats:
+def with_transformers(job: Job, settings: EncoderSettings, torch_head: bool = False) -> Floats:
     set_seed(job.seed)
     tokeniser = AutoTokenizer.from_pretrained(settings.model)
     model = AutoModelForSequenceClassification.from_pretrained(
         settings.model, num_labels=len(job.labels)
     )
+    if torch_head:
+        # nadi's last layer starts as torch makes it, whereas transformers makes it smaller.
+        model.classifier.reset_parameters()
 
     def dataset(corpus: Corpus) -> Any:
         texts = preprocess(corpus.texts, settings.preprocessing)
@@ -88,7 +93,11 @@ def main() -> None:
     dev = read_corpus(options.dev, gold="required").only(train.labels)
     gold = train.labels.columns(dev.require_gold())
 
-    ways = {"nadi": with_nadi, "transformers' Trainer": with_transformers}
+    ways: dict[str, Callable[[Job, EncoderSettings], Floats]] = {
+        "nadi": with_nadi,
+        "Trainer": with_transformers,
+        "Trainer, last layer started as nadi's": partial(with_transformers, torch_head=True),
+    }
     scores: dict[str, list[float]] = {name: [] for name in ways}
     seconds: dict[str, list[float]] = {name: [] for name in ways}
     for seed in range(options.seeds):

@@ -1,6 +1,5 @@
 """`nadi ensemble`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -44,10 +43,7 @@ def ensemble(
     from nadi_core.training.ensembling.search import Search
 
     require_free(out, overwrite=overwrite)
-    models = [
-        nadi_core.load(None if folder == "shipped" and not Path(folder).exists() else folder)
-        for folder in folders
-    ]
+    models = [nadi_core.load(folder) for folder in folders]
     labels = LabelSpace.of(code for model in models for code in model.labels)
     dev_corpus = open_corpus(dev, Columns(text_column, None, label_column, sheet), labels)
     joined = join_models(models, out.resolve().name, dev_corpus, rule, Search() if search else None)

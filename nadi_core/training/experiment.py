@@ -17,7 +17,7 @@ from nadi_core.members.one_vs_rest import OneVsRestMember
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
 from nadi_core.shares.binary import BinaryClassifiers
-from nadi_core.text.normalising import batches
+from nadi_core.text.batches import batches
 from nadi_core.training.assembly import assemble
 from nadi_core.training.job import Plan
 from nadi_core.training.member_store import MemberStore

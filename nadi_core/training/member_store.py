@@ -20,7 +20,7 @@ from nadi_core.members.kinds import TWEETS_FILE, known_kind, member_class
 from nadi_core.model.storage import sha256_of
 from nadi_core.support.arrays import Floats
 from nadi_core.support.atomic import atomic_path
-from nadi_core.text.normalising import Batch, batches
+from nadi_core.text.batches import Batch, batches
 from nadi_core.training.distributed import console, is_main, only_in_main, wait_for_all
 from nadi_core.training.job import METRICS_LOG, Job, Plan, fit_member, read_settings
 

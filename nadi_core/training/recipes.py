@@ -24,6 +24,8 @@ _MEMBER_OPTIONS = ("seeds", "data", "reads", "counted")
 
 @dataclass(frozen=True)
 class MemberRecipe:
+    """One entry under `members`. It gives a member for each of its seeds."""
+
     name: Annotated[str, Field(pattern=r"^\w[\w+-]*$")]
     kind: str
     settings: dict[str, Any] = field(default_factory=dict)
@@ -40,12 +42,12 @@ class MemberRecipe:
 
     @property
     def all_settings(self) -> dict[str, Any]:
-        """`settings`, checked, with the kind's defaults."""
+        """The checked `settings`, with the kind's defaults for those that are not given."""
         return asdict(read_settings(self.kind, self.settings))
 
     @property
     def runs(self) -> dict[str, int]:
-        """The name of the member that each seed gives."""
+        """The seed of each member that this entry gives, by the member's name."""
         if len(self.seeds) == 1:
             return {self.name: self.seeds[0]}
         return {f"{self.name}-{seed}": seed for seed in self.seeds}
@@ -53,6 +55,8 @@ class MemberRecipe:
 
 @dataclass(frozen=True)
 class Recipe:
+    """A recipe file's contents. docs/training.md describes each key."""
+
     format: Literal[1]
     members: Annotated[tuple[MemberRecipe, ...], Field(min_length=1)]
     name: str = "recipe"
@@ -84,6 +88,7 @@ class Recipe:
         return {name: member for member in self.members for name in member.runs}
 
     def preset_runs(self, preset: str) -> list[str]:
+        """Return the names of a preset's members, with one for each seed."""
         return [name for name, member in self.runs.items() if member.name in self.presets[preset]]
 
 
@@ -92,7 +97,7 @@ def built_in_names() -> list[str]:
 
 
 def load_recipe(source: str | PathLike[str], overrides: Iterable[str] = ()) -> Recipe:
-    """A built-in recipe by name, or a YAML file, with every member's settings checked.
+    """Read a built-in recipe by name, or a YAML file, and check every member's settings.
 
     An override is `SETTING=VALUE` for every member that has the setting, or `MEMBER.SETTING=VALUE`.
     """
@@ -100,6 +105,7 @@ def load_recipe(source: str | PathLike[str], overrides: Iterable[str] = ()) -> R
 
 
 def with_overrides(recipe: Recipe, overrides: Iterable[str]) -> Recipe:
+    """Apply overrides as `load_recipe` does, and check the resulting settings."""
     for override in overrides:
         recipe = _overridden(recipe, override)
     for member in recipe.members:
@@ -108,7 +114,7 @@ def with_overrides(recipe: Recipe, overrides: Iterable[str]) -> Recipe:
 
 
 def read_recipe(source: str | PathLike[str]) -> Recipe:
-    """A recipe as written. Unlike `load_recipe`, this imports no kind of member."""
+    """Read a recipe without checking its members' settings, which would import their trainers."""
     path = BUILT_IN / f"{source}.yaml" if source in built_in_names() else Path(source)
     if not path.is_file():
         raise InputError(

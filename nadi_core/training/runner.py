@@ -92,7 +92,7 @@ def _sole_run_for(out: Path) -> Iterator[None]:
 def train_members(
     recipe: Recipe, data: TrainingData, store: MemberStore
 ) -> dict[str, FinishedMember]:
-    """Every member of the recipe, by name."""
+    """Train each member of the recipe that `store` lacks, and return them all by name."""
     # All the plans come first, so that a fault in the data shows before any training.
     plans = {name: data.plan(member.data, member.reads) for name, member in recipe.runs.items()}
     if process_count() > 1:
@@ -111,7 +111,7 @@ def train_members(
 def pooled_scores(
     recipe: Recipe, data: TrainingData, finished: Mapping[str, FinishedMember]
 ) -> DevLogits:
-    """The members' stored dev scores, on the rows and labels that they share."""
+    """Return the members' stored dev scores, on the rows and labels that they share."""
     labels = shared_labels(cast(Mapping[str, Member], finished))
     logits = {}
     for name, member in recipe.runs.items():

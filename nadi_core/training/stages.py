@@ -17,13 +17,17 @@ from nadi_core.text.normalising import Words, row_hashes, same_as_any
 from nadi_core.training.distributed import console
 from nadi_core.training.job import Plan
 
-# All corpora as one, with every label; or, with the last corpus's labels: all as one, each in
-# turn, or the last alone.
+# How a member uses several corpora. "joined" takes them as one, with every label. The others keep
+# to the last corpus's labels: "mixed" takes them as one, "staged" in turn, and "last" only that.
 DataMode = Literal["joined", "mixed", "staged", "last"]
 
 
 class TrainingData:
-    """Corpora without their dev rows. `notes` counts every row that is left out."""
+    """The corpora of a run, from which each member's `Plan` is made.
+
+    Copies of dev rows are always left out. `notes` gets a sentence for each group of rows that is
+    left out, for that or any other reason.
+    """
 
     def __init__(
         self,
@@ -41,21 +45,23 @@ class TrainingData:
         self._corpora = [self._without_dev(corpus, dev_hashes) for corpus in (*early, corpora[-1])]
 
     def plan(self, mode: DataMode, reads: Part = "all") -> Plan:
+        """Return the data for a member that uses the corpora in `mode`, and `reads` that part."""
         if (mode, reads) not in self._plans:
             self._plans[mode, reads] = self._plan(mode, reads)
         return self._plans[mode, reads]
 
     def corpora(self, modes: Collection[DataMode]) -> list[Corpus]:
-        """The corpora that members in these modes read."""
+        """Return the corpora that members in these modes read."""
         return self._corpora[-1:] if set(modes) == {"last"} else self._corpora
 
     def hashes(self, modes: Collection[DataMode]) -> Ints:
-        """The hashes of the rows that members in these modes train on."""
-        texts = {text for mode in modes for rows in self._learnt(mode) for text in rows.texts}
+        """Return the hashes of the rows that members in these modes train on."""
+        corpora = [corpus for mode in modes for corpus in self._training_corpora(mode)]
+        texts = {text for corpus in corpora for text in corpus.texts}
         return np.unique(row_hashes(list(texts)))
 
     def _plan(self, mode: DataMode, reads: Part) -> Plan:
-        labels, corpora = self._labels(mode), self._learnt(mode)
+        labels, corpora = self._labels(mode), self._training_corpora(mode)
         dev = self._among(self.dev, labels, regions=False)
         if len(dev.labels) < 2:
             raise InputError(f"{dev.name} needs rows of at least two of {', '.join(labels)}.")
@@ -68,7 +74,7 @@ class TrainingData:
         return Plan(joined, dev, labels, corpora=tuple(corpora))
 
     def _labels(self, mode: DataMode) -> LabelSpace:
-        """A region is itself a label only if the data has fewer than two of its countries."""
+        """Return the labels to learn. A region is one only if under two of its countries are."""
         naming = self._corpora if mode == "joined" else self._corpora[-1:]
         given = LabelSpace.of(code for corpus in naming for code in corpus.labels)
         parts = given.right_for(given).sum(axis=1) - 1
@@ -79,12 +85,12 @@ class TrainingData:
             raise InputError(f"Training needs two labels, and {naming[-1].name} has only one.")
         return labels
 
-    def _learnt(self, mode: DataMode) -> list[Corpus]:
+    def _training_corpora(self, mode: DataMode) -> list[Corpus]:
         labels = self._labels(mode)
         return [self._among(corpus, labels) for corpus in self.corpora([mode])]
 
     def _among(self, corpus: Corpus, labels: LabelSpace, *, regions: bool = True) -> Corpus:
-        """The rows whose gold is one of `labels`, or with `regions` a region that holds one."""
+        """Keep the rows labelled with one of `labels` or, if `regions`, with a region of one."""
         corpus = with_countries(corpus, labels)
         wholes = {region_of(code) for code in labels} & set(REGIONS) if regions else ()
         others = [code for code in corpus.labels if code not in (*labels, *wholes)]
@@ -102,7 +108,7 @@ class TrainingData:
         return self._leave_out(corpus, leaked, " that are in the dev set")
 
     def _leave_out(self, corpus: Corpus, rows: Mask, why: str) -> Corpus:
-        """The corpus without `rows`. `why` ends the sentence that says so, once."""
+        """Return the corpus without `rows`, and note it once, in a sentence that ends in `why`."""
         if rows.all():
             raise InputError(f"Nothing is left after leaving out the rows of {corpus.name}{why}.")
         if not rows.any():
@@ -114,26 +120,26 @@ class TrainingData:
 
 
 def _without_regions(corpora: list[Corpus], labels: LabelSpace) -> list[Corpus]:
-    """With each region as its likeliest country, by naive Bayes on the other rows' words.
+    """Relabel each row of a region with its likeliest country, by naive Bayes on the other rows.
 
     This is for the kinds of member that cannot learn from a region itself.
     """
     joined = Corpus.join(corpora)
     gold = labels.columns(joined.require_gold())
-    vague = np.flatnonzero(gold < 0)
-    if not len(vague):
+    by_region = np.flatnonzero(gold < 0)
+    if not len(by_region):
         return corpora
     bag = text_units(Words(joined.texts), "words")
     counts = bag.T @ (gold[:, None] == np.arange(len(labels))).astype(np.float32) + 0.3
-    likelihoods = bag[vague] @ np.log(counts / counts.sum(axis=0))
-    allowed = labels.right_for(joined.gold_array[vague])
-    gold[vague] = np.where(allowed, likelihoods, -np.inf).argmax(axis=1)
+    likelihoods = bag[by_region] @ np.log(counts / counts.sum(axis=0))
+    allowed = labels.right_for(joined.gold_array[by_region])
+    gold[by_region] = np.where(allowed, likelihoods, -np.inf).argmax(axis=1)
     parts = np.split(np.array(labels.codes)[gold], np.cumsum([len(c) for c in corpora])[:-1])
     return [replace(c, gold=tuple(part.tolist())) for c, part in zip(corpora, parts, strict=True)]
 
 
 def with_countries(corpus: Corpus, labels: LabelSpace) -> Corpus:
-    """The corpus with each city that `labels` lacks as its country."""
+    """Relabel the rows of each city that `labels` lacks with the city's country."""
     countries = {code: describe(code).country for code in corpus.labels if code not in labels}
     if not any(countries.values()):
         return corpus

@@ -63,7 +63,7 @@ def test_no_dev_row_enters_the_index(run, tweets):
 
 
 def test_a_new_tweet_reads_its_nearest_by_euclidean_distance(run, reader, tweets):
-    from nadi_core.text.normalising import Batch
+    from nadi_core.text.batches import Batch
 
     text = tweets.unseen.texts[0]
     vectors = reader.embed(Batch([text, *(tweet for _, tweet in reader.index.tweets)]))

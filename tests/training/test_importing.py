@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import nadi_core
+from nadi_core.analysis.shared_tasks.submissions import SUBMISSION_ORDER
 
 NAMES = ["Egypt", "UAE", "morocco", "LB"]
 CODES = ["EG", "AE", "MA", "LB"]
@@ -50,6 +51,11 @@ def multi_label(classifier, tweets):
     from transformers import pipeline
 
     theirs = classifier(id2label=dict(enumerate(NAMES)), problem_type="multi_label_classification")
+    # A random network says much the same of every text. Move its outputs to either side of zero.
+    raw = pipeline("text-classification", str(theirs))
+    tokens = raw.tokenizer(list(tweets.unseen.texts), padding=True, return_tensors="pt")
+    raw.model.classifier.bias.data -= raw.model(**tokens).logits.detach().mean(dim=0)
+    raw.model.save_pretrained(theirs)
     rows = pipeline("text-classification", str(theirs), top_k=None)(list(tweets.unseen.texts))
     by_name = [{score["label"]: score["score"] for score in row} for row in rows]
     return theirs, np.array([[row[name] for name in NAMES] for row in by_name])
@@ -61,6 +67,23 @@ def test_a_multi_label_classifier_gets_a_sigmoid(nadi, multi_label, tweets, tmp_
     scores = nadi_core.load(tmp_path / "m").scores(tweets.unseen.texts)
     ours = scores.probabilities[:, scores.labels.columns(CODES)]
     np.testing.assert_allclose(ours, sigmoids / sigmoids.sum(axis=1, keepdims=True), atol=1e-4)
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_its_marks_are_what_a_2024_submission_holds(
+    nadi, multi_label, tweets, tmp_path, calibrated
+):
+    theirs, sigmoids = multi_label
+    dev = ["--dev", tweets.dev] if calibrated else []
+    assert nadi("import", theirs, "--out", tmp_path / "m", *dev)[0] == 0
+    file, out = tweets.write(tweets.unseen, tmp_path / "test.tsv"), tmp_path / "marks.txt"
+    words = ["--model", tmp_path / "m", "--submission", "nadi2024", "-o", out]
+    assert nadi("predict", file, *words)[0] == 0
+    written = np.loadtxt(out, delimiter=",", dtype=int)
+    expected = (sigmoids > 0.5) | (sigmoids == sigmoids.max(axis=1, keepdims=True))
+    assert len(set(expected.sum(axis=1))) > 1
+    np.testing.assert_array_equal(written[:, SUBMISSION_ORDER.columns(CODES)], expected)
+    assert written.sum() == expected.sum()
 
 
 def test_a_dev_set_calibrates_it(nadi, classifier, tweets, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 import nadi_core
 from nadi_core.members.transformers.preprocessing import preprocess
 from nadi_core.model.storage import save_model
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 AWKWARD = ["", " ", "hello", "😀\ud83d", "[SEP] </s> [CLS]", "واش " * 20_000]
 

@@ -31,4 +31,4 @@ def test_nadi_and_a_plain_script_both_fine_tune_a_narrow_copy(
     monkeypatch.setattr(sys, "argv", ["plain_transformers.py", *map(str, words)])
     plain_transformers.main()
     scores = [float(row.split("|")[2]) for row in capsys.readouterr().out.splitlines()[2:]]
-    assert scores == pytest.approx([100, 100], abs=5)
+    assert scores == pytest.approx([100, 100, 100], abs=5)

@@ -25,7 +25,7 @@ from nadi_core.labels import LabelSpace
 from nadi_core.members.transformers.device import chosen_device
 from nadi_core.members.transformers.preprocessing import OF_FORMAT_1, Style, preprocess
 from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 FORMAT_VERSION = 2
 _SETTINGS_FILE = "member.json"

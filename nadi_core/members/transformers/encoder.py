@@ -15,7 +15,7 @@ from nadi_core.members.transformers.base import (
     read_member_file,
 )
 from nadi_core.support.arrays import Floats
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 _HEAD_FILE = "head.safetensors"
 

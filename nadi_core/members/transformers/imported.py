@@ -20,7 +20,7 @@ from nadi_core.members.transformers.base import (
 )
 from nadi_core.members.transformers.preprocessing import Preprocessing
 from nadi_core.support.arrays import Floats
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 
 _MAX_LENGTH = 128
 

@@ -16,7 +16,8 @@ from nadi_core.members.transformers.base import TokenIds, read_member_file, writ
 from nadi_core.members.transformers.encoder import EncoderMember
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.support.arrays import Floats
-from nadi_core.text.normalising import Batch, row_hashes
+from nadi_core.text.batches import Batch
+from nadi_core.text.normalising import row_hashes
 
 _VECTORS_FILE = "vectors.safetensors"
 

@@ -15,7 +15,7 @@ from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import DEV_SCORES, Provenance, left_out_section
-from nadi_core.text.names import OF_NAMES
+from nadi_core.text.batches import OF_NAMES
 from nadi_core.training.assembly import assemble, shared_labels
 from nadi_core.training.distributed import console
 from nadi_core.training.ensembling.search import Search, chooser

@@ -100,7 +100,7 @@ def _learning_rate_factors(progress: Floats) -> Floats:
 
     It rises in a straight line during the warm-up, and then falls in a straight line to zero.
     """
-    return np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+    return np.asarray(np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)))
 
 
 @contextmanager

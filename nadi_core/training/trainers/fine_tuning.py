@@ -26,7 +26,7 @@ from nadi_core.members.transformers.generative import GenerativeMember, LabelWri
 from nadi_core.members.transformers.preprocessing import Preprocessing
 from nadi_core.members.transformers.retrieved_context import ContextIndex, ContextMember
 from nadi_core.support.arrays import Ints
-from nadi_core.text.normalising import Batch
+from nadi_core.text.batches import Batch
 from nadi_core.training.job import Job
 from nadi_core.training.loop.epochs import train
 from nadi_core.training.loop.examples import Examples

@@ -12,9 +12,11 @@ from sklearn.svm import LinearSVC
 from nadi_core.ensemble.calibration import fit_scaling
 from nadi_core.errors import InputError
 from nadi_core.members.features import Source, common_keys, text_units, unit_features
-from nadi_core.members.linear import LinearMember, Weights, length_factors
+from nadi_core.members.linear import LinearMember, length_factors
+from nadi_core.members.weights import Weights
 from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.normalising import Batch, Words
+from nadi_core.text.batches import Batch
+from nadi_core.text.normalising import Words
 from nadi_core.training.job import Job
 
 # Brings a tweet's vector to about the length at which `cost` has its usual meaning.
