@@ -52,7 +52,7 @@ def main(names: list[str]) -> None:
         for name in names or PICTURES:
             picture = PICTURES[name]
             page = browser.new_page(
-                viewport={"width": picture.width, "height": 1400}, device_scale_factor=1.5
+                viewport={"width": picture.width, "height": 1700}, device_scale_factor=1.5
             )
             page.set_default_timeout(PATIENCE_MS)
             page.goto(server.url + picture.address)

@@ -128,7 +128,7 @@ def explain(
     Example:
         >>> import nadi_core
         >>> explanation = explain(nadi_core.load(), "أنا رايح البيت دلوقتي")
-        >>> explanation.prediction.variety
+        >>> explanation.prediction.dialect
         'EG'
         >>> max(explanation.words, key=lambda word: word.effect).word
         'دلوقتي'

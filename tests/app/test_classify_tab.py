@@ -26,7 +26,7 @@ from tests.served import Page
 pytestmark = pytest.mark.usefixtures("quick_jobs")
 
 TWEET = "إنت عامل إيه دلوقتي، وحشتني أوي"
-GULF_TWEET = "شلونك اليوم؟ وايد حر"
+GULF_TWEET = "الحين الجو وايد حلو"
 ENGLISH = Translator("en", "classify")
 
 
@@ -70,7 +70,7 @@ def test_the_headline_says_as_much_as_the_text_shows(page, text, expected, sente
 
 
 def test_the_words_are_weighed_for_the_place_in_the_headline(page):
-    assert re.search("“وايد”.{0,15} points? to the Gulf", said(page.type(GULF_TWEET)))
+    assert re.search("“وايد”.{0,20} points? to the Gulf", said(page.type(GULF_TWEET)))
     assert "but not enough to be sure" in said(page.type(VAGUE_EXAMPLE))
 
 

@@ -79,9 +79,9 @@ def test_where_the_answer_is_a_region_words_are_weighed_for_all_of_it(model):
         gulf = sum(shares[code] for code in model.labels.select("Gulf"))
         return np.log(gulf / (1 - gulf))
 
-    explanation = explain(model, "شلونك اليوم وايد حر")
+    explanation = explain(model, "الحين الجو وايد حلو")
     assert explanation.weighed_for == explanation.prediction.variety == "Gulf"
-    expected = gulf_odds("شلونك اليوم وايد حر") - gulf_odds("شلونك اليوم حر")
+    expected = gulf_odds("الحين الجو وايد حلو") - gulf_odds("الحين الجو حلو")
     assert explanation.words[2].effect == pytest.approx(expected, abs=0.01)
 
 

@@ -20,7 +20,7 @@ from nadi_core.ui.tab import PageRequest, Site, attempt
 from nadi_core.ui.tabs import answer_sentences as sentences
 from nadi_core.ui.tabs.answer_words import Token, attestations, chosen_token, set_phrases, tokens
 
-_WORDS_FOR, _WORDS_AGAINST = 4, 3
+_WORDS_FOR, _WORDS_AGAINST = 6, 3
 
 
 def neighbour_search(request: PageRequest) -> NeighbourSearch:
