@@ -32,24 +32,26 @@ _LEAST_PROBABILITY = 1e-7
 _WEIGHT_PENALTY, _BIAS_PENALTY = 2.0, 0.5
 
 
-def model_evidence(model: Model, corpus: Corpus) -> tuple[Floats, Scores]:
-    """Return the model's log-probability of each label of the corpus, and the scores behind it.
+def model_evidence(model: Model, corpus: Corpus) -> tuple[list[Floats], Floats]:
+    """Return the evidence of the model and then of each member, and the model's probabilities.
 
     Names count, since a corpus's labels mostly say where its authors are from. A row that the model
-    was trained on gets no evidence, as the model may have learnt its wrong label by heart.
+    was trained on gets zeros throughout, as the model may have learnt its wrong label by heart.
     """
-    scores = model.select(use_names=True).scores(corpus.texts, corpus.ids)
-    usable, seen = scores.answered, model.seen(corpus.texts)
-    if seen is not None:
-        usable = usable & ~seen
-    scores = Scores(scores.ids, scores.labels, scores.probabilities * usable[:, None])
-    stands_for = _labels_standing_for(scores.labels, corpus.labels)
-    evidence = np.log((scores.probabilities @ stands_for.T).clip(_LEAST_PROBABILITY))
-    # The model has nothing to say for or against a label that it does not know.
+    votes = model.select(use_names=True).votes(corpus.texts)
+    seen = model.seen(corpus.texts)
+    unseen = np.ones(len(corpus), bool) if seen is None else ~seen
+    stands_for = _labels_standing_for(votes.ensemble.labels, corpus.labels)
     known = stands_for.any(axis=1)
-    if not known.all():
-        evidence[:, ~known] = evidence[:, known].max(axis=1, initial=-1e3, keepdims=True)
-    return evidence * usable[:, None], scores
+
+    def log_probabilities(scores: Scores) -> Floats:
+        found = np.log((scores.probabilities @ stands_for.T).clip(_LEAST_PROBABILITY))
+        # The model has nothing to say for or against a label that it does not know.
+        found[:, ~known] = found[:, known].max(axis=1, keepdims=True) if known.any() else 0
+        return np.asarray(found * (unseen & scores.answered)[:, None])
+
+    evidence = [log_probabilities(each) for each in (votes.ensemble, *votes.members.values())]
+    return evidence, votes.ensemble.probabilities * unseen[:, None]
 
 
 def _labels_standing_for(own: LabelSpace, wanted: LabelSpace) -> Floats:
@@ -61,12 +63,12 @@ def _labels_standing_for(own: LabelSpace, wanted: LabelSpace) -> Floats:
     return np.where(inside.any(axis=1, keepdims=True), inside, wider).astype(np.float32)
 
 
-def cross_validated_evidence(corpus: Corpus, model_scores: Scores) -> list[Floats]:
+def cross_validated_evidence(corpus: Corpus, model_probabilities: Floats) -> list[Floats]:
     """Return what naive Bayes and a linear classifier say of each row, trained on other rows."""
     gold = corpus.labels.columns(corpus.require_gold())
     features, folds = _text_features(corpus), _folds(corpus)
     # The model's view helps the classifier with labels that the model itself does not have.
-    with_model = hstack([features, csr_array(np.sqrt(model_scores.probabilities))], "csr", "f4")
+    with_model = hstack([features, csr_array(np.sqrt(model_probabilities))], "csr", "f4")
     linear = SGDClassifier(
         "modified_huber", alpha=1 / len(gold), max_iter=5, tol=None, random_state=0
     )
@@ -124,19 +126,22 @@ def _widened(found: Floats, classes: Ints, n_labels: int) -> Floats:
     return wide
 
 
-def combine(from_model: Floats, others: list[Floats], gold: Ints) -> Floats:
+def combine(from_model: list[Floats], from_corpus: list[Floats], gold: Ints) -> Floats:
     """Return each row's probability of each label, from a weighted sum of the evidence.
 
     The few weights, and a bias for each label, cannot learn a row by heart. They are fitted to
     `gold` on the assumption that `NOISE` of it is random, so that wrong labels do not blunt them.
     With few rows they stay near their start, which is the model alone.
     """
-    n_rows, n_labels = from_model.shape
-    centred = [each - each.mean(axis=1, keepdims=True) for each in (from_model, *others)]
-    scaled = [each / (each.std() or 1) for each in centred[1:]]
+    n_rows, n_labels = from_model[0].shape
+    of_model, of_corpus = (
+        [each - each.mean(axis=1, keepdims=True) for each in part]
+        for part in (from_model, from_corpus)
+    )
+    of_corpus = [each / (each.std() or 1) for each in of_corpus]
     # Where the model has no say, the other sources stand alone and so need weights of their own.
-    silent = np.ptp(from_model, axis=1, keepdims=True) == 0
-    sources = np.stack([centred[0], *scaled, *(each * silent for each in scaled)], axis=-1)
+    silent = np.ptp(from_model[0], axis=1, keepdims=True) == 0
+    sources = np.stack([*of_model, *of_corpus, *(each * silent for each in of_corpus)], axis=-1)
     n_sources = sources.shape[-1]
     start = np.eye(n_sources + n_labels)[0]
     penalties = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [n_sources, n_labels])

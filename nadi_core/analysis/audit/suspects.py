@@ -98,8 +98,8 @@ def audit(model: Model, corpus: Corpus) -> Audit:
     if not 2 <= len(labels) <= MAX_LABELS:
         values = {"corpus": corpus.name, "count": len(labels), "most": MAX_LABELS}
         raise InputError(Message("audit_labels", **values))
-    from_model, model_scores = evidence.model_evidence(model, corpus)
-    from_corpus = evidence.cross_validated_evidence(corpus, model_scores)
+    from_model, model_probabilities = evidence.model_evidence(model, corpus)
+    from_corpus = evidence.cross_validated_evidence(corpus, model_probabilities)
     probabilities = evidence.combine(from_model, from_corpus, gold)
 
     # By Bayes' rule: the text is of the given label, or of another that was mislabelled as it.
