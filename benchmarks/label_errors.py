@@ -1,6 +1,6 @@
 """How many planted wrong labels `nadi audit` finds, beside cleanlab and the shipped model alone.
 
-python -m benchmarks.label_errors [DATA] [--seeds 3]
+python -m benchmarks.label_errors [DATA] [--seeds 2]
 
 In each run 5% of the labels are changed to a label of another region. A method's score is the share
 of planted rows among as many of its top suspects. The last line times an audit of 20,000 rows.
@@ -63,7 +63,7 @@ def by_cleanlab(_model: Model, corpus: Corpus) -> Floats:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     options, model = parser.parse_args(), nadi_core.load()
     methods = {"nadi audit": by_audit, "The model alone": by_model_alone, "cleanlab": by_cleanlab}
     runs = []

@@ -25,7 +25,7 @@ def test_planted_errors_come_first_with_their_true_labels(model, planted):
     corpus, wrong = planted
     found = audit(model, corpus)
     assert np.isin(found.order[: len(wrong)], wrong).mean() >= 0.8
-    assert np.mean([SWAPPED[found.suggested[row]] == corpus.gold[row] for row in wrong]) >= 0.8
+    assert np.mean([SWAPPED.get(found.suggested[row]) == corpus.gold[row] for row in wrong]) >= 0.8
 
 
 def test_a_model_has_no_say_on_the_rows_that_it_was_trained_on(model, planted):

@@ -53,11 +53,11 @@ def test_systems_on_other_rows_or_labels_are_refused(answering):
 def test_a_members_gain_is_what_the_model_loses_when_run_without_it(
     model, sample, labels, use_names
 ):
-    model = model.select(labels=labels, use_names=use_names)
+    model = model.select("linear,unigram,bpe", labels, use_names=use_names)
     corpus = sample.corpus.only(model.labels)
     whole = Evaluation.of(model, corpus)
     gains = member_gains(model, whole)
-    assert [gain.name for gain in gains] == model.voters.counted
+    assert len(gains) > 1 and [gain.name for gain in gains] == model.voters.counted
     others = model.voters.counted[1:]
     rest = Evaluation.of(model.select([n for n in others if n in model.combiner.weights]), corpus)
     assert gains[0].gain == pytest.approx(compare(rest, whole).gain, abs=1e-6)

@@ -114,7 +114,8 @@ def _folds(corpus: Corpus) -> Ints:
     """Return each row's fold. Copies of a text share one, or they would vouch for each other."""
     pairs = zip(row_hashes(corpus.texts).tolist(), corpus.keys, strict=True)
     _, copy_of = np.unique([str(folded or exact) for folded, exact in pairs], return_inverse=True)
-    return np.random.default_rng(0).permutation(copy_of.max() + 1)[copy_of] % FOLDS
+    shuffled = np.random.default_rng(0).permutation(int(copy_of.max()) + 1)
+    return np.asarray(shuffled[copy_of] % FOLDS)
 
 
 def _widened(found: Floats, classes: Ints, n_labels: int) -> Floats:

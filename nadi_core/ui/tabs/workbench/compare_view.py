@@ -66,4 +66,11 @@ def _member_gains(listing: TweetList) -> Panel:
         whole = listing.systems.open(OWN_MODEL)
     model, evaluation = whole.model, whole.evaluation
     gains = request.result("job_analysis", member_gains, model, evaluation, of=whole.upload)
-    return Panel({"gains": gains, "ensemble": evaluation.name}, tables={"members": gains})
+    # A member that is not counted, or is counted alone, has a score but no gain to measure.
+    measured = {each.name: each.gain for each in gains}
+    members = [
+        {"name": name, "alone": member.evaluation.macro_f1, "gain": measured.get(name)}
+        for name, member in whole.members.items()
+    ]
+    values = {"gains": members if len(members) > 1 else [], "ensemble": evaluation.name}
+    return Panel(values, tables={"members": members})
