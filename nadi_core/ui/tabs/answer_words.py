@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from nadi_core.analysis.concordance import Concordance
-from nadi_core.analysis.evidence import WordEffect
+from nadi_core.analysis.evidence import NEUTRAL_EFFECT, WordEffect
 from nadi_core.analysis.explanation import Explanation
 from nadi_core.corpus import Corpus
 from nadi_core.labels import is_right
@@ -76,13 +76,17 @@ def set_phrases(text: str, explanation: Explanation) -> list[str]:
 
 
 def typical_words(shown: Sequence[Token], place: str) -> list[Token]:
-    """Return the distinct dialect words that have a map, those most typical of `place` first."""
+    """Return the distinct dialect words that have a map, best first as a sign of `place`.
 
-    def share_in_place(token: Token) -> float:
-        return sum(share for code, share in token.usage.items() if is_right(code, place))
+    A good sign is typical of the place by itself, and also counts for it in this text.
+    """
+
+    def strength(token: Token) -> float:
+        share = sum(share for code, share in token.usage.items() if is_right(code, place))
+        return share * max(token.weight.effect if token.weight else 0, NEUTRAL_EFFECT)
 
     mapped = {normalise(token.word): token for token in shown if token.is_dialect and token.usage}
-    return sorted(mapped.values(), key=share_in_place, reverse=True)
+    return sorted(mapped.values(), key=strength, reverse=True)
 
 
 def chosen_token(shown: Sequence[Token], clicked: str, place: str) -> Token | None:
