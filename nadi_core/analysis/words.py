@@ -30,7 +30,7 @@ SEPARATING_Z = 1.96
 _PROBED_ERRORS = 100
 _PROBED_WORDS = 60
 # Normalising holds the GIL, so a corpus is done in steps to let the app's other threads run.
-_ROWS_A_STEP = 1_024
+_ROWS_PER_STEP = 1_024
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,10 @@ class WordCounts:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self._gold = corpus.labels.columns(corpus.require_gold())
-        starts = range(0, len(corpus), _ROWS_A_STEP)
-        texts = [text for at in starts for text in spell_all(corpus.texts[at : at + _ROWS_A_STEP])]
+        starts = range(0, len(corpus), _ROWS_PER_STEP)
+        texts = [
+            text for at in starts for text in spell_all(corpus.texts[at : at + _ROWS_PER_STEP])
+        ]
         if not (spellings := _spellings(texts)):
             raise InputError(Message("no_arabic_words", corpus=corpus.name))
         self._columns = {folded: column for column, folded in enumerate(spellings)}

@@ -51,7 +51,7 @@ class Evidence:
         """
         keys, size = keys_of(words, source), self.levels.shape[1]
         if source.endswith(("grams", "joints")):
-            levels = summed_rows(self.index.find_runs(keys), self.levels)
+            levels = summed_rows(self.index.find_known(keys), self.levels)
             levels /= np.sqrt(keys.lengths.clip(1), dtype=np.float32)[:, None]
         else:
             levels = self.levels.take(self.index.find(keys.values), axis=0).astype(np.float32)

@@ -100,7 +100,7 @@ def incidence(rows: RaggedArray, columns: int) -> csr_array:
 
 def unit_features(words: Words, source: Source, index: KeyIndex) -> csr_array:
     """Return the counts of each unit's known keys, of shape (n_units, len(index))."""
-    return incidence(index.find_runs(keys_of(words, source)), len(index))
+    return incidence(index.find_known(keys_of(words, source)), len(index))
 
 
 def text_units(words: Words, source: Source) -> csr_array:

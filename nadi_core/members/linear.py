@@ -10,15 +10,8 @@ from safetensors.numpy import load_file, save
 from scipy.sparse import csr_array
 
 from nadi_core.labels import LabelSpace
-from nadi_core.members.features import (
-    OF_PAIRS,
-    Source,
-    keys_of,
-    text_units,
-    units_of,
-)
-from nadi_core.members.weights import Weights as Weights
-from nadi_core.members.weights import length_damping
+from nadi_core.members.features import OF_PAIRS, Source, keys_of, text_units, units_of
+from nadi_core.members.weights import Weights, length_damping
 from nadi_core.support.arrays import Floats
 from nadi_core.text.batches import Batch
 from nadi_core.text.hashing import KeyIndex

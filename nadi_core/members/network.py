@@ -12,7 +12,7 @@ from nadi_core.support.arrays import Floats, Ints
 
 NETWORK_FILE = "network.onnx"
 # With no more tokens than this in a call, a layer's output stays in the processor's cache.
-_TOKENS_A_CALL = 1024
+_TOKENS_PER_CALL = 1024
 
 
 class Network:
@@ -49,5 +49,5 @@ def _by_length(lengths: Ints) -> Iterator[Ints]:
     order = np.argsort(lengths, kind="stable")
     distinct, firsts = np.unique(lengths[order], return_index=True)
     for length, rows in zip(distinct.tolist(), np.split(order, firsts)[1:], strict=True):
-        size = max(_TOKENS_A_CALL // max(length, 1), 1)
+        size = max(_TOKENS_PER_CALL // max(length, 1), 1)
         yield from (rows[start : start + size] for start in range(0, len(rows), size))

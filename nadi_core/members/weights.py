@@ -9,13 +9,14 @@ from nadi_core.support.arrays import Floats, Ints
 from nadi_core.text.compiling import compiled
 from nadi_core.text.hashing import KeyIndex, RaggedArray
 
-# Past this many words a text counts by its average, so that length alone never makes it surer.
+# Past this many words, a text is scored by its average word, so that length alone never makes the
+# answer surer.
 LONG_TEXT = 60
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """For each key, a weight a label: `levels` (int8) times the key's own `steps`."""
+    """A weight for each key and label, stored as `levels` (int8) times each key's own `steps`."""
 
     index: KeyIndex
     levels: Ints
@@ -28,8 +29,8 @@ class Weights:
         return cls(KeyIndex(keys), levels, steps)
 
     def sums(self, keys: RaggedArray) -> Floats:
-        """Runs of keys by labels. An unknown key adds nothing."""
-        return summed_rows(self.index.find_runs(keys), self.levels, self._float_steps)
+        """Return the summed weights of each row of keys. An unknown key adds nothing."""
+        return summed_rows(self.index.find_known(keys), self.levels, self._float_steps)
 
     @cached_property
     def _float_steps(self) -> Floats:
@@ -37,13 +38,16 @@ class Weights:
 
 
 def length_damping(distinct_words: Ints) -> Floats:
-    """Return, as a column, what each text's sum of weights is multiplied by."""
+    """Return a column with the factor that scales each text's sum of weights for its length."""
     size = distinct_words[:, None] + np.float32(1)
     return np.asarray(1 / np.maximum(np.sqrt(size), size / LONG_TEXT**0.5), np.float32)
 
 
 def summed_rows(rows: RaggedArray, matrix: Ints | Floats, steps: Floats | None = None) -> Floats:
-    """Return, for each row of `rows`, the sum of those rows of `matrix`, times any `steps`."""
+    """Return, for each row of `rows`, the sum of the rows of `matrix` that it lists.
+
+    If `steps` is given, each row of `matrix` is first multiplied by its step.
+    """
     factors = np.zeros(0, np.float32) if steps is None else steps
     return _summed_rows(rows.values.astype(np.int64), rows.starts.astype(np.int64), matrix, factors)
 

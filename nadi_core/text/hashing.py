@@ -1,7 +1,7 @@
-"""Words and their n-grams as 32-bit keys, computed for a whole batch at once.
+"""Hashing words and their character n-grams to 32-bit keys, for a whole batch at once.
 
-Words come as *points*: UTF-16 units with a line feed after each word. Stored weights are indexed
-by these keys, so the hashing is part of the model format.
+An argument called `points` is an array of UTF-16 code units with a line feed after each word.
+Stored weights are indexed by these keys, so the hashing is part of the model format.
 """
 
 from collections.abc import Sequence
@@ -28,10 +28,12 @@ class RaggedArray:
 
     @classmethod
     def of(cls, values: Ints, lengths: Ints | Sequence[int]) -> "RaggedArray":
+        """Build the array from its values and the length of each row."""
         return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.intp)]))
 
     @classmethod
     def evenly(cls, values: Ints, length: int = 1) -> "RaggedArray":
+        """Build an array in which every row has the same length."""
         return cls(values, np.arange(0, len(values) + 1, length))
 
     @cached_property
@@ -40,12 +42,12 @@ class RaggedArray:
 
     @cached_property
     def owners(self) -> Ints:
-        """The row of each value."""
+        """For each value, the number of the row that it is in."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
     def firsts(self) -> Mask:
-        """For each value, whether its row has it for the first time. Values are under 2**31."""
+        """For each value, whether this is its first occurrence in its row. Values are < 2**31."""
         first = np.ones(len(self.values), bool)
         cells = self.owners << 32 | self.values
         order = np.argsort(cells, kind="stable")
@@ -55,28 +57,29 @@ class RaggedArray:
 
     @cached_property
     def distinct(self) -> "RaggedArray":
-        """Each row without its repeats."""
+        """The same rows without their repeated values."""
         return self.where(self.firsts)
 
     def where(self, kept: Mask) -> "RaggedArray":
-        """The same rows, with only the values that are `kept`."""
+        """Return the same rows with only the values that are `kept`, a mask over `values`."""
         before = np.zeros(len(kept) + 1, np.intp)
         np.cumsum(kept, out=before[1:])
         return RaggedArray(self.values[kept], before[self.starts])
 
     def take(self, rows: Ints) -> "RaggedArray":
+        """Return the rows at these positions."""
         firsts = self.starts[rows]
         lengths = self.starts[rows + 1] - firsts
         shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
         return RaggedArray.of(self.values[shifts + np.arange(len(shifts))], lengths)
 
     def expanded(self, parts: "RaggedArray") -> "RaggedArray":
-        """The same rows, with each value replaced by that row of `parts`."""
+        """Return the same rows, with each value `v` replaced by all of row `v` of `parts`."""
         chosen = parts.take(self.values)
         return RaggedArray(chosen.values, chosen.starts[self.starts])
 
     def padded(self, rows: Ints, filler: int) -> Ints:
-        """These rows as a matrix of at least one column."""
+        """Return these rows as a matrix of at least one column, padded with `filler`."""
         lengths = self.lengths[rows, None]
         places = np.arange(lengths.max(initial=1))
         filled = places < lengths
@@ -86,12 +89,12 @@ class RaggedArray:
 
 
 def split(points: Ints) -> RaggedArray:
-    """A row for each word, its line feed included."""
+    """Return a row of code units for each word, including its closing line feed."""
     return RaggedArray(points, np.concatenate([[0], np.flatnonzero(points == EDGE) + 1]))
 
 
 def word_hashes(words: RaggedArray) -> Ints:
-    """64 bits a word: the sum of a scrambling of each letter with its place."""
+    """Return a 64-bit hash of each word, by summing a hash of each letter and its position."""
     if not len(words):
         return np.zeros(0, np.uint64)
     mixed = np.arange(len(words.values), dtype=np.uint64)
@@ -105,15 +108,20 @@ def word_hashes(words: RaggedArray) -> Ints:
 
 
 def word_keys(points: Ints) -> Ints:
+    """Return a 32-bit key for each word."""
     return (word_hashes(split(points)) >> 32).astype(np.uint32)
 
 
 def pair_keys(first: Ints, second: Ints) -> Ints:
+    """Return a key for each ordered pair of keys."""
     return _scrambled(_scrambled(first) + second * _BASE)
 
 
 def gram_keys(points: Ints, orders: Sequence[int]) -> RaggedArray:
-    """For each word, its character n-grams of these lengths. Its two edges count as letters."""
+    """Return a row for each word, with the keys of its character n-grams of these lengths.
+
+    The start and the end of the word each count as a letter.
+    """
     size = len(points)
     edged = np.full(size + max(orders), EDGE, np.uint32)
     edged[1 : size + 1] = points
@@ -127,14 +135,14 @@ def gram_keys(points: Ints, orders: Sequence[int]) -> RaggedArray:
         if order in orders:
             keys[:, orders.index(order)] = rolling
             inside[:, orders.index(order)] = unbroken
-    # A word of n letters has n + 3 - order of them, and its first edge alone is a 1-gram.
+    # A word of n letters has n + 3 - order n-grams. Of its two edges, only the first is a 1-gram.
     letters = split(points).lengths - 1
     counts = sum(np.clip(letters + 3 - order, 0, letters + 1) for order in orders)
     return RaggedArray.of(_scrambled(keys[inside]), np.asarray(counts))
 
 
 def _scrambled(keys: Ints) -> Ints:
-    """A one-to-one mixing, so that keys spread evenly over their range."""
+    """Mix the bits of the keys one-to-one, so that they spread evenly over their range."""
     mixed = keys ^ (keys >> 15)
     mixed *= np.uint32(0x2C1B3C6D)
     mixed ^= mixed >> 12
@@ -143,7 +151,11 @@ def _scrambled(keys: Ints) -> Ints:
 
 
 class KeyIndex:
-    """Finds keys among sorted ones. They spread evenly, so their top bits nearly give the place."""
+    """Looks keys up in a sorted array of keys.
+
+    The keys are spread evenly, so a key's top bits nearly give its position, and no binary search
+    is needed.
+    """
 
     def __init__(self, keys: Ints) -> None:
         self.keys = keys
@@ -157,7 +169,7 @@ class KeyIndex:
         return len(self.keys)
 
     def find(self, keys: Ints) -> Ints:
-        """The place of each key, and `len(self)` for an unknown one."""
+        """Return the position of each key, or `len(self)` for a key that is not in the index."""
         places = self._firsts.take(keys >> self._shift)
         found = self._padded.take(places)
         behind = np.flatnonzero(found < keys)
@@ -167,7 +179,7 @@ class KeyIndex:
             behind = behind[following < keys[behind]]
         return np.where(found == keys, places, np.int32(len(self)))
 
-    def find_runs(self, keys: RaggedArray) -> RaggedArray:
-        """The same rows, with the places of their known keys."""
+    def find_known(self, keys: RaggedArray) -> RaggedArray:
+        """Return the same rows with each key replaced by its position. Unknown keys are dropped."""
         places = self.find(keys.values)
         return RaggedArray(places, keys.starts).where(places < len(self))

@@ -1,7 +1,9 @@
-"""Normalising tweets, a batch at a time.
+"""Normalising texts with NumPy, for the members that split words themselves and for row hashes.
 
 Only words in Arabic script are kept, in two forms. The *spelled* form keeps each letter as it was
-typed. The *folded* form merges the letters that writers mix up, and drops repeats.
+typed. The *folded* form merges the letters that writers mix up, and drops repeated letters. Stored
+models depend on both forms, so they must not change. The word table has a tokeniser of its own, in
+`tokenising`.
 """
 
 import hashlib
@@ -10,20 +12,20 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nadi_core.support.arrays import Ints, Mask
 from nadi_core.text.hashing import RaggedArray, split, word_hashes, word_keys
 
-# Stored in every model: weights and row hashes hold only for the normalisation they were made with.
+# The version of this normalisation. Every model stores it, because weights and row hashes are valid
+# only for the normalisation that they were made with.
 NORMALISATION = 1
 MAX_TEXT_LENGTH = 50_000
-BATCH_ROWS = 16_384
 
-# Noise that can hold Arabic letters. Latin handles and placeholders go with all other Latin text.
-# One pattern each, since `re` is far quicker to find a fixed prefix.
+# Links, mentions and placeholders that can hold Arabic letters. Those in Latin letters are dropped
+# with all other Latin text. The patterns are kept apart because `re` finds a fixed prefix far more
+# quickly than one of several.
 _NOISE = [
     re.compile(pattern)
     for pattern in (
@@ -49,7 +51,7 @@ _DELETED, _END_OF_TEXT, _SPACE = 0, ord("\n"), ord(" ")
 
 @cache
 def _spelling_table() -> Ints:
-    """For each UTF-16 unit: itself if an Arabic-script letter, else a space, or deletion."""
+    """Return a table that keeps Arabic letters, deletes marks and turns the rest into spaces."""
     table = np.full(0x10000, _SPACE, dtype="<u2")
     for point in chain(range(0x600, 0x700), range(0x750, 0x780), range(0x8A0, 0x900)):
         category = unicodedata.category(chr(point))
@@ -74,12 +76,12 @@ def _folding_table() -> Ints:
 
 
 def code_points(lines: Sequence[str]) -> Ints:
-    """The UTF-16 units of `lines`, each followed by a line feed."""
+    """Return one array of the UTF-16 code units of `lines`, with a line feed after each line."""
     joined = "\n".join([*lines, ""])
     return np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), dtype="<u2")
 
 
-def _lines(points: Ints) -> list[str]:
+def _decoded_lines(points: Ints) -> list[str]:
     return points.tobytes().decode("utf-16-le").split("\n")[:-1]
 
 
@@ -92,12 +94,12 @@ def _without_repeats(points: Ints, allowed: int) -> Ints:
 
 
 def unfolded(text: str) -> str:
-    """The text with its ligatures written out, up to one character past `MAX_TEXT_LENGTH`."""
+    """Return the text with its ligatures written out, cut just after `MAX_TEXT_LENGTH`."""
     return unicodedata.normalize("NFKC", text[: MAX_TEXT_LENGTH + 1])[: MAX_TEXT_LENGTH + 1]
 
 
 def _spelled_points(texts: Sequence[str]) -> Ints:
-    """Every text's words, each followed by a space, and then a line feed."""
+    """Return the texts' code units, with a space after a word and a line feed after a text."""
     lines = [unfolded(text).replace("\n", " ") for text in texts]
     joined = " \n".join([*lines, ""])
     for pattern in _NOISE:
@@ -115,42 +117,44 @@ def _folded_points(points: Ints) -> Ints:
 
 
 def spell_all(texts: Sequence[str]) -> list[str]:
-    """Each text's Arabic-script words as typed, without marks, and with repeats cut to two."""
-    return [line[:-1] for line in _lines(_spelled_points(texts))]
+    """Return each text's Arabic words as typed, without marks and with repeats cut to two."""
+    return [line[:-1] for line in _decoded_lines(_spelled_points(texts))]
 
 
 def fold_all(spelled: Sequence[str]) -> list[str]:
-    """The folded form of spelled texts or words."""
-    return _lines(_folded_points(code_points(spelled)))
+    """Return the folded form of texts or words that are in the spelled form."""
+    return _decoded_lines(_folded_points(code_points(spelled)))
 
 
 def normalise_all(texts: Sequence[str]) -> list[str]:
-    """Each text's folded words, joined by single spaces."""
+    """Return each text's folded words, joined by single spaces."""
     return fold_all(spell_all(texts))
 
 
 def normalise(text: str) -> str:
-    """The folded words of one text. For many, `normalise_all` is much faster."""
+    """Return the folded words of one text. For many texts, `normalise_all` is much faster."""
     return normalise_all([text])[0]
 
 
 def row_hashes(texts: Sequence[str]) -> Ints:
-    """A 64-bit hash of each text's folded Arabic letters; 0 for a text that has none."""
+    """Return a 64-bit hash of each text's folded Arabic letters, or 0 for a text that has none."""
     keys = fold_all([text.replace(" ", "") for text in spell_all(texts)])
     digests = [hashlib.blake2b(k.encode(), digest_size=8).digest() if k else bytes(8) for k in keys]
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
 def same_as_any(hashes: Ints, others: Ints) -> Mask:
-    """Which `row_hashes` are among `others`. Texts without Arabic letters match nothing."""
+    """Return which `row_hashes` are among `others`. Texts with no Arabic letters match nothing."""
     return np.asarray(np.isin(hashes, others) & (hashes != 0))
 
 
 class Words:
-    """Texts as runs of word ids, so that work on a word is done once however often it occurs.
+    """Texts as rows of word ids, so that work on a word is done once however often it occurs.
 
-    An id is a position among the distinct words. `spelled` and `folded` hold those as points, and
-    `lengths` the number of letters in each spelled one.
+    Attributes:
+        texts: A row of word ids for each text. An id is a position among the distinct words.
+        spelled: The code units of the distinct words, with a line feed after each word.
+        lengths: The number of letters in each distinct word.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -168,15 +172,16 @@ class Words:
 
     @property
     def count(self) -> int:
+        """The number of distinct words."""
         return len(self.lengths)
 
     @cached_property
     def extracted(self) -> dict[str, tuple[RaggedArray, RaggedArray]]:
-        """Features that several members read, so that each is worked out once."""
+        """A cache of the features that several members read, so that each is computed once."""
         return {}
 
     def where(self, kept: Mask) -> "Words":
-        """The texts with only some of their words. `kept` has a flag for each of `texts.values`."""
+        """Return the texts with only the words that are `kept`, a mask over `texts.values`."""
         texts = self.texts.where(kept)
         used = np.zeros(self.count, bool)
         used[texts.values] = True
@@ -188,6 +193,7 @@ class Words:
 
     @cached_property
     def folded(self) -> Ints:
+        """The distinct words in their folded form, laid out like `spelled`."""
         return _folded_points(self.spelled)
 
     @cached_property
@@ -197,16 +203,4 @@ class Words:
 
     @cached_property
     def folded_strings(self) -> list[str]:
-        return _lines(self.folded)
-
-
-# Old names, until their users have moved to `batches`.
-if TYPE_CHECKING:
-    from nadi_core.text.batches import Batch as Batch
-    from nadi_core.text.batches import batches as batches
-else:
-
-    def __getattr__(name):
-        if name not in ("Batch", "batches"):
-            raise AttributeError(name)
-        return getattr(__import__("nadi_core.text.batches", fromlist=[name]), name)
+        return _decoded_lines(self.folded)

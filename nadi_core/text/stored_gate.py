@@ -22,15 +22,16 @@ from nadi_core.text.normalising import MAX_TEXT_LENGTH, Words, spell_all, unfold
 
 GATE_FILE = "gate.safetensors"
 BUCKET_BITS = 17
-# A word's evidence is stored in these steps.
+# A word's evidence of dialect is stored as a whole number of these steps.
 EVIDENCE_STEP = 1 / 16
-# The evidence of one strongly marked word.
+# This is about the evidence that one clear dialect word gives.
 EVIDENCE_FLOOR = 3.0
-# A shorter stem is a word by chance too often.
+# A shorter stem would too often match a known word by chance.
 _SHORTEST_STEM = 4
 
-# Persian and Urdu are learnt from data. These four have none, so their own letters count against
-# Arabic. Letters that Arabic writers borrow for ornament count for less, and چ گ ڤ پ ڨ ڭ nothing.
+# Persian and Urdu are recognised from training data. There is none for these four languages, so the
+# letters that only they use count against Arabic. Letters that Arabic writers borrow as ornaments
+# count for less, and چ گ ڤ پ ڨ ڭ do not count at all.
 _LETTERS_OF = {
     "Pashto": "ټډړږښګڼۍېځڅ",
     "Sorani": "ڕڵێ",
@@ -45,17 +46,20 @@ _LETTER_WEIGHTS[list(map(ord, _ORNAMENTS))] = 12
 # The letters of a word or two can look Persian, so words that mark a dialect count against that.
 _MARKED_WORDS_WEIGHT = 0.3
 
-# NFKC makes at most this many characters of one: those of ﷺ.
+# NFKC expands one character into at most this many, which it does for ﷺ.
 _LONGEST_LIGATURE = 18
 
 
 @dataclass(frozen=True, eq=False)
 class StoredGate:
-    """What stands before the members of a model of version 2.
+    """Decides which texts a model of format 2 declines to answer.
 
-    `weights` and `bias` are a logistic regression on `_word_buckets`, against Persian and Urdu.
-    `vocabulary` has the folded words of Arabic, and `levels` how much each shows of a dialect.
-    A text with less than `floor` of that evidence gets no country; 0 turns the rule off.
+    Attributes:
+        weights: With `bias`, a logistic regression on `_word_buckets` that detects Persian and
+            Urdu.
+        vocabulary: The keys of known Arabic words, in their folded form.
+        levels: How strongly each word of `vocabulary` shows a dialect, in `EVIDENCE_STEP`s.
+        floor: The least evidence with which a text gets a country. 0 turns this rule off.
     """
 
     weights: Floats
@@ -88,7 +92,8 @@ class StoredGate:
             needed = np.maximum(1.5 * known + 6, 0.7 * letters)[strange]
             reasons[strange[backwards > needed]] = REVERSED
 
-        # Words that show a dialect are judged, however much else stands round them.
+        # A text that is mostly in another script is still judged if its Arabic words show a
+        # dialect.
         sparse = sizes >= letters * (OTHER_LETTERS_EACH + 1)
         rows = np.flatnonzero(sparse & (evidence < EVIDENCE_FLOOR)).tolist()
         for row, spelled in zip(rows, spell_all([texts[row] for row in rows]), strict=True):
@@ -100,7 +105,7 @@ class StoredGate:
         return reasons
 
     def _foreignness(self, words: Words) -> Floats:
-        """For each text, a score that is positive if it is in another language of Arabic script."""
+        """Return a score for each text, positive if it is in another language of Arabic script."""
         by_word = _sums(_LETTER_WEIGHTS.take(words.spelled), split(words.spelled).starts)
         for buckets in _word_buckets(words):
             by_word += _sums(self.weights.take(buckets.values), buckets.starts)
@@ -109,7 +114,10 @@ class StoredGate:
         )
 
     def _entries(self, words: Words) -> Ints:
-        """Each word's place in `vocabulary`, or else its stem's: a letter or two off one end."""
+        """Return each word's position in `vocabulary`.
+
+        An unknown word is looked up again with one or two letters removed from either end.
+        """
         entries, letters = self.vocabulary.find(words.keys), split(words.folded)
         for first, last in ((0, 1), (1, 0), (0, 2), (2, 0)):
             long_enough = letters.lengths - 1 - first - last >= _SHORTEST_STEM
@@ -124,7 +132,7 @@ class StoredGate:
         return entries
 
     def _known_letters(self, words: Words) -> Floats:
-        """How many of each text's letters are in words of `vocabulary`."""
+        """Return how many of each text's letters are in words of `vocabulary`."""
         known = self.vocabulary.find(words.keys) < len(self.vocabulary)
         return _text_sums(words.texts, known * words.lengths)
 
@@ -146,7 +154,7 @@ class StoredGate:
 
 
 def _word_buckets(words: Words) -> list[RaggedArray]:
-    """Each word's hashed features: its letters as spelled, its folded n-grams, and itself."""
+    """Return each word's hashed features: its letters, its folded n-grams and the whole word."""
     whole = RaggedArray.evenly(words.keys)
     features = [gram_keys(words.spelled, (1,)), gram_keys(words.folded, (2, 3)), whole]
     return [RaggedArray(each.values >> (32 - BUCKET_BITS), each.starts) for each in features]
@@ -157,5 +165,5 @@ def _text_sums(texts: RaggedArray, by_word: Floats | Ints | Mask) -> Floats:
 
 
 def _sums(values: Floats, starts: Ints) -> Floats:
-    """The sum of each run, none of which is empty."""
+    """Return the sum of each row of a ragged array that has no empty row."""
     return np.asarray(np.add.reduceat(values, starts[:-1]) if len(values) else values)

@@ -26,7 +26,12 @@ _HASHTAG_OR_WORD = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class StoredNames:
-    """`countries` has the code of each key of `index` as two bytes, or two zeros."""
+    """Finds names and hashtags in texts, for a model of format 2.
+
+    Attributes:
+        index: The keys of the names, each of which has up to `LONGEST_NAME` words.
+        countries: For each name, its country's code as two bytes, or two zeros if it has none.
+    """
 
     index: KeyIndex
     countries: Ints
@@ -41,9 +46,10 @@ class StoredNames:
         return cls(KeyIndex(stored["keys"]), stored["countries"])
 
     def entries(self, words: Words, owners: Ints | None = None) -> Ints:
-        """For each word of each text, the entry of the longest name that it is part of, or -1.
+        """Return, for each word of each text, the position in `index` of its name, or -1.
 
-        A name does not run across two of `owners`, which are the words' texts by default.
+        Where a word is part of several names, the longest wins. All the words of a name must have
+        the same value in `owners`, which by default says which text each word is in.
         """
         owners = words.texts.owners if owners is None else owners
         found = np.full(len(owners), -1, np.int32)
@@ -56,14 +62,14 @@ class StoredNames:
         return found
 
     def mentions(self, texts: Sequence[str]) -> list[list[Mention]]:
-        """Each text's names and hashtags, in order."""
+        """Return each text's names and hashtags, in order."""
         tokens = [list(_HASHTAG_OR_WORD.finditer(text, 0, MAX_TEXT_LENGTH)) for text in texts]
         flat = [token[0] for own in tokens for token in own]
         rows = RaggedArray.of(np.arange(len(flat)), list(map(len, tokens)))
         words = Words(flat)
         token_of = words.texts.owners
         tagged = np.array([token[0] == "#" for token in flat], bool)
-        # A hashtag stands apart from the words round it, as it does in `other_words`.
+        # A name cannot run from a hashtag into the words around it, just as in `other_words`.
         entries = self.entries(words, (2 * rows.owners + tagged)[token_of])
         listed = np.flatnonzero(entries >= 0)
         # A hashtag takes the country of any place in it.
@@ -79,18 +85,18 @@ class StoredNames:
         return found
 
     def other_words(self, texts: Sequence[str]) -> Words:
-        """Return the texts' words, less their names and hashtags."""
+        """Return the texts' words without their names and hashtags."""
         words = Words([_HASHTAG.sub(" ", text) if "#" in text else text for text in texts])
         return words.where(self.entries(words) < 0)
 
     def held_by(self, texts: Sequence[str]) -> Mask:
-        """Which texts hold a name or a hashtag in Arabic script. Of single words, which are one."""
+        """Return which texts contain a name or a hashtag in Arabic script."""
         left = self.other_words(texts)
         return np.asarray(left.texts.lengths < Words(texts).texts.lengths)
 
 
 def _phrase_keys(words: Words) -> list[Ints]:
-    """For each length from 1, the key of the run of that many words from each position."""
+    """Return, for phrases of 1 to `LONGEST_NAME` words, the key of the one at each position."""
     single = words.keys[words.texts.values]
     keys = [single]
     for length in range(1, LONGEST_NAME):

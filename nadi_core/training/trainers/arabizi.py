@@ -30,7 +30,7 @@ Usage = Mapping[str, float]
 
 # The number of keys in each table. With these, the three come to less than 4 MB.
 _GROUP_KEYS, _CARRIED_KEYS, _ATTESTED_KEYS = 130_000, 75_000, 40_000
-_WORDS_A_GROUP = 120_000
+_WORDS_PER_GROUP = 120_000
 # A word is common if it has this share of the words of Arabizi, or of any other group.
 _COMMON_SHARE = 1.5e-5
 # Counts are raised to this power, so that rare words weigh more than their share. They teach what
@@ -84,7 +84,7 @@ def _commonest_keys(words: LatinWords, weights: Floats, count: int) -> KeyIndex:
 
 def _features(words: LatinWords, index: KeyIndex) -> csr_array:
     """Return the counts of each word's known keys, of shape (n_words, len(index))."""
-    return reduce(add, (incidence(index.find_runs(keys), len(index)) for keys in words.keys))
+    return reduce(add, (incidence(index.find_known(keys), len(index)) for keys in words.keys))
 
 
 def _index_of(words: Iterable[str]) -> KeyIndex:
@@ -94,7 +94,7 @@ def _index_of(words: Iterable[str]) -> KeyIndex:
 def _thinned(usage: Usage, random: Random) -> Usage:
     """Return the flattened shares of the words, with a random sample in place of the rarest."""
     shares = blend([({word: count**_FLATTENING for word, count in usage.items()}, 1)])
-    floor = 1 / _WORDS_A_GROUP
+    floor = 1 / _WORDS_PER_GROUP
     return {word: max(s, floor) for word, s in shares.items() if s > floor * random.random()}
 
 
@@ -104,7 +104,7 @@ def _fit_groups(usages: Sequence[Usage], random: Random) -> Weights:
     index = _commonest_keys(words, shares.sum(axis=0), _GROUP_KEYS)
     features = _features(words, index)[words.texts.values]
     model = LogisticRegression(C=0.3, fit_intercept=False, tol=2e-4, max_iter=300)
-    model.fit(features, words.texts.owners, shares.data * _WORDS_A_GROUP)
+    model.fit(features, words.texts.owners, shares.data * _WORDS_PER_GROUP)
     return Weights.quantised(index.keys, model.coef_.T)
 
 
