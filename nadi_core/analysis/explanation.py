@@ -21,7 +21,7 @@ from nadi_core.text.lexicon import Mention
 from nadi_core.text.normalising import row_hashes
 
 # The table's words are given for this many characters, as a map for each is large.
-_MOST_MARKED = 5_000
+_MAX_MARKED = 5_000
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def explain_each(
     names, phrases = names_set_aside(model, texts), phrases_set_aside(model, texts)
     explanations = [
         replace(
-            explanation, mentions=_as_typed(text, own), table_words=model.words(text[:_MOST_MARKED])
+            explanation, mentions=_as_typed(text, own), table_words=model.words(text[:_MAX_MARKED])
         )
         for explanation, text, own in zip(_explain_votes(model, votes), texts, names, strict=True)
     ]

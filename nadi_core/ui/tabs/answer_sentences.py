@@ -13,9 +13,9 @@ from nadi_core.reports.i18n import Translator
 from nadi_core.retrieval.neighbours import tally
 from nadi_core.ui.tabs.answer_words import Token, typical_words
 
-_MOST_QUOTED, _LONGEST_QUOTE = 6, 40
+_MAX_QUOTED, _LONGEST_QUOTE = 6, 40
 # A word is said to be used most in up to this many countries, if they have this share of its map.
-_MOST_PLACES, _LEAST_LEAD = 4, 0.4
+_MAX_PLACES, _MIN_LEAD = 4, 0.4
 _PUNCTUATION = ".,:;!?()\"'…«»“”،؛؟"
 
 
@@ -71,7 +71,7 @@ def about_usage(t: Translator, word: str, usage: Mapping[str, float]) -> str:
     in_leading = sum(usage[code] for code in leading)
     if in_region >= SURE_ENOUGH and (len(leading) > 2 or in_leading < SURE_ENOUGH):
         leading = [region]
-    elif len(leading) > _MOST_PLACES or in_leading < _LEAST_LEAD:
+    elif len(leading) > _MAX_PLACES or in_leading < _MIN_LEAD:
         return t("used_widely", word=quoted(t, word))
     return t("used_most_in", word=quoted(t, word), places=t.series(map(t.place, leading)))
 
@@ -133,4 +133,4 @@ def quoted(t: Translator, text: str) -> str:
 def quoted_list(t: Translator, texts: Iterable[str]) -> str:
     """Quote the first few of `texts`, each once."""
     quotes = list(dict.fromkeys(quoted(t, text) for text in texts))
-    return t.join([*quotes[:_MOST_QUOTED], *["…"] * (len(quotes) > _MOST_QUOTED)])
+    return t.join([*quotes[:_MAX_QUOTED], *["…"] * (len(quotes) > _MAX_QUOTED)])

@@ -12,7 +12,7 @@ from nadi_core.ui.tab import Drawing, PageRequest, Tab
 from nadi_core.ui.tabs.answer_panels import explanation_panel, pooled_panel
 
 MAX_POOLED_TWEETS = 200
-_FEWEST_CHARACTERS, _LONGEST_WORD = 3, 40
+_MIN_CHARACTERS, _LONGEST_WORD = 3, 40
 
 # The examples are model-written, and are not in the sample corpus. Their meanings are in
 # strings/classify.toml. Each of these has its dialect, and the box starts with the first.
@@ -101,7 +101,7 @@ def _answer(request: PageRequest, text: str) -> Markup:
     if len(text) > MAX_TEXT_LENGTH:
         return notice(t("too_long", limit=MAX_TEXT_LENGTH), "warning")
     # Some models give any letter a country, which would flash up at the first keystroke.
-    if len(text.strip()) < _FEWEST_CHARACTERS:
+    if len(text.strip()) < _MIN_CHARACTERS:
         return notice(t("keep_typing"), "empty")
     return explanation_panel(request, text)
 
