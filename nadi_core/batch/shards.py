@@ -18,7 +18,7 @@ _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|dataset_infos?)(\.\w+)?", re.I
 # Hidden files, the markers that Spark and Hadoop leave, and the lock of an open Excel workbook.
 _HIDDEN = re.compile(r"\.|_(SUCCESS|temporary|logs|(common_)?metadata)$|~\$")
 _WILDCARD = re.compile(r"[*?[]")
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 class Shard(NamedTuple):
@@ -135,8 +135,8 @@ class _Search:
 
 def _first_few(names: list[str]) -> str:
     distinct = list(dict.fromkeys(names))
-    more = len(distinct) - _MOST_NAMED
-    return ", ".join(distinct[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    more = len(distinct) - _MAX_NAMED
+    return ", ".join(distinct[:_MAX_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 def _suggests_data(name: str) -> bool:

@@ -43,10 +43,12 @@ def label_together(labeller: Labeller, files: Sequence[tuple[Path, Path]]) -> It
             return labeller.format_of(file.target), schema, schema.metadata, file.piece.texts.type
 
         for _, alike in groupby(read, layout):
-            yield from _label_alike(labeller, list(alike))
+            yield from _label_files_of_one_schema(labeller, list(alike))
 
 
-def _label_alike(labeller: Labeller, files: Sequence[_SmallFile]) -> Iterator[Summary]:
+def _label_files_of_one_schema(
+    labeller: Labeller, files: Sequence[_SmallFile]
+) -> Iterator[Summary]:
     part = labeller.score(Piece.join([file.piece for file in files]))
     outcomes, output = labeller.outcomes(part), labeller.output(files[0].target)
     encoded = output.encode(part.filter(outcomes.kept))

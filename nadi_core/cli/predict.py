@@ -149,11 +149,11 @@ def _label_folder(model: Model, files: Sequence[str], output: str, options: Opti
         run = predict_folder(model, sources, output, options, progress)
     _say(*run.total.notes, *_kept_by_dialect(run.total))
     skipped = f", and skipped {len(run.skipped):,} finished before" if run.skipped else ""
-    _say(f"Wrote {_counted(len(run.written), 'file')} to {output}{skipped}.")
+    _say(f"Wrote {_plural(len(run.written), 'file')} to {output}{skipped}.")
     if run.failed:
         _say(*(f"Failed: {name}: {reason}" for name, reason in run.failed.items()))
         raise InputError(
-            f"{_counted(len(run.failed), 'file')} could not be labelled. The same command tries "
+            f"{_plural(len(run.failed), 'file')} could not be labelled. The same command tries "
             "again, and skips the files that are finished."
         )
 
@@ -187,7 +187,7 @@ def _report_file(summary: Summary, options: Options, output: str) -> None:
     if options.submission:
         _say(f"Forced a country on {summary.forced:,} of {summary.rows:,} rows (MSA or und).")
     if not printed:
-        _say(f"Wrote {_counted(summary.kept, 'row')} to {output}.")
+        _say(f"Wrote {_plural(summary.kept, 'row')} to {output}.")
 
 
 def _kept_by_dialect(summary: Summary) -> Iterator[str]:
@@ -206,7 +206,7 @@ def _share_kept(summary: Summary) -> str:
     return f"Kept {summary.kept:,} of {summary.rows:,} rows ({share:.1%})."
 
 
-def _counted(count: int, noun: str) -> str:
+def _plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
