@@ -238,8 +238,10 @@ class ShareEstimator:
             _intervals(shares, covariance, grouping, self._margin if rough else 0)
             for grouping in (np.eye(len(shares)), mixture.membership)
         )
-        weights = self._weights(labels, regions, _LEAST_ROUGH_WEIGHT if rough else _LEAST_WEIGHT)
-        no_sign = shares < (_ROUGH_MISSING_BELOW if rough else _MISSING_BELOW) / len(shares)
+        missing_below = (_ROUGH_MISSING_BELOW if rough else _MISSING_BELOW) / len(shares)
+        least_weight = _LEAST_ROUGH_WEIGHT if rough else _LEAST_WEIGHT
+        weights = self._weights(labels, regions, missing_below, least_weight)
+        no_sign = shares < missing_below
         trusted = self._told_apart | (not rough)
         by_label, by_region = judge_shares(self.labels, labels, regions, no_sign, trusted)
         return ShareEstimate(
@@ -255,7 +257,9 @@ class ShareEstimator:
             sampled=len(sample),
         )
 
-    def _weights(self, labels: Intervals, regions: Intervals, least: float) -> Floats:
+    def _weights(
+        self, labels: Intervals, regions: Intervals, missing_below: float, least: float
+    ) -> Floats:
         """Return the weights for `adapt`.
 
         The estimate itself is uncertain, so a label's weight changes only as far as it must for
@@ -264,8 +268,7 @@ class ShareEstimator:
         prior, membership = self._mixture.prior, self._mixture.membership
 
         def nearest(intervals: Intervals, start: Floats) -> Floats:
-            slight = intervals.share < _MISSING_BELOW / len(self.labels)
-            high = np.where(slight, intervals.share, intervals.high)
+            high = np.where(intervals.share < missing_below, intervals.share, intervals.high)
             return nearest_shares(start, np.minimum(intervals.low, high), high)
 
         of_labels, of_regions = nearest(labels, prior), nearest(regions, prior @ membership)

@@ -130,11 +130,13 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
         parameters = regression.fit(np.arange(len(used)), penalty)
     else:
         parameters, held_out = regression.unchanged, base
-        notes.append("No correction did better, so only the confidence has been fitted.")
+        notes.append("No correction did better, so the answers are those of the original.")
     scale, weights = regression.by_label(parameters)
     member = TunedMember(ensemble, scale, *features.layers(weights, labels))
 
-    scaling = Scaling(_calibrated(held_out, right)[1], (0.0,) * len(labels))
+    # Sharpening or flattening the probabilities can change whether MSA outweighs the dialects.
+    factor = _calibrated(held_out, right)[1] if improved or not model.msa_apart else 1.0
+    scaling = Scaling(factor, (0.0,) * len(labels))
     # A row labelled by region stands for the likeliest country in it.
     gold = np.where(right, held_out, -np.inf).argmax(axis=1)
     tuned = replace(

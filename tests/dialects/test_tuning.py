@@ -58,18 +58,19 @@ def test_a_country_with_no_example_stays_answerable(model, tuning):
     assert after > before / 2
 
 
-def test_a_few_rows_of_one_country_do_not_take_its_region(model, shared):
-    unseen = pd.read_parquet(shared / "data/unseen_dev.parquet")
-    counts = {"GLF": 74, "AE": 10, "EG": 100, "MSA": 100, "IQ": 100}
-    rows = pd.concat(
-        unseen[unseen["label"] == k].sample(n, random_state=0) for k, n in counts.items()
-    )
-    tuned = tune(model, Corpus.of(rows["text"], map(known_code, rows["label"]))).model
+def test_neither_a_few_rows_nor_a_bland_source_take_the_gulf(model, shared):
+    unseen = pd.read_parquet(shared / "data/unseen_dev.parquet").sample(frac=1, random_state=0)
+    counts = {"GLF": 74, "AE": 10, "EG": 100, "LEV": 100, "MSA": 116}
+    few_emirati = pd.concat(unseen[unseen["label"] == code][:n] for code, n in counts.items())
     gulf = read_corpus(shared / "data/qadi_dev.parquet").only(model.labels.select("Gulf"))
-    before, after = (m.scores(gulf.texts).predicted for m in (model, tuned))
-    assert accuracy(gulf.gold, after) > accuracy(gulf.gold, before) - 0.05
-    assert np.mean(after == "AE") < 0.25
-    assert np.mean(after == "IQ") < 0.15
+    before = accuracy(gulf.gold, model.scores(gulf.texts).predicted)
+    for rows in (few_emirati, unseen[unseen["source"] == "osact6"][:400]):
+        tuned = tune(model, Corpus.of(rows["text"], map(known_code, rows["label"]))).model
+        after = tuned.scores(gulf.texts).predicted
+        figures = accuracy(gulf.gold, after), np.mean(after == "AE"), np.mean(after == "IQ")
+        assert figures[0] > before - 0.05
+        assert figures[1] < 0.25
+        assert figures[2] < 0.15
 
 
 def test_the_first_format_of_a_tuned_member_still_opens(model, tuning, tmp_path):
