@@ -166,7 +166,8 @@ class _CallWriter(pickle.Pickler):
     """Walks a copy of each object's attributes, to which no thread can add a cached property."""
 
     def reducer_override(self, part: Any) -> Any:
-        if isinstance(part, type | FunctionType) or type(part).__reduce__ is not object.__reduce__:
+        kind: Any = type(part)
+        if isinstance(part, type | FunctionType) or kind.__reduce__ is not object.__reduce__:
             return NotImplemented
         if not hasattr(part, "__dict__"):
             return NotImplemented
