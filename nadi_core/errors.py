@@ -2,7 +2,16 @@
 
 
 class NadiError(Exception):
-    """A problem that the user can mend. Its message is one line that names the cause."""
+    """A problem that the user can mend. Its message is one line that names the cause.
+
+    Example:
+        >>> import nadi_core
+        >>> try:
+        ...     nadi_core.load("absent")
+        ... except nadi_core.NadiError as error:
+        ...     print(error)
+        There is no model at absent: manifest.json is missing.
+    """
 
 
 class InputError(NadiError):

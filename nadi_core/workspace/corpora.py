@@ -179,7 +179,14 @@ class CorpusStore:
         return self._open(self.entry(name))
 
     def default(self, use: Use) -> Corpus:
-        """Return the default reference or evaluation set: the sample, until another is added."""
+        """Return the corpus that the app uses as its `"reference"`, or as its `"evaluation"` set.
+
+        That is the one added last with just that role, or else with both roles, or else the sample.
+
+        Example:
+            >>> CorpusStore().default("evaluation").name
+            'sample'
+        """
         return self._open(self.entries(use)[0])
 
     def add(
