@@ -115,7 +115,7 @@ def _contents(spacefile: Spacefile, root: Path, workspace: CorpusStore) -> dict[
         files |= _model_files(model)
     files |= _corpus_files(spacefile.corpora, workspace)
     if private := _first_private(files.values(), workspace):
-        raise _private(private)
+        raise _private_error(private)
     return files
 
 
@@ -164,7 +164,7 @@ def _corpus_files(names: list[str], workspace: CorpusStore) -> dict[str, Path]:
         if name in SOURCES and SOURCES[name].public and sources.get(name, name) == name:
             continue
         if name in SOURCES and name not in sources:
-            raise _private(name)
+            raise _private_error(name)
         files[f"{CORPORA_FOLDER}/{name}.parquet"] = workspace.entry(name).path
     return files
 
@@ -187,5 +187,5 @@ def _first_private(paths: Iterable[Path], workspace: CorpusStore) -> str | None:
     return None
 
 
-def _private(what: str) -> InputError:
+def _private_error(what: str) -> InputError:
     return InputError(f"The Spacefile names {what}, which is private and cannot be hosted.")

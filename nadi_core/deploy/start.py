@@ -36,14 +36,14 @@ def start_space() -> Space | None:
     # The newest corpus is the default, and that should be the one listed first.
     for name in reversed(spacefile.corpora):
         try:
-            _provide(workspace, name, root / CORPORA_FOLDER / f"{name}.parquet")
+            _add_or_fetch(workspace, name, root / CORPORA_FOLDER / f"{name}.parquet")
         except (NadiError, OSError) as error:
             print(f"nadi: {error}", file=sys.stderr)
             unfetched.insert(0, name)
     return Space(spacefile.model_folder(root), unfetched)
 
 
-def _provide(workspace: CorpusStore, name: str, uploaded: Path) -> None:
+def _add_or_fetch(workspace: CorpusStore, name: str, uploaded: Path) -> None:
     if uploaded.is_file():
         entry = read_entry(uploaded)
         workspace.add(name, read_stored(entry), entry.role, public=entry.public, overwrite=True)

@@ -20,11 +20,11 @@ FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]
 # Takes the share done (0 to 1) and the name of the stage, as `gradio.Progress` does.
 Progress = Callable[[float, str], object]
-_ROWS_A_STEP = 1_024
+_ROWS_PER_STEP = 1_024
 
 
 def no_progress(done: float, stage: str) -> None:
-    """The `Progress` of a caller that shows none."""
+    """Ignore a report of progress. This is the default `Progress`."""
 
 
 def by_steps(
@@ -32,9 +32,9 @@ def by_steps(
 ) -> Arrays:
     """Call `compute` for one slice of rows after another, and return its arrays joined."""
     whole: Arrays = {}
-    for start in range(0, max(rows, 1), _ROWS_A_STEP):
+    for start in range(0, max(rows, 1), _ROWS_PER_STEP):
         progress(start / max(rows, 1), stage)
-        step = slice(start, start + _ROWS_A_STEP)
+        step = slice(start, start + _ROWS_PER_STEP)
         for name, part in compute(step).items():
             # Filled in place: joining the parts at the end would need the memory twice.
             if name not in whole:

@@ -23,7 +23,7 @@ from nadi_core.workspace.sources import QADI_TEST, SOURCES, Remote, find_source,
 DOWNLOADING = "Downloading"
 MASKING = "Masking handles and links"
 PREPARING = "Preparing the tweets"
-DEV_ROWS_A_COUNTRY = 150
+DEV_ROWS_PER_COUNTRY = 150
 
 _SILENCE_SECONDS = 30
 
@@ -147,7 +147,7 @@ def _set_dev_aside(tweets: Corpus, hashes: Ints) -> tuple[Corpus, Corpus]:
 
     gold = tweets.gold_array[candidates]
     by_country = [candidates[gold == code] for code in tweets.labels]
-    size = min(DEV_ROWS_A_COUNTRY, min(map(len, by_country), default=0) // 2)
+    size = min(DEV_ROWS_PER_COUNTRY, min(map(len, by_country), default=0) // 2)
     if not size:
         raise NadiError(Message("download_too_few_rows", name=tweets.name))
     in_dev = np.zeros(len(tweets), dtype=bool)

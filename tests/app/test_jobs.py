@@ -14,7 +14,7 @@ import pytest
 from nadi_core.corpus import Corpus
 from nadi_core.errors import AppError, InputError
 from nadi_core.ui.server import turns
-from nadi_core.ui.server.jobs import MAX_UNFINISHED_A_PAGE, Jobs
+from nadi_core.ui.server.jobs import MAX_UNFINISHED_PER_PAGE, Jobs
 from nadi_core.ui.server.visitors import (
     CLOSED_SECONDS,
     GRACE_SECONDS,
@@ -157,7 +157,7 @@ def test_a_job_survives_an_argument_that_is_in_use():
 
 def test_one_page_cannot_take_all_the_room_for_jobs(gates):
     jobs = Jobs()
-    for number in range(MAX_UNFINISHED_A_PAGE):
+    for number in range(MAX_UNFINISHED_PER_PAGE):
         jobs.get("a", gated, number, page="greedy")
     with pytest.raises(AppError, match="busy"):
         jobs.get("b", os.getpid, page="greedy")

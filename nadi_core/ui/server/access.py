@@ -21,7 +21,7 @@ class Audience:
 
     @classmethod
     def of(cls, host: str, *, exposed: bool = False, signed_in: bool = False) -> "Audience":
-        """`exposed` says that a share link or a proxy leads here, whatever `host` is."""
+        """Work out the audience. `exposed` says that a share link or a proxy leads to the app."""
         return cls(exposed or on_space() or not is_loopback(host), signed_in)
 
     @property

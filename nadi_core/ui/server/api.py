@@ -142,7 +142,7 @@ class Api:
     async def respond(self, request: Request) -> JSONResponse:
         """`POST /v1/classify`. The guard has checked the sign-in and the size of the body."""
         try:
-            body = _parsed(await request.body())
+            body = _parse_json(await request.body())
             spans = body.pop("spans", False) if isinstance(body, dict) else False
             match body:
                 case _ if not isinstance(spans, bool):
@@ -160,7 +160,7 @@ class Api:
             return JSONResponse({"error": str(error)}, 400)
 
 
-def _parsed(body: bytes) -> Any:
+def _parse_json(body: bytes) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
@@ -181,17 +181,17 @@ def add_endpoints(api: Api) -> None:
 
     async def classify(text: str) -> dict[str, Any]:
         """Tell which country's Arabic one text is written in."""
-        return await _for_gradio(api.one(text))
+        return await _with_gradio_errors(api.one(text))
 
     async def classify_batch(texts: list[str]) -> list[dict[str, Any]]:
         """One prediction for each of a list of texts, in order."""
-        return await _for_gradio(api.many(texts))
+        return await _with_gradio_errors(api.many(texts))
 
     for endpoint in (classify, classify_batch):
         gr.api(endpoint, concurrency_limit=None)  # type: ignore[attr-defined]
 
 
-async def _for_gradio(answer: Awaitable[T]) -> T:
+async def _with_gradio_errors(answer: Awaitable[T]) -> T:
     try:
         return await answer
     except NadiError as error:

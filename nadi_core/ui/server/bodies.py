@@ -18,7 +18,7 @@ _TINY_BYTES = 4_000
 # For a whole body, or for each part of an upload.
 PATIENCE_SECONDS = 20.0
 # A visitor on a faster line would have the server parse their file, and leave typists waiting.
-_UPLOAD_BYTES_A_SECOND = 20_000_000
+_UPLOAD_BYTES_PER_SECOND = 20_000_000
 BUSY = "The server is busy. Try again in a moment."
 _TOO_SLOW = "The request took too long to arrive."
 
@@ -80,7 +80,7 @@ def streaming_upload(receive: Receive, *, paced: bool) -> Receive:
         except TimeoutError:
             raise HTTPException(408, _TOO_SLOW) from None
         if paced:
-            await asyncio.sleep(len(message.get("body", b"")) / _UPLOAD_BYTES_A_SECOND)
+            await asyncio.sleep(len(message.get("body", b"")) / _UPLOAD_BYTES_PER_SECOND)
         return message
 
     return next_part

@@ -32,16 +32,16 @@ class DynamicBatcher(Generic[Item, Result]):
             if options not in self._waiting:
                 self._thread.submit(self._run_batch, options)
             self._waiting.setdefault(options, []).append((item, future))
-            if self._gathered():
+            if self._batch_is_full():
                 self._arrival.notify()
         return future
 
-    def _gathered(self) -> bool:
+    def _batch_is_full(self) -> bool:
         return sum(map(len, self._waiting.values())) >= self._crowd
 
     def _run_batch(self, options: tuple[Any, ...]) -> None:
         with self._arrival:
-            self._arrival.wait_for(self._gathered, _LONGEST_WAIT_SECONDS)
+            self._arrival.wait_for(self._batch_is_full, _LONGEST_WAIT_SECONDS)
             batch = self._waiting.pop(options)
         try:
             results = self._run([item for item, _ in batch], *options)

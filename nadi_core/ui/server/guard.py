@@ -77,7 +77,7 @@ class Guard:
         with suppress(ClientDisconnect), ExitStack() as held:
             try:
                 self._check_origin(request)
-                app: ASGIApp | None = await self._way_in(request)
+                app: ASGIApp | None = await self._entry_page(request)
                 if app is None:
                     app, receive = self._app, await self._admit(request, held)
             except HTTPException as refusal:
@@ -85,12 +85,12 @@ class Guard:
             await app(scope, receive, send_with_policy)
 
     def _check_origin(self, request: Request) -> None:
-        if self._audience.owner and _from_afar(request):
+        if self._audience.owner and _is_remote(request):
             raise HTTPException(
                 403, "This nadi serves its own machine. To serve others, start it with --public."
             )
 
-    async def _way_in(self, request: Request) -> Response | None:
+    async def _entry_page(self, request: Request) -> Response | None:
         """Return the page that leads to the app, for a browser that cannot open it yet."""
         if request.scope["path"] not in _PAGES or request.method not in ("GET", "HEAD"):
             return None
@@ -164,8 +164,8 @@ def _refusal(request: Request, message: str, status: int) -> Response:
     return PlainTextResponse(message, status, headers)
 
 
-def _from_afar(request: Request) -> bool:
-    """Whether a tunnel, a proxy, another site, or its name for this machine brought the request."""
+def _is_remote(request: Request) -> bool:
+    """Whether the request came through a proxy or a tunnel, or names another host or origin."""
     proxied = any(header in request.headers for header in _PROXY_HEADERS)
     origin = URL(request.headers.get("origin", "//localhost"))
     return proxied or not all(is_loopback(url.hostname or "") for url in (request.url, origin))

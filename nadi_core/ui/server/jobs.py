@@ -19,7 +19,7 @@ from nadi_core.ui.server.worker import JobLimits, pickle_call, read_outcome, run
 
 # Jobs that are running or waiting: in all, and for one page.
 MAX_UNFINISHED = 256
-MAX_UNFINISHED_A_PAGE = 64
+MAX_UNFINISHED_PER_PAGE = 64
 MAX_KEPT = 500
 
 
@@ -104,7 +104,7 @@ class Jobs:
         with self._lock:
             if key not in self._jobs:
                 pages = [job.page for job in self._jobs.values() if not job.done.is_set()]
-                if len(pages) >= MAX_UNFINISHED or pages.count(page) >= MAX_UNFINISHED_A_PAGE:
+                if len(pages) >= MAX_UNFINISHED or pages.count(page) >= MAX_UNFINISHED_PER_PAGE:
                     raise AppError("busy")
                 job = self._jobs[key] = BackgroundJob(title, of, page)
                 place = self._queues[title].join(page)

@@ -40,5 +40,5 @@ class OwnerKey:
 
 
 def _cookie(request: Request) -> str:
-    """Servers on one machine share their cookies, so each names its own after its port."""
+    """Return the cookie's name, which has the port in it because all ports share their cookies."""
     return f"nadi-key-{request.url.port}"

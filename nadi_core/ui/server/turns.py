@@ -8,7 +8,7 @@ from threading import Condition, Event
 
 # Once a job has run this long, another page's job may start beside it.
 LONG_JOB_SECONDS = 10.0
-_MOST_AT_ONCE = 2
+_MAX_AT_ONCE = 2
 _LOOK_AGAIN_SECONDS = 0.5
 
 
@@ -51,6 +51,6 @@ class Queue:
     def _next(self) -> Place | None:
         started = {place.page: place.started for place in self._places if place.started}
         all_long = all(time.monotonic() - when >= LONG_JOB_SECONDS for when in started.values())
-        if len(started) >= _MOST_AT_ONCE or not all_long:
+        if len(started) >= _MAX_AT_ONCE or not all_long:
             return None
         return next((place for place in self._places if place.page not in started), None)

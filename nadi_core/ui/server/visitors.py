@@ -133,7 +133,7 @@ class Visitor:
             earlier, key = self.uploads.get(slot), token_hex(4)
             if (pending := self.replacements.get(tab)) and pending.slot == slot:
                 pending.name, pending.mending = source.name, False
-            elif earlier and not self._reading(earlier)[1]:
+            elif earlier and not self._outcome_of_reading(earlier)[1]:
                 state = self._uploads_of(tab), dict(address or {})
                 self.replacements[tab] = Replacement(slot, source.name, *state)
             path = source.replace(self.folder(f"upload {key}") / source.name)
@@ -187,7 +187,7 @@ class Visitor:
                 return None
             if pending.slot not in self.uploads:
                 return self.abandon_replacement(tab, address)
-            was_read, refusal = self._reading(self.uploads[pending.slot])
+            was_read, refusal = self._outcome_of_reading(self.uploads[pending.slot])
             if was_read:
                 del self.replacements[tab]
                 self._release_unused()
@@ -223,7 +223,7 @@ class Visitor:
             for purpose in list(self._folders):
                 self._delete(purpose)
 
-    def _reading(self, upload: Upload) -> tuple[bool, NadiError | None]:
+    def _outcome_of_reading(self, upload: Upload) -> tuple[bool, NadiError | None]:
         """Return whether a job has read the upload with success and, if none has, a refusal."""
         jobs = self._jobs.about(upload)
         ended = [job for job in jobs if job.done.is_set() and job.title != _PREVIEW_JOB]
@@ -243,7 +243,7 @@ class Visitor:
         return other_address
 
     def _drop_refused(self, tab: str) -> None:
-        """The visitor has moved on, so a refused file no longer waits to be mended."""
+        """Delete any refused file that was waiting to be mended, since the visitor has moved on."""
         if tab in self.replacements and self.replacements[tab].refusal:
             del self.replacements[tab]
 
