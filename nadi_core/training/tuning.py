@@ -45,8 +45,9 @@ _MOST_KEYS = 15_000
 # The length of a typical row of word features, beside about 1 for each block of dense ones.
 _WORDS_LENGTH = 7.0
 _BIAS_FEATURE = 2.0
-# Gaussian priors on the weights, strongest first, and on the base's scale.
-_PENALTIES, _SCALE_PENALTY = (30.0, 4.0, 0.7), 5.0
+# Gaussian priors on the weights, strongest first, and on the base's scale. Under a stronger one,
+# only the biases move, and the rehearsal cannot hold other dialects in place.
+_PENALTIES, _SCALE_PENALTY = (2.5, 0.7), 5.0
 # The rehearsed sentences together count for as much as the labelled rows, times this.
 _REHEARSAL_WEIGHT = 1.0
 # They alone have a feature of this size, which is dropped after fitting. It lets the source have
