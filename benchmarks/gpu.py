@@ -32,7 +32,7 @@ SET_UPS = {
 
 
 def tweets_a_second(corpus: Corpus, settings: EncoderSettings, fixed_padding: bool) -> float:
-    """The pace of the second epoch, so that warming up is left out. So are dev and checkpoints."""
+    """Return the speed of the second epoch, which leaves out warming up, dev and checkpoints."""
     with TemporaryDirectory() as scratch:
         member = untrained_encoder(Job((corpus,), corpus, corpus.labels, Path(scratch)), settings)
         tokens = member.tokeniser(corpus.texts)

@@ -116,7 +116,10 @@ def _megabytes(processes: Sequence[psutil.Process]) -> float:
 
 
 def poster(server: Server, route: str, body: Callable[[], object]) -> Client:
-    """A client on one connection. httpx would cost more for each call than the server does."""
+    """Return a client that posts over one connection.
+
+    httpx is not used, because it would cost more for each call than the server does.
+    """
     connection = http.client.HTTPConnection(server.url.removeprefix("http://"))
 
     def post() -> None:
@@ -130,7 +133,7 @@ def poster(server: Server, route: str, body: Callable[[], object]) -> Client:
 
 
 def write_file(train: Corpus, path: Path, rows: int, size: int = 0) -> Path:
-    """`rows` labelled tweets, with a column that pads them to `size` bytes."""
+    """Write a file of `rows` labelled tweets, with a column that pads it to `size` bytes."""
     labelled = list(zip(train.texts, train.require_gold(), strict=True))
     random.Random(0).shuffle(labelled)
     pairs = islice(cycle(labelled), rows)

@@ -31,13 +31,13 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 def same_country(points: Floats, gold: Strings) -> str:
-    """How often a point's ten nearest others have its label."""
+    """Return how often a point's ten nearest others have its label."""
     nearest, _ = VectorIndex(points, "euclidean").search(points, 10, skip=np.arange(len(points)))
     return f"{(gold[nearest] == gold[:, None]).mean():.1%}"
 
 
 def warm_start(home: str) -> dict[str, str]:
-    """In a new process, with the index on disk."""
+    """Measure a start in a new process, with the index already on disk."""
     workspace, model = Workspace(home), nadi_core.load()
     search = workspace.search(model, workspace.default("reference"))
     search.nearest("شلونك اليوم")

@@ -97,7 +97,7 @@ def train(
     columns = Columns(text=text_column, label=label_column, sheet=sheet)
     corpora, dev_corpus = open_data(chosen, files, dev, columns, own_labels=own_labels)
     if without is not None:
-        corpora = _without(corpora, without)
+        corpora = _without_labels(corpora, without)
     if check or out is None:
         _check(chosen, corpora, dev_corpus, (work or out or Path("model")).resolve().parent)
         return
@@ -147,7 +147,7 @@ def _labels(corpora: Sequence[Corpus]) -> LabelSpace:
     return LabelSpace.of(code for corpus in corpora for code in corpus.labels)
 
 
-def _without(corpora: Sequence[Corpus], unwanted: str) -> list[Corpus]:
+def _without_labels(corpora: Sequence[Corpus], unwanted: str) -> list[Corpus]:
     labels = _labels(corpora)
     kept = LabelSpace.of(set(labels) - set(labels.select(unwanted)))
     limited = [corpus.only(kept) for corpus in corpora]

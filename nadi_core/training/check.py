@@ -64,7 +64,7 @@ def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[CheckR
         with only_in_main(scratch_folder(place)) as scratch:
             folder = from_main(scratch or place)
             try:
-                result = _try(result, members[0], plans[members[0].name], folder)
+                result = _try_member(result, members[0], plans[members[0].name], folder)
             except Exception as error:
                 # The other processes could not know, and would wait for this one.
                 if process_count() > 1:
@@ -76,7 +76,7 @@ def check_recipe(recipe: Recipe, data: TrainingData, place: Path) -> list[CheckR
     return results
 
 
-def _try(result: CheckResult, member: MemberRecipe, plan: Plan, folder: Path) -> CheckResult:
+def _try_member(result: CheckResult, member: MemberRecipe, plan: Plan, folder: Path) -> CheckResult:
     """Train one member on a sample of `plan`, resume it, and return `result` with its costs."""
     batch = member.all_settings.get("batch_size", 0)
     rows = _SAMPLE_BATCHES * batch or _SAMPLE_ROWS

@@ -58,7 +58,7 @@ def run_recipe(
         raise InputError(f"The work folder {work} cannot lie inside the model's folder.")
     store = MemberStore(work or out.with_name(f"{out.name}.work"))
     data = TrainingData(corpora, dev, recipe.early_without)
-    with only_in_main(_sole_run_for(out)):
+    with only_in_main(_locking_output(out)):
         finished = train_members(recipe, data, store)
         if is_main():
             with_notes = replace(recipe, notes={**recipe.notes, **(notes or {})})
@@ -75,7 +75,7 @@ def run_recipe(
 
 
 @contextmanager
-def _sole_run_for(out: Path) -> Iterator[None]:
+def _locking_output(out: Path) -> Iterator[None]:
     out.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(out.with_name(f".{out.name}.lock"))
     try:

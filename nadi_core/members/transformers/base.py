@@ -30,7 +30,7 @@ from nadi_core.text.batches import Batch
 FORMAT_VERSION = 2
 _SETTINGS_FILE = "member.json"
 _PIECES_FILE = "spiece.model"
-_TOKENS_A_BATCH = 4096
+_TOKENS_PER_BATCH = 4096
 
 TokenIds = list[list[int]]
 
@@ -203,7 +203,7 @@ class TransformerMember:
         order = np.argsort([-len(row) for row in rows], kind="stable")
         parts, start = [], 0
         while start < len(order):
-            size = max(1, _TOKENS_A_BATCH // max(len(rows[order[start]]), 16))
+            size = max(1, _TOKENS_PER_BATCH // max(len(rows[order[start]]), 16))
             ids, mask = self.tokeniser.padded(rows, order[start : start + size])
             parts.append(method(ids.to(device), mask.to(device)).cpu().numpy())
             start += size

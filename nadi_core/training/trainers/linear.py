@@ -56,11 +56,11 @@ def fit(job: Job, settings: LinearSettings) -> LinearMember:
     features.data *= np.repeat(factors, np.diff(features.indptr))
 
     kept = np.arange(features.shape[1])
-    weights, bias = _machines(features, gold, job, settings)
+    weights, bias = _fit_svms(features, gold, job, settings)
     if settings.max_features and settings.max_features < len(kept):
         effect = (weights**2).sum(axis=1) * features.power(2).sum(axis=0)
         kept = np.sort(np.argsort(-effect)[: settings.max_features])
-        weights, bias = _machines(features[:, kept], gold, job, settings)
+        weights, bias = _fit_svms(features[:, kept], gold, job, settings)
 
     weights *= np.concatenate(values)[kept, None]
     source_of = np.repeat(list(settings.sources), list(map(len, keys)))[kept]
@@ -79,7 +79,7 @@ def fit(job: Job, settings: LinearSettings) -> LinearMember:
     return member(fit_scaling(margins, job.labels.columns(job.dev.require_gold())).scale)
 
 
-def _machines(
+def _fit_svms(
     features: csr_array, gold: Ints, job: Job, settings: LinearSettings
 ) -> tuple[Floats, Floats]:
     """Return the weights, of shape (features, labels), and biases. Absent labels score low."""

@@ -140,7 +140,7 @@ class Api:
         return [list(islice(answers, len(call))) for call in calls]
 
     async def respond(self, request: Request) -> JSONResponse:
-        """`POST /v1/classify`. The guard has checked the sign-in and the size of the body."""
+        """Answer `POST /v1/classify`. The guard has checked the sign-in and the body's size."""
         try:
             body = _parse_json(await request.body())
             spans = body.pop("spans", False) if isinstance(body, dict) else False
