@@ -48,11 +48,8 @@ _BIAS_FEATURE = 2.0
 # Gaussian priors on the weights, strongest first, and on the base's scale. Under a stronger one,
 # only the biases move, and the rehearsal cannot hold other dialects in place.
 _PENALTIES, _SCALE_PENALTY = (2.5, 0.7), 5.0
-# The rehearsed sentences together count for as much as the labelled rows, times this.
-_REHEARSAL_WEIGHT = 1.0
-# They alone have a feature of this size, which is dropped after fitting. It lets the source have
-# its own shares of the dialects, while the rehearsal holds what each dialect looks like.
-_REHEARSAL_FEATURE = 3.0
+# The rehearsed sentences together count for this part of the labelled rows.
+_REHEARSAL_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,8 +245,6 @@ class _Regression:
     def __init__(
         self, features: csr_array, base: Floats, corpus: Corpus, labels: LabelSpace
     ) -> None:
-        rehearsed = _REHEARSAL_FEATURE * (np.arange(len(base)) >= len(corpus))[:, None]
-        features = hstack([features, rehearsed], "csr", np.float32)
         self._features, self._base = features, base
         classes = labels.right_for([*corpus.labels, *map(region_of, corpus.labels)])
         self._classes = np.unique(classes[classes.any(axis=1)], axis=0).astype(np.float32)
@@ -263,7 +258,7 @@ class _Regression:
 
     def by_label(self, parameters: Floats) -> tuple[float, Floats]:
         """Return the base's scale, and the weights as features by labels."""
-        weights = parameters[1:].reshape(-1, len(self._classes))[:-1]
+        weights = parameters[1:].reshape(-1, len(self._classes))
         return 1 + float(parameters[0]), weights @ self._classes
 
     def fit(self, labelled: Ints, penalty: float, start: Floats | None = None) -> Floats:
@@ -297,7 +292,7 @@ class _Regression:
             for penalty, logits in held_out.items():
                 parameters = self.fit(np.flatnonzero(folds != fold), penalty, parameters)
                 scale, weights = self.by_label(parameters)
-                logits[rows] = scale * self._base[rows] + self._features[rows, :-1] @ weights
+                logits[rows] = scale * self._base[rows] + self._features[rows] @ weights
         return held_out
 
 
