@@ -120,6 +120,14 @@ def member_gains(model: Model, evaluation: Evaluation) -> list[MemberGain]:
 
     Returns:
         One entry for each counted member, or none if the model counts only one.
+
+    Example:
+        >>> import nadi_core
+        >>> from nadi_core.corpus import Corpus
+        >>> model = nadi_core.load(members="linear,unigram")
+        >>> corpus = Corpus.of(["إنت عامل إيه النهارده", "واش راك لاباس عليك"], ["EG", "DZ"])
+        >>> sorted(each.name for each in member_gains(model, Evaluation.of(model, corpus)))
+        ['linear', 'unigram']
     """
     names = model.voters.counted
     if len(names) < 2:

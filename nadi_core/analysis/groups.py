@@ -21,7 +21,7 @@ Period = Literal["day", "month", "year"]
 # Each group takes a bootstrap of its own, of a millisecond or two.
 MAX_GROUPS = 20_000
 # Among many groups, the worst scores are mostly those of a row or two.
-_MOST_SHOWN, _FEWEST_ROWS = 40, 10
+_MAX_SHOWN, _MIN_ROWS = 40, 10
 BLANK = "(blank)"
 _NUMPY_UNITS = {"day": "datetime64[D]", "month": "datetime64[M]", "year": "datetime64[Y]"}
 
@@ -102,6 +102,6 @@ def score_groups(
 
 def groups_to_show(groups: Sequence[GroupScore]) -> Sequence[GroupScore]:
     """Return all of a few groups. Of many, return the worst of those that are not tiny."""
-    if len(groups) <= _MOST_SHOWN:
+    if len(groups) <= _MAX_SHOWN:
         return groups
-    return ([group for group in groups if group.rows >= _FEWEST_ROWS] or groups)[:_MOST_SHOWN]
+    return ([group for group in groups if group.rows >= _MIN_ROWS] or groups)[:_MAX_SHOWN]

@@ -180,10 +180,10 @@ def _probes() -> dict[str, Change]:
     people_and_clubs = {code: people[code] + words["clubs"][code] for code in people}
     greetings = words["greetings"]
     return {
-        CONTROL: partial(_add, {"": words["neutral_words"]}, "و"),
-        "country_added": partial(_add, countries, "وب"),
-        "city_added": partial(_add, cities, "وب"),
-        "person_or_club_added": partial(_add, people_and_clubs, "و"),
+        CONTROL: partial(_append_word, {"": words["neutral_words"]}, "و"),
+        "country_added": partial(_append_word, countries, "وب"),
+        "city_added": partial(_append_word, cities, "وب"),
+        "person_or_club_added": partial(_append_word, people_and_clubs, "و"),
         "name_swapped": _swapping([countries, cities, people], "وبلف", across_regions=False),
         "hamza": partial(_respell, [("[أإآ]", "ا"), (r"\bا(?=[^\Wل])", "أ")]),
         "ta_marbuta": partial(_respell, [("ة", "ه"), (r"(?<=\w\w[^\Wل])ه\b", "ة")]),
@@ -194,7 +194,9 @@ def _probes() -> dict[str, Change]:
     }
 
 
-def _add(group: Group, clitics: str, text: str, taken: set[str], random: Random) -> tuple[str, str]:
+def _append_word(
+    group: Group, clitics: str, text: str, taken: set[str], random: Random
+) -> tuple[str, str]:
     """Append a word of another country, half of the time with a clitic."""
     target = random.choice([code for code in group if not code or code not in taken])
     clitic = random.choice(["", random.choice(clitics)])

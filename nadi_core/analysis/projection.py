@@ -14,7 +14,7 @@ from nadi_core.support.arrays import Floats, Ints
 Method = Literal["umap", "tsne", "pca"]
 # A larger set is mapped by a random sample of this many rows.
 MAP_ROWS: dict[Method, int] = {"umap": 40_000, "tsne": 10_000}
-FEWEST_MAP_ROWS = 5
+MIN_MAP_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,8 @@ def draw_map(vectors: Floats, method: Method = "umap", among: Ints | None = None
     if method not in kinds:
         raise InputError(f"Unknown kind of map {method!r}; the kinds are {', '.join(kinds)}.")
     rows = np.arange(len(vectors)) if among is None else among
-    if len(rows) < FEWEST_MAP_ROWS:
-        raise InputError(Message("too_few_to_map", fewest=FEWEST_MAP_ROWS, count=len(rows)))
+    if len(rows) < MIN_MAP_ROWS:
+        raise InputError(Message("too_few_to_map", fewest=MIN_MAP_ROWS, count=len(rows)))
     if len(rows) > (most := MAP_ROWS.get(method, MAP_ROWS["umap"])):
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     return TweetMap(rows, np.asarray(kinds[method](vectors[rows]), np.float32))

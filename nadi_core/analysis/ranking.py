@@ -51,17 +51,17 @@ class Ranking(Generic[System]):
         names = [system.name for system in self.systems]
         ids = self.vote.scores.ids
         return {
-            "systems": [_standing(system) for system in self.systems],
+            "systems": [_system_figures(system) for system in self.systems],
             "tests": [
                 vars(test) | {"better": names[test.better], "worse": names[test.worse]}
                 for test in self.tests
             ],
             "all_wrong": [ids[row] for row in np.flatnonzero(self.all_wrong)],
-            "vote": _standing(self.vote),
+            "vote": _system_figures(self.vote),
         }
 
 
-def _standing(system: Evaluation | MultiLabelEvaluation) -> dict[str, Any]:
+def _system_figures(system: Evaluation | MultiLabelEvaluation) -> dict[str, Any]:
     return {
         "name": system.name,
         "read_from": system.source,

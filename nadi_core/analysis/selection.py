@@ -135,7 +135,7 @@ def search_patterns(search: str) -> list[str]:
 
 @cache
 def _letter_variants() -> dict[str, str]:
-    """For each folded letter, a class of the characters that fold to it."""
+    """Map each folded letter to a character class of all the letters that fold to it."""
     characters = [chr(point) for point in (*range(0x600, 0x780), *range(0xFB50, 0xFEFD))]
     variants: dict[str, str] = defaultdict(str)
     for character, folded in zip(characters, normalise_all(characters), strict=True):

@@ -18,7 +18,7 @@ from nadi_core.labels import MSA, REGIONS, UNDETERMINED, is_right, region_of
 from nadi_core.model.model import Model
 from nadi_core.support.arrays import Mask
 
-_MOST_PAIRS = 10
+_MAX_PAIRS = 10
 
 
 def summarise(
@@ -65,7 +65,7 @@ def summarise(
         },
         "leaks": leak_figures(evaluation, reference),
         "per_label": [asdict(label) for label in confusion.per_label],
-        "confused_pairs": [asdict(pair) for pair in confused_pairs(confusion)[:_MOST_PAIRS]],
+        "confused_pairs": [asdict(pair) for pair in confused_pairs(confusion)[:_MAX_PAIRS]],
         "confusion": confusion.to_dict(),
     }
 

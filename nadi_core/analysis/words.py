@@ -99,7 +99,17 @@ def _spellings(spelled_texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 class WordCounts:
-    """An index of which tweets of a labelled corpus contain each word, in any spelling."""
+    """An index of which tweets of a labelled corpus contain each word, in any spelling.
+
+    Raises:
+        NadiError: If the corpus has no labels, or no Arabic words.
+
+    Example:
+        >>> texts = ["الجو وايد حلو", "الاكل وايد حلو", "الجو حلو اوي", "الاكل حلو اوي"]
+        >>> words = WordCounts(Corpus.of(texts, ["KW", "KW", "EG", "EG"]))
+        >>> words.separating("KW", "EG")[0].word
+        'وايد'
+    """
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
@@ -216,6 +226,20 @@ def misleading_words(
     """Return the words that made the model answer `predicted` for tweets labelled `gold`.
 
     They are found by deleting each word in turn from the 100 most confident of those errors.
+
+    Args:
+        model: The model that made the errors.
+        evaluation: Its answers for a labelled corpus.
+        gold: The gold label of the errors to study.
+        predicted: The label that they were given.
+        count: How many words to return at most, the most misleading first.
+
+    Example:
+        >>> import nadi_core
+        >>> model = nadi_core.load(labels="EG,MA")
+        >>> evaluation = Evaluation.of(model, Corpus.of(["أنا رايح البيت دلوقتي"], ["MA"]))
+        >>> misleading_words(model, evaluation, "MA", "EG")[0].word
+        'دلوقتي'
     """
     errors = np.flatnonzero((evaluation.gold == gold) & (evaluation.predicted == predicted))
     sides = model.labels.right_for([predicted, gold])

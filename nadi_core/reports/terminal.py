@@ -121,7 +121,7 @@ def _single_label(summary: Summary) -> Lines:
         yield "Undetermined", f"{rows:,} (no answer was given; counted as wrong)"
     if rows := summary["unanswerable"]:
         yield "Out of reach", f"{rows:,} (the system lacks their gold label; counted as wrong)"
-    yield from _scorers_way(summary)
+    yield from _nadi_scorer_lines(summary)
     if verdicts := summary.get("verdicts"):
         score = "none" if verdicts["macro_f1"] is None else format_score(verdicts["macro_f1"])
         checked = f"{verdicts['checked']:,} of {verdicts['errors']:,} errors checked"
@@ -129,7 +129,7 @@ def _single_label(summary: Summary) -> Lines:
     yield "Accuracy", format_score(summary["accuracy"])
     yield "Right region", format_score(summary["region_accuracy"])
     if summary["variety"]:
-        yield from _places(summary["variety"])
+        yield from _variety_lines(summary["variety"])
     for part, its in summary["names"].items() if all(summary["names"].values()) else ():
         f1, accuracy = format_score(its["macro_f1"]), format_score(its["accuracy"])
         scores = f"{its['rows']:,} rows: macro-F1 {f1}, accuracy {accuracy}"
@@ -150,7 +150,7 @@ def _single_label(summary: Summary) -> Lines:
         yield from _comparison(comparison)
 
 
-def _scorers_way(summary: Summary) -> Lines:
+def _nadi_scorer_lines(summary: Summary) -> Lines:
     score = format_score(summary["scorer_macro_f1"])
     if score == format_score(summary["macro_f1"]):
         return
@@ -163,7 +163,7 @@ def _scorers_way(summary: Summary) -> Lines:
     yield "NADI scorer's way", f"{score} ({why})"
 
 
-def _places(variety: Summary) -> Lines:
+def _variety_lines(variety: Summary) -> Lines:
     if variety["place"] is not None:
         country = f"a country for {variety['country']:.1%}"
         yield "Names a place", f"for {variety['place']:.1%} of dialect rows ({country})"

@@ -27,7 +27,7 @@ NOISE = 0.05
 FOLDS = 5
 # The rest of a longer text adds time and little evidence.
 _LONGEST_TEXT = 2000
-_LEAST_PROBABILITY = 1e-7
+_MIN_PROBABILITY = 1e-7
 # The strengths of the Gaussian priors on the weights of the sources, and on the labels' biases.
 _WEIGHT_PENALTY, _BIAS_PENALTY = 2.0, 0.5
 
@@ -45,7 +45,7 @@ def model_evidence(model: Model, corpus: Corpus) -> tuple[list[Floats], Floats]:
     known = stands_for.any(axis=1)
 
     def log_probabilities(scores: Scores) -> Floats:
-        found = np.log((scores.probabilities @ stands_for.T).clip(_LEAST_PROBABILITY))
+        found = np.log((scores.probabilities @ stands_for.T).clip(_MIN_PROBABILITY))
         # The model has nothing to say for or against a label that it does not know.
         found[:, ~known] = found[:, known].max(axis=1, keepdims=True) if known.any() else 0
         return np.asarray(found * (unseen & scores.answered)[:, None])
@@ -55,7 +55,11 @@ def model_evidence(model: Model, corpus: Corpus) -> tuple[list[Floats], Floats]:
 
 
 def _labels_standing_for(own: LabelSpace, wanted: LabelSpace) -> Floats:
-    """For each wanted label, mark the model's labels that are it, lie in it, or else hold it."""
+    """Mark, for each wanted label, the model's labels that stand for it.
+
+    Those are the label itself and any that lie in it. Failing those, they are the labels that hold
+    it, or else those of its region.
+    """
     inside = own.right_for(wanted)
     holding = wanted.right_for(own).T
     same_region = np.array([[region_of(a) == region_of(b) for b in own] for a in wanted])
@@ -82,11 +86,11 @@ def cross_validated_evidence(corpus: Corpus, model_probabilities: Floats) -> lis
             found = linear.fit(with_model[train], gold[train]).decision_function(
                 with_model[held_out]
             )
-        margins[held_out] = _widened(found, classes, len(corpus.labels))
+        margins[held_out] = _with_all_label_columns(found, classes, len(corpus.labels))
         if features.shape[1]:
             fitted = MultinomialNB(alpha=0.05).fit(features[train], gold[train])
             found = fitted.predict_log_proba(features[held_out])
-            bayes[held_out] = _widened(found, classes, len(corpus.labels))
+            bayes[held_out] = _with_all_label_columns(found, classes, len(corpus.labels))
     return [bayes, margins]
 
 
@@ -118,7 +122,7 @@ def _folds(corpus: Corpus) -> Ints:
     return np.asarray(shuffled[copy_of] % FOLDS)
 
 
-def _widened(found: Floats, classes: Ints, n_labels: int) -> Floats:
+def _with_all_label_columns(found: Floats, classes: Ints, n_labels: int) -> Floats:
     """Give a column to every label. One that training lacked gets each row's mean."""
     if found.ndim == 1:
         found = np.column_stack([-found, found])

@@ -13,7 +13,7 @@ from nadi_core.support.arrays import Ints
 from nadi_core.text.normalising import normalise_all
 
 # Cleaning may make a few texts equal to others, so only more than this share shows another order.
-_MOST_MISPLACED = 0.05
+_MAX_MISPLACED = 0.05
 
 
 def match_rows(
@@ -33,7 +33,7 @@ def match_rows(
         our_ranks = np.argsort(ours, kind="stable").argsort()
         return np.asarray(np.argsort(theirs, kind="stable")[our_ranks])
     rows = _match_by_id(corpus, file, count, ids)
-    if np.mean((theirs[rows] != ours) & np.isin(theirs[rows], ours)) > _MOST_MISPLACED:
+    if np.mean((theirs[rows] != ours) & np.isin(theirs[rows], ours)) > _MAX_MISPLACED:
         raise InputError(Message("texts_on_other_rows", file=file, corpus=corpus.name))
     return rows
 

@@ -72,7 +72,7 @@ class Submission:
 
     def marks(self) -> Mask:
         """Mark the countries that `write` would give each row, in `SUBMISSION_ORDER`."""
-        return np.asarray(np.concatenate(list(self._filled()))[:, None] & _BITS > 0)
+        return np.asarray(np.concatenate(list(self._bits_with_und_filled()))[:, None] & _BITS > 0)
 
     def write(self, file: IO[bytes], name: str) -> None:
         """Write the lines, as the one `.txt` of an archive if `name` ends in `.zip`."""
@@ -85,13 +85,13 @@ class Submission:
         ):
             entry.writelines(self._lines())
 
-    def _filled(self) -> Iterator[Ints]:
+    def _bits_with_und_filled(self) -> Iterator[Ints]:
         # With nothing to judge a row by, the set's commonest country is the best guess.
         commonest = _BITS[self._best_counts.argmax()]
         return (np.where(bits, bits, commonest) for bits in self._parts)
 
     def _lines(self) -> Iterator[bytes]:
-        for bits in self._filled():
+        for bits in self._bits_with_und_filled():
             lines = {row: self._line(row) for row in set(bits.tolist())}
             yield "".join(f"{lines[row]}\n" for row in bits.tolist()).encode()
 

@@ -12,7 +12,7 @@ from nadi_core.errors import InputError
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Mask
 
-_FEWEST_ROWS = 2 * FOLDS
+_MIN_ROWS = 2 * FOLDS
 # A country with fewer valid, or fewer invalid, sentences than this takes the common threshold.
 _ROWS_FOR_OWN_THRESHOLD = 30
 _CANDIDATES = np.geomspace(0.9, 0.001, 60)
@@ -37,7 +37,7 @@ def can_fit_thresholds(evaluation: MultiLabelEvaluation) -> bool:
     probabilities, confidence = evaluation.scores.probabilities, evaluation.scores.confidence
     graded = ((probabilities > 0) & (probabilities < confidence[:, None])).any()
     in_task = set(evaluation.gold.labels) & set(SUBMISSION_ORDER)
-    return bool(graded and in_task and len(evaluation) >= _FEWEST_ROWS)
+    return bool(graded and in_task and len(evaluation) >= _MIN_ROWS)
 
 
 def fit_thresholds(gold: MultiLabelCorpus, scores: Scores) -> Thresholds:
@@ -45,9 +45,9 @@ def fit_thresholds(gold: MultiLabelCorpus, scores: Scores) -> Thresholds:
 
     The countries share one threshold, except those with enough marks of both kinds for their own.
     """
-    if len(scores) < _FEWEST_ROWS:
+    if len(scores) < _MIN_ROWS:
         name = gold.corpus.name
-        raise InputError(f"Thresholds need {_FEWEST_ROWS} sentences, and {name} has {len(scores)}.")
+        raise InputError(f"Thresholds need {_MIN_ROWS} sentences, and {name} has {len(scores)}.")
     gold = gold.only(SUBMISSION_ORDER)
     columns = SUBMISSION_ORDER.columns(gold.labels)
     # A row's best country is marked whatever the thresholds are.

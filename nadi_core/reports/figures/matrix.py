@@ -34,7 +34,7 @@ def confusion_figure(
     values = row_shares * 100 if shares else counts.astype(float)
     right = np.eye(len(counts), dtype=bool)
     # Errors have a scale of their own, or the diagonal would wash them out.
-    shades = np.where(right, _scaled(values * right), -_scaled(values * ~right))
+    shades = np.where(right, _shades(values * right), -_shades(values * ~right))
 
     def cell(row: int, column: int) -> tuple[str, str]:
         figures = {"count": f"{counts[row, column]:,}", "share": f"{row_shares[row, column]:.1%}"}
@@ -53,11 +53,11 @@ def difference_figure(t: Translator, comparison: Comparison, chosen: tuple[str, 
         text = f"{change[row, column]:+d}" if change[row, column] else ""
         return text, t("cell_change", before=before[row, column], after=after[row, column])
 
-    shades = np.sign(good) * _scaled(np.abs(change) * 1.0)
+    shades = np.sign(good) * _shades(np.abs(change) * 1.0)
     return _matrix(t, comparison.after, (before + after).sum(axis=0) > 0, shades, cell, chosen)
 
 
-def _scaled(values: Floats) -> Floats:
+def _shades(values: Floats) -> Floats:
     return np.asarray((values / (values.max() or 1)) ** 0.8)
 
 
@@ -153,7 +153,7 @@ def _axis(t: Translator, codes: list[str], title: str, extent: list[float]) -> d
 def _region_blocks(down: list[str], across: list[str]) -> list[dict[str, Any]]:
     blocks = [list(codes) for _, codes in groupby(down, region_of)]
     return [
-        _box(_span(down, block), _span(across, block), "var(--line-strong)", 1)
+        _box(_axis_range(down, block), _axis_range(across, block), "var(--line-strong)", 1)
         for block in blocks
         if len(block) > 1
     ]
@@ -164,10 +164,10 @@ def _outline(down: list[str], across: list[str], gold: str, predicted: str) -> l
     columns = [code for code in across if predicted in ("", code, region_of(code))]
     if not (gold or predicted) or not rows or not columns:
         return []
-    return [_box(_span(down, rows), _span(across, columns), "var(--ink)", 2)]
+    return [_box(_axis_range(down, rows), _axis_range(across, columns), "var(--ink)", 2)]
 
 
-def _span(codes: list[str], part: list[str]) -> tuple[float, float]:
+def _axis_range(codes: list[str], part: list[str]) -> tuple[float, float]:
     return codes.index(part[0]) - 0.5, codes.index(part[-1]) + 0.5
 
 

@@ -14,8 +14,8 @@ from nadi_core.reports.figures import Figure
 from nadi_core.support.arrays import Floats, Ints, Mask
 
 # SVG works in every browser, but crawls past this many points.
-_MOST_SVG_POINTS = 4000
-_FEWEST_NAMED = 10
+_MAX_SVG_POINTS = 4000
+_MIN_NAMED = 10
 # About the width and height of a name, as shares of the map's.
 _NAME_SIZE = (0.12, 0.04)
 
@@ -48,11 +48,11 @@ def map_figure(
 
     def trace(among: Mask, ink: str, **marker: object) -> dict[str, Any]:
         return {
-            "type": "scatter" if len(rows) <= _MOST_SVG_POINTS else "scattergl",
+            "type": "scatter" if len(rows) <= _MAX_SVG_POINTS else "scattergl",
             "mode": "markers",
-            "x": _packed(points[among, 0], "f4"),
-            "y": _packed(points[among, 1], "f4"),
-            "customdata": _packed(rows[among], "i4"),
+            "x": _plotly_typed_array(points[among, 0], "f4"),
+            "y": _plotly_typed_array(points[among, 1], "f4"),
+            "customdata": _plotly_typed_array(rows[among], "i4"),
             "marker": {"color": ink, "size": size, "opacity": 0.85, **marker},
             "hoverinfo": "none",
         }
@@ -64,7 +64,7 @@ def map_figure(
         among = lit & group.rows[rows]
         ring = {"color": "var(--ink)", "width": 1.8 if group.outlined else 0}
         data.append(trace(among, group.colour, size=larger, symbol=group.symbol, line=ring))
-        if group.name and among.sum() >= _FEWEST_NAMED:
+        if group.name and among.sum() >= _MIN_NAMED:
             names[group.name] = _centre(points[among])
     notes = [_note(place, name) for name, place in _set_apart(names, points).items()]
     if pin is not None:
@@ -91,7 +91,7 @@ def map_figure(
     return {"data": data, "layout": layout}
 
 
-def _packed(values: Floats | Ints, dtype: str) -> dict[str, str]:
+def _plotly_typed_array(values: Floats | Ints, dtype: str) -> dict[str, str]:
     return {"dtype": dtype, "bdata": b64encode(values.astype(f"<{dtype}").tobytes()).decode()}
 
 

@@ -33,7 +33,7 @@ NO_CONDITIONS = dict.fromkeys(
 PERIODS: tuple[Period, ...] = ("month", "day", "year")
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
-_MOST_CORNERS = 200
+_MAX_CORNERS = 200
 _LONGEST_SEARCH = 200
 _LONGEST_CHOICE = 2000
 
@@ -79,7 +79,7 @@ class Address:
         def one_of(key: str, choices: tuple[T, ...]) -> T:
             return next((choice for choice in choices if choice == text(key)), choices[0])
 
-        limits, corners = _numbers(text("conf")), _numbers(text("lasso"))[: 2 * _MOST_CORNERS]
+        limits, corners = _numbers(text("conf")), _numbers(text("lasso"))[: 2 * _MAX_CORNERS]
         selection = Selection(
             gold=text("gold"),
             predicted=text("pred"),

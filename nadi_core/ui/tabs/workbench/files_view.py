@@ -22,7 +22,7 @@ from nadi_core.ui.tabs.workbench.systems import (
 from nadi_core.ui.tabs.workbench.tweet_sets import SET_SLOT, named_set, open_set
 from nadi_core.ui.tabs.workbench.verdicts_view import read_judgements
 
-MOST_PREDICTION_FILES = 8
+MAX_PREDICTION_FILES = 8
 
 
 def files_view(request: PageRequest, systems: Systems | None) -> Panel:
@@ -43,7 +43,7 @@ def files_view(request: PageRequest, systems: Systems | None) -> Panel:
         picker = file_picker(request, file, roles, refusal, {"prediction": column})
         pickers.append((names[slot] if names[slot] != file.name else "", refusal, picker))
         refused += [slot] if refusal else []
-    slots = (f"file.{systems.tweets.key}.{n + 1}" for n in range(MOST_PREDICTION_FILES))
+    slots = (f"file.{systems.tweets.key}.{n + 1}" for n in range(MAX_PREDICTION_FILES))
     free = [*refused, *(slot for slot in slots if slot not in files), ""]
     return Panel({"pickers": pickers, "slot": free[0]})
 

@@ -21,7 +21,7 @@ from nadi_core.ui.tabs.workbench.tweet_sets import tweet_map
 
 Pair = tuple[str, str]
 
-_ERRORS_A_PAGE = 3
+_ERRORS_PER_PAGE = 3
 _RANKED_PAIRS = 10
 _EXAMPLES = 3
 _NAMES = 6
@@ -56,10 +56,12 @@ def pair_view(listing: TweetList) -> Panel:
 def _directions(listing: TweetList, pair: Pair) -> Panel:
     """Show a page of the errors in each direction, with their nearest reference tweets."""
     errors, (search, _) = listing.pair_errors, attempt(neighbour_search, listing.request)
-    paging = Paging.of(listing.address.page, max(errors, key=len), _ERRORS_A_PAGE)
+    paging = Paging.of(listing.address.page, max(errors, key=len), _ERRORS_PER_PAGE)
 
     def direction(way: Pair, rows: Ints) -> dict[str, Any]:
-        tweets = listing.at(rows[(paging.number - 1) * _ERRORS_A_PAGE :][:_ERRORS_A_PAGE].tolist())
+        tweets = listing.at(
+            rows[(paging.number - 1) * _ERRORS_PER_PAGE :][:_ERRORS_PER_PAGE].tolist()
+        )
         texts = [tweet.text for tweet in tweets]
         tables, hashes = [], row_hashes(texts)
         if search and texts:

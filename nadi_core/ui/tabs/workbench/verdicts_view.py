@@ -37,7 +37,7 @@ def _store(request: PageRequest) -> VerdictStore:
 
 
 def _has_store(request: PageRequest) -> bool:
-    """A visitor who only looks is given no folder, and so has none to be warned of losing."""
+    """Whether this page has a store of verdicts. A visitor who only looks is not given one."""
     return request.site.audience.owner or "verdicts" in request.visitor.kept
 
 
