@@ -49,7 +49,7 @@ class Study:
     without: Callable[[Collection[str]], Scores]
 
     def draw(self, removed: int, size: int | None, uneven: bool, seed: int) -> Ints:
-        """The rows of a set that lacks `removed` dialects."""
+        """Return the rows of a set that lacks `removed` dialects."""
         random, labels = np.random.default_rng([removed, seed]), self.model.labels
         ranks = random.permutation(len(labels))[labels.columns(self.gold)] - removed
         rows = np.flatnonzero(ranks >= 0)
@@ -58,7 +58,7 @@ class Study:
         return random.permutation(rows)[:size]
 
     def measure(self, rows: Ints) -> tuple[Tally, Tally, Tally]:
-        """How well a draw's missing dialects, its labels and its shares are found."""
+        """Measure how well a draw's missing dialects, its labels and its shares are found."""
         labels, gold, scores = self.model.labels, self.gold[rows], self.scores.take(rows)
         absent = set(labels) - set(gold)
         estimate = estimate_shares(scores, self.model.dev_scores)

@@ -53,7 +53,7 @@ def prepare(home: Path, data: Path, rows: int, reference_rows: int | None) -> Ev
 
 
 def clicks(members: list[str], keys: Sequence[str]) -> dict[str, tuple[str, list[Query]]]:
-    """For each kind of click, its tab and the addresses that a run of them leads to."""
+    """Return, for each kind of click, its tab and the addresses that a run of them leads to."""
     words = ["وايد", "شلون", "الحين", "اللي", "من", "في"]
     lassos = [",".join(f"{z.real:.2f},{z.imag:.2f}" for z in CIRCLE * r) for r in (0.3, 0.6, 1, 2)]
     tags = ["short", "right_region", "label_error", "neighbours_contradict"]
@@ -87,7 +87,7 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def time_clicks(page: Page, evaluation: Evaluation) -> dict[str, list[float]]:
-    """Each click is timed the first time it is made, once its view's jobs are done."""
+    """Time each click the first time that it is made, once its view's jobs are done."""
     times: dict[str, list[float]] = {}
     opening, *keys = evaluation.corpus.keys[:13]
     page.settled("errors", {"tweet": opening})

@@ -28,7 +28,7 @@ SAMPLE_ROWS = 100_000
 # How far a rough share may be from the truth.
 MARGIN = 0.16
 # A set that is farther than this from the dev set (see `ShareEstimate.shift`) gets rough shares.
-MOST_FAMILIAR_SHIFT = 0.25
+MAX_FAMILIAR_SHIFT = 0.25
 # A rough estimate names a region's countries if the model tells them apart this often on dev.
 TRUSTED_ACCURACY = 0.7
 
@@ -37,7 +37,7 @@ TRUSTED_ACCURACY = 0.7
 _MISSING_BELOW, _ROUGH_MISSING_BELOW = 1 / 3, 1 / 10
 # When predictions are adapted, a label keeps at least this weight, so that an unmistakable stray
 # text keeps its answer. A rough estimate can miss a dialect that is there, so it takes less away.
-_LEAST_WEIGHT, _LEAST_ROUGH_WEIGHT = 0.03, 0.2
+_MIN_WEIGHT, _MIN_ROUGH_WEIGHT = 0.03, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,14 +232,14 @@ class ShareEstimator:
         mixture = self._mixture
         shares = mixture.likeliest_shares(sample)
         shift = max(mixture.distance_from_dev(sample, shares), least_shift)
-        rough = shift > MOST_FAMILIAR_SHIFT
+        rough = shift > MAX_FAMILIAR_SHIFT
         covariance = mixture.covariance(shares, len(sample))
         labels, regions = (
             _intervals(shares, covariance, grouping, self._margin if rough else 0)
             for grouping in (np.eye(len(shares)), mixture.membership)
         )
         missing_below = (_ROUGH_MISSING_BELOW if rough else _MISSING_BELOW) / len(shares)
-        least_weight = _LEAST_ROUGH_WEIGHT if rough else _LEAST_WEIGHT
+        least_weight = _MIN_ROUGH_WEIGHT if rough else _MIN_WEIGHT
         weights = self._weights(labels, regions, missing_below, least_weight)
         no_sign = shares < missing_below
         trusted = self._told_apart | (not rough)

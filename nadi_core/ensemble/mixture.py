@@ -9,7 +9,7 @@ from nadi_core.ensemble.likelihood import DevScores, assumed_prior
 from nadi_core.labels import LabelSpace, region_of
 from nadi_core.support.arrays import Floats, Mask
 
-_MOST_STEPS, _TOLERANCE = 500, 1e-5
+_MAX_STEPS, _TOLERANCE = 500, 1e-5
 # EM only ever approaches zero, so a share below this is taken to be zero.
 NEGLIGIBLE_SHARE = 2e-4
 # Added to each share where a share of zero would leave a matrix with no inverse.
@@ -38,7 +38,7 @@ class Mixture:
         """
         likelihoods = ((probabilities + 1e-9) / self.prior).astype(np.float32)
         shares: Floats = self.prior.astype(np.float32)
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             previous = shares
             shares = shares * ((1 / (likelihoods @ shares)) @ likelihoods) / len(likelihoods)
             # Shares that keep shrinking would become denormal numbers, which are very slow.

@@ -41,7 +41,12 @@ class Wording:
             return t("too_small", least=estimate.fewest_rows, rows=estimate.answered)
         regions = [(name, each) for name, each, is_country in estimate.outline() if not is_country]
         first, *others = (
-            t("share_of", name=self._region(name), share=f"{each.share:.0%}", **_ends(each))
+            t(
+                "share_of",
+                name=self._region(name),
+                share=f"{each.share:.0%}",
+                **_format_interval(each),
+            )
             for place, (name, each) in enumerate(regions[:_SHARES_IN_FINDING])
             if place == 0 or each.share >= TRACE
         )
@@ -104,7 +109,7 @@ class Wording:
             name=self.name(clearest.name),
             first=_printable(clearest.first),
             second=_printable(clearest.second),
-            **_points(clearest, "z.0f"),
+            **_format_difference(clearest, "z.0f"),
         )
 
     @property
@@ -150,7 +155,9 @@ class Wording:
 
         def cell(estimate: ShareEstimate, name: str) -> str:
             if each := estimate.share_of(name):
-                return "{share:.0%} ({low}-{high})".format(share=each.share, **_ends(each))
+                return "{share:.0%} ({low}-{high})".format(
+                    share=each.share, **_format_interval(each)
+                )
             return "" if estimate.judged else t("group_too_small")
 
         rows = [
@@ -179,7 +186,7 @@ class Wording:
                 t("differs" if each.differs else "may_not_differ"),
             )
             for each in self.survey.differences[:DIFFERENCES_SHOWN]
-            for points in [_points(each, "+z.1f")]
+            for points in [_format_difference(each, "+z.1f")]
         ]
         headings = "dialect", "from_group", "to_group", "change"
         return pd.DataFrame(rows, columns=[*map(t, headings), self.interval, t("verdict")])
@@ -243,11 +250,11 @@ def write_shares_report(survey: Survey, path: Path, t: Translator = ENGLISH) -> 
     write_page(render("dialects/report.html", t, style=inline_style("dialects"), **values), path)
 
 
-def _ends(each: Share) -> dict[str, str]:
+def _format_interval(each: Share) -> dict[str, str]:
     return {"low": f"{100 * each.low:.0f}", "high": f"{100 * each.high:.0f}"}
 
 
-def _points(each: Difference, form: str) -> dict[str, str]:
+def _format_difference(each: Difference, form: str) -> dict[str, str]:
     figures = {"points": each.difference, "low": each.low, "high": each.high}
     return {name: format(100 * value, form) for name, value in figures.items()}
 

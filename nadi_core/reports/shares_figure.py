@@ -21,7 +21,7 @@ from nadi_core.support.atomic import atomic_path
 
 _PANELS_ACROSS = 3
 # Of groups that are not periods, only the first are drawn. They are the largest.
-_MOST_GROUPS = 30
+_MAX_GROUPS = 30
 
 
 def write_shares_figure(survey: Survey, path: Path) -> None:
@@ -58,7 +58,7 @@ def _whole(say: Wording) -> Figure:
 def _by_group(say: Wording, groups: Groups, regions: list[str]) -> Figure:
     down, names = ceil(len(regions) / _PANELS_ACROSS), list(groups.estimates)
     across = ceil(len(regions) / down)
-    height = 1.6 if groups.times else 0.5 + 0.17 * min(len(names), _MOST_GROUPS)
+    height = 1.6 if groups.times else 0.5 + 0.17 * min(len(names), _MAX_GROUPS)
     figure = Figure((2 * COLUMN_INCHES, 0.3 + down * height), layout="constrained")
     panels = figure.subplots(down, across, sharey=True, sharex=not groups.times, squeeze=False)
     for axes in panels.flat[len(regions) :]:
@@ -75,8 +75,8 @@ def _by_group(say: Wording, groups: Groups, regions: list[str]) -> Figure:
             axes.set_xticks(groups.times[::step], ticks, rotation=30, ha="right")
             axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         else:
-            _bars(axes, list(places[:_MOST_GROUPS]), list(shares[:_MOST_GROUPS]), [colour(region)])
-            shown = [name[:24] for name in names[:_MOST_GROUPS]]
+            _bars(axes, list(places[:_MAX_GROUPS]), list(shares[:_MAX_GROUPS]), [colour(region)])
+            shown = [name[:24] for name in names[:_MAX_GROUPS]]
             axes.set_yticks(range(len(shown)), shown)
             axes.set_ylim(len(shown) - 0.4, -0.6)
             axes.tick_params(labelbottom=True)

@@ -12,7 +12,7 @@ from nadi_core.labels import region_of
 from nadi_core.shares.groups import Groups
 
 # Up to this many groups, every pair of them is compared.
-MOST_GROUPS_PAIRED = 5
+MAX_GROUPS_PAIRED = 5
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _pairs(groups: Groups) -> list[tuple[str, str]]:
     """Return all pairs of a few groups. Of many periods, each is paired with the one before it,
     and the last with the first. Of many other groups, each is paired with the largest."""
     names = [name for name, estimate in groups.estimates.items() if estimate.judged]
-    if len(names) <= MOST_GROUPS_PAIRED:
+    if len(names) <= MAX_GROUPS_PAIRED:
         return list(combinations(names, 2))
     if groups.times is not None:
         return [(names[0], names[-1]), *pairwise(names)]

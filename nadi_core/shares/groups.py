@@ -32,7 +32,7 @@ PERIODS: dict[Period, str] = {
     "quarter": "Q",
     "year": "Y",
 }
-_MOST_PERIODS = 40
+_MAX_PERIODS = 40
 # The number that stands for no group, on a row whose cell is empty or is an unreadable date.
 _NO_GROUP = NO_DATE
 
@@ -101,7 +101,7 @@ class GroupSample:
         self._counts = np.zeros((1, 2), np.int64)
         # Batches of answered rows: their keys, a random number for each, and their probabilities.
         self._kept: list[tuple[Any, ...]] = []
-        self._unsampled, self._quota = 0, SAMPLE_ROWS / _MOST_PERIODS
+        self._unsampled, self._quota = 0, SAMPLE_ROWS / _MAX_PERIODS
         self._random = np.random.default_rng(0)
 
     def add(self, scores: Scores, cells: Sequence[str]) -> Ints:
@@ -132,7 +132,7 @@ class GroupSample:
             self._dates.hours()
         period = self._choose_period(MIN_ROWS)
         of_key = self._groups_of_keys(period)
-        counts = self._counted(of_key)
+        counts = self._counts_by_group(of_key)
         self._thin(of_key)
         ((keys, _, probabilities),) = self._kept
 
@@ -181,7 +181,7 @@ class GroupSample:
         hours = self._dates.hours(provisional=True).astype("datetime64[h]")
         return np.asarray(pd.DatetimeIndex(hours).to_period(PERIODS[period]).asi8)
 
-    def _counted(self, of_key: Ints) -> pd.DataFrame:
+    def _counts_by_group(self, of_key: Ints) -> pd.DataFrame:
         counts = pd.DataFrame(self._counts, columns=["rows", "answered"]).groupby(of_key).sum()
         return counts.drop(_NO_GROUP)
 
@@ -192,13 +192,13 @@ class GroupSample:
         """
         if self._dates is None or self._grouping.period:
             return self._grouping.period
-        sizes = {p: self._counted(self._groups_of_keys(p))["answered"] for p in PERIODS}
+        sizes = {p: self._counts_by_group(self._groups_of_keys(p))["answered"] for p in PERIODS}
         # Dates that name only a day, or only a month, are not grouped by anything shorter.
         if len(sizes["hour"]) == len(sizes["day"]):
             del sizes["hour"]
         if 2 < len(sizes["day"]) == len(sizes["month"]) and "hour" not in sizes:
             del sizes["day"], sizes["week"]
-        few = [period for period in sizes if len(sizes[period]) <= _MOST_PERIODS] or ["year"]
+        few = [period for period in sizes if len(sizes[period]) <= _MAX_PERIODS] or ["year"]
         fitting = [few[0], *(period for period in few[1:] if len(sizes[period]) >= 3)]
         return next((p for p in fitting if sizes[p].median() >= typical_rows), fitting[-1])
 
@@ -208,7 +208,7 @@ class GroupSample:
         A row's chance to stay is the quota over its group's count. That only ever falls, so the
         rows that stay are a fair sample.
         """
-        answered = self._counted(of_key)["answered"]
+        answered = self._counts_by_group(of_key)["answered"]
         if len(answered) > MAX_GROUPS:
             raise FileError(
                 "groups_too_many_periods", column=self._grouping.column, most=MAX_GROUPS

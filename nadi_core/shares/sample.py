@@ -14,7 +14,7 @@ MIN_LABELS = 30
 UNCLEAR = "unclear"
 
 # At most this part of the rows that are used may have been skipped.
-_MOST_SKIPPED = 0.15
+_MAX_SKIPPED = 0.15
 # More labels are used, skipped rows and all, if that widens the intervals by no more than this.
 _TOLERATED_WIDENING = 1.1
 _IDS_NAMED = 5
@@ -77,7 +77,7 @@ def random_part(sample: Sample, labels: Labels, drawn: int = 0) -> RandomPart:
         raise FileError("sample_too_few", least=MIN_LABELS, count=total)
     counts = np.cumsum(labelled)
     skipped = 1 - counts / np.arange(1, len(codes) + 1)
-    ends = np.flatnonzero(labelled & (counts >= MIN_LABELS) & (skipped <= _MOST_SKIPPED))
+    ends = np.flatnonzero(labelled & (counts >= MIN_LABELS) & (skipped <= _MAX_SKIPPED))
     gaps = _first_ids(sample, np.flatnonzero(~labelled))
     if not len(ends):
         raise FileError("sample_not_random", count=total, ids=gaps)

@@ -21,7 +21,7 @@ UNCLEAR_SPELLINGS = {
     *("not arabic", "?", "؟", "غير واضح", "غير واضحة", "غير محدد", "غير معروف", "أخرى", "اخرى"),
 }
 # A sheet is refused if more than this part of its rows are not found with their text.
-_MOST_STRANGERS = 0.1
+_MAX_UNMATCHED = 0.1
 # A spreadsheet may cut a long text short, so only this many of its first characters are compared.
 _COMPARED_CHARACTERS = 1_000
 
@@ -71,7 +71,7 @@ class Sheet:
                 raise FileError("sample_two_labels", None, file=self.name, **values)
             found[place] = row.label or earlier or ""
 
-        if edited + strangers > _MOST_STRANGERS * len(self.rows):
+        if edited + strangers > _MAX_UNMATCHED * len(self.rows):
             count, rows = edited + strangers, len(self.rows)
             raise FileError("sample_other_file", file=self.name, count=count, rows=rows)
         labels = {sample.positions[place]: code for place, code in found.items() if code}

@@ -33,7 +33,7 @@ BINARY_ROWS = 10_000
 MIN_GROUP_LABELS = 15
 _GROUPS_NAMED = 10
 # The model's probabilities are not used if it was trained on more than this part of the sample.
-_MOST_SEEN = 0.1
+_MAX_SEEN = 0.1
 
 
 class ScoredRows(NamedTuple):
@@ -100,7 +100,7 @@ class Survey:
         part = random_part(sample, labels, drawn)
         codes, notes = np.array(part.codes), [*self.notes, *part.notes]
         # A model that was tuned on the sample errs less there than on the rest of the set.
-        memorised = sample.seen[: len(codes)].mean() > _MOST_SEEN
+        memorised = sample.seen[: len(codes)].mean() > _MAX_SEEN
         if memorised:
             notes.append(Message("sample_seen"))
 

@@ -36,12 +36,12 @@ from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.batches import Batch, Part
 from nadi_core.text.normalising import Words, row_hashes, same_as_any
 
-FEWEST_ROWS, MOST_ROWS = 50, 20_000
+MIN_ROWS, MAX_ROWS = 50, 20_000
 
 _SHIPPED_SENTENCES = SHIPPED_MODEL.with_name("sample") / "sample.tsv"
 # Each source of word features, and how much it counts. Only the commonest keys of each are kept.
 _SOURCES: dict[Source, float] = {"grams": 1.0, "words": 1.5}
-_MOST_KEYS = 15_000
+_MAX_KEYS = 15_000
 # The length of a typical row of word features, beside about 1 for each block of dense ones.
 _WORDS_LENGTH = 7.0
 _BIAS_FEATURE = 2.0
@@ -154,9 +154,9 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
 
 def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
     """Return the rows to tune on, and a sentence on each kind that is left out or would mislead."""
-    if len(corpus) > MOST_ROWS:
+    if len(corpus) > MAX_ROWS:
         raise InputError(
-            f"Tuning takes at most {MOST_ROWS:,} rows, and {corpus.name} has {len(corpus):,}. "
+            f"Tuning takes at most {MAX_ROWS:,} rows, and {corpus.name} has {len(corpus):,}. "
             "Take a sample, or use `nadi train`."
         )
     notes = []
@@ -173,9 +173,9 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
             f"Left out {len(known) - len(used):,} rows that are `und` or in Latin letters."
         )
     distinct = len(np.unique(row_hashes(used.texts)))
-    if distinct < FEWEST_ROWS:
+    if distinct < MIN_ROWS:
         raise InputError(
-            f"Too few labels: tuning takes at least {FEWEST_ROWS} different labelled texts, and "
+            f"Too few labels: tuning takes at least {MIN_ROWS} different labelled texts, and "
             f"{corpus.name} has {distinct}. {' '.join(notes)}".strip()
         )
     counts = Counter(used.require_gold())
@@ -206,7 +206,7 @@ class _Features:
         blocks, values = [], []
         for source, weight in _SOURCES.items():
             index, counts = common_keys(words, source, 2)
-            kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_KEYS])
+            kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_KEYS])
             self._keys[source] = index.keys[kept]
             blocks.append(text_units(words, source) @ unit_features(words, source, index)[:, kept])
             values.append(weight * (1 + np.log1p(len(dense) / counts[kept])))
