@@ -140,7 +140,7 @@ class PageRequest:
             raise PendingError
         return cast(T, job.outcome())
 
-    def tried(
+    def try_result(
         self, title: str, work: Callable[..., T], *arguments: Any, of: Upload | None
     ) -> tuple[T | None, NadiError | None]:
         """Like `result`, but return a pair as `attempt` does, and raise nothing."""

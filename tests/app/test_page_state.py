@@ -31,7 +31,9 @@ def read(upload):
 
 def view(request):
     uploads = request.visitor.uploads.values()
-    results = [request.tried("job_read", read, upload, of=upload)[0] or "" for upload in uploads]
+    results = [
+        request.try_result("job_read", read, upload, of=upload)[0] or "" for upload in uploads
+    ]
     return Drawing(Markup(" ").join([*results, *request.typed.values()]))
 
 

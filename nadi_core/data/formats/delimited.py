@@ -77,7 +77,7 @@ def _read_table(text: Text, sample: list[str], splitter: Splitter) -> Contents:
                 chunk, block = quick
                 yield chunk
             yield from text_chunks(
-                schema, grid.evened(splitter.rows(text.lines(block), block.line))
+                schema, grid.rows_of_equal_width(splitter.rows(text.lines(block), block.line))
             )
 
     def as_written(chunk: Chunk) -> Chunk:

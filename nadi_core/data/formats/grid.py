@@ -44,7 +44,7 @@ class Grid:
         self.header: Row = (0, [], "") if at is None else sample[at]
         self.named, start = at is not None, 0 if at is None else at + 1
         self.names = self._names([cells for cells in grid[start:] if cells])
-        self.rows = self.evened(chain(sample[start:], rows))
+        self.rows = self.rows_of_equal_width(chain(sample[start:], rows))
         # In one column an empty line is an empty text, unless no text comes after it.
         self.held_back: list[Row] = []
         if at is not None:
@@ -74,7 +74,7 @@ class Grid:
         self._stream.changed["cells_beside_table"] += _count_filled(names[width:])
         return distinct_names(names[:width]) if width > 1 or names[0] else ["text"]
 
-    def evened(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def rows_of_equal_width(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Yield rows with a cell for each name, and count the empty rows and repeated headers."""
         width, skipped = len(self.names), self._stream.skipped
         names = self.header[1][:width]

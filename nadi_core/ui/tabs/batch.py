@@ -123,7 +123,7 @@ def _results(request: PageRequest) -> list[_Result]:
     for slot, upload in _uploads(request).items():
         target = _target(upload, settings["format"])
         arguments = model, upload, target, adapt
-        summary, refusal = request.tried("job_batch", _classify, *arguments, of=upload)
+        summary, refusal = request.try_result("job_batch", _classify, *arguments, of=upload)
         own = (job for job in request.jobs if job.upload is upload and job.title == "job_batch")
         job = next(own, None)
         # A run that was stopped says so on its own card, which offers to start it again.
@@ -134,7 +134,7 @@ def _results(request: PageRequest) -> list[_Result]:
 def _sheets(request: PageRequest, upload: Upload) -> list[str]:
     # The same job as the picker's, so the file is not read again.
     reading = upload.path, upload.columns, UPLOAD
-    first, _ = request.tried("job_preview", preview, *reading, of=upload)
+    first, _ = request.try_result("job_preview", preview, *reading, of=upload)
     return list(first.sheets) if first else []
 
 

@@ -32,7 +32,7 @@ def view(request: PageRequest) -> Drawing:
     present = {entry.source for entry in entries}
     upload, rows, picker = request.visitor.uploads.get(SLOT) if owner else None, None, ""
     if upload:
-        rows, refusal = request.tried("job_check_corpus", _count_rows, upload, of=upload)
+        rows, refusal = request.try_result("job_check_corpus", _count_rows, upload, of=upload)
         picker = file_picker(request, upload, refusal=refusal)
     html = render(
         "corpora.html",
@@ -95,7 +95,7 @@ def _download_state(request: PageRequest) -> tuple[bool, NadiError | None]:
     """Return whether a download is under way, and why the last one failed if it did."""
     if (download := request.visitor.kept.get("download")) is None:
         return False, None
-    _, refusal = request.tried("job_download", download, of=None)
+    _, refusal = request.try_result("job_download", download, of=None)
     if refusal:
         # The card tells of the failure, so the list of jobs should not repeat it.
         request.jobs.clear()

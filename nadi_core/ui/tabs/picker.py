@@ -29,7 +29,7 @@ def file_picker(
     a role, where that is not the reader's choice, or the role is its own, such as "prediction".
     """
     reading = upload.path, upload.columns, UPLOAD
-    shown, unreadable = request.tried("job_preview", preview, *reading, of=upload)
+    shown, unreadable = request.try_result("job_preview", preview, *reading, of=upload)
     refusal = refusal or unreadable
     unclear = refusal.option if isinstance(refusal, FileError) else None
     lists: dict[str, tuple[Sequence[str], str | None]] = {}

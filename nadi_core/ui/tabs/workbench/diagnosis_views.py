@@ -93,7 +93,7 @@ def probes_view(listing: TweetList) -> Panel:
     request, own, picker = listing.request, None, ""
     if file := request.visitor.uploads.get(PAIRS_SLOT):
         reading = read_pairs, file.path, upload_limits(request)
-        own, refusal = request.tried("job_read", *reading, of=file)
+        own, refusal = request.try_result("job_read", *reading, of=file)
         picker = file_picker(request, file, (), refusal)
         if own is None and not refusal:
             return Panel({"picker": picker}, unready={"results": None})

@@ -38,7 +38,7 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
     thresholds = None
     if can_fit_thresholds(evaluation):
         fitting = fit_thresholds, gold, evaluation.scores
-        thresholds, _ = request.tried("job_analysis", *fitting, of=system.upload)
+        thresholds, _ = request.try_result("job_analysis", *fitting, of=system.upload)
     paging, row = Paging.of(address.page, rows), tweets.row_of(address.tweet)
     values = {
         "thresholds": thresholds,
