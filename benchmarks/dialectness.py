@@ -29,7 +29,7 @@ def mixtures(rows: pd.DataFrame, between: str) -> tuple[list[str], list[float]]:
         in_dialect, spoken = random.random(4) < 0.5, by_country[random.integers(len(by_country))]
         sentences = [random.choice(spoken if own else standard) for own in in_dialect]
         texts.append(between.join(sentences))
-        shares.append(np.average(in_dialect, weights=[len(s.split()) for s in sentences]))
+        shares.append(float(np.average(in_dialect, weights=[len(s.split()) for s in sentences])))
     return texts, shares
 
 

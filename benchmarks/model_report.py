@@ -55,7 +55,7 @@ def _on_qadi(model: Model, tweets: Corpus, foreign: Corpus) -> str:
     recall = f", and {said_msa[is_msa].mean():.1%} of its MSA rows" if is_msa.any() else ""
     return "\n".join(lines) + (
         f"\n\nWith all labels, {said_msa[~is_msa].mean():.1%} of its dialect rows come out as MSA"
-        f"{recall}.\n{1 - scores.answered[~is_msa].mean():.1%} of the dialect rows get `und`, and "
+        f"{recall}.\n{1 - scores.answered[~is_msa].mean():.2%} of the dialect rows get `und`, and "
         f"{1 - model.scores(foreign.texts).answered.mean():.1%} of {len(foreign):,} held-out "
         "Persian and Urdu sentences."
     )
@@ -111,7 +111,10 @@ def _changed(model: Model, corpus: Corpus, words: Sequence[str]) -> float:
 
 
 def _by_source(model: Model, sources: Sequence[Corpus]) -> str:
-    """Each pair of source and label counts equally, and any country of a region is right for it."""
+    """Return a Markdown table of each source's scores, and sentences that give their means.
+
+    Each pair of source and label counts equally, and any country of a region is right for it.
+    """
     trained = {entry["name"] for entry in model.provenance.data}
     rows = pd.concat([_judged(model, source) for source in sources])
     cells = rows.groupby(["source", "gold"]).mean()

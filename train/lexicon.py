@@ -30,7 +30,7 @@ from train.shipped_data import DATA, not_arabic, training_and_dev
 
 _PRONOUNS = ("", "ك", "كم", "كي", "ه", "ها", "هم", "نا", "ني")
 # How many uses make a word Arabic. Any two letters are a word by chance, so those need many.
-_LEAST_USES, _LEAST_USES_OF_TWO_LETTERS = 2, 100
+_MIN_USES, _MIN_USES_OF_TWO_LETTERS = 2, 100
 # A word is marked if some region uses it this many times as often as MSA does.
 _MARKED_RATIO = 10
 
@@ -49,7 +49,8 @@ def set_phrases() -> Iterator[str]:
 
     for line in (WORD_LISTS / "set_phrases.txt").read_text("utf-8").splitlines():
         if " = " in line:
-            macros.update([line.split(" = ")])
+            name, _, listed = line.partition(" = ")
+            macros[name] = listed
         elif line and not line.startswith("#"):
             for words in product(*map(choices, line.split())):
                 phrase = " ".join(filter(None, words))
@@ -82,7 +83,7 @@ def word_entries(corpus: Corpus) -> dict[int, int]:
     # A rare word's rate is mostly luck, so it is discounted.
     rates = counts / counts.sum(axis=0) * in_msa.sum() * (1 - 1 / np.sqrt(counts + 1))
     marked = rates[:, regions != MSA].max(axis=1) + 0.5 > _MARKED_RATIO * (in_msa + 1)
-    least = np.array([np.inf, np.inf, _LEAST_USES_OF_TWO_LETTERS, _LEAST_USES])
+    least = np.array([np.inf, np.inf, _MIN_USES_OF_TWO_LETTERS, _MIN_USES])
     known = counts.sum(axis=1) >= least[_lengths(tokens)[examples].clip(max=3)]
     known &= tokens.flags[examples] & DOTLESS == 0
     entries = lexicon.ARABIC | lexicon.MARKED * marked
@@ -96,7 +97,7 @@ def _lengths(tokens: Tokens) -> Ints:
 def build_lexicon(
     arabic: Corpus, names: Mapping[str, str | None], foreign: Sequence[str]
 ) -> Lexicon:
-    """`arabic` has dialects and MSA, and `foreign` has sentences of Persian and Urdu."""
+    """Build a lexicon from `arabic`, in dialects and MSA, and `foreign`, in Persian and Urdu."""
     phrases = {
         name: lexicon.NAME | int.from_bytes((country or "").encode()) << lexicon.COUNTRY_SHIFT
         for name, country in names.items()

@@ -66,7 +66,10 @@ def with_language_model(
 
 
 def _features(tokens: Tokens, entries: Ints) -> csr_array:
-    """Words by: hashed n-grams and words, and whether it is Arabic, marked, or oddly spelt."""
+    """Return a row for each word: its hashed n-grams and itself, and then three flags.
+
+    The flags say that it is an Arabic word, that it is marked, and that it has an unusual letter.
+    """
     grams, starts = gram_keys(tokens.letters, tokens.letter_starts, *LANGUAGE_GRAMS)
 
     def hashed(keys: Ints, starts: Ints) -> csr_array:

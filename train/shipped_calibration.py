@@ -21,9 +21,12 @@ from nadi_core.text.batches import Batch
 
 # How much QADI's dialect, the unseen sources' dialect and their MSA count. The last sets how
 # readily a text is called MSA.
-_WEIGHTS = (1.0, 1.0, 1.6)
+_WEIGHTS = (1.0, 1.0, 1.08)
 # The share of labels that are taken to be simply wrong.
-_WRONG_LABELS = 0.01
+_WRONG_LABELS = 0.008
+# MSA is no answer to where an author is from, so with names a close call goes to a country. This is
+# a choice, in log-odds, and is not fitted.
+_LEANING_TO_A_COUNTRY = 0.5
 
 
 def calibrated(model: Model, dev: Corpus, unseen: Sequence[Corpus]) -> Model:
@@ -31,7 +34,8 @@ def calibrated(model: Model, dev: Corpus, unseen: Sequence[Corpus]) -> Model:
     table = model.members["table"]
     assert isinstance(table, TableMember) and model.dev is not None
     qadi = dev.only(COUNTRIES)
-    table = _with_names_calibrated(_calibrated_table(table, qadi, unseen), qadi)
+    rows, weights = Corpus.join([qadi, *unseen]), _row_weights(qadi, unseen)
+    table = _calibrate_names_head(_calibrate_default_head(table, rows, weights), qadi)
     readers = [name for name, member in model.members.items() if member.kind == "table"]
     logits = {
         name: table.logits(Batch(dev.texts, model.names, model.reads[name])) for name in readers
@@ -52,39 +56,39 @@ def calibrated(model: Model, dev: Corpus, unseen: Sequence[Corpus]) -> Model:
     )
 
 
-def _calibrated_table(table: TableMember, qadi: Corpus, unseen: Sequence[Corpus]) -> TableMember:
+def _calibrate_default_head(table: TableMember, rows: Corpus, weights: Floats) -> TableMember:
     """Fit the scale of the countries' logits, and the scale and bias of the odds of any dialect.
 
     A bias for each country was no gain on QADI, and cost a point on other sources.
     """
-    rows = Corpus.join([qadi, *unseen])
-    accepted, weights = table.labels.right_for(rows.require_gold()), _row_weights(qadi, unseen)
+    head, batch = table.heads["without-names"], Batch(rows.texts)
+    accepted = table.labels.right_for(rows.require_gold())
 
     def adjusted(numbers: Floats) -> TableMember:
-        head = table.heads["without-names"]
-        scale, *any_dialect = numbers.astype(np.float32)
-        head = head._replace(any_dialect=np.array(any_dialect), output=scale * head.output)
-        return replace(table, heads={**table.heads, "without-names": head})
+        scale, odds_scale, odds_bias = numbers.astype(np.float32)
+        any_dialect = odds_scale * head.any_dialect + np.array([0, odds_bias, 0], np.float32)
+        own = head._replace(any_dialect=any_dialect, output=scale * head.output)
+        return replace(table, heads={**table.heads, "without-names": own})
 
     def loss(numbers: Floats) -> float:
         batch.readings.clear()
         probabilities = adjusted(numbers).probabilities(batch)
         return float(-weights @ np.log((probabilities * accepted).sum(axis=1) + _WRONG_LABELS))
 
-    batch, start = Batch(rows.texts), [1.0, *table.heads["without-names"].any_dialect]
+    start = np.array([1.0, 1.3, -1.0])
     # The odds also decide where a text is cut, which has no gradient.
-    best = minimize(loss, start, method="Powell", options={"xtol": 0.01, "ftol": 1e-4})
-    return adjusted(best.x)
+    options = {"xatol": 0.005, "fatol": 1e-5, "initial_simplex": start + 0.3 * np.eye(4, 3)}
+    return adjusted(minimize(loss, start, method="Nelder-Mead", options=options).x)
 
 
-def _with_names_calibrated(table: TableMember, qadi: Corpus) -> TableMember:
-    """With names the task is QADI's own, an author's country, so the unseen sources have no say."""
+def _calibrate_names_head(table: TableMember, qadi: Corpus) -> TableMember:
+    """Fit the scale of the head that reads names, on QADI alone, since its task is QADI's own."""
     logits = table.logits(Batch(qadi.texts, part="with-names"))[:, :-1]
     scale = fit_scaling(logits, COUNTRIES.columns(qadi.require_gold())).scale
     head = table.heads["with-names"]
-    return replace(
-        table, heads={**table.heads, "with-names": head._replace(output=scale * head.output)}
-    )
+    any_dialect = head.any_dialect + np.array([0, _LEANING_TO_A_COUNTRY, 0], np.float32)
+    head = head._replace(any_dialect=any_dialect, output=scale * head.output)
+    return replace(table, heads={**table.heads, "with-names": head})
 
 
 def _row_weights(qadi: Corpus, unseen: Sequence[Corpus]) -> Floats:

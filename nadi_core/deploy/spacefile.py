@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from nadi_core.errors import InputError
+from nadi_core.errors import InputError, require_known_format
 from nadi_core.support.validation import checked, parse_yaml
 
 SPACEFILE = "Spacefile"
@@ -33,4 +33,7 @@ class Spacefile:
 def read_spacefile(path: Path) -> Spacefile:
     if not path.is_file():
         raise InputError(f"There is no {path}; run this in a clone of nadi, or pass --spacefile.")
-    return checked(Spacefile, parse_yaml(path.read_bytes(), str(path)), str(path))
+    values = parse_yaml(path.read_bytes(), str(path))
+    if isinstance(values, dict) and isinstance(values.get("format"), int):
+        require_known_format(values["format"], 1, path)
+    return checked(Spacefile, values, str(path))

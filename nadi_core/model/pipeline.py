@@ -23,8 +23,10 @@ from nadi_core.text.stored_gate import StoredGate
 from nadi_core.text.texts import Texts
 
 _LATIN_LETTER = re.compile("[A-Za-z]")
+# A table reads whole web pages, and this many characters show whether one is in Arabizi.
+_ARABIZI_SAMPLE = 1_000
 # No probability falls below e to this power, so that any choice of labels still sums to one.
-_LEAST_LOG_PROBABILITY = -80.0
+_MIN_LOG_PROBABILITY = -80.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +153,8 @@ class Pipeline:
         if not latin:
             return
         reader, rows = self.arabizi or shipped_arabizi(), np.array(list(latin))
-        found = reader.read(list(latin.values()))
+        length = _ARABIZI_SAMPLE if self.table else MAX_TEXT_LENGTH
+        found = reader.read([text[:length] for text in latin.values()])
         reasons[rows[found.too_few_words & (reasons[rows] == gate.OTHER_SCRIPT)]] = (
             gate.TOO_FEW_WORDS
         )
@@ -159,10 +162,10 @@ class Pipeline:
         reasons[rows] = None if self.arabizi else gate.ARABIZI
         if self.arabizi:
             reading.answered[rows] = True
-            ensemble[rows] = np.exp(_LEAST_LOG_PROBABILITY)
+            ensemble[rows] = np.exp(_MIN_LOG_PROBABILITY)
             columns = self.labels.columns(reader.labels)
             ensemble[rows[:, None], columns] = np.exp(found.log_probabilities[found.recognised])
 
 
 def _as_probabilities(log_probabilities: Floats) -> Floats:
-    return np.exp(np.maximum(log_probabilities, _LEAST_LOG_PROBABILITY))
+    return np.exp(np.maximum(log_probabilities, _MIN_LOG_PROBABILITY))

@@ -40,7 +40,8 @@ class Reading:
             arrays = [getattr(reading, name) for reading in readings]
             return None if arrays[0] is None else np.concatenate(arrays)
 
-        first, runs, start = readings[0], {}, 0
+        runs: dict[int, list[WordRun]] = {}
+        first, start = readings[0], 0
         for reading in readings:
             runs |= {start + row: own for row, own in reading.runs.items()}
             start += len(reading.reasons)

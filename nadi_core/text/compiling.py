@@ -47,16 +47,12 @@ def inner(function: Function) -> Function:
 
     Counting references to its arrays would cost more than its work, so that is switched off.
     """
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
+    options: dict[str, Any] = {**_OPTIONS, "forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @intrinsic
-def prefetch(_typing: Any, array: Any, row: Any) -> Any:
-    """In compiled code, `prefetch(array, row)` starts to bring that row into the processor's cache.
-
-    A table is far larger than the cache, so waiting for its rows would be most of the time.
-    """
-
+def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         held = context.make_array(array)(context, builder, arguments[0])
         offset = builder.mul(
@@ -73,6 +69,11 @@ def prefetch(_typing: Any, array: Any, row: Any) -> Any:
         )
 
     return numba.void(array, row), emit
+
+
+# In compiled code, `prefetch(array, row)` starts to bring that row into the processor's cache. A
+# table is far larger than the cache, so waiting for its rows would be most of the time.
+prefetch = cast(Callable[[Any, Any], None], _prefetch)
 
 
 @cache

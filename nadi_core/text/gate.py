@@ -38,6 +38,7 @@ _NO_EVIDENCE, _OTHER_LANGUAGE, _DOTLESS, _MAY_BE_REVERSED, _MAY_BE_OTHER_SCRIPT 
 
 # A text is in another script if it has this many of its letters for each Arabic one.
 OTHER_LETTERS_EACH = 3
+_OPENING = 40
 # Links, handles, addresses and placeholders.
 _NOT_WORDS = re.compile(
     r"(?<![!-~])[!-~]*?(?:://|www\.|\.[a-z]{2,4}/)\S*"
@@ -76,9 +77,11 @@ def why_unreadable(text: str, arabic_letters: int) -> str | None:
     """Return the reason if a text is empty, has no words, or is mostly in another script."""
     if not text.strip():
         return EMPTY
-    other_letters = len(_OTHER_LETTER.findall(_NOT_WORDS.sub(" ", text)))
-    if other_letters > OTHER_LETTERS_EACH * arabic_letters:
-        return OTHER_SCRIPT
+    most = OTHER_LETTERS_EACH * arabic_letters
+    # The opening of a long page in another script is nearly always enough to tell.
+    for part in (text[: _OPENING + 2 * most].rpartition(" ")[0], text):
+        if len(_OTHER_LETTER.findall(_NOT_WORDS.sub(" ", part))) > most:
+            return OTHER_SCRIPT
     return None if arabic_letters else NO_WORDS
 
 

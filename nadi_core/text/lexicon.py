@@ -130,7 +130,7 @@ def _tag(text_starts: Ints, keys: Ints, flags: Ints, slots: Ints) -> Tagged:
             if not (in_hashtag or entries[word] & (ROLE_BITS | CONTINUES)):
                 word += 1
                 continue
-            key, entry, end = np.int64(keys[word]), np.int64(entries[word]), word + 1
+            key, entry, end = int(keys[word]), int(entries[word]), word + 1
             longest, longest_end = entry, end
             while entry & CONTINUES and end < last and flags[end] & IN_HASHTAG == in_hashtag:
                 key = pair_key(key, keys[end])

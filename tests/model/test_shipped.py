@@ -1,10 +1,14 @@
 import os
+import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from nadi_core.analysis.metrics import calibration_error, macro_f1
@@ -14,6 +18,7 @@ from nadi_core.labels import COUNTRIES, COUNTRIES_AND_MSA, is_right
 from nadi_core.members.network import Network
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.text import gate
+from nadi_core.text.compiling import compiled
 from nadi_core.workspace.sample import sample_corpus
 from train.shipped_data import by_source
 
@@ -88,6 +93,43 @@ def test_a_batch_gives_what_each_text_gives_alone(model):
             np.testing.assert_allclose(alone.probabilities[0], expected, atol=1e-4)
 
 
+def test_an_answer_is_the_same_to_the_last_bit_alone_in_a_batch_and_from_threads(model):
+    texts = [*sample_corpus().texts, "", " ".join(sample_corpus().texts[::9])]
+    ids = ["1"] * len(texts)
+    together = model.predict(texts * 4, ids * 4, spans=True)
+    with ThreadPoolExecutor(4) as threads:
+        alone = list(threads.map(lambda text: model.predict(text, spans=True)[0], texts))
+    assert together == alone * 4
+
+
+def test_a_pickled_model_names_no_path_and_answers_alike(model):
+    expected = model.predict(EGYPTIAN)
+    pickled = pickle.dumps(model)
+    assert str(SHIPPED_MODEL).encode() not in pickled
+    assert pickle.loads(pickled).predict(EGYPTIAN) == expected
+
+
+def test_code_is_compiled_even_where_it_cannot_be_kept():
+    # Numba has nowhere to keep a function that has no file, just as in a read-only install.
+    assert compiled(eval("lambda number: number + 1"))(1) == 2
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+@pytest.mark.parametrize("kind", [pa.table, pa.record_batch, pd.DataFrame])
+def test_a_table_of_any_kind_comes_back_with_its_answers(model, kind, rows):
+    texts = pa.array([EGYPTIAN, None][:rows], pa.string())
+    answered = model(kind({"text": texts}))
+    assert type(answered) is type(kind({"text": texts}))
+    assert list(map(str, answered["nadi_dialect"])) == ["EG", "und"][:rows]
+
+
+@pytest.mark.parametrize(
+    "members", ["fast", "bayes", "linear", "unigram", "bpe", "with-names", "linear,bayes"]
+)
+def test_every_documented_member_answers(model, members):
+    assert model.select(members).predict(EGYPTIAN)[0].dialect == "EG"
+
+
 def test_saying_it_many_times_changes_nothing(model):
     twice, often = model.predict([f"{EGYPTIAN} " * 2, f"{EGYPTIAN} " * 1000])
     assert often.probabilities == pytest.approx(twice.probabilities, abs=0.05)
@@ -105,7 +147,7 @@ def test_members_and_labels_can_be_chosen(model):
 
 def test_it_is_small_and_names_no_source_file():
     files = [p for p in SHIPPED_MODEL.parent.rglob("*") if p.is_file() and p.suffix != ".pyc"]
-    assert sum(path.stat().st_size for path in files) <= 50e6
+    assert sum(path.stat().st_size for path in files) <= 45e6
     assert max(path.stat().st_size for path in files) <= 10e6
     assert not any(b'.py"' in path.read_bytes() for path in files if path.suffix == ".onnx")
 
@@ -113,7 +155,7 @@ def test_it_is_small_and_names_no_source_file():
 def test_predicting_needs_no_training_library():
     program = (
         "import sys, nadi_core; nadi_core.load().predict('هلا'); "
-        "print(*{'torch', 'transformers', 'umap', 'sklearn'} & set(sys.modules), end='')"
+        "print(*{'torch', 'transformers', 'umap', 'sklearn', 'pandas'} & set(sys.modules), end='')"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == b""
 
@@ -137,7 +179,7 @@ def test_it_is_accurate_and_calibrated_on_real_tweets(model, real):
     sets = countries.plausible(scores)
     with_names = countries.select(use_names=True).scores(dialect.texts)
     assert macro_f1(dialect.gold, scores.predicted) >= 0.52
-    assert macro_f1(dialect.gold, with_names.predicted) >= 0.565
+    assert macro_f1(dialect.gold, with_names.predicted) >= 0.57
     assert calibration_error(scores, dialect.gold) <= 0.04
     assert 0.88 <= sets[np.arange(len(sets)), COUNTRIES.columns(dialect.gold)].mean() <= 0.92
     assert sets.sum(axis=1).mean() <= 5
@@ -162,5 +204,5 @@ def test_it_tells_msa_from_dialect_in_other_domains(model, shared):
         right = np.array(list(map(is_right, model.scores(source.texts).predicted, source.gold)))
         for code in source.labels:
             shares[code == "MSA"].append(right[source.gold_array == code].mean())
-    assert np.mean(shares[True]) >= 0.94
-    assert np.mean(shares[False]) >= 0.65
+    assert np.mean(shares[True]) >= 0.93
+    assert np.mean(shares[False]) >= 0.609

@@ -1,7 +1,9 @@
 """From the rows of a text's words to its probabilities, by two questions.
 
 The first is whether there is any dialect here, which the sum of the words' marks answers. Marks are
-never negative, so plain words do not outvote a dialect word. The second is whose dialect it is.
+never negative, so plain words do not outvote a dialect word. Where the marks are faint, the style
+of the text tips the balance, but only by a bounded amount. The second question is whose dialect it
+is.
 """
 
 from typing import NamedTuple
@@ -19,10 +21,10 @@ LONG_PASSAGE = 50
 # if it had only this many words.
 _SCATTERED_WORDS = 8
 # Added to the sum of the marks, so that its logarithm is finite.
-LEAST_MARK = 1e-3
+MIN_MARK = 1e-3
 
-# The softplus of each value that a byte can hold.
-SOFTPLUS = np.logaddexp(0, np.arange(-128, 128) * STEP).astype(np.float32)
+# The softplus of each level that the sum of two bytes can have.
+SOFTPLUS = np.logaddexp(0, np.arange(-256, 256) * STEP).astype(np.float32)
 
 
 class Head(NamedTuple):
@@ -30,18 +32,20 @@ class Head(NamedTuple):
 
     Its features are the log of the marks, the log of one more than the number of words, and the
     other columns over the square root of one more than the words' weights. The log-odds of any
-    dialect are `any_dialect` times (the first feature, 1). A dialect's logit is its row of
-    `output` times (the hidden layer, its own feature, 1).
+    dialect are `any_dialect` times (the first feature, 1, the tanh of `style` times the hidden
+    layer). A dialect's logit is its row of `output` times (the hidden layer, its own feature, 1).
     """
 
     any_dialect: Floats
-    # (features + 1 for the bias, hidden units)
+    # A weight for each hidden unit, and then a bias.
+    style: Floats
+    # A row of weights for each feature, and then a row of biases.
     hidden: Floats
-    # (dialects, hidden units + 2)
+    # A row for each dialect: weights for the hidden units, one for its own feature, and a bias.
     output: Floats
 
 
-class Answered(NamedTuple):
+class TableAnswers(NamedTuple):
     """What a table makes of some texts. Probabilities are by dialect, with MSA last."""
 
     # For each text.
@@ -60,8 +64,13 @@ class Answered(NamedTuple):
 
 @compiled
 def answer(
-    words: ReadWords, rows: Ints, head: Head, log_odds_of_mark: Floats, costs: tuple[Costs, Costs]
-) -> Answered:
+    words: ReadWords,
+    rows: Ints,
+    head: Head,
+    regions: Ints,
+    log_odds_of_mark: Floats,
+    costs: tuple[Costs, Costs],
+) -> TableAnswers:
     """Divide each text into passages of one dialect, judge each, and join their probabilities."""
     text_starts, starts_sentence, dialects = (
         words.text_starts,
@@ -70,8 +79,8 @@ def answer(
     )
     log_odds = np.empty(len(rows), np.float32)
     for word in range(len(rows)):
-        log_odds[word] = log_odds_of_mark[_as_byte(rows[word, MARK])]
-    in_dialect, starts, first_passages = divide(words, rows, dialects, log_odds, *costs)
+        log_odds[word] = log_odds_of_mark[_place_of(rows[word, MARK])]
+    in_dialect, starts, first_passages = divide(words, rows, regions, log_odds, *costs)
 
     passages, earlier_use = len(starts) - 1, _earlier_uses(text_starts, words.folded_keys)
     features, hidden = (
@@ -84,14 +93,17 @@ def answer(
     )
     for passage in range(passages):
         first, last = starts[passage], starts[passage + 1]
-        _add_up(rows, in_dialect, earlier_use, first, last, features[passage])
-        _judge(head, features[passage], hidden, probabilities[passage])
+        found = 0
+        for word in range(first, last):
+            found += in_dialect[word]
+        _add_up(rows, in_dialect, found > 0, earlier_use, first, last, features[passage])
+        _judge(head, features[passage], 0 < found < last - first, hidden, probabilities[passage])
         is_dialect = probabilities[passage, dialects] < 0.5
-        dialect_words[passage] = _agree(
+        dialect_words[passage] = _match_words_to_answer(
             is_dialect, log_odds, starts_sentence, first, last, costs[0], in_dialect
         )
     of_texts, dialectness = _join(probabilities, dialect_words, first_passages, text_starts)
-    return Answered(
+    return TableAnswers(
         of_texts, dialectness, first_passages, log_odds, in_dialect, starts, features, probabilities
     )
 
@@ -126,9 +138,9 @@ def _join(
 
 
 @inner
-def _as_byte(level: int) -> np.uint64:
-    """Return a level's place in a table of 256 values, such as `SOFTPLUS`."""
-    return np.uint64(min(max(level + 128, 0), 255))
+def _place_of(level: int) -> np.uint64:
+    """Return a level's place in `SOFTPLUS`, or in a table like it."""
+    return np.uint64(min(max(level + 256, 0), 511))
 
 
 @compiled
@@ -151,16 +163,19 @@ def _earlier_uses(text_starts: Ints, keys: Ints) -> Ints:
 
 @inner
 def _add_up(
-    rows: Ints, in_dialect: Ints, earlier_use: Ints, first: int, last: int, features: Floats
+    rows: Ints,
+    in_dialect: Ints,
+    any_dialect: bool,
+    earlier_use: Ints,
+    first: int,
+    last: int,
+    features: Floats,
 ) -> None:
     """Write the head's features for a passage. A word that is said again is no more evidence.
 
     A long passage is judged by its words in dialect, if it has any, as the rest would drown them.
     """
     width = len(features) // BLOCK * BLOCK
-    any_dialect = False
-    for word in range(first, last):
-        any_dialect |= in_dialect[word] > 0
     dialect_only = any_dialect and last - first > LONG_PASSAGE
     marks, weights, count = 0.0, 0.0, 0
     for word in range(first, last):
@@ -173,20 +188,22 @@ def _add_up(
             for column in range(BLOCK):
                 at = np.uint64(block + column)
                 features[at] += np.float32(rows[np.uint64(word), at])
-        marks += SOFTPLUS[_as_byte(rows[word, MARK])]
-        weights, count = weights + SOFTPLUS[_as_byte(rows[word, WEIGHT])], count + 1
+        marks += SOFTPLUS[_place_of(rows[word, MARK])]
+        weights, count = weights + SOFTPLUS[_place_of(rows[word, WEIGHT])], count + 1
     share = LONG_PASSAGE / max(count, LONG_PASSAGE)
     scale = np.float32(STEP * share / np.sqrt(1 + share * weights))
     for column in range(width):
         features[column] *= scale
     marks *= share if any_dialect else _SCATTERED_WORDS / max(count, _SCATTERED_WORDS)
-    features[MARK], features[WEIGHT] = np.log(marks + LEAST_MARK), np.log1p(share * count)
+    features[MARK], features[WEIGHT] = np.log(marks + MIN_MARK), np.log1p(share * count)
 
 
 @inner
-def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) -> None:
+def _judge(
+    head: Head, features: Floats, is_mixed: bool, hidden: Floats, probabilities: Floats
+) -> None:
     """Write the probability of each dialect, and last of MSA. `hidden` is room to work in."""
-    any_dialect, weights, output = head
+    any_dialect, style, weights, output = head
     units, dialects = len(hidden), len(output)
     for unit in range(units):
         hidden[unit] = weights[len(features), unit]
@@ -218,7 +235,12 @@ def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) 
         # The floor keeps every probability above zero, so that any choice of labels can be made.
         probabilities[dialect] = np.exp(max(probabilities[dialect] - highest, np.float32(-40)))
         total += probabilities[dialect]
-    log_odds = any_dialect[0] * features[MARK] + any_dialect[1]
+    informality = style[units]
+    for unit in range(units):
+        informality += style[unit] * hidden[unit]
+    # Where a stretch of dialect stands beside MSA, the MSA's style is no evidence against it.
+    informality = np.float32(1) if is_mixed else np.tanh(informality)
+    log_odds = any_dialect[0] * features[MARK] + any_dialect[1] + any_dialect[2] * informality
     odds = np.exp(min(max(np.float64(log_odds), -30), 30))
     scale = np.float32(odds / (1 + odds) / total)
     for dialect in range(dialects):
@@ -227,7 +249,7 @@ def _judge(head: Head, features: Floats, hidden: Floats, probabilities: Floats) 
 
 
 @inner
-def _agree(
+def _match_words_to_answer(
     is_dialect: bool,
     log_odds: Floats,
     starts_sentence: Ints,

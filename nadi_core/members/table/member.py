@@ -9,9 +9,9 @@ from typing import ClassVar, Self
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from nadi_core.labels import MSA, LabelSpace
+from nadi_core.labels import MSA, LabelSpace, region_of
 from nadi_core.members.table import segments
-from nadi_core.members.table.head import SOFTPLUS, Answered, Head, answer
+from nadi_core.members.table.head import SOFTPLUS, Head, TableAnswers, answer
 from nadi_core.members.table.rows import (
     KeyedRows,
     ReadWords,
@@ -25,9 +25,10 @@ from nadi_core.text.batches import OF_NAMES, Batch, Part
 _WEIGHTS = "heads.safetensors"
 _TABLES = ("words", "pairs", "grams")
 
-# A word's evidence for dialect against MSA is log(_PLAIN + _MARKED * m), where m is its mark as a
-# share of the marks that make a text as likely to be dialect as not.
-_PLAIN, _MARKED = 0.68, 3.0
+# A word's evidence for dialect against MSA is log(_PLAIN_WORD_ODDS + _MARK_WEIGHT * odds), where
+# the odds are those that its mark alone gives. So a plain word leans a little to MSA, and a marked
+# one far to dialect.
+_PLAIN_WORD_ODDS, _MARK_WEIGHT = 0.68, 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class TableReading:
     words: ReadWords
     rows: Ints
     unknown: Mask
-    answered: Answered
+    answered: TableAnswers
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class TableMember:
             )
             head = self.heads["with-names" if names else "without-names"]
             costs = segments.TO_OR_FROM_MSA, segments.BETWEEN_DIALECTS
-            answered = answer(words, rows, head, self.log_odds_of_mark, costs)
+            answered = answer(words, rows, head, self._regions, self.log_odds_of_mark, costs)
             batch.readings[id(self)] = TableReading(words, rows, unknown, answered)
         reading: TableReading = batch.readings[id(self)]
         return reading
@@ -96,13 +97,19 @@ class TableMember:
         return tuple(code for code in self.labels if code != MSA)
 
     @cached_property
+    def _regions(self) -> Ints:
+        return np.unique(list(map(region_of, self.dialects)), return_inverse=True)[1].astype(
+            np.int32
+        )
+
+    @cached_property
     def log_odds_of_mark(self) -> Floats:
         """For each level of a mark, a word's evidence for dialect against MSA."""
         if MSA not in self.labels:
             return np.ones(len(SOFTPLUS), np.float32)
-        of_marks, bias = self.heads["without-names"].any_dialect
-        even_odds = -bias / max(of_marks, 0.1)
-        return np.asarray(np.log(_PLAIN + _MARKED * SOFTPLUS / np.exp(even_odds)), np.float32)
+        of_marks, bias, _ = self.heads["without-names"].any_dialect
+        odds = SOFTPLUS**of_marks * np.exp(bias)
+        return np.asarray(np.log(_PLAIN_WORD_ODDS + _MARK_WEIGHT * odds), np.float32)
 
     def save(self, folder: Path) -> None:
         for name in _TABLES:

@@ -24,24 +24,27 @@ class Costs(NamedTuple):
 
 
 # Between MSA and dialect, in log-odds; and between two dialects, in the units of a row's evidence.
-TO_OR_FROM_MSA = Costs(0.0, 0.5, 2.0)
-BETWEEN_DIALECTS = Costs(4.0, 2.0, 3.0)
+TO_OR_FROM_MSA = Costs(-0.3, 0.55, 2.0)
+BETWEEN_DIALECTS = Costs(-3.0, 4.0, 1.0)
+# Neighbours share most of their words, so a change between them costs this many times as much.
+_WITHIN_A_REGION = 3
 # With fewer words in dialect than this, a text is taken to have one dialect.
-FEWEST_TO_DIVIDE = 20
+MIN_WORDS_TO_DIVIDE = 20
 
 
 @compiled
 def divide(
     words: ReadWords,
     rows: Ints,
-    dialects: int,
+    regions: Ints,
     log_odds: Floats,
     to_or_from_msa: Costs,
     between_dialects: Costs,
 ) -> tuple[Ints, Ints, Ints]:
     """Return which words lie in dialect, each passage's first word, and each text's first passage.
 
-    Every text has at least one passage. Both lists of firsts end with one past the last.
+    `regions` numbers the region of each dialect. Every text has at least one passage. Both lists of
+    firsts end with one past the last.
     """
     text_starts, starts_sentence, texts = (
         words.text_starts,
@@ -60,10 +63,10 @@ def divide(
         found = find_dialect_words(
             log_odds, starts_sentence, first, last, to_or_from_msa, in_dialect
         )
-        if found >= FEWEST_TO_DIVIDE:
+        if found >= MIN_WORDS_TO_DIVIDE:
             _find_passages(
                 rows,
-                dialects,
+                regions,
                 in_dialect,
                 starts_sentence,
                 first,
@@ -108,7 +111,7 @@ def find_dialect_words(
 @compiled
 def _find_passages(
     rows: Ints,
-    dialects: int,
+    regions: Ints,
     in_dialect: Ints,
     starts_sentence: Ints,
     first: int,
@@ -117,7 +120,7 @@ def _find_passages(
     starts_passage: Ints,
 ) -> None:
     """Set `starts_passage` where the dialect changes, among the words from `first` to `last`."""
-    cost = costs.base + costs.by_length * np.log(last - first)
+    cost, dialects = costs.base + costs.by_length * np.log(last - first), len(regions)
     # For each dialect: the score of the best path that ends in it, and where its last run began.
     scores, began = np.zeros(dialects, np.int32), np.full(dialects, first, np.int32)
     # For each word: where the last run began, on the best path up to the word before it.
@@ -132,8 +135,13 @@ def _find_passages(
             if word == last:
                 break
             price = cost + costs.mid_sentence * (1 - starts_sentence[word])
-            by_change = scores[best] - np.int32(price / STEP)
+            far, near = (
+                scores[best] - np.int32(price / STEP),
+                scores[best] - np.int32(_WITHIN_A_REGION * price / STEP),
+            )
+            region = regions[best]
             for dialect in range(dialects):
+                by_change = near if regions[dialect] == region else far
                 began[dialect] = word if scores[dialect] < by_change else began[dialect]
                 scores[dialect] = max(scores[dialect], by_change)
         if in_dialect[word]:

@@ -39,10 +39,10 @@ PAIR_COUNTS = (("pair", "primary", 0.3), ("pair", "all", 0.3))
 Counts = tuple[tuple[str, str, float], ...]
 
 # A word or a pair gets a row if it is used twice, or once in a primary row.
-LEAST_SUPPORT = 2
+MIN_SUPPORT = 2
 
 _VOWELS = [ord(letter) - ARABIC_BLOCK for letter in "اوي"]
-_MOST_WORDS_A_TEXT = 80
+_MAX_WORDS_A_TEXT = 80
 # Among all rows, each label of each corpus counts about as much as this many rows would.
 _USUAL_GROUP = 4000
 
@@ -65,7 +65,7 @@ class Vocabulary:
     views: dict[str, csr_array]
 
     @classmethod
-    def of(cls, plan: Plan, most_grams: int) -> "Vocabulary":
+    def of(cls, plan: Plan, max_grams: int) -> "Vocabulary":
         tokens = tokenise(Texts.of(plan.original.texts))
         roles = shipped_lexicon().tag(tokens).roles
         read = choose_words(tokens, roles, True, True)
@@ -73,17 +73,17 @@ class Vocabulary:
             raise InputError(f"{plan.train.name} has too little Arabic text to learn from.")
         folded = RaggedArray(np.unique(read.folded_keys, return_inverse=True)[1], read.text_starts)
         place = np.arange(len(read.keys)) - read.text_starts[folded.owners]
-        kept = folded.firsts & (place < _MOST_WORDS_A_TEXT)
+        kept = folded.firsts & (place < _MAX_WORDS_A_TEXT)
         starts = folded.where(kept).starts
 
         word_keys, examples, words = np.unique(read.keys[kept], True, True)
         pair_keys, pairs = np.unique(read.pair_keys[kept], return_inverse=True)
-        enough = np.bincount(pairs, support(plan)[folded.owners[kept]]) >= LEAST_SUPPORT
-        pairs = (np.cumsum(enough) * enough)[pairs]
+        enough = np.bincount(pairs, support(plan)[folded.owners[kept]]) >= MIN_SUPPORT
+        pairs = np.where(enough, np.cumsum(enough), 0)[pairs]
         positions = read.positions[kept][examples]
         letters = RaggedArray(tokens.letters, tokens.letter_starts).take(positions)
-        is_name = roles[positions] != COUNTED
-        views, letter_keys = _word_views(letters, is_name, most_grams)
+        is_name = np.asarray(roles[positions] != COUNTED, bool)
+        views, letter_keys = _word_views(letters, is_name, max_grams)
         views["pair"] = _one_key_each(np.arange(enough.sum() + 1))
         return cls(
             RaggedArray(words, starts),
@@ -97,12 +97,12 @@ class Vocabulary:
 
     @cached_property
     def word_bags(self) -> csr_array:
-        """Texts by words."""
+        """A sparse matrix of shape (texts, words), with a 1 where the text has the word."""
         return _incidence(self.words, len(self.word_keys))
 
     @cached_property
     def pair_bags(self) -> csr_array:
-        """Texts by pairs."""
+        """A sparse matrix of shape (texts, pairs), with a 1 where the text has the pair."""
         return _incidence(self.pairs.where(self.pairs.values > 0), len(self.pair_keys))
 
     def bags(self, view: str) -> csr_array:
@@ -110,7 +110,7 @@ class Vocabulary:
 
 
 def _word_views(
-    letters: RaggedArray, is_name: Mask, most_grams: int
+    letters: RaggedArray, is_name: Mask, max_grams: int
 ) -> tuple[dict[str, csr_array], Ints]:
     """Return each view of the words, and the keys of the n-grams that `letters` has columns for."""
     salt = (is_name * NAME_SALT).astype(np.uint32)
@@ -135,7 +135,7 @@ def _word_views(
 
     own = grams(letters, *LETTER_GRAMS)
     keys, uses = np.unique(own.values[~is_name[own.owners]], return_counts=True)
-    letter_keys = np.sort(keys[np.argsort(-uses, kind="stable")[:most_grams]])
+    letter_keys = np.sort(keys[np.argsort(-uses, kind="stable")[:max_grams]])
     kept = own.where(np.isin(own.values, letter_keys))
     columns = RaggedArray(np.searchsorted(letter_keys, kept.values), kept.starts)
     short, long = grams(letters, 2, 4), grams(folded, 5, 6)
@@ -165,7 +165,7 @@ def _damped(view: csr_array, grams: RaggedArray) -> csr_array:
     return csr_array(diags_array(grams.lengths.clip(1).astype(np.float32) ** -0.5) @ view)
 
 
-class Counter:
+class LabelCounts:
     """Gives the evidence of words and pairs, as it is when some training rows are left out."""
 
     def __init__(self, plan: Plan, vocabulary: Vocabulary) -> None:
@@ -219,11 +219,11 @@ def centred(evidence: Floats) -> Floats:
 
 
 def support(plan: Plan) -> Ints:
-    """Return what a use in each training row counts towards `LEAST_SUPPORT`."""
-    return 1 + plan.is_primary
+    """Return what a use in each training row counts towards `MIN_SUPPORT`."""
+    return np.asarray(1 + plan.is_primary)
 
 
 def group_sizes(plan: Plan) -> Ints:
     """Return, for each training row, how many rows of its corpus have its label."""
     groups = plan.corpus_of_row * len(plan.original.labels) + plan.original_gold
-    return np.bincount(groups)[groups]
+    return np.asarray(np.bincount(groups)[groups])

@@ -1,18 +1,19 @@
 """Evidence as the network will meet it in new text: never counted on the text it is read for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.training.job import Job
 from nadi_core.training.trainers.table.counting import (
-    LEAST_SUPPORT,
     LETTER_COUNTS,
+    MIN_SUPPORT,
     PAIR_COUNTS,
     WORD_COUNTS,
-    Counter,
+    LabelCounts,
     Vocabulary,
     centred,
     support,
@@ -49,33 +50,31 @@ class Evidence:
 
     job: Job
     vocabulary: Vocabulary
-    counter: Counter
+    counts_by_label: LabelCounts
     fold_of_row: Ints
     ridges: list[Ridge]
 
     @classmethod
-    def gather(cls, job: Job, most_grams: int) -> "Evidence":
-        vocabulary = Vocabulary.of(job, most_grams)
+    def gather(cls, job: Job, max_grams: int) -> "Evidence":
+        vocabulary = Vocabulary.of(job, max_grams)
         folds = np.random.default_rng(job.seed).permutation(len(job.original)) % _FOLDS
         kept = (job.is_primary & (folds % _RIDGE_FOLDS != fold) for fold in range(_RIDGE_FOLDS))
         ridges = [fit_ridge(job, vocabulary, rows) for rows in kept]
-        return cls(job, vocabulary, Counter(job, vocabulary), folds, ridges)
+        return cls(job, vocabulary, LabelCounts(job, vocabulary), folds, ridges)
 
     def known(self, view: str, left_out: Mask) -> Mask:
         """Return which words (or pairs) would get a row if only the other texts were counted."""
-        return np.asarray(
-            support(self.job) * ~left_out @ self.vocabulary.bags(view) >= LEAST_SUPPORT
-        )
+        return np.asarray(support(self.job) * ~left_out @ self.vocabulary.bags(view) >= MIN_SUPPORT)
 
     def of_words(self, words: Ints, left_out: Mask, ridge: Ridge) -> Floats:
         """Return an array of shape (words, `WORD_BLOCKS`, labels + 1)."""
-        counts = self.counter.evidence(WORD_COUNTS + LETTER_COUNTS, words, left_out)
+        counts = self.counts_by_label.evidence(WORD_COUNTS + LETTER_COUNTS, words, left_out)
         own, letters = (self._weights(view, words, ridge) for view in ("folded", "letters"))
         return np.stack([own + letters, *counts, letters], axis=1, dtype=np.float16)
 
     def of_pairs(self, pairs: Ints, left_out: Mask, ridge: Ridge) -> Floats:
         """Return an array of shape (pairs, `PAIR_BLOCKS`, labels + 1)."""
-        counts = self.counter.evidence(PAIR_COUNTS, pairs, left_out)
+        counts = self.counts_by_label.evidence(PAIR_COUNTS, pairs, left_out)
         return np.stack([*counts, self._weights("pair", pairs, ridge)], axis=1, dtype=np.float16)
 
     def of_letters(self, ridge: Ridge) -> Floats:
@@ -84,7 +83,7 @@ class Evidence:
             np.arange(len(self.vocabulary.letter_keys)),
             np.zeros(len(self.fold_of_row), bool),
         )
-        counts = [self.counter.of_keys(*count, keys, none) for count in LETTER_COUNTS]
+        counts = [self.counts_by_label.of_keys(*count, keys, none) for count in LETTER_COUNTS]
         return np.stack(list(map(centred, [*counts, ridge.weights["letters"]])), axis=1)
 
     def _weights(self, view: str, units: Ints, ridge: Ridge) -> Floats:
@@ -109,7 +108,8 @@ class Evidence:
             for group in range(min(_SOURCE_GROUPS, len(side)))
         ]
         word_of_token, pair_of_token = np.zeros((2, len(vocabulary.words.values)), np.int32)
-        words, known, is_name = [], [], []
+        words: list[Floats] = []
+        known, is_name = [], []
         pairs = [np.zeros((1, PAIR_BLOCKS, len(job.labels) + 1), np.float16)]
         for left_out, read, ridge in turns:
             tokens = np.flatnonzero(read[vocabulary.words.owners])
@@ -123,6 +123,5 @@ class Evidence:
             own, places = np.unique(vocabulary.pairs.values[tokens], return_inverse=True)
             pair_of_token[tokens] = places + sum(map(len, pairs))
             pairs.append(self.of_pairs(own, left_out, ridge))
-        return HeldOut(
-            word_of_token, pair_of_token, *map(np.concatenate, (words, pairs, known, is_name))
-        )
+        arrays: Iterator[Any] = (np.concatenate(parts) for parts in (words, pairs, known, is_name))
+        return HeldOut(word_of_token, pair_of_token, *arrays)

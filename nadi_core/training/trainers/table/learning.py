@@ -16,7 +16,7 @@ from nadi_core.training.trainers.table.evidence import LETTER_BLOCKS, HeldOut
 from nadi_core.training.trainers.table.network import TableNetwork, sum_features
 
 # The shares of a batch: dialect from main corpora, dialect from side corpora, and MSA.
-_MIX = (1.0, 0.5, 0.4)
+_BATCH_SHARES = (1.3, 0.5, 0.45)
 # The share of a batch that is read with its names, by the second head. Those are primary rows.
 _WITH_NAMES = 0.25
 # Some texts lose half of their words, and some gain a sentence of MSA, which must not change them.
@@ -40,7 +40,10 @@ class _Rows:
     def __init__(self, job: Job, lengths: Ints) -> None:
         accepted = job.accepted_answers[job.original_gold]
         is_dialect = np.array(job.labels.codes) != MSA
-        self.accepted, self.is_msa = accepted[:, is_dialect], accepted[:, ~is_dialect].any(axis=1)
+        self.accepted, self.is_msa = (
+            accepted[:, is_dialect],
+            np.asarray(accepted[:, ~is_dialect].any(axis=1)),
+        )
         main = job.in_main_corpus
         checked = main | np.isin(job.corpus_of_row, job.corpus_of_row[self.is_msa])
         self.really_msa = np.where(checked, _MSA_IF_CHECKED, _MSA_IF_UNCHECKED)
@@ -48,7 +51,7 @@ class _Rows:
         # step.
         self.plain = (lengths > 0) / group_sizes(job) ** np.where(main, 0.7, 0.6)
         kinds = (main & ~self.is_msa, ~main & ~self.is_msa, self.is_msa)
-        for rows, share in zip(kinds, _MIX, strict=True):
+        for rows, share in zip(kinds, _BATCH_SHARES, strict=True):
             self.plain[rows] *= share / max(self.plain[rows].sum(), 1e-12)
         self.named = self.plain * np.where(self.is_msa, 0.3, job.is_primary)
         self.filler = self.plain * (self.is_msa & (lengths > 3) & (lengths < 30))
@@ -89,7 +92,7 @@ def train_network(
         kept &= (texts >= plain) | ~evidence.is_name[evidence.word_of_token[chosen.values]]
         own_rows = _rows_of(network, evidence, chosen.values[kept])
         features = sum_features(own_rows, torch.from_numpy(texts[kept]), len(batch))
-        outputs = network.heads[0](features[:plain]), network.heads[1](features[plain:])
+        outputs = network.without_names(features[:plain]), network.with_names(features[plain:])
         dialects, any_dialect = map(torch.cat, zip(*outputs, strict=True))
         if MSA not in job.labels:
             any_dialect = torch.full_like(any_dialect, 30)
