@@ -64,7 +64,9 @@ def in_process(system: str, peers: Path, texts: list[str]) -> dict[str, float]:
     """Time each input on its first pass, so that the processor's cache has not seen it."""
     label = labeller(system, peers)
     one = nadi_core.load().predict if system == "nadi" else lambda text: label([text])
-    one("نص واحد لتحميل النموذج")
+    # This loads the model, with the parts that only Latin letters and reversed text need.
+    label(["نص واحد لتحميل النموذج", "one text to load the model", "جذومنلا ليمحتل دحاو صن"])
+    one("نص آخر")
     tweets, rest, singles = texts[1000::2], texts[1001::2], texts[:1000]
     words = " ".join(rest).split()
     pages = [" ".join(words[at : at + _PAGE_WORDS]) for at in range(0, len(words), _PAGE_WORDS)]

@@ -83,10 +83,11 @@ class Scores:
         best = np.asarray(self.probabilities.argmax(axis=1))
         if self.msa_apart and MSA in self.labels:
             msa = self.labels.codes.index(MSA)
-            outweighed = np.flatnonzero((best == msa) & (self.probabilities[:, msa] < 0.5))
-            dialects = self.probabilities[outweighed]
-            dialects[:, msa] = 0
-            best[outweighed] = dialects.argmax(axis=1)
+            (outweighed,) = ((best == msa) & (self.probabilities[:, msa] < 0.5)).nonzero()
+            if len(outweighed):
+                dialects = self.probabilities[outweighed]
+                dialects[:, msa] = 0
+                best[outweighed] = dialects.argmax(axis=1)
         return best
 
     @cached_property
@@ -94,7 +95,7 @@ class Scores:
         """The probability of each row's answer; 0 for `und`."""
         return np.asarray(self.probabilities[np.arange(len(self)), self.best])
 
-    @property
+    @cached_property
     def answered(self) -> Mask:
         """Whether each row has an answer, that is, is not `und`."""
         return self.confidence > 0

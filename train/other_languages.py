@@ -104,6 +104,8 @@ def _arabic_examples(arabic: Corpus) -> list[str]:
     random, keys = np.random.default_rng(0), list("ضصثقفغعهخحجدشسيبلاتنمكطئءؤرىةوزظ")
     mashed = (keys[at : at + 7] for at in random.integers(len(keys) - 4, size=_MASHED_ROWS))
     texts += [" ".join("".join(random.choice(near, 4)) for _ in range(2)) for near in mashed]
+    runs = ["".join(keys[at : at + size]) for size in (3, 4, 5) for at in range(len(keys) - size)]
+    texts += [" ".join(random.choice(runs, 2)) for _ in range(_MASHED_ROWS)]
     return texts + [
         text.translate(spelling)
         for spelling, step in ((_GULF_SPELLING, 7), (_LOAN_SPELLING, 50))

@@ -240,9 +240,9 @@ class ShareEstimator:
         )
         missing_below = (_ROUGH_MISSING_BELOW if rough else _MISSING_BELOW) / len(shares)
         least_weight = _MIN_ROUGH_WEIGHT if rough else _MIN_WEIGHT
-        weights = self._weights(labels, regions, missing_below, least_weight)
-        no_sign = shares < missing_below
         trusted = self._told_apart | (not rough)
+        weights = self._weights(labels, regions, missing_below, least_weight, trusted)
+        no_sign = shares < missing_below
         by_label, by_region = judge_shares(self.labels, labels, regions, no_sign, trusted)
         return ShareEstimate(
             self.labels,
@@ -258,20 +258,31 @@ class ShareEstimator:
         )
 
     def _weights(
-        self, labels: Intervals, regions: Intervals, missing_below: float, least: float
+        self,
+        labels: Intervals,
+        regions: Intervals,
+        missing_below: float,
+        least: float,
+        trusted: Mask,
     ) -> Floats:
         """Return the weights for `adapt`.
 
         The estimate itself is uncertain, so a label's weight changes only as far as it must for
-        its share to come inside its interval. A label that seems to be missing gets `least`.
+        its share to come inside its interval. A label that seems to be missing gets `least`,
+        unless its share is not `trusted`, since its neighbours may then have taken it.
         """
         prior, membership = self._mixture.prior, self._mixture.membership
 
-        def nearest(intervals: Intervals, start: Floats) -> Floats:
-            high = np.where(intervals.share < missing_below, intervals.share, intervals.high)
+        def nearest(intervals: Intervals, start: Floats, may_be_missing: Mask | bool) -> Floats:
+            high = np.where(
+                may_be_missing & (intervals.share < missing_below), intervals.share, intervals.high
+            )
             return nearest_shares(start, np.minimum(intervals.low, high), high)
 
-        of_labels, of_regions = nearest(labels, prior), nearest(regions, prior @ membership)
+        of_labels, of_regions = (
+            nearest(labels, prior, trusted),
+            nearest(regions, prior @ membership, True),
+        )
         scale = membership @ (of_regions / np.maximum(of_labels @ membership, 1e-12))
         return np.maximum(of_labels * scale / prior, least).astype(np.float32)
 

@@ -88,7 +88,7 @@ class Combiner:
         scalings = self.scaling, self.member_scalings[self.counted[0]]
         return all(scaling.scale == 1 and not any(scaling.bias) for scaling in scalings)
 
-    @property
+    @cached_property
     def counted(self) -> list[str]:
         """The members that have a weight. Any others are only shown."""
         return [name for name, weight in self.weights.items() if weight]

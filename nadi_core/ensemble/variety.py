@@ -36,13 +36,12 @@ def varieties(scores: Scores) -> Varieties:
     names, membership = candidate_varieties(scores.labels)
     # Summed in double precision, so that rounding does not depend on the size of the batch.
     support = (scores.probabilities @ membership).astype(scores.probabilities.dtype)
-    sure = support >= SURE_ENOUGH
-    chosen = sure.argmax(axis=1)
-    rows = np.arange(len(scores))
-    confidence = support[rows, chosen]
-    unsure = np.flatnonzero(~sure[rows, chosen])
-    confidence[unsure] = support[unsure].max(axis=1, initial=0)
-    chosen[unsure] = len(names) + (confidence[unsure] == 0)
+    chosen = (support >= SURE_ENOUGH).argmax(axis=1)
+    confidence = support[np.arange(len(support)), chosen]
+    (unsure,) = (confidence < SURE_ENOUGH).nonzero()
+    if len(unsure):
+        confidence[unsure] = support[unsure].max(axis=1)
+        chosen[unsure] = len(names) + (confidence[unsure] == 0)
     return Varieties((*names, UNCLEAR, UNDETERMINED), chosen, np.minimum(confidence, 1))
 
 

@@ -132,11 +132,13 @@ class Answers:
     def _fields(self) -> dict[str, _Field]:
         """Each field of `Prediction` but `probabilities` and `spans`, which each view adds."""
         scores, codes = self.scores, self.scores.labels.codes
-        rows, labels = np.divmod(np.flatnonzero(self.plausible), len(codes))
+        rows, labels = np.divmod(self.plausible.ravel().nonzero()[0], len(codes))
         # The answer comes first. Sorting only the plausible labels is far quicker than sorting all.
         rank = 3.0 * rows - scores.probabilities[rows, labels] - (labels == scores.best[rows])
         sizes = np.bincount(rows, minlength=len(self))
-        variety, unknown = varieties(scores), np.full(len(self), np.nan, np.float32)
+        variety, dialectness = varieties(scores), self.dialectness
+        if dialectness is None:
+            dialectness = np.full(len(self), np.nan, np.float32)
         return {
             "id": scores.ids,
             "dialect": _Choices((*codes, UNDETERMINED), self._best),
@@ -146,7 +148,7 @@ class Answers:
             "reason": self.reasons,
             "variety": _Choices(variety.names, variety.chosen),
             "variety_confidence": variety.confidence,
-            "dialectness": unknown if self.dialectness is None else self.dialectness,
+            "dialectness": dialectness,
         }
 
     @cached_property

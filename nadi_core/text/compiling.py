@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -36,10 +35,10 @@ def compiled(function: Function) -> Function:
     # Numba notices changes only in a function's own file, but a function holds copies of those that
     # it calls in other files. It names its cache after the function, so the name covers them all.
     function.__qualname__ += f"_{_source_digest()}"
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+    try:
+        return cast(Function, numba.njit(**_OPTIONS, cache=True)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def inner(function: Function) -> Function:

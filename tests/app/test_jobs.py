@@ -192,10 +192,14 @@ def hoard():
         time.sleep(0.01)
 
 
+def dawdle():
+    time.sleep(60)
+
+
 def test_a_job_is_ended_at_its_cap_on_memory_or_on_time():
     jobs = Jobs()
     large = jobs.get("a", hoard, limits=JobLimits(bytes=400_000_000, seconds=60))
-    long = jobs.get("b", time.sleep, 60, limits=JobLimits(bytes=10**10, seconds=0.1))
+    long = jobs.get("b", dawdle, limits=JobLimits(bytes=10**10, seconds=0.1))
     for job, reason in ((large, "job_too_large"), (long, "job_too_long")):
         with pytest.raises(AppError, match=reason):
             finished(job)

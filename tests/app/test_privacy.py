@@ -83,8 +83,9 @@ def quick_maps():
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     rows = sample_corpus().take([code in ("KW", "BH", "EG") for code in sample_corpus().gold])
-    texts = [PLANTED, *(f"{text} {WORD}" for text in rows.texts)]
-    Workspace(home).add("secret", Corpus.of(texts, ["KW", *rows.gold]), "both")
+    # The planted tweet stands under both labels of the pair, so that one of the two is an error.
+    texts = [PLANTED, f"{PLANTED}!", *(f"{text} {WORD}" for text in rows.texts)]
+    Workspace(home).add("secret", Corpus.of(texts, ["KW", "BH", *rows.gold]), "both")
     return home
 
 

@@ -272,9 +272,9 @@ def test_a_link_keeps_to_its_set_when_another_becomes_the_default(open_page, ser
     page.goto("/?tab=errors&gold=KW&pred=BH")
     shown(page, ".tweet-row").first.click()
     text = shown(page, "textarea").input_value()
-    shown(page, "[data-copy-link]").click()
+    shown(page, '[data-copy-link=""]').click()
     link = page.evaluate("navigator.clipboard.readText()")
-    workspace.add("newer", sample.corpus.sample(20), "evaluation")
+    workspace.add("newer", sample.corpus.sample(20), "evaluation", public=True)
     try:
         page.goto(link)
         expect(shown(page, "textarea")).to_have_value(text)

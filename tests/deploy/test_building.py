@@ -123,7 +123,7 @@ def test_a_workspace_inside_the_project_is_not_taken(project, configure, refusal
     ("settings", "cause"),
     [
         ({"corpus": []}, "Unknown name 'corpus'"),
-        ({"format": 2}, "format"),
+        ({"format": 2}, "newer nadi"),
         ({"hardware": "zerogpu"}, "zero-a10g"),
         ({"model": "nowhere"}, "no model"),
         ({"corpora": ["nothing"]}, "no corpus 'nothing'"),
