@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from nadi_core.errors import InputError
+from nadi_core.members.features import incidence
 from nadi_core.members.table.rows import LETTER_GRAMS, NAME_SALT, choose_words
 from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.characters import ARABIC_BLOCK
@@ -98,12 +99,12 @@ class Vocabulary:
     @cached_property
     def word_bags(self) -> csr_array:
         """A sparse matrix of shape (texts, words), with a 1 where the text has the word."""
-        return _incidence(self.words, len(self.word_keys))
+        return incidence(self.words, len(self.word_keys))
 
     @cached_property
     def pair_bags(self) -> csr_array:
         """A sparse matrix of shape (texts, pairs), with a 1 where the text has the pair."""
-        return _incidence(self.pairs.where(self.pairs.values > 0), len(self.pair_keys))
+        return incidence(self.pairs.where(self.pairs.values > 0), len(self.pair_keys))
 
     def bags(self, view: str) -> csr_array:
         return self.pair_bags if view == "pair" else self.word_bags
@@ -125,7 +126,7 @@ def _word_views(
 
     def counted(keys: RaggedArray) -> csr_array:
         distinct, columns = np.unique(keys.values, return_inverse=True)
-        return _incidence(RaggedArray(columns, keys.starts), len(distinct))
+        return incidence(RaggedArray(columns, keys.starts), len(distinct))
 
     def whole(spelling: RaggedArray) -> csr_array:
         # The one n-gram that runs from a word's first edge to its last is the word itself.
@@ -145,19 +146,14 @@ def _word_views(
         "consonants": whole(consonants),
         "short grams": _damped(counted(short), short),
         "long grams": _damped(counted(long), long),
-        "letters": _damped(_incidence(columns, len(letter_keys)), own),
+        "letters": _damped(incidence(columns, len(letter_keys)), own),
     }
     return views, letter_keys
 
 
-def _incidence(rows: RaggedArray, columns: int) -> csr_array:
-    cells = np.ones(len(rows.values), np.float32), rows.values.astype(np.int32)
-    return csr_array((*cells, rows.starts.astype(np.int32)), shape=(len(rows), columns))
-
-
 def _one_key_each(keys: Ints) -> csr_array:
     distinct, columns = np.unique(keys, return_inverse=True)
-    return _incidence(RaggedArray.evenly(columns), len(distinct))
+    return incidence(RaggedArray.evenly(columns), len(distinct))
 
 
 def _damped(view: csr_array, grams: RaggedArray) -> csr_array:
