@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from nadi_core.analysis.comparison import compare
-from nadi_core.analysis.evaluation import Evaluation, restrict_model, rows_labelled
+from nadi_core.analysis.evaluation.groups import Grouping, GroupScore, RowGroups, score_groups
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus, MultiLabelEvaluation
+from nadi_core.analysis.evaluation.single_label import Evaluation, restrict_model, rows_labelled
 from nadi_core.analysis.files.gold import Gold, read_gold, read_labelled_file, thresholds_for
 from nadi_core.analysis.files.predictions import read_predictions
-from nadi_core.analysis.groups import Grouping, GroupScore, RowGroups, score_groups
-from nadi_core.analysis.probes import Pairs, ProbeResult, run_probes
+from nadi_core.analysis.probes.pairs import Pairs
+from nadi_core.analysis.probes.running import ProbeResult, run_probes
 from nadi_core.analysis.ranking import Ranking, rank
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.shared_tasks.thresholds import can_fit_thresholds, fit_thresholds
 from nadi_core.analysis.summary import summarise
-from nadi_core.analysis.verdicts import Correction, Judgements, correct
+from nadi_core.analysis.verdicts.corrected_score import Correction, correct
+from nadi_core.analysis.verdicts.judgements import Judgements
 from nadi_core.corpus import Corpus
 from nadi_core.data.columns import Columns
 from nadi_core.data.reading import read_corpus

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.evaluation.multi_label import MultiLabelEvaluation
 from nadi_core.analysis.metrics import encode, f1
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelEvaluation
 from nadi_core.labels import UNDETERMINED, LabelSpace
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Mask

@@ -18,7 +18,13 @@ from secrets import token_hex
 import pandas as pd
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.verdicts import RESEARCHER, Judgement, Judgements, is_valid, judged_rows
+from nadi_core.analysis.verdicts.judgements import (
+    RESEARCHER,
+    Judgement,
+    Judgements,
+    is_valid,
+    judged_rows,
+)
 from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.data.messages import FileError
 from nadi_core.data.reading import read_table

@@ -92,9 +92,9 @@ def evaluate(
 ) -> None:
     """Score models, or files of predictions, against a labelled file."""
     import nadi_core
+    from nadi_core.analysis.evaluation.groups import Grouping
     from nadi_core.analysis.file_evaluation import PredictionColumn, System, evaluate_file
-    from nadi_core.analysis.groups import Grouping
-    from nadi_core.analysis.probes import read_pairs
+    from nadi_core.analysis.probes.pairs import read_pairs
     from nadi_core.data.columns import Columns
     from nadi_core.support.outputs import check_output
     from nadi_core.workspace import Workspace

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.evaluation.groups import groups_to_show
 from nadi_core.analysis.file_evaluation import FileEvaluation
-from nadi_core.analysis.groups import groups_to_show
 from nadi_core.analysis.leaks import LEAKS, without_seen
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import tag_figures, tag_rows

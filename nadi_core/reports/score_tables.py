@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from nadi_core.analysis.evaluation.groups import GroupScore
 from nadi_core.analysis.file_evaluation import FileEvaluation
-from nadi_core.analysis.groups import GroupScore
 from nadi_core.analysis.metrics import format_score
 from nadi_core.labels import describe
 from nadi_core.reports.tables import save_table

@@ -8,8 +8,8 @@ from rich.padding import Padding
 from rich.table import Table
 
 from nadi_core.analysis.audit.suspects import Audit
+from nadi_core.analysis.evaluation.groups import groups_to_show
 from nadi_core.analysis.file_evaluation import FileEvaluation
-from nadi_core.analysis.groups import groups_to_show
 from nadi_core.analysis.metrics import format_score
 from nadi_core.analysis.ranking import SIGNIFICANCE
 from nadi_core.labels import COUNTRIES

@@ -16,7 +16,13 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from nadi_core.analysis.verdicts import RESEARCHER, Judgement, Judgements, Verdict, own_verdict
+from nadi_core.analysis.verdicts.judgements import (
+    RESEARCHER,
+    Judgement,
+    Judgements,
+    Verdict,
+    own_verdict,
+)
 from nadi_core.corpus import tweet_key
 from nadi_core.data.messages import Message
 from nadi_core.errors import InputError, require_known_format

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from nadi_core.analysis.concordance import Concordance
+from nadi_core.analysis.words.concordance import Concordance
 from nadi_core.text.normalising import normalise, normalise_all
 from nadi_core.workspace.sample import sample_corpus
 
@@ -13,7 +13,7 @@ def test_a_word_is_found_whole_in_any_spelling_and_once_a_row():
 
 
 def test_it_finds_what_a_scan_finds_across_batches(monkeypatch):
-    monkeypatch.setattr("nadi_core.analysis.concordance._ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("nadi_core.analysis.words.concordance._ROWS_AT_ONCE", 100)
     corpus = sample_corpus()
     concordance, folded = Concordance.of(corpus), normalise_all(corpus.texts)
     for word in ("وايد", "بزاف", "في"):

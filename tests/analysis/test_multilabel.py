@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.files.gold import read_gold
 from nadi_core.analysis.ranking import rank
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.shared_tasks.thresholds import fit_thresholds
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus
 from nadi_core.analysis.files.predictions import read_predictions
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from nadi_core.analysis.probes import read_pairs, run_probes
+from nadi_core.analysis.probes.pairs import read_pairs
+from nadi_core.analysis.probes.running import run_probes
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace

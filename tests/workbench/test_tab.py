@@ -16,7 +16,7 @@ import nadi_core
 from nadi_core.analysis import projection
 from nadi_core.analysis.file_evaluation import evaluate_file
 from nadi_core.analysis.files.gold import read_gold
-from nadi_core.analysis.probes import run_probes
+from nadi_core.analysis.probes.running import run_probes
 from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.data.reading import read_table
 from nadi_core.labels import LabelSpace

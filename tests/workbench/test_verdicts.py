@@ -12,7 +12,9 @@ from sklearn.metrics import cohen_kappa_score
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.analysis.sheets import answered_sheet, blind_sheet, read_sheet
-from nadi_core.analysis.verdicts import VERDICTS, Judgement, agreement, correct, own_verdict
+from nadi_core.analysis.verdicts.agreement import agreement
+from nadi_core.analysis.verdicts.corrected_score import correct
+from nadi_core.analysis.verdicts.judgements import VERDICTS, Judgement, own_verdict
 from nadi_core.corpus import tweet_key
 from nadi_core.errors import InputError
 from nadi_core.reports.sheets import write_sheet
@@ -78,7 +80,7 @@ def test_a_verdict_holds_for_another_model_that_says_the_same(store, answering):
 # Gives a verdict, and then stalls in an import, between one judge's answers and the next's.
 STALLING = """
 import pathlib, sys, time
-from nadi_core.analysis.verdicts import Judgement
+from nadi_core.analysis.verdicts.judgements import Judgement
 from nadi_core.workspace.verdict_store import VerdictStore
 
 class Stalling(str):

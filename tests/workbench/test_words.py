@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.words import WordCounts, misleading_words, pair_figures
+from nadi_core.analysis.words.counts import WordCounts
+from nadi_core.analysis.words.misleading import misleading_words
+from nadi_core.analysis.words.separability import pair_figures
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.scores import Scores

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus
 from nadi_core.analysis.shared_tasks.thresholds import Thresholds, fit_thresholds
 from nadi_core.corpus import Corpus
 from nadi_core.data.chunks import Chunk

@@ -11,10 +11,10 @@ from typing import Any, Self, cast
 import numpy as np
 
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.files.gold import NO_MARKS, YES_MARKS, Gold
 from nadi_core.analysis.files.matching import match_rows
 from nadi_core.analysis.metrics import accuracy
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.shared_tasks.submissions import SUBMISSION_ORDER
 from nadi_core.corpus import Corpus, positions
 from nadi_core.data.columns import Columns, is_gold_name, mostly, usual_role

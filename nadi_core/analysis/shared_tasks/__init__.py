@@ -1,1 +1,1 @@
-"""The NADI shared tasks: their submissions, and the multi-label task of 2024."""
+"""Submissions to the NADI shared tasks, and the thresholds for the multi-label task of 2024."""

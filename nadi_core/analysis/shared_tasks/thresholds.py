@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.metrics import f1
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus, MultiLabelEvaluation
 from nadi_core.analysis.shared_tasks.submissions import SUBMISSION_ORDER, country_probabilities
 from nadi_core.ensemble.calibration import FOLDS, assign_folds
 from nadi_core.errors import InputError

@@ -7,9 +7,9 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from nadi_core.analysis.concordance import Concordance
 from nadi_core.analysis.evidence import NEUTRAL_EFFECT, WordEffect
 from nadi_core.analysis.explanation import Explanation
+from nadi_core.analysis.words.concordance import Concordance
 from nadi_core.corpus import Corpus
 from nadi_core.labels import is_right
 from nadi_core.model.table_spans import Word

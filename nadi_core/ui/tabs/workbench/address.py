@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar, get_args
 
-from nadi_core.analysis.groups import Grouping, Period
+from nadi_core.analysis.evaluation.groups import Grouping, Period
 from nadi_core.analysis.projection import Method
 from nadi_core.analysis.selection import Outcome, Selection
 from nadi_core.data.dates import DateOrder

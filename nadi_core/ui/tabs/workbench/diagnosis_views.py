@@ -6,9 +6,10 @@ import numpy as np
 
 from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.groups import groups_to_show, score_groups
+from nadi_core.analysis.evaluation.groups import groups_to_show, score_groups
 from nadi_core.analysis.metrics import calibration_error
-from nadi_core.analysis.probes import Pairs, read_pairs, run_probes
+from nadi_core.analysis.probes.pairs import Pairs, read_pairs
+from nadi_core.analysis.probes.running import run_probes
 from nadi_core.analysis.tags import TAGS, scores_by_names, tag_figures
 from nadi_core.analysis.trust import Coverage, ReliabilityBin, coverage_curve, reliability
 from nadi_core.reports.figures import titled

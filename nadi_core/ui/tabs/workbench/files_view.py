@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count
 
 import nadi_core
-from nadi_core.analysis.verdicts import relabelled
+from nadi_core.analysis.verdicts.corrected_corpus import relabelled
 from nadi_core.corpus import row_numbers
 from nadi_core.data.messages import FileError
 from nadi_core.errors import InputError

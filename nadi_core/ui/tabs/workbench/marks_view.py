@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from nadi_core.analysis.evaluation.multi_label import MultiLabelEvaluation
 from nadi_core.analysis.selection import matching
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelEvaluation
 from nadi_core.analysis.shared_tasks.thresholds import can_fit_thresholds, fit_thresholds
 from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.workbench.address import Address

@@ -12,7 +12,7 @@ from nadi_core.analysis.confusions import by_region
 from nadi_core.analysis.leaks import without_seen
 from nadi_core.analysis.selection import search_patterns
 from nadi_core.analysis.sheets import blind_sheet
-from nadi_core.analysis.verdicts import RESEARCHER, Judgement, own_verdict
+from nadi_core.analysis.verdicts.judgements import RESEARCHER, Judgement, own_verdict
 from nadi_core.reports.markup import handles_upright
 from nadi_core.ui.server.visitors import UPLOADED
 from nadi_core.ui.tab import PageRequest, attempt

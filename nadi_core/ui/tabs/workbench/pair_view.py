@@ -6,7 +6,7 @@ from typing import Any
 
 from nadi_core.analysis.confusions import confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.words import MisleadingWord, misleading_words
+from nadi_core.analysis.words.misleading import MisleadingWord, misleading_words
 from nadi_core.model.model import Model
 from nadi_core.reports.figures import PAIR_COLOURS
 from nadi_core.reports.figures.charts import bars_by_label

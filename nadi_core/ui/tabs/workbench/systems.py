@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from nadi_core.analysis.evaluation import Evaluation, restrict_model
+from nadi_core.analysis.evaluation.multi_label import MultiLabelEvaluation
+from nadi_core.analysis.evaluation.single_label import Evaluation, restrict_model
 from nadi_core.analysis.files.gold import Gold
 from nadi_core.analysis.files.predictions import read_predictions
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelEvaluation
 from nadi_core.analysis.summary import as_submitted
 from nadi_core.analysis.tags import tag_rows
 from nadi_core.corpus import Corpus

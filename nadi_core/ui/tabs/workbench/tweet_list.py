@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from nadi_core.analysis.confusions import confused_pairs
-from nadi_core.analysis.evaluation import rows_labelled
-from nadi_core.analysis.groups import Grouping, RowGroups
+from nadi_core.analysis.evaluation.groups import Grouping, RowGroups
+from nadi_core.analysis.evaluation.single_label import rows_labelled
 from nadi_core.analysis.leaks import LEAKS, find_duplicates
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import TAGS, tag_rows
-from nadi_core.analysis.verdicts import VERDICTS, Correction, Judgements, correct, own_verdict
-from nadi_core.analysis.words import PairFigures, WordCounts, pair_figures
+from nadi_core.analysis.verdicts.corrected_score import Correction, correct
+from nadi_core.analysis.verdicts.judgements import VERDICTS, Judgements, own_verdict
+from nadi_core.analysis.words.counts import WordCounts
+from nadi_core.analysis.words.separability import PairFigures, pair_figures
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nadi_core.analysis.evaluation import rows_labelled
+from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus
+from nadi_core.analysis.evaluation.single_label import rows_labelled
 from nadi_core.analysis.files.gold import LabelledFile, read_labelled_file
 from nadi_core.analysis.projection import Method, TweetMap, draw_map
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelCorpus
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace

@@ -6,9 +6,9 @@ from typing import get_args
 
 import pyarrow as pa
 
-from nadi_core.analysis.audit.corrected import corrected_table
 from nadi_core.analysis.sheets import answered_sheet, multilabel_table, read_sheet
-from nadi_core.analysis.verdicts import RESEARCHER, Judgements, corrected_labels
+from nadi_core.analysis.verdicts.corrected_corpus import corrected_labels, corrected_table
+from nadi_core.analysis.verdicts.judgements import RESEARCHER, Judgements
 from nadi_core.corpus import Corpus
 from nadi_core.data.writing import write_table
 from nadi_core.errors import AppError, InputError

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from nadi_core.analysis.evaluation import Evaluation
+from nadi_core.analysis.evaluation.multi_label import MultiLabelEvaluation
 from nadi_core.analysis.metrics import Interval, wilson_interval
-from nadi_core.analysis.shared_tasks.multilabel import MultiLabelEvaluation
 from nadi_core.data.dates import DateColumn, DateOrder
 from nadi_core.data.messages import Message
 from nadi_core.errors import InputError

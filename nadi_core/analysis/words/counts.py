@@ -1,22 +1,18 @@
-"""The words that tell two dialects apart in a corpus, and those that misled a model."""
+"""The words that tell two dialects apart in a labelled corpus."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from operator import add
 
 import numpy as np
 from scipy import sparse
 
-from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.evidence import LeaveOneOut, blanked, names_set_aside, phrases_set_aside
 from nadi_core.corpus import Corpus
 from nadi_core.data.messages import Message
 from nadi_core.errors import InputError
 from nadi_core.members.features import incidence
-from nadi_core.model.model import Model
-from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.support.arrays import Floats, Ints
 from nadi_core.text.hashing import RaggedArray
 from nadi_core.text.lexicon import shipped_lexicon
 from nadi_core.text.normalising import fold_all, normalise, spell_all
@@ -26,9 +22,6 @@ from nadi_core.text.normalising import fold_all, normalise, spell_all
 _PRIOR_WORDS = 1000
 # A word separates two dialects if its z-score reaches this.
 SEPARATING_Z = 1.96
-# `misleading_words` examines at most this many errors, and this many words of each.
-_PROBED_ERRORS = 100
-_PROBED_WORDS = 60
 # Normalising holds the GIL, so a corpus is done in steps to let the app's other threads run.
 _ROWS_PER_STEP = 1_024
 
@@ -43,40 +36,6 @@ class SeparatingWord:
     name: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class PairFigures:
-    """How well two dialects can be told apart.
-
-    Each accuracy is that of choosing between the two dialects alone, and a tie counts as half
-    right.
-    """
-
-    rows: int
-    # The system's accuracy on all the pair's tweets, and on those that have no name. It is None for
-    # a system that gives labels without probabilities.
-    accuracy: float | None
-    nameless_rows: int
-    nameless_accuracy: float | None
-    # The accuracy of simply adding up the reference corpus's separating words, with and without the
-    # names among them. It is None if the reference lacks either dialect.
-    by_words: float | None
-    by_words_less_names: float | None
-    # Masks over the evaluation's rows: the pair's tweets that have no separating word, and those
-    # whose separating words are all names.
-    unseparated: Mask
-    only_names: Mask
-    # Whether the words were counted on these same tweets, which makes `by_words` too high.
-    circular: bool
-
-
-@dataclass(frozen=True)
-class MisleadingWord:
-    word: str
-    # Summed over the errors: the log-odds of the wrong dialect lost by deleting the word.
-    pull: float
-    errors: int
-
-
 @dataclass(frozen=True)
 class WordRate:
     code: str
@@ -89,7 +48,7 @@ def _words_of(texts: Iterable[str]) -> Iterator[str]:
     return (word for text in texts for word in text.split())
 
 
-def _spellings(spelled_texts: Sequence[str]) -> dict[str, list[str]]:
+def spellings_by_word(spelled_texts: Sequence[str]) -> dict[str, list[str]]:
     """Return the ways in which each folded word is spelled, commonest first."""
     spellings = [spelling for spelling, _ in Counter(_words_of(spelled_texts)).most_common()]
     by_folded = defaultdict(list)
@@ -118,7 +77,7 @@ class WordCounts:
         texts = [
             text for at in starts for text in spell_all(corpus.texts[at : at + _ROWS_PER_STEP])
         ]
-        if not (spellings := _spellings(texts)):
+        if not (spellings := spellings_by_word(texts)):
             raise InputError(Message("no_arabic_words", corpus=corpus.name))
         self._columns = {folded: column for column, folded in enumerate(spellings)}
         self._words = [ways[0] for ways in spellings.values()]
@@ -189,74 +148,3 @@ class WordCounts:
         tweets = np.bincount(self._gold[self.rows(word)], minlength=len(totals))
         rows = zip(self.corpus.labels, tweets.tolist(), (tweets / totals).tolist(), strict=True)
         return [WordRate(*row) for row in rows]
-
-
-def pair_figures(evaluation: Evaluation, words: WordCounts, pair: tuple[str, str]) -> PairFigures:
-    """Measure how well a pair of labels is told apart. `words` indexes the reference corpus."""
-    corpus, scores = evaluation.corpus, evaluation.scores
-    rows = np.flatnonzero(np.isin(evaluation.gold, pair))
-    # Margins are signed so that a positive one is right.
-    sign = np.where(evaluation.gold[rows] == pair[0], 1, -1)
-    first, second = scores.labels.right_for(pair) @ scores.probabilities[rows].T
-    margins, nameless = sign * (first - second), ~corpus.holds_name[rows]
-    leanings = words.leanings([corpus.normalised[row] for row in rows], *pair)
-    counted = set(pair) <= set(words.corpus.labels)
-    silent = np.zeros((len(corpus), 2), bool)
-    silent[rows] = (leanings == 0) & counted
-
-    def two_way(margins: Floats, known: bool) -> float | None:
-        return float(np.mean(np.sign(margins) + 1) / 2) if known and len(margins) else None
-
-    return PairFigures(
-        rows=len(rows),
-        accuracy=two_way(margins, evaluation.has_probabilities),
-        nameless_rows=int(nameless.sum()),
-        nameless_accuracy=two_way(margins[nameless], evaluation.has_probabilities),
-        by_words=two_way(sign * leanings[:, 0], counted),
-        by_words_less_names=two_way(sign * leanings[:, 1], counted),
-        unseparated=silent[:, 0],
-        only_names=silent[:, 1] & ~silent[:, 0],
-        circular=words.corpus.fingerprint == corpus.fingerprint,
-    )
-
-
-def misleading_words(
-    model: Model, evaluation: Evaluation, gold: str, predicted: str, count: int = 12
-) -> list[MisleadingWord]:
-    """Return the words that made the model answer `predicted` for tweets labelled `gold`.
-
-    They are found by deleting each word in turn from the 100 most confident of those errors.
-
-    Args:
-        model: The model that made the errors.
-        evaluation: Its answers for a labelled corpus.
-        gold: The gold label of the errors to study.
-        predicted: The label that they were given.
-        count: How many words to return at most, the most misleading first.
-
-    Example:
-        >>> import nadi_core
-        >>> model = nadi_core.load(labels="EG,MA")
-        >>> evaluation = Evaluation.of(model, Corpus.of(["أنا رايح البيت دلوقتي"], ["MA"]))
-        >>> misleading_words(model, evaluation, "MA", "EG")[0].word
-        'دلوقتي'
-    """
-    errors = np.flatnonzero((evaluation.gold == gold) & (evaluation.predicted == predicted))
-    sides = model.labels.right_for([predicted, gold])
-    if not len(errors) or not sides.any(axis=1).all():
-        return []
-    errors = errors[np.argsort(-evaluation.scores.confidence[errors], kind="stable")]
-    typed = evaluation.corpus.take(errors[:_PROBED_ERRORS]).texts
-    unread = map(add, names_set_aside(model, typed), phrases_set_aside(model, typed))
-    texts = spell_all(list(map(blanked, typed, unread)))
-    trials = [LeaveOneOut(" ".join(text.split()[:_PROBED_WORDS])) for text in texts]
-    scores = model.scores([text for trial in trials for text in trial.texts])
-    wrong, right = np.log((sides @ scores.probabilities.T).clip(1e-12))
-    ends = np.cumsum([len(trial.texts) for trial in trials])
-    pulls: dict[str, list[float]] = defaultdict(list)
-    for trial, odds in zip(trials, np.split(wrong - right, ends[:-1]), strict=True):
-        for word, row in trial.rows.items():
-            pulls[word].append(float(odds[0] - odds[row]))
-    spellings = _spellings(texts)
-    found = [MisleadingWord(spellings[word][0], sum(p), len(p)) for word, p in pulls.items()]
-    return sorted((word for word in found if word.pull > 0), key=lambda word: -word.pull)[:count]

@@ -1,10 +1,33 @@
 """A corpus with the labels that its verdicts give it, and with its other columns as they were."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
-from nadi_core.analysis.verdicts import Judgements, corrected_labels
+from nadi_core.analysis.verdicts.judgements import Judgements, is_valid, judged_rows
 from nadi_core.corpus import Corpus
 from nadi_core.support.arrow import cell_texts
+
+
+def corrected_labels(corpus: Corpus, judgements: Judgements) -> list[str | None]:
+    """Return each row's label after the verdicts.
+
+    A wrongly labelled row takes the one dialect that was judged valid. If there is no such dialect,
+    or several, its label is None.
+    """
+    labels: list[str | None] = list(gold := corpus.require_gold())
+    for row, judged in judged_rows(corpus, judgements).items():
+        if is_valid(judged, gold[row]) is False:
+            valid = {j.dialect for j in judged if is_valid(judged, j.dialect)}
+            labels[row] = valid.pop() if len(valid) == 1 else None
+    return labels
+
+
+def relabelled(corpus: Corpus, judgements: Judgements) -> Corpus:
+    """Return the corpus with its `corrected_labels`, without the rows that are left with none."""
+    labels = corrected_labels(corpus, judgements)
+    kept = corpus.take([row for row, label in enumerate(labels) if label])
+    return replace(kept, gold=tuple(filter(None, labels)))
 
 
 def corrected_table(
