@@ -15,7 +15,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from benchmarks.shards import write_shards
+from nadi_core.reports.tables import to_markdown
 
 GUIDE = Path(__file__).parent.parent / "docs/corpora.md"
 ENGINES = ("datatrove", "dask", "datasets", "ray")
@@ -86,10 +89,11 @@ def main() -> None:
                 subprocess.run([sys.executable, "-m", "nadi_core", *map(str, words)], check=True)
             seconds[engine] = time.perf_counter() - start
             shutil.rmtree(folder / "dialects")
-    print("| Engine | Rows a second | Against `nadi predict` |\n|---|--:|--:|")
-    for engine, taken in seconds.items():
-        ratio = seconds["nadi predict"] / taken
-        print(f"| {engine} | {arguments.rows / taken:,.0f} | {ratio:.2f} |")
+    table = pd.DataFrame({"Engine": list(seconds), "Seconds": list(seconds.values())})
+    rates = (arguments.rows / table["Seconds"]).round(-2)
+    table["Rows a second"] = rates.map("{:,.0f}".format)
+    table["Against nadi predict"] = seconds["nadi predict"] / table["Seconds"]
+    print(to_markdown(table, decimals=2))
 
 
 if __name__ == "__main__":

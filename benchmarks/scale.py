@@ -4,7 +4,7 @@ python -m benchmarks.scale [DATA] [--rows 100000 1000000] [--cases parquet csv j
 python -m benchmarks.scale --rows 100000 1000000 10000000 --cases parquet
 
 The rows are real tweets with their words shuffled, so that hardly any two are alike. Memory is the
-resident size of the command and its workers together, sampled 50 times a second. Ten million
+resident size of the command and its workers together, sampled five times a second. Ten million
 rows take about 3 GB of TMPDIR as Parquet, and 7 GB as CSV.
 """
 
@@ -16,16 +16,20 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Thread
+from typing import NamedTuple
 
+import pandas as pd
 import psutil
 import pyarrow as pa
 
 from nadi_core.data.chunks import CHUNK_ROWS
 from nadi_core.data.reading import read_corpus
 from nadi_core.data.writing import table_writer
+from nadi_core.reports.tables import to_markdown
 
 SOURCES = ("qadi_train.parquet", "qadi_extra5.parquet", "other_dialect_corpora.parquet")
 # The format of the input and the output, and the command's options.
@@ -54,20 +58,45 @@ def tweets(data: Path, rows: int, batch_rows: int = CHUNK_ROWS) -> Iterator[pa.R
         yield pa.record_batch({"id": ids, "text": texts}, SCHEMA)
 
 
-def measure(words: Sequence[object]) -> tuple[float, float, int]:
-    """Run a command, and return its seconds by the clock and of CPU time, and its peak bytes."""
-    command = list(map(str, words))
-    start, used, peak = time.perf_counter(), os.times(), 0
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children()] if "--jobs" in command else [process]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.02)
+class Cost(NamedTuple):
+    """What a command took, together with its workers."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+    def columns(self, rows: int) -> dict[str, object]:
+        return {
+            "Seconds": self.seconds,
+            "CPU seconds": self.cpu_seconds,
+            "Rows a second": f"{round(rows / self.seconds, -2):,.0f}",
+            "Peak MB": f"{self.peak_bytes / 1e6:,.0f}",
+        }
+
+
+def measure(words: Sequence[object]) -> Cost:
+    """Run a command, which must succeed."""
+    sizes = [0]
+
+    def watch_memory(process: psutil.Popen) -> None:
+        with suppress(psutil.NoSuchProcess):
+            while process.is_running():
+                family = [process, *process.children()]
+                with suppress(psutil.NoSuchProcess):
+                    sizes.append(sum(member.memory_info().rss for member in family))
+                # Looking more often would take time from a command that uses every core.
+                time.sleep(0.2)
+
+    start, before = time.perf_counter(), os.times()
+    with TemporaryFile("w+") as errors:
+        with psutil.Popen(list(map(str, words)), stderr=errors) as process:
+            Thread(target=watch_memory, args=[process], daemon=True).start()
         if process.returncode:
-            sys.exit(process.stderr.read())
-    cpu = os.times().children_user + os.times().children_system
-    return time.perf_counter() - start, cpu - used.children_user - used.children_system, peak
+            errors.seek(0)
+            sys.exit(errors.read())
+    seconds, after = time.perf_counter() - start, os.times()
+    user = after.children_user - before.children_user
+    return Cost(seconds, user + after.children_system - before.children_system, max(sizes))
 
 
 def main() -> None:
@@ -76,21 +105,21 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["parquet", "csv", "jsonl"])
     arguments = parser.parse_args()
-    print("| Format | Options | Rows | Seconds | CPU seconds | Rows a second | Peak memory |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for suffix, options in (CASES[name] for name in arguments.cases):
-        for rows in arguments.rows:
-            with TemporaryDirectory() as folder:
-                source = Path(folder, f"tweets{suffix}")
+    results = []
+    with TemporaryDirectory() as folder:
+        for name, rows in product(arguments.cases, arguments.rows):
+            suffix, options = CASES[name]
+            source = Path(folder, f"{rows}{suffix}")
+            if not source.exists():
                 with table_writer(source, SCHEMA, []) as write:
                     for batch in tweets(arguments.data, rows):
                         write(batch)
-                words = ["predict", source, "-o", source.with_stem("out"), *options.split()]
-                seconds, cpu, peak = measure([sys.executable, "-m", "nadi_core", *words])
-            print(
-                f"| {suffix[1:]} | {f'`{options}`' if options else 'none'} | {rows:,} "
-                f"| {seconds:.1f} | {cpu:.1f} | {rows / seconds:,.0f} | {peak / 1e6:,.0f} MB |"
-            )
+            words = ["predict", source, "-o", target := source.with_stem("out"), *options.split()]
+            cost = measure([sys.executable, "-m", "nadi_core", *words])
+            target.unlink()
+            case = {"Format": suffix[1:], "Options": options, "Rows": f"{rows:,}"}
+            results.append(case | cost.columns(rows))
+    print(to_markdown(pd.DataFrame(results)))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ from benchmarks.peers import FastText
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import COUNTRIES
+from nadi_core.reports.tables import to_markdown
 
 _HELD_OUT = ("qadi_dev.parquet", "QADI_test.txt", "unseen_dev.parquet", "wider_dev.parquet")
 _PAGE_WORDS, _FILE_ROWS = 2_000, 1_000_000
@@ -155,7 +156,7 @@ def main() -> None:
         pd.DataFrame([run for _, run in runs], [s for s, _ in runs]).groupby(level=0).median().T
     )
     medians["Ratio"] = medians["nadi"] / medians["fastText"]
-    print(medians[[*systems, "Ratio"]].to_string(float_format="{:,.2f}".format))
+    print(to_markdown(medians[[*systems, "Ratio"]].reset_index(names="Measure"), decimals=2))
 
 
 if __name__ == "__main__":
