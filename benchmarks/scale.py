@@ -11,7 +11,6 @@ rows take about 3 GB of TMPDIR as Parquet, and 7 GB as CSV.
 import argparse
 import os
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence

@@ -175,11 +175,10 @@ def _plan(shards: Sequence[Shard], settings: str, *, as_is: bool) -> list[_Job]:
 def _check_outputs(
     jobs: Sequence[_Job], shards: Sequence[Shard], folder: Path, journal: Journal
 ) -> None:
-    inputs = {_identity(shard.path) for shard in shards}
-    for job in jobs:
-        if (existing := _identity(target := folder / job.output)) is None:
-            continue
-        if existing in inputs:
+    in_the_way = [job for job in jobs if (folder / job.output).exists()]
+    inputs = {_identity(shard.path) for shard in shards} if in_the_way else set()
+    for job in in_the_way:
+        if _identity(target := folder / job.output) in inputs:
             raise InputError(f"{target} would replace an input; choose another folder to write to.")
         if job.output not in journal.claimed:
             raise InputError(
@@ -204,12 +203,13 @@ def _tasks(jobs: Sequence[_Job], options: Options) -> Iterator[list[_Job]]:
     # These options look at a whole file before they answer any of its rows.
     alone = options.adapt or options.group_by is not None
     task: list[_Job] = []
+    size = 0
     for job in sorted(jobs, key=lambda job: -max(job.size, _TASK_BYTES)):
-        size = job.size + sum(other.size for other in task)
-        if task and (alone or size > _TASK_BYTES or len(task) == _TASK_FILES):
+        if task and (alone or size + job.size > _TASK_BYTES or len(task) == _TASK_FILES):
             yield task
-            task = []
+            task, size = [], 0
         task.append(job)
+        size += job.size
     if task:
         yield task
 
@@ -219,25 +219,22 @@ def _run_task(
 ) -> dict[_Job, Summary | str]:
     """Label some shards, and return each one's summary or the reason why it failed."""
     outcomes: dict[_Job, Summary | str] = {}
-
-    def finish(job: _Job, summary: Summary) -> None:
-        record_finished(folder, job.output, job.made_from, summary)
-        outcomes[job] = summary
-
     if len(jobs) > 1:
         # Whatever goes wrong here is met again below, where it is clear which file is at fault.
         with suppress(Exception):
             files = [(job.source, folder / job.output) for job in jobs]
-            for position, summary in enumerate(label_together(labeller, files)):
-                finish(jobs[position], summary)
+            for job, summary in zip(jobs, label_together(labeller, files), strict=False):
+                outcomes[job] = summary
         advance(sum(job.size for job in outcomes))
     for job in jobs[len(outcomes) :]:
         try:
-            finish(job, _label_shard(labeller, job, folder / job.output, advance))
+            outcomes[job] = _label_shard(labeller, job, folder / job.output, advance)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise
             outcomes[job] = str(error) if isinstance(error, NadiError) else repr(error)
+    written = [(job, outcome) for job, outcome in outcomes.items() if isinstance(outcome, Summary)]
+    record_finished(folder, [(job.output, job.made_from, summary) for job, summary in written])
     return outcomes
 
 

@@ -2,8 +2,8 @@
 
 The journal is a hidden file in the output folder, with one JSON object a line, and it is only ever
 appended to. Before anything is written, a run adds a line that lists the outputs that it means to
-write. It adds another for each output once that is in place. A line that a kill cut short is
-ignored, which only means that its shard is done again.
+write. It adds another for each output that is in place, at once for a large file and in groups for
+small ones. A line that a kill lost or cut short only means that its shard is done again.
 """
 
 import json
@@ -43,9 +43,8 @@ class Journal:
         """Return the summary of an output that was `made_from` the same, and is still as it was."""
         record = self._finished.get(output, {})
         with suppress(OSError, KeyError, TypeError):
-            if (record["made_from"], record["written"]) == (
-                made_from,
-                _stamp(self._folder, output),
+            if record["made_from"] == made_from and record["written"] == _stamp(
+                self._folder, output
             ):
                 return Summary(**record["summary"])
         return None
@@ -53,13 +52,16 @@ class Journal:
 
 def claim_outputs(folder: Path, outputs: Iterable[str]) -> None:
     """Record that these outputs are about to be written."""
-    _append(folder, {"claims": list(outputs)})
+    _append(folder, [{"claims": list(outputs)}])
 
 
-def record_finished(folder: Path, output: str, made_from: str, summary: Summary) -> None:
-    """Record that an output is in place. `made_from` stands for its input, model and options."""
-    record = {"output": output, "made_from": made_from, "written": _stamp(folder, output)}
-    _append(folder, record | {"summary": vars(summary)})
+def record_finished(folder: Path, outputs: Iterable[tuple[str, str, Summary]]) -> None:
+    """Record that outputs are in place, each with what it was made from and its summary."""
+    records = [
+        {"output": name, "made_from": source, "written": _stamp(folder, name), "summary": vars(own)}
+        for name, source, own in outputs
+    ]
+    _append(folder, records)
 
 
 def _stamp(folder: Path, output: str) -> list[int]:
@@ -67,8 +69,9 @@ def _stamp(folder: Path, output: str) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _append(folder: Path, record: dict[str, Any]) -> None:
-    # One unbuffered write keeps the lines of several processes apart. Its leading line break ends
-    # a line that a killed run left unfinished.
+def _append(folder: Path, records: Iterable[dict[str, Any]]) -> None:
+    # A line break comes first, to end a line that a killed run left unfinished.
+    lines = "".join("\n" + json.dumps({"format": FORMAT_VERSION} | record) for record in records)
+    # One unbuffered write keeps the lines of several processes apart.
     with (folder / JOURNAL_NAME).open("ab", buffering=0) as file:
-        file.write(b"\n" + json.dumps({"format": FORMAT_VERSION} | record).encode())
+        file.write(lines.encode())

@@ -110,6 +110,10 @@ class Labeller:
             return JsonOutput(with_input=self._with_input)
         return TableOutput(nested=suffix == ".parquet")
 
+    def pieces(self, table: Table, *, start_small: bool = False) -> Iterator[Piece]:
+        with_ids = not self.options.as_is or self.options.preview_rows > 0
+        return read_pieces(table, with_ids=with_ids, start_small=start_small)
+
     def score(self, piece: Piece) -> Scored:
         return score_piece(self.model, piece, spans=self.options.spans)
 
@@ -168,7 +172,7 @@ class Labeller:
     def _score_table(
         self, table: Table, progress: RowProgress | None
     ) -> Generator[Scored, None, None]:
-        pieces, jobs = read_pieces(table, start_small=progress is not None), self.options.jobs
+        pieces, jobs = self.pieces(table, start_small=progress is not None), self.options.jobs
         parts = map(self.score, pieces) if jobs == 1 else map_in_threads(self.score, pieces, jobs)
         rows_done = 0
         for part in parts:

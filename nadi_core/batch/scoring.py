@@ -65,13 +65,17 @@ class Scored:
         return Scored(piece, self.answers.take(positions), self.excluded[positions])
 
 
-def read_pieces(table: Table, *, start_small: bool = False) -> Iterator[Piece]:
-    """Yield the table's rows. With `start_small` the first pieces are short, to show progress."""
+def read_pieces(table: Table, *, with_ids: bool, start_small: bool = False) -> Iterator[Piece]:
+    """Yield the table's rows. With `start_small` the first pieces are short, to show progress.
+
+    Unless `with_ids` is set, the ids are null, which saves tidying them.
+    """
     # Asking first refuses a file that has no column of texts, even if it has no rows either.
     _, id_column = table.text_column, table.find("id")
     rows_read, share_before = 0, 0.0
     for chunk in table:
-        texts, ids = table.texts(chunk.rows), table.id_array(chunk, id_column)
+        texts = table.texts(chunk.rows)
+        ids = table.id_array(chunk, id_column) if with_ids else pa.nulls(len(texts), pa.string())
         share, start = table.share_read(rows_read + len(ids)), 0
         while start < len(ids):
             length = max(rows_read, _FIRST_PIECE_ROWS) if start_small else len(ids)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nadi_core.batch.run import Labeller
-from nadi_core.batch.scoring import Piece, read_pieces
+from nadi_core.batch.scoring import Piece
 from nadi_core.batch.summary import Summary
 from nadi_core.data.chunks import CHUNK_BYTES
 from nadi_core.data.table import Table
@@ -32,7 +32,7 @@ def label_together(labeller: Labeller, files: Sequence[tuple[Path, Path]]) -> It
         read, room = [], CHUNK_BYTES
         for source, target in files:
             table = stack.enter_context(labeller.open(source, target))
-            pieces = read_pieces(table)
+            pieces = labeller.pieces(table)
             piece = next(pieces, None)
             if piece is None or (room := room - piece.rows.nbytes) < 0 or next(pieces, None):
                 break

@@ -1,6 +1,5 @@
 """What a run reports: how many rows and words of each dialect it read and kept."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -98,5 +97,5 @@ def word_counts(texts: pa.Array) -> Ints:
 
 
 def _largest_first(first: Mapping[str, int], second: Mapping[str, int]) -> dict[str, int]:
-    total = Counter(first) + Counter(second)
+    total = {code: first.get(code, 0) + second.get(code, 0) for code in {*first, *second}}
     return dict(sorted(total.items(), key=lambda item: (-item[1], item[0])))

@@ -3,23 +3,27 @@
 import errno
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from typing import IO
 
 from filelock import FileLock
 
-from nadi_core.support.outputs import refuse_stored_file
+from nadi_core.errors import InputError
+from nadi_core.support.outputs import writable_path
 
 _PREFIX = ".draft-"
 # A scratch folder holds what is being written, what that replaces, and its writer's lock.
 _NEW, _OLD, _LOCK = "new", "old", "nadi.lock"
 # On Windows, what is made in a private folder stays closed to others after it is moved out.
 _SCRATCH_MODE = 0o777 if os.name == "nt" else 0o700
-_OPEN_FILES = Path("/proc/self/fd")
+_OPEN_FILES = "/proc/self/fd"
+_HAS_NAMELESS_FILES = hasattr(os, "O_TMPFILE") and Path(_OPEN_FILES).is_dir()
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def atomic_path(
     are refused, unless the code that stores them passes `guarded=False`.
     """
     if guarded:
-        refuse_stored_file(target)
+        writable_path(target)
     with _naming_a_full_disk(target), scratch_folder(target.parent) as scratch:
         draft = scratch / target.name
         yield draft
@@ -50,25 +54,38 @@ def atomic_path(
 def atomic_file(target: Path) -> Iterator[IO[bytes]]:
     """Yield a file to write, which becomes `target` on success. It is quicker than `atomic_path`.
 
-    Where the system allows it, the file has no name until it is whole, so a kill leaves nothing.
+    A link is followed, and a file that is replaced keeps its permissions.
+    """
+    real = writable_path(target)
+    if (replaces := real.exists()) and not real.is_file():
+        raise InputError(f"{target} is not a file; name a file to write.")
+    with _naming_a_full_disk(real), _draft_of(real) as file:
+        if replaces and sys.platform != "win32":
+            os.fchmod(file.fileno(), real.stat().st_mode)
+        yield file
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[IO[bytes]]:
+    """Where the system allows it, a draft has no name until it is whole, so a kill leaves nothing.
+
     Elsewhere it lies in a scratch folder, under a name with no suffix.
     """
-    refuse_stored_file(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with _naming_a_full_disk(target):
-        if (nameless := _open_nameless(target.parent)) is not None:
-            with nameless:
-                yield nameless
-                _give_name(nameless, target)
-        else:
-            with scratch_folder(target.parent) as scratch:
-                with (scratch / "draft").open("wb") as file:
-                    yield file
-                (scratch / "draft").replace(target)
+    if not (folder := target.parent).is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+    if (nameless := _open_nameless(folder)) is not None:
+        with nameless:
+            yield nameless
+            _give_name(nameless, target)
+    else:
+        with scratch_folder(folder) as scratch:
+            with (scratch / "draft").open("wb") as file:
+                yield file
+            (scratch / "draft").replace(target)
 
 
 def _open_nameless(folder: Path) -> IO[bytes] | None:
-    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+    if _HAS_NAMELESS_FILES:
         # Not every file system has such files.
         with suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
@@ -77,14 +94,17 @@ def _open_nameless(folder: Path) -> IO[bytes] | None:
 
 def _give_name(file: IO[bytes], target: Path) -> None:
     file.flush()
-    # A link cannot replace a file, so it gets another name first. Passing a descriptor makes
-    # Python call `linkat`, which follows the link in /proc.
-    whole = target.with_name(f".whole-{token_hex(6)}")
-    os.link(_OPEN_FILES / str(file.fileno()), whole, src_dir_fd=file.fileno())
+    # Passing a descriptor makes Python call `linkat`, which follows the link in /proc.
+    link_as = partial(os.link, f"{_OPEN_FILES}/{file.fileno()}", src_dir_fd=file.fileno())
     try:
-        whole.replace(target)
-    finally:
-        whole.unlink(missing_ok=True)
+        link_as(target)
+    except FileExistsError:
+        # A link cannot replace a file, so it gets another name first.
+        link_as(whole := target.with_name(f".whole-{token_hex(6)}"))
+        try:
+            whole.replace(target)
+        finally:
+            whole.unlink(missing_ok=True)
 
 
 @contextmanager

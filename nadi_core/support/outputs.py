@@ -46,26 +46,32 @@ def check_output(
         raise InputError(f"{path} is a folder; name a file to write.")
     if _is_among(_status(path.resolve()), inputs):
         raise InputError(f"{path} is an input file; choose another name.")
-    refuse_stored_file(path)
+    writable_path(path)
     name = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())
     if suffixes is not None and not name.endswith(tuple(suffixes)):
         fitting = " or ".join(suffixes)
         raise InputError(f"{path.name} does not fit what is written; end the name in {fitting}.")
 
 
-def refuse_stored_file(path: Path) -> None:
-    """Raise an `InputError` if `path` is, or links to, a corpus, the verdicts or a model's file."""
-    real = path.resolve()
-    if real.parent == (workspace_home() / CORPORA_FOLDER).resolve():
+def writable_path(path: Path) -> Path:
+    """Return the real path that a write to `path` reaches, with every link followed.
+
+    Raises:
+        InputError: That is a stored corpus, the verdicts or a file of a model.
+    """
+    # This runs for each file of a folder, and `Path.resolve` takes twice as long.
+    real = Path(os.path.realpath(path))
+    if str(real.parent) == os.path.realpath(workspace_home() / CORPORA_FOLDER):
         raise InputError(f"{path} is in the workspace's folder of corpora; choose another place.")
     if not real.is_file():
-        return
+        return real
     if real == _SAMPLE or _is_stored_corpus(real):
         raise InputError(f"{path} is a corpus of a workspace; choose another name.")
     if real.name.startswith(VERDICTS_FILE):
         raise InputError(f"{path} holds a workspace's verdicts; choose another name.")
     if model := next((folder for folder in real.parents if _model_owns(folder, real)), None):
         raise InputError(f"{path} is a file of the model in {model}; choose another name.")
+    return real
 
 
 def _status(path: FilePath, stream: int = 0) -> os.stat_result | None:
