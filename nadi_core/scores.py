@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from nadi_core.corpus import positions, row_numbers
 from nadi_core.errors import InputError
 from nadi_core.labels import MSA, UNDETERMINED, LabelSpace
 from nadi_core.support.arrays import Floats, Ints, Mask, Strings
+from nadi_core.support.caching import cached_property
 
 
 def log_softmax(logits: Floats) -> Floats:

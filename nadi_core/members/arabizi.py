@@ -4,12 +4,9 @@ Both are done by adding up evidence over a text's words. Each word is read twice
 and as its consonants alone, because writers agree on consonants far more than on vowels.
 """
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import chain
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -21,8 +18,8 @@ from nadi_core.members.weights import Weights, length_damping, summed_rows
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import log_softmax, softmax
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.hashing import KeyIndex, RaggedArray, gram_keys, word_keys
-from nadi_core.text.normalising import MAX_TEXT_LENGTH, code_points
+from nadi_core.text import latin
+from nadi_core.text.hashing import KeyIndex, RaggedArray
 
 # The groups of languages that a word may be from. Arabizi is often mixed with English and French.
 # The next three share many words with Arabic, so each needs a group of its own.
@@ -57,102 +54,28 @@ _DOUBT = 0.04
 ARABIZI_FILE = "arabizi.safetensors"
 _TABLES = ("groups", "carried", "attested")
 
-# Links, addresses, mentions, hashtags, HTML entities and placeholders.
-_NOISE = re.compile(
-    r"(?<![!-~])[!-~]*?(?:://|www\.|\.[a-z]{2,4}/|\.(?:com|net|org)\b)\S*"
-    r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+|@[\w.]+|#\w+|&\w+;"
-    r"|USER|URL|NUM|EMOJI|NEWLINE|HASHTAG|EMAIL|\b(?:RT|https?)\b"
-)
-# In the Gulf, an apostrophe beside a digit stands for the dot on an Arabic letter.
-_DOTTED = re.compile(r"['’][3679]|[3679]['’](?=[a-z])", re.IGNORECASE)
-_DOTTED_LETTERS = {"3": "gh", "7": "kh", "6": "th", "9": "dh"}
-_REPEATS = re.compile(r"(.)\1\1+")
-_WORD = re.compile(r"[0-9A-Za-zÀ-ÖØ-öø-ʯ\u1e00-\u1eff]+")
-# Numbers, codes (no letter is written 0 or 1), laughter, and what is too long for a word.
-_NOT_A_WORD = re.compile(r".{25,}|\d+|.*(?:[01]|\d{3}).*|[aeio]*(?:h[aeio]*){2,}|lo+l")
-
-# These rules are applied in order. `consonants` then puts the result in capitals, so that its keys
-# differ from those of a spelling.
-_TO_CONSONANTS = [
-    (re.compile(pattern, re.MULTILINE), replacement)
-    for pattern, replacement in (
-        (r"[éèêë]", "e"),
-        (r"[àâ]", "a"),
-        (r"[îï]", "i"),
-        (r"[sc]h|4", "$"),
-        (r"kh|5", "X"),
-        (r"gh|8", "%"),
-        (r"dj", "j"),
-        (r"[dt]h", "d"),
-        (r"7", "h"),
-        (r"6", "t"),
-        (r"9", "q"),
-        (r"c", "k"),
-        (r"^ou(?=[aei])|(?<=[aei])ou(?=[aei])", "w"),
-        (r"^2?[aeiou]+", "A"),
-        (r"[aeiou]*[iy]$", "I"),
-        (r"[aeiou]*[ou]$", "U"),
-        (r"[aeiou]*[ae]$", "A"),
-        (r"[aeiou]", ""),
-        (r"(.)\1+", r"\1"),
-    )
-]
-
 
 def latin_words(text: str) -> list[str]:
-    """Return a text's distinct words in Latin letters, with repeated letters cut to two.
-
-    They are in lower case, except that a word which may be a name keeps its opening capital.
-    """
-    plain = _NOISE.sub(" ", unicodedata.normalize("NFKC", text[:MAX_TEXT_LENGTH]))
-    plain = _DOTTED.sub(lambda found: _DOTTED_LETTERS[found[0].strip("'’")], plain)
-    words: dict[str, str] = {}
-    for typed in _WORD.findall(plain):
-        word = _REPEATS.sub(r"\1\1", typed.replace("İ", "i").lower())
-        if not _NOT_A_WORD.fullmatch(word):
-            may_be_name = typed.istitle() and typed.isalpha() and words.get(word) != word
-            words[word] = word.capitalize() if may_be_name else word
-    return list(words.values())
+    """Return the words that are read of a text. One that may be a name keeps its capital."""
+    words = latin.LatinWords.of([text])
+    found = zip(words.texts.values.tolist(), words.capitalised.tolist(), strict=True)
+    return [words.distinct[at].capitalize() if name else words.distinct[at] for at, name in found]
 
 
-def consonants(words: Sequence[str]) -> list[str]:
-    """Return each word's consonants, and marks for vowels at its ends. `bezzaf` matches `bzaf`."""
-    joined = "\n".join([*words, ""])
-    for pattern, replacement in _TO_CONSONANTS:
-        joined = pattern.sub(replacement, joined)
-    return joined.upper().split("\n")[:-1]
-
-
-class LatinWords:
-    """Texts as rows of word ids. An id is a position in `distinct`."""
-
+class LatinWords(latin.LatinWords):
     def __init__(self, texts: Iterable[Sequence[str]]) -> None:
-        ids: dict[str, int] = {}
-        rows = [[ids.setdefault(word, len(ids)) for word in text] for text in texts]
-        self.distinct = [word.lower() for word in ids]
-        self.capitalised = np.array([word.isalpha() and word.istitle() for word in ids], bool)
-        self.texts = RaggedArray.of(
-            np.fromiter(chain.from_iterable(rows), np.intp), [len(row) for row in rows]
-        )
-
-    @cached_property
-    def keys(self) -> list[RaggedArray]:
-        """Each word's keys: its n-grams, the whole word, and the same two for its consonants."""
-        spelled, bare = code_points(self.distinct), code_points(consonants(self.distinct))
-        return [
-            gram_keys(spelled, (2, 3, 4, 5)),
-            RaggedArray.evenly(word_keys(spelled)),
-            gram_keys(bare, (3, 4, 5)),
-            RaggedArray.evenly(word_keys(bare)),
-        ]
+        rows = list(texts)
+        own = latin.LatinWords.of_words(map(str.lower, row) for row in rows)
+        capitals = [word.isalpha() and word.istitle() for row in rows for word in row]
+        super().__init__(own.distinct, own.texts, np.array(capitals, bool))
 
     def sums(self, weights: Weights) -> Floats:
-        """Return the summed weights of each distinct word's keys, with a row for each word."""
-        return np.asarray(sum(map(weights.sums, self.keys)))
+        return word_sums(self.keys, weights)
 
-    def only(self, wanted: Mask) -> RaggedArray:
-        """Return each text's word ids, without the words that are not `wanted`."""
-        return self.texts.where(wanted[self.texts.values])
+
+def word_sums(keys: Sequence[RaggedArray], weights: Weights) -> Floats:
+    """Return a row for each word, with the summed weights of all its kinds of key."""
+    return np.asarray(sum(map(weights.sums, keys)))
 
 
 class LatinReading(NamedTuple):
@@ -185,7 +108,6 @@ class Arabizi:
     """
 
     labels: ClassVar[LabelSpace] = COUNTRIES
-    # A word is no evidence if it is one of `names`, or has a capital and is not `common`.
     names: KeyIndex
     common: KeyIndex
     groups: Weights
@@ -203,10 +125,16 @@ class Arabizi:
 
         That spreading caps the probability of an answer, which would hide what each word adds.
         """
-        words = LatinWords(map(latin_words, texts))
+        words = latin.LatinWords.of(texts)
         odds, arabic_words = self.recognise(words)
+        # Most text in Latin letters has few words that could be Arabic, and only those are weighed.
+        used, places = np.unique(arabic_words.values, return_inverse=True)
+        keys, rows = (
+            [own.take(used) for own in words.keys],
+            RaggedArray(places, arabic_words.starts),
+        )
         carried, attested = (
-            summed_rows(arabic_words, words.sums(weights)) * length_damping(arabic_words.lengths)
+            summed_rows(rows, word_sums(keys, weights)) * length_damping(rows.lengths)
             for weights in (self.carried, self.attested)
         )
         log_p = log_softmax(carried.astype(np.float64))
@@ -224,20 +152,18 @@ class Arabizi:
         )
         return LatinReading(odds > 0, doubtful & (odds <= 0), log_p)
 
-    def recognise(self, words: LatinWords) -> tuple[Floats, RaggedArray]:
+    def recognise(self, words: latin.LatinWords) -> tuple[Floats, RaggedArray]:
         """Return a score that is positive for Arabizi, and the words that may tell a country."""
-        keys = words.keys[1].values
-        no_name = self.names.find(keys) == len(self.names)
-        no_name &= ~words.capitalised | (self.common.find(keys) < len(self.common))
-        groups = softmax(words.sums(self.groups).astype(np.float64))
-        plain = words.only(no_name)
-        likelihoods = summed_rows(
-            plain, np.log((groups[:, None] * _MIXES).sum(axis=2), dtype=np.float32)
-        )
+        keys, used = words.keys[1].values, words.texts.values
+        is_listed_name = self.names.find(keys) < len(self.names)
+        is_common = self.common.find(keys) < len(self.common)
+        plain = words.texts.where(~is_listed_name[used] & (is_common[used] | ~words.capitalised))
+        groups = softmax(word_sums(words.keys, self.groups).astype(np.float64))
+        in_each_mix = np.log((groups[:, None] * _MIXES).sum(axis=2), dtype=np.float32)
+        likelihoods = summed_rows(plain, in_each_mix)
         odds = likelihoods[:, 0] - likelihoods[:, 1:].max(axis=1)
-        return odds - _MIN_LOG_ODDS - _MIN_LOG_ODDS_PER_WORD * plain.lengths, words.only(
-            no_name & (groups[:, 0] >= _MIN_ARABIC_PROBABILITY)
-        )
+        score = odds - _MIN_LOG_ODDS - _MIN_LOG_ODDS_PER_WORD * plain.lengths
+        return score, plain.where(groups[plain.values, 0] >= _MIN_ARABIC_PROBABILITY)
 
     def save(self, folder: Path) -> None:
         arrays: dict[str, Any] = {

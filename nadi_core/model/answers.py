@@ -6,7 +6,7 @@ To add a field, declare it in `Prediction` and compute it in `Answers._fields`.
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, fields
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ from nadi_core.support.arrow import (
     to_json,
     unused_prefix,
 )
+from nadi_core.support.caching import cached_property
 
 
 @dataclass(frozen=True)

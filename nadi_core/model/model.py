@@ -260,11 +260,9 @@ class Model:
         reading = self._pipeline.read(texts, self.member_names if members else (), runs=spans)
         votes = reading.votes(self.labels, ids)
         if self._pipeline.table:
-            return (
-                replace(votes, spans=table_spans(texts, votes.ensemble, reading.runs))
-                if spans
-                else votes
-            )
+            if not spans:
+                return votes
+            return replace(votes, spans=table_spans(texts, votes.ensemble, reading.runs))
         # Other members know only tweets, so they read a long text again, a sentence at a time.
         rows, wholes = list(texts), [votes.ensemble, *votes.members.values()]
         score = partial(self._sentence_scores, shown=list(votes.members))
@@ -276,22 +274,14 @@ class Model:
             spans=find_spans(rows, ensemble, self._sentence_scores, self.prior) if spans else None,
         )
 
-    def answers(self, votes: Votes, spans_of: TextsLike = None) -> Answers:
-        """Return this model's `votes` as a table of answers.
-
-        For spans, ask `votes` for them. Passing the texts as `spans_of` reads them a second time.
-        """
+    def answers(self, votes: Votes) -> Answers:
+        """Return this model's `votes` as a table of answers."""
         scores = votes.ensemble
         plausible = self.plausible(scores)
         if votes.marks is not None:
             is_best = scores.best[:, None] == np.arange(len(self.labels))
             plausible = (votes.marks | is_best) & scores.answered[:, None]
-        spans = (
-            self.spans(spans_of, scores)
-            if votes.spans is None and spans_of is not None
-            else votes.spans
-        )
-        return Answers(scores, plausible, votes.reasons, spans, votes.dialectness)
+        return Answers(scores, plausible, votes.reasons, votes.spans, votes.dialectness)
 
     def spans(self, texts: TextsLike, scores: Scores | None = None) -> list[list[Span]]:
         """Return each text's stretches of one dialect. An `und` text has none.

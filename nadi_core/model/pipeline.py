@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from nadi_core.model.table_spans import word_runs
 from nadi_core.support.arrays import Floats, Mask, Objects
 from nadi_core.text import gate
 from nadi_core.text.batches import LARGE_BATCH_BYTES, SMALL_BATCH_BYTES, Batch, Names, Part
-from nadi_core.text.lexicon import Lexicon
+from nadi_core.text.lexicon import Lexicon, holds_name
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from nadi_core.text.stored_gate import StoredGate
 from nadi_core.text.texts import Texts
@@ -27,6 +28,24 @@ _LATIN_LETTER = re.compile("[A-Za-z]")
 _ARABIZI_SAMPLE = 1_000
 # No probability falls below e to this power, so that any choice of labels still sums to one.
 _MIN_LOG_PROBABILITY = -80.0
+
+
+class _Ensemble(Protocol):
+    members: Mapping[str, Member]
+
+
+@runtime_checkable
+class _CorrectsAnEnsemble(Protocol):
+    """A member, such as the one that `nadi tune` makes, that has other members inside it."""
+
+    base: _Ensemble
+
+
+@runtime_checkable
+class _MayBeMultiLabel(Protocol):
+    """A member whose logits, if `multi_label` is set, are the logs of each label's own sigmoid."""
+
+    multi_label: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +66,7 @@ class Pipeline:
         """The first word table that counts, even in a tuned member, and the part it reads."""
         for name in self.voters.counted:
             member = self.members[name]
-            inner = getattr(getattr(member, "base", None), "members", {})
+            inner = member.base.members if isinstance(member, _CorrectsAnEnsemble) else {}
             for each in (member, *inner.values()):
                 if isinstance(each, TableMember):
                     return each, self.reads.get(name, "all")
@@ -59,6 +78,12 @@ class Pipeline:
         member = self.members[self.voters.counted[0]]
         lone_table = isinstance(member, TableMember) and member.labels == self.labels
         return lone_table and self.voters.changes_nothing
+
+    @cached_property
+    def _is_multi_label(self) -> bool:
+        """Whether the only member that counts finds a text valid in any number of labels."""
+        member, *others = (self.members[name] for name in self.voters.counted)
+        return not others and isinstance(member, _MayBeMultiLabel) and member.multi_label
 
     def read(self, texts: Texts, shown: Sequence[str] = (), *, runs: bool = False) -> Reading:
         """Run the members that count, and those that are to be `shown` too."""
@@ -116,10 +141,7 @@ class Pipeline:
             ensemble = self.table[0].probabilities(batch.only(self.table[1]))
         else:
             ensemble = _as_probabilities(self.voters.ensemble(votes))
-        is_multi_label = len(counted) == 1 and getattr(
-            self.members[counted[0]], "multi_label", False
-        )
-        marks = logits[counted[0]] > np.log(0.5) if is_multi_label else None
+        marks = logits[counted[0]] > np.log(0.5) if self._is_multi_label else None
         return ensemble, {name: _as_probabilities(votes[name]) for name in shown}, marks
 
     def _reasons(self, texts: Texts, batch: Batch, ensemble: Floats) -> Objects:
@@ -131,33 +153,29 @@ class Pipeline:
                 batch.raw, words, in_dialect, needs_evidence=self.sets_names_aside
             )
         tagged = batch.tagged if self.names is self.gate else self.gate.tag(batch.tokens)
-        if all(self.reads.get(name) == "names" for name in self.voters.counted):
-            reasons = gate.reasons_to_decline(
-                self.gate, texts, batch.tokens, tagged, needs_evidence=False
-            )
-            reasons[~self.gate.held_by(texts) & ~reasons.astype(bool)] = gate.NO_EVIDENCE
-            return reasons
-        return gate.reasons_to_decline(
-            self.gate, texts, batch.tokens, tagged, needs_evidence=self.sets_names_aside
+        only_names = all(self.reads.get(name) == "names" for name in self.voters.counted)
+        needs_evidence = self.sets_names_aside and not only_names
+        reasons = gate.reasons_to_decline(
+            self.gate, texts, batch.tokens, tagged, needs_evidence=needs_evidence
         )
+        if only_names:
+            reasons[~holds_name(batch.tokens, tagged) & ~reasons.astype(bool)] = gate.NO_EVIDENCE
+        return reasons
 
     def _read_latin(self, texts: Texts, reading: Reading) -> None:
         """Answer the declined rows that are Arabizi, in place; or else give that as the reason."""
-        reasons, ensemble, declined = (
-            reading.reasons,
-            reading.ensemble,
-            np.flatnonzero(~reading.voted),
-        )
+        reasons, ensemble = reading.reasons, reading.ensemble
+        declined = np.flatnonzero(~reading.voted)
         declined = declined[np.isin(reasons[declined], [gate.OTHER_SCRIPT, gate.NO_EVIDENCE])]
-        latin = {row: text for row in declined.tolist() if _LATIN_LETTER.search(text := texts[row])}
+        rows_and_texts = zip(declined.tolist(), texts.strings(declined), strict=True)
+        length = _ARABIZI_SAMPLE if self.table else MAX_TEXT_LENGTH
+        latin = {row: text[:length] for row, text in rows_and_texts if _LATIN_LETTER.search(text)}
         if not latin:
             return
         reader, rows = self.arabizi or shipped_arabizi(), np.array(list(latin))
-        length = _ARABIZI_SAMPLE if self.table else MAX_TEXT_LENGTH
-        found = reader.read([text[:length] for text in latin.values()])
-        reasons[rows[found.too_few_words & (reasons[rows] == gate.OTHER_SCRIPT)]] = (
-            gate.TOO_FEW_WORDS
-        )
+        found = reader.read(list(latin.values()))
+        too_short = found.too_few_words & (reasons[rows] == gate.OTHER_SCRIPT)
+        reasons[rows[too_short]] = gate.TOO_FEW_WORDS
         rows = rows[found.recognised]
         reasons[rows] = None if self.arabizi else gate.ARABIZI
         if self.arabizi:

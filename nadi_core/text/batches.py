@@ -1,9 +1,9 @@
 """Texts on their way through a model, so that the gate and all the members share the work."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, Literal
 
+from nadi_core.support.caching import cached_property
 from nadi_core.text.lexicon import Lexicon, Tagged, shipped_lexicon
 from nadi_core.text.normalising import Words
 from nadi_core.text.stored_names import StoredNames

@@ -1,14 +1,16 @@
 """The gate: which texts hold no Arabic to judge, or nothing that could show a dialect."""
 
-import re
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from nadi_core.support.arrays import Floats, Ints, Objects
+from nadi_core.support.arrays import Floats, Ints, Mask, Objects
 from nadi_core.text import characters
 from nadi_core.text.compiling import compiled
 from nadi_core.text.keys import LONGEST_WORD, write_gram_keys
 from nadi_core.text.lexicon import ARABIC, COUNTED, FOREIGNNESS_SHIFT, MARKED, Lexicon, Tagged
+from nadi_core.text.noise import prose_of
 from nadi_core.text.normalising import MAX_TEXT_LENGTH
 from nadi_core.text.texts import Texts
 from nadi_core.text.tokenising import Tokens, tokenise
@@ -39,13 +41,8 @@ _NO_EVIDENCE, _OTHER_LANGUAGE, _DOTLESS, _MAY_BE_REVERSED, _MAY_BE_OTHER_SCRIPT 
 # A text is in another script if it has this many of its letters for each Arabic one.
 OTHER_LETTERS_EACH = 3
 _OPENING = 40
-# Links, handles, addresses and placeholders.
-_NOT_WORDS = re.compile(
-    r"(?<![!-~])[!-~]*?(?:://|www\.|\.[a-z]{2,4}/)\S*"
-    r"|(?<![\w.+-])[\w.+-]*@[\w.]+"
-    r"|USER|URL|NUM|EMOJI|NEWLINE|HASHTAG|EMAIL"
-)
-_OTHER_LETTER = re.compile(r"[^\W\d_\u0600-\u08ff\u2100-\u214f\ufb50-\ufeff]")
+# Arabic script, and signs that only look like letters.
+_NO_OTHER_LETTERS = ((0x600, 0x900), (0x2100, 0x2150), (0xFB50, 0xFF00))
 
 
 def reasons_to_decline(
@@ -66,23 +63,48 @@ def reasons_to_decline(
     reasons[findings & _OTHER_LANGUAGE > 0] = OTHER_LANGUAGE
     reasons[findings & _DOTLESS > 0] = DOTLESS
     if len(rows := np.flatnonzero(findings & _MAY_BE_REVERSED)):
-        backwards = _known_letters(lexicon, Texts.of([texts[row][::-1] for row in rows.tolist()]))
+        backwards = _known_letters(lexicon, Texts.of([text[::-1] for text in texts.strings(rows)]))
         reasons[rows[backwards > np.maximum(1.5 * known + 6, 0.7 * letters)[rows]]] = REVERSED
-    for row in np.flatnonzero(findings & _MAY_BE_OTHER_SCRIPT).tolist():
-        reasons[row] = why_unreadable(texts[row], letters[row]) or reasons[row]
+    if len(rows := np.flatnonzero(findings & _MAY_BE_OTHER_SCRIPT)):
+        reasons[rows] = why_unreadable(texts.strings(rows), letters[rows], otherwise=reasons[rows])
     return reasons
 
 
-def why_unreadable(text: str, arabic_letters: int) -> str | None:
-    """Return the reason if a text is empty, has no words, or is mostly in another script."""
-    if not text.strip():
-        return EMPTY
+def why_unreadable(texts: Sequence[str], arabic_letters: Ints, otherwise: Objects) -> Objects:
+    """Give a reason to each text that is empty, has no words, or is mostly in another script.
+
+    Any other text keeps the reason that it has in `otherwise`.
+    """
     most = OTHER_LETTERS_EACH * arabic_letters
     # The opening of a long page in another script is nearly always enough to tell.
-    for part in (text[: _OPENING + 2 * most].rpartition(" ")[0], text):
-        if len(_OTHER_LETTER.findall(_NOT_WORDS.sub(" ", part))) > most:
-            return OTHER_SCRIPT
-    return None if arabic_letters else NO_WORDS
+    openings = [
+        text if len(text) <= end else text[:end].rpartition(" ")[0]
+        for text, end in zip(texts, (_OPENING + 2 * most).tolist(), strict=True)
+    ]
+    letters = _count_other_letters(openings)
+    if unsure := [r for r in np.flatnonzero(letters <= most).tolist() if texts[r] != openings[r]]:
+        letters[unsure] = _count_other_letters([texts[row] for row in unsure])
+    reasons = otherwise.copy()
+    reasons[arabic_letters == 0] = NO_WORDS
+    reasons[letters > most] = OTHER_SCRIPT
+    reasons[[not text or text.isspace() for text in texts]] = EMPTY
+    return reasons
+
+
+def _count_other_letters(texts: Sequence[str]) -> Ints:
+    points = prose_of(texts)
+    is_letter = _other_letters().take(points, mode="clip")
+    return np.asarray(np.diff(np.cumsum(is_letter)[points == ord("\n")], prepend=0))
+
+
+@cache
+def _other_letters() -> Mask:
+    """Return which code points are letters of another script. No letter lies past this table."""
+    every = np.arange(0x40000, dtype=np.uint32).view("U1")
+    is_letter = np.strings.isalnum(every) & ~np.strings.isdecimal(every)
+    for start, end in _NO_OTHER_LETTERS:
+        is_letter[start:end] = False
+    return np.asarray(is_letter)
 
 
 def _known_letters(lexicon: Lexicon, texts: Texts) -> Ints:

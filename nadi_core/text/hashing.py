@@ -6,11 +6,12 @@ Stored weights are indexed by these keys, so the hashing is part of the model fo
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from nadi_core.support.arrays import Ints, Mask
+from nadi_core.support.caching import cached_property
+from nadi_core.text.compiling import READ_AHEAD, compiled, prefetch
 
 EDGE = ord("\n")
 _BASE = np.uint32(0x9E3779B1)
@@ -170,16 +171,33 @@ class KeyIndex:
 
     def find(self, keys: Ints) -> Ints:
         """Return the position of each key, or `len(self)` for a key that is not in the index."""
-        places = self._firsts.take(keys >> self._shift)
-        found = self._padded.take(places)
-        behind = np.flatnonzero(found < keys)
-        while len(behind):
-            places[behind] += 1
-            found[behind] = following = self._padded.take(places[behind])
-            behind = behind[following < keys[behind]]
-        return np.where(found == keys, places, np.int32(len(self)))
+        return _find(np.array(keys, np.uint32), self._padded, self._firsts, self._shift)
 
     def find_known(self, keys: RaggedArray) -> RaggedArray:
         """Return the same rows with each key replaced by its position. Unknown keys are dropped."""
         places = self.find(keys.values)
-        return RaggedArray(places, keys.starts).where(places < len(self))
+        return RaggedArray(*_drop(len(self), places, np.array(keys.starts, np.intp)))
+
+
+@compiled
+def _find(keys: Ints, padded: Ints, firsts: Ints, shift: int) -> Ints:
+    places, absent = np.empty(len(keys), np.int32), len(padded) - 1
+    for at, key in enumerate(keys):
+        places[at] = firsts[key >> shift]
+    for at, key in enumerate(keys):
+        prefetch(padded, places[min(at + READ_AHEAD, len(keys) - 1)])
+        place = places[at]
+        while padded[place] < key:
+            place += 1
+        places[at] = place if padded[place] == key else absent
+    return places
+
+
+@compiled
+def _drop(unwanted: int, values: Ints, starts: Ints) -> tuple[Ints, Ints]:
+    kept, kept_starts, count = np.empty_like(values), np.zeros_like(starts), 0
+    for row in range(len(starts) - 1):
+        for at in range(starts[row], starts[row + 1]):
+            kept[count], count = values[at], count + (values[at] != unwanted)
+        kept_starts[row + 1] = count
+    return kept[:count], kept_starts

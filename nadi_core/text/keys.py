@@ -8,7 +8,7 @@ import numpy as np
 from nadi_core.support.arrays import Ints
 from nadi_core.text.compiling import READ_AHEAD, compiled, inner, prefetch
 
-_SEED, _MULTIPLIER = np.uint64(0x2545F4914F6CDD1D), np.uint64(0x9E3779B97F4A7C15)
+SEED, _MULTIPLIER = np.uint64(0x2545F4914F6CDD1D), np.uint64(0x9E3779B97F4A7C15)
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
 # What stands before a word's first letter and after its last, in an n-gram.
 _EDGE = 0
@@ -17,7 +17,8 @@ LONGEST_WORD = 24
 
 
 @inner
-def _extended(state: np.uint64, value: int) -> np.uint64:
+def extended(state: np.uint64, value: int) -> np.uint64:
+    """Return a 64-bit hash with one more value mixed in. The hash of nothing is `SEED`."""
     return np.uint64((state ^ np.uint64(value)) * _MULTIPLIER)
 
 
@@ -29,11 +30,11 @@ def _finished(state: np.uint64) -> int:
 @inner
 def word_keys(letters: Ints, first: int, last: int) -> tuple[int, int]:
     """Return the keys of `letters[first:last]` as it is spelled, and with no letter doubled."""
-    spelled, folded, previous = _SEED, _SEED, _EDGE
+    spelled, folded, previous = SEED, SEED, _EDGE
     for at in range(first, last):
         letter = letters[np.uint64(at)]
-        spelled = _extended(spelled, letter)
-        folded = folded if letter == previous else _extended(folded, letter)
+        spelled = extended(spelled, letter)
+        folded = folded if letter == previous else extended(folded, letter)
         previous = letter
     return _finished(spelled), _finished(folded)
 
@@ -41,7 +42,7 @@ def word_keys(letters: Ints, first: int, last: int) -> tuple[int, int]:
 @inner
 def pair_key(first: int, second: int) -> int:
     """Return the key of two words in a row, or of a phrase and its next word."""
-    return _finished(_extended(_SEED, np.uint64(first) << _HALF | np.uint64(second)))  # type: ignore[arg-type]
+    return _finished(extended(SEED, np.uint64(first) << _HALF | np.uint64(second)))  # type: ignore[arg-type]
 
 
 @inner
@@ -54,9 +55,9 @@ def write_gram_keys(
     """
     last = min(last, first + LONGEST_WORD)
     for start in range(first - 1, last):
-        state = _SEED
+        state = SEED
         for at in range(start, min(start + longest, last + 1)):
-            state = _extended(state, letters[np.uint64(at)] if first <= at < last else _EDGE)
+            state = extended(state, letters[np.uint64(at)] if first <= at < last else _EDGE)
             if at - start + 1 >= shortest:
                 keys[np.uint64(count)] = _finished(state)
                 count += 1

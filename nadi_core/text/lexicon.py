@@ -96,8 +96,7 @@ class Lexicon:
     def held_by(self, texts: Sequence[str]) -> Mask:
         """Return which texts hold a name or a hashtag in Arabic script."""
         tokens = tokenise(Texts.of(texts))
-        names_before = np.concatenate([[0], np.cumsum(self.tag(tokens).roles == NAME)])
-        return np.diff(names_before[tokens.text_starts]) > 0
+        return holds_name(tokens, self.tag(tokens))
 
     def save(self, folder: Path) -> None:
         (folder / LEXICON_FILE).write_bytes(save(self.__getstate__()))
@@ -114,6 +113,12 @@ class Lexicon:
 def shipped_lexicon() -> Lexicon:
     """Return the lexicon that new models are given, and that models of format 1 use."""
     return Lexicon.load(SHIPPED_LEXICON)
+
+
+def holds_name(tokens: Tokens, tagged: Tagged) -> Mask:
+    """Return which texts have a word whose role is `NAME`."""
+    names_before = np.concatenate([[0], np.cumsum(tagged.roles == NAME)])
+    return np.diff(names_before[tokens.text_starts]) > 0
 
 
 def _country_of(entry: int) -> str | None:

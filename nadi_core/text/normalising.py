@@ -10,12 +10,13 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
 
 import numpy as np
 
 from nadi_core.support.arrays import Ints, Mask
+from nadi_core.support.caching import cached_property
 from nadi_core.text.hashing import RaggedArray, split, word_hashes, word_keys
 
 # The version of this normalisation. Every model stores it, because weights and row hashes are valid
@@ -81,11 +82,13 @@ def code_points(lines: Sequence[str]) -> Ints:
     return np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), dtype="<u2")
 
 
-def _decoded_lines(points: Ints) -> list[str]:
+def decoded_lines(points: Ints) -> list[str]:
+    """Undo `code_points`."""
     return points.tobytes().decode("utf-16-le").split("\n")[:-1]
 
 
-def _without_repeats(points: Ints, allowed: int) -> Ints:
+def without_repeats(points: Ints, allowed: int) -> Ints:
+    """Cut each run of one letter to the `allowed` length."""
     repeated = points != _END_OF_TEXT
     repeated[:allowed] = False
     for distance in range(1, allowed + 1):
@@ -109,21 +112,21 @@ def _spelled_points(texts: Sequence[str]) -> Ints:
     points = points[points != _DELETED]
     wanted = points != _SPACE
     wanted[1:] |= points[:-1] > _SPACE
-    return _without_repeats(points[wanted], 2)
+    return without_repeats(points[wanted], 2)
 
 
 def _folded_points(points: Ints) -> Ints:
-    return _without_repeats(_folding_table().take(points), 1)
+    return without_repeats(_folding_table().take(points), 1)
 
 
 def spell_all(texts: Sequence[str]) -> list[str]:
     """Return each text's Arabic words as typed, without marks and with repeats cut to two."""
-    return [line[:-1] for line in _decoded_lines(_spelled_points(texts))]
+    return [line[:-1] for line in decoded_lines(_spelled_points(texts))]
 
 
 def fold_all(spelled: Sequence[str]) -> list[str]:
     """Return the folded form of texts or words that are in the spelled form."""
-    return _decoded_lines(_folded_points(code_points(spelled)))
+    return decoded_lines(_folded_points(code_points(spelled)))
 
 
 def normalise_all(texts: Sequence[str]) -> list[str]:
@@ -203,4 +206,4 @@ class Words:
 
     @cached_property
     def folded_strings(self) -> list[str]:
-        return _decoded_lines(self.folded)
+        return decoded_lines(self.folded)

@@ -95,9 +95,10 @@ class StoredGate:
         # A text that is mostly in another script is still judged if its Arabic words show a
         # dialect.
         sparse = sizes >= letters * (OTHER_LETTERS_EACH + 1)
-        rows = np.flatnonzero(sparse & (evidence < EVIDENCE_FLOOR)).tolist()
-        for row, spelled in zip(rows, spell_all([texts[row] for row in rows]), strict=True):
-            reasons[row] = why_unreadable(texts[row], len(spelled.replace(" ", ""))) or reasons[row]
+        if rows := np.flatnonzero(sparse & (evidence < EVIDENCE_FLOOR)).tolist():
+            doubtful = [texts[row] for row in rows]
+            arabic = np.array([len(spelled.replace(" ", "")) for spelled in spell_all(doubtful)])
+            reasons[rows] = why_unreadable(doubtful, arabic, otherwise=reasons[rows])
         for row in np.flatnonzero(sizes * _LONGEST_LIGATURE > MAX_TEXT_LENGTH).tolist():
             if max(sizes[row], len(unfolded(texts[row]))) > MAX_TEXT_LENGTH:
                 reasons[row] = TOO_LONG

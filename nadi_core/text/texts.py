@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, overload
 
@@ -79,10 +78,15 @@ class Texts(Sequence[str]):
         return str(self.utf8.data[self.offsets[rows] : self.offsets[rows + 1]], "utf-8", "replace")
 
     def __iter__(self) -> Iterator[str]:
-        data = self.utf8.data
-        return (str(data[a:b], "utf-8", "replace") for a, b in pairwise(self.offsets.tolist()))
+        return iter(self.strings(np.arange(len(self))))
 
-    @cached_property
+    def strings(self, rows: Ints) -> list[str]:
+        """Return the texts at these positions."""
+        data, starts, ends = self.utf8.data, self.offsets[rows], self.offsets[rows + 1]
+        bounds = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [str(data[start:end], "utf-8", "replace") for start, end in bounds]
+
+    @property
     def sizes(self) -> Ints:
         """Each text's length in bytes."""
         return self.offsets[1:] - self.offsets[:-1]

@@ -97,7 +97,9 @@ def test_copies_count_once_in_a_group_and_each_row_keeps_its_dialectness(save, p
     assert [row["dialectness"] for row in rows] == own
 
 
-def test_parquet_to_parquet_imports_nothing_heavy(tmp_path):
+def test_parquet_to_parquet_imports_nothing_heavy(model, tmp_path):
+    # Compiling does import much, so it must have been done.
+    model.predict([*TEXTS, "«طيط»"])
     pq.write_table(pa.table({"text": [*TEXTS, "«طيط»"]}), tmp_path / "in.parquet")
     script = (
         "import sys; from nadi_core.cli import main; "
@@ -106,7 +108,7 @@ def test_parquet_to_parquet_imports_nothing_heavy(tmp_path):
     )
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     heavy = {"pandas", "sklearn", "scipy.optimize", "rich", "gradio", "openpyxl", "pyarrow.compute"}
-    heavy |= {"ftfy"}
+    heavy |= {"ftfy", "scipy.linalg", "numba.np.arraymath"}
     assert not heavy & set(modules.split())
 
 

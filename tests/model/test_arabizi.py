@@ -8,7 +8,8 @@ import pytest
 
 from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES
-from nadi_core.members.arabizi import UNMEASURED, Arabizi, consonants, latin_words
+from nadi_core.members.arabizi import UNMEASURED, Arabizi, latin_words
+from nadi_core.text.latin import consonants
 from nadi_core.training.trainers.arabizi import (
     blend,
     fit_arabizi,

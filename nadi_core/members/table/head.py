@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nadi_core.members.table.rows import BLOCK, FIRST_DIALECT, MARK, STEP, WEIGHT, ReadWords
+from nadi_core.members.table.rows import FIRST_DIALECT, MARK, STEP, WEIGHT, ReadWords
 from nadi_core.members.table.segments import Costs, divide, find_dialect_words
 from nadi_core.support.arrays import Floats, Ints
-from nadi_core.text.compiling import compiled, inner
+from nadi_core.text.compiling import add_row, compiled, inner
 
 # Past this many words a passage counts by its average, so that length alone never makes it surer.
 LONG_PASSAGE = 50
@@ -175,7 +175,6 @@ def _add_up(
 
     A long passage is judged by its words in dialect, if it has any, as the rest would drown them.
     """
-    width = len(features) // BLOCK * BLOCK
     dialect_only = any_dialect and last - first > LONG_PASSAGE
     marks, weights, count = 0.0, 0.0, 0
     for word in range(first, last):
@@ -184,15 +183,12 @@ def _add_up(
         )
         if repeated or (dialect_only and not in_dialect[word]):
             continue
-        for block in range(0, width, BLOCK):
-            for column in range(BLOCK):
-                at = np.uint64(block + column)
-                features[at] += np.float32(rows[np.uint64(word), at])
+        add_row(features, rows[word])
         marks += SOFTPLUS[_place_of(rows[word, MARK])]
         weights, count = weights + SOFTPLUS[_place_of(rows[word, WEIGHT])], count + 1
     share = LONG_PASSAGE / max(count, LONG_PASSAGE)
     scale = np.float32(STEP * share / np.sqrt(1 + share * weights))
-    for column in range(width):
+    for column in range(len(features)):
         features[column] *= scale
     marks *= share if any_dialect else _SCATTERED_WORDS / max(count, _SCATTERED_WORDS)
     features[MARK], features[WEIGHT] = np.log(marks + MIN_MARK), np.log1p(share * count)

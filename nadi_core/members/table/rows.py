@@ -9,11 +9,11 @@ import numpy as np
 
 from nadi_core.members.table.packing import load_packed, save_packed
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.compiling import READ_AHEAD, compiled, prefetch
+from nadi_core.text.compiling import BLOCK as BLOCK
+from nadi_core.text.compiling import READ_AHEAD, add_row, compiled, prefetch
 from nadi_core.text.keys import (
     LONGEST_WORD,
     hash_table,
-    look_up,
     look_up_all,
     pair_key,
     write_gram_keys,
@@ -25,8 +25,6 @@ from nadi_core.text.tokenising import STARTS_SENTENCE, Tokens
 # weight is how much the word says at all; both pass through softplus. Then comes the evidence for
 # each dialect, and the columns after that mean what training has made them mean.
 MARK, WEIGHT, FIRST_DIALECT = range(3)
-# A row's width is a multiple of this, so that it is added up in whole vectors.
-BLOCK = 32
 # A row is stored as bytes, in these steps.
 STEP = 1 / 8
 # The lengths of the n-grams from which an unknown word gets its row.
@@ -144,20 +142,17 @@ def word_rows(words: ReadWords, of_words: Lookup, of_pairs: Lookup) -> tuple[Int
     """Return the sum of each word's row and its pair's, in steps; and which words have no row."""
     (word_slots, own_rows), (pair_slots, pair_rows) = of_words, of_pairs
     found, pairs = look_up_all(word_slots, words.keys), look_up_all(pair_slots, words.pair_keys)
-    count, width = len(found), own_rows.shape[1] // BLOCK * BLOCK
-    rows, unknown = np.empty((count, width), np.int16), np.zeros(count, np.bool_)
+    # A spelling that the table lacks may be a word that it has, with a letter doubled.
+    (missed,) = np.nonzero(found == 0)
+    found[missed] = look_up_all(word_slots, words.folded_keys[missed])
+    count = len(found)
+    rows = np.zeros((count, own_rows.shape[1]), np.int16)
     for word in range(count):
         prefetch(own_rows, found[min(word + READ_AHEAD, count - 1)])
         prefetch(pair_rows, pairs[min(word + READ_AHEAD, count - 1)])
-        own, pair = found[word], pairs[word]
-        if not own:
-            own = np.uint32(look_up(word_slots, words.folded_keys[word]))
-            unknown[word] = not own
-        for block in range(0, width, BLOCK):
-            for column in range(BLOCK):
-                at = np.uint64(block + column)
-                rows[word, at] = np.int16(own_rows[own, at]) + pair_rows[pair, at]
-    return rows, unknown
+        add_row(rows[word], own_rows[found[word]])
+        add_row(rows[word], pair_rows[pairs[word]])
+    return rows, found == 0
 
 
 @compiled
@@ -192,10 +187,7 @@ def add_letter_rows(
     for number, word in enumerate(words):
         for gram in range(starts[number], starts[number + 1]):
             prefetch(gram_rows, found[min(gram + READ_AHEAD, len(found) - 1)])
-            own = found[gram]
-            for block in range(0, width, BLOCK):
-                for column in range(BLOCK):
-                    total[np.uint64(block + column)] += gram_rows[own, np.uint64(block + column)]
+            add_row(total, gram_rows[found[gram]])
         factor = np.float32(1 / np.sqrt(starts[number + 1] - starts[number]))
         for column in range(width):
             level = unknown_word[0, column] + unknown_word[1, column] * factor * total[column]
