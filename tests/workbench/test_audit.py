@@ -1,9 +1,12 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from nadi_core.analysis.audit.evidence import cross_validated_evidence
+from nadi_core.analysis.audit.noise import fit_posterior
 from nadi_core.analysis.audit.suspects import audit
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
@@ -47,6 +50,27 @@ def test_a_users_own_labels_are_audited_by_the_corpus_itself(model):
     found = audit(model, Corpus.of(texts, ["food", *gold[1:]]))
     assert found.findings["suspect"].nonzero()[0].tolist() == [0]
     assert found.suggested[0] == "sport"
+
+
+def test_how_a_text_was_typed_is_evidence(model):
+    texts = [f"وصلت البيت الساعة {ending}" for ending in ("٣ يا صاحبى", "3 يا صاحبي")]
+    fillers = ["".join(pair) for pair in product("بتثجحخدذ", "رزسشص")]
+    corpus = Corpus.of([f"{text} {word}" for word in fillers for text in texts], ["a", "b"] * 40)
+    *_, by_typing = cross_validated_evidence(corpus, np.zeros((len(corpus), 1)))
+    assert by_typing.argmax(axis=1).tolist() == [0, 1] * 40
+
+
+@pytest.mark.parametrize("mistaken", ["BH", "EG"])
+def test_the_kind_of_mistake_that_a_corpus_makes_is_learnt_from_it(mistaken):
+    labels, random = LabelSpace(("KW", "BH", "EG")), np.random.default_rng(0)
+    true = np.arange(3000) % 3
+    evidence = 4 * (np.eye(3)[true] + random.normal(0, 0.4, (3000, 3)))
+    gold = true.copy()
+    gold[:900:3] = labels.codes.index(mistaken)
+    # Two rows whose texts are as surely Kuwaiti, and that are labelled Bahrain and Egypt.
+    evidence[-2:], gold[-2:] = [3, 0, 0], [1, 2]
+    as_neighbour, as_far = fit_posterior([evidence], [], labels, gold).wrong[-2:]
+    assert (as_neighbour > as_far) == (mistaken == "BH")
 
 
 def test_a_country_is_no_rival_to_its_region(model):

@@ -11,7 +11,7 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.messages import Message
 from nadi_core.ensemble.variety import varieties
 from nadi_core.errors import InputError
-from nadi_core.labels import KNOWN, MSA, UNDETERMINED, LabelSpace, region_of
+from nadi_core.labels import KNOWN, MSA, UNDETERMINED
 from nadi_core.model.model import Model
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Ints, Mask, Strings
@@ -20,8 +20,6 @@ MAX_LABELS = 200
 LIKELY = 0.5
 # This share of the rows is listed even where none is likely wrong, as the ones to read first.
 _LISTED_SHARE = 0.1
-# Neighbouring countries share much of their dialect, so the text is weak evidence between them.
-_NEIGHBOUR_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +90,7 @@ def audit(model: Model, corpus: Corpus) -> Audit:
         ['3', 'MA', 'EG']
     """
     # scikit-learn takes a second to import, which the app's other jobs should not wait for.
-    from nadi_core.analysis.audit import evidence
+    from nadi_core.analysis.audit import evidence, noise
 
     labels, gold = corpus.labels, corpus.labels.columns(corpus.require_gold())
     if not 2 <= len(labels) <= MAX_LABELS:
@@ -100,15 +98,8 @@ def audit(model: Model, corpus: Corpus) -> Audit:
         raise InputError(Message("audit_labels", **values))
     from_model, model_probabilities = evidence.model_evidence(model, corpus)
     from_corpus = evidence.cross_validated_evidence(corpus, model_probabilities)
-    probabilities = evidence.combine(from_model, from_corpus, gold)
-
-    # By Bayes' rule: the text is of the given label, or of another that was mislabelled as it.
-    rivals = _rival_weights(labels)
-    if_right = (1 - evidence.NOISE) * (probabilities * (rivals[gold] == 0)).sum(axis=1)
-    mislabelling = evidence.NOISE * rivals / rivals.sum(axis=1, keepdims=True).clip(1)
-    if_wrong = (probabilities * mislabelling.T[gold]).sum(axis=1)
-    suspicion = if_wrong / (if_wrong + if_right)
-    suggested = np.array(labels.codes)[np.where(rivals[gold] > 0, probabilities, -1).argmax(axis=1)]
+    posterior = noise.fit_posterior(from_model, from_corpus, labels, gold)
+    suspicion, suggested = posterior.wrong, np.array(labels.codes)[posterior.instead]
 
     variety = varieties(model.scores(corpus.texts)).predicted
     is_dialect = np.isin(corpus.gold_array, [code for code in KNOWN if code != MSA])
@@ -122,18 +113,9 @@ def audit(model: Model, corpus: Corpus) -> Audit:
     seen = model.seen(corpus.texts)
     return Audit(
         corpus,
-        Scores(corpus.ids, labels, probabilities),
+        Scores(corpus.ids, labels, posterior.probabilities),
         suspicion,
         np.where(no_dialect & ~suspect, variety, suggested),
         findings,
         seen=0 if seen is None else int(seen.sum()),
-    )
-
-
-def _rival_weights(labels: LabelSpace) -> Floats:
-    """Return how much each label speaks against each other. KW does not speak against Gulf."""
-    regions = np.array([region_of(code) for code in labels])
-    nested = labels.right_for(labels)
-    return np.where(
-        nested | nested.T, 0, np.where(regions[:, None] == regions, _NEIGHBOUR_WEIGHT, 1)
     )
