@@ -17,13 +17,14 @@ from nadi_core.analysis import projection
 from nadi_core.analysis.file_evaluation import evaluate_file
 from nadi_core.analysis.files.gold import read_gold
 from nadi_core.analysis.probes.running import run_probes
+from nadi_core.analysis.tags import tag_rows
 from nadi_core.corpus import Corpus, tweet_key
 from nadi_core.data.reading import read_table
 from nadi_core.labels import LabelSpace
 from nadi_core.reports.figures import PAIR_COLOURS
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.tab import Site
-from nadi_core.ui.tabs.workbench.address import VIEWS
+from nadi_core.ui.tabs.workbench.address import CONDITIONS, VIEWS
 from nadi_core.workspace.sample import sample_corpus
 from tests.served import Page, jobs_in_threads
 
@@ -320,36 +321,75 @@ def test_a_verdict_lands_on_the_tweet_that_its_event_names(uploaded):
 
 def controls_with_counts(html):
     """Each button that lists tweets and shows their number: its change of address, and that."""
-    for row in re.findall(
-        r"<tr>.*?</tr>|<button[^>]*(?:stat-button|small).*?</button>", html, re.S
-    ):
-        go = re.search(r"data-go='(.*?)'|data-toggle=\"tags\" value=\"(\w+)", row)
-        count = re.search(r'(?:number"|stat-value"|hint")>(?:<b>)?([\d,]+)<', row)
+    buttons = r"<button[^>]*(?:stat-button|count-button|small).*?</button>"
+    for control in [*re.findall("<tr>.*?</tr>", html, re.S), *re.findall(buttons, html, re.S)]:
+        go = re.search(r"data-go='(.*?)'", control)
+        count = re.search(r'(?:number"|stat-value"|hint"|link")>(?:<b>)?([\d,]+)<', control)
         if go and count:
-            change = json.loads(go[1]) if go[1] else {"tags": go[2]}
-            yield change, int(count[1].replace(",", ""))
+            yield json.loads(go[1]), int(count[1].replace(",", ""))
 
 
-@pytest.mark.parametrize("labels", ["", "EG,KW,BH,SY,QA"])
-def test_every_count_is_the_length_of_the_list_that_it_opens(user, unequal_systems, labels):
+def figures_with_counts(user, **address):
+    """The same for a row of the matrix and for the bins of confidence."""
+    figures = user.page.settled("errors", user.address | address)["figures"]
+    if "matrix" in figures:
+        cells = json.loads(figures["matrix"])["data"][0]
+        counts = [int(text or 0) for text in cells["text"][2]]
+        yield from zip(cells["customdata"][2], counts, strict=True)
+    if "reliability" in figures:
+        bins = json.loads(figures["reliability"])["data"][1]
+        counts = [int(text.split()[-1]) for text in bins["hovertext"]]
+        yield from zip(bins["customdata"], counts, strict=True)
+
+
+def check_counts(user, **address):
+    """Click each count of a view, and return how many there were."""
+    counts = [*controls_with_counts(user.html(**address)), *figures_with_counts(user, **address)]
+    for change, count in counts:
+        assert user.listed(**address | change) == count, (address, change)
+    return len(counts)
+
+
+EVERY_CONDITION = {
+    **{"gold": "KW", "pred": "BH", "between": "KW,BH", "show": "errors", "tags": "right_region"},
+    **{"conf": "0.1,0.9", "q": "ا", "lasso": "-99,-99,99,-99,0,99", "lasso_on": "pca"},
+    "group": "even",
+}
+
+
+@pytest.mark.parametrize(
+    "filters", [{"labels": "EG,KW,BH,SY,QA"}, EVERY_CONDITION], ids=["no-condition", "all-set"]
+)
+def test_every_count_is_the_length_of_the_list_that_it_opens(user, unequal_systems, filters):
+    assert set(EVERY_CONDITION) == set(CONDITIONS)
+    corpus = sample_corpus()
+    halves = np.resize(["even", "odd"], len(corpus))
+    table = pd.DataFrame({"text": corpus.texts, "label": corpus.gold, "half": halves})
+    user.add_set(table.to_csv(index=False))
     for file in unequal_systems[2::-1]:
         user.add_predictions(file.read_text(), file.name)
-    user.address |= {"labels": labels, "against": "file.sample.2"}
-    opened = 0
-    for view in ("matrix", "pair", "why", "leaks", "compare", "audit", "verdicts"):
-        for change, count in controls_with_counts(user.html(view=view)):
-            assert user.listed(**{"view": view} | change) == count, (view, change)
-            opened += 1
-    assert opened >= 30
-    for level in ("", "regions"):
-        figure = user.page.settled("errors", user.address | {"level": level})["figures"]["matrix"]
-        cells = json.loads(figure)["data"][0]
-        for count, change in zip(cells["text"][2], cells["customdata"][2], strict=True):
-            assert user.listed(level=level, **change) == int(count or 0)
-    figure = user.page.settled("errors", user.address | {"view": "trust"})["figures"]["reliability"]
-    bins = json.loads(figure)["data"][1]
-    for text, change in zip(bins["hovertext"], bins["customdata"], strict=True):
-        assert user.listed(**change) == int(text.split()[-1])
+    user.address |= {"against": "file._upload.2", "by": "half", **filters}
+    assert user.listed() > 0
+    for view in set(VIEWS) - {"probes", "files"}:
+        assert check_counts(user, view=view) >= 2, view
+    assert check_counts(user, level="regions")
+    # Here it is the selected cell that chooses the pair.
+    assert check_counts(user, view="pair", gold="SY", pred="EG")
+
+
+def test_a_region_that_is_also_a_label_lists_what_was_counted(user):
+    user.add_set("text,label\nشلونك,Gulf\nوايد,KW\nإزيك,EG\n")
+    user.add_predictions("KW\nKW\nEG\n")
+    user.address |= {"view": "compare", "level": "regions"}
+    figure = json.loads(user.page.settled("errors", user.address)["figures"]["difference"])
+    rows = [change for change in figure["data"][1]["customdata"] if change["gold"]]
+    assert [user.listed(**change) for change in rows] == [1, 1, 1]
+
+
+def test_a_tag_can_also_narrow_what_is_listed(user, sample):
+    counts = controls_with_counts(user.html(view="why", gold="KW"))
+    (count,) = (n for go, n in counts if (go["gold"], go["tags"]) == ("KW", "gold_plausible"))
+    assert 0 < count == (tag_rows(sample)["gold_plausible"] & (sample.gold == "KW")).sum()
 
 
 @pytest.mark.parametrize("labels", ["", "countries"])
@@ -372,6 +412,7 @@ def test_the_page_gives_each_system_the_commands_score(user, model, unequal_syst
 def test_a_multi_label_count_is_the_length_of_its_list(user):
     user.add_set(MARKS)
     user.add_predictions("KW\nBH\nEG\n")
+    user.address |= {"tags": "missed", "q": "ويش"}
     counts = list(controls_with_counts(user.html()))
     assert [user.listed(**change) for change, _ in counts] == [n for _, n in counts] == [1, 1, 2]
     assert "Macro-F1 50.0" in user.show(labels="KW,BH")
@@ -414,8 +455,8 @@ def test_a_column_splits_the_score_and_a_group_narrows_the_list(user):
     user.add_set("text,label,source,date\n" + "".join(",".join(row) + "\n" for row in rows))
     user.add_predictions(PREDICTIONS)
     user.address |= {"view": "groups", "by": "source"}
-    groups = list(controls_with_counts(user.html()))
-    assert groups == [({"group": "b"}, 3), ({"group": "a"}, 1)]
+    groups = [(change["group"], count) for change, count in controls_with_counts(user.html())]
+    assert groups == [("b", 3), ("a", 1)]
     assert [row["id"] for row in user.export("tweets", group="b", show="errors")] == ["2", "3"]
     assert user.listed(group="b", labels="BH") == 2
     assert "Day first" in user.show(by="date") and "2025-02" in user.show(by="date", dates="dmy")

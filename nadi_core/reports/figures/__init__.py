@@ -1,9 +1,10 @@
 """Plotly figures as plain dicts, which are quicker to build than graph objects.
 
-A point's `customdata` says how clicking it changes the page's address.
+A point's `customdata` names the tweets behind it, by the keys of the page's address.
 """
 
 import re
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -33,6 +34,22 @@ def compact(figure: Figure) -> Figure:
             "margin": dict.fromkeys("lrtb", 0),
         }
     return {"data": [first, *rest], "layout": layout}
+
+
+def with_links(figure: Figure, link: Callable[..., dict[str, str]]) -> Figure:
+    """Make a figure's points clickable. `link` turns a point's keys into a change of address."""
+
+    def linked(points: list[Any]) -> list[Any]:
+        return [linked(point) if isinstance(point, list) else link(**point) for point in points]
+
+    # A map has an array of row numbers here, and no list of keys.
+    data = [
+        trace | {"customdata": linked(points)}
+        if isinstance(points := trace.get("customdata"), list)
+        else trace
+        for trace in figure["data"]
+    ]
+    return figure | {"data": data}
 
 
 def titled(figure: Figure, title: str) -> Figure:

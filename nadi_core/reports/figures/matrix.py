@@ -88,7 +88,7 @@ def _matrix(
         "textfont": {"color": "var(--ink)"},
         "hovertext": hovers,
         "hoverinfo": "text",
-        "customdata": [[_selecting(g, p) | {"show": ""} for p in across] for g in down],
+        "customdata": [[{"gold": g, "pred": p} for p in across] for g in down],
         "colorscale": _SCALE,
         "zmin": -1,
         "zmax": 1,
@@ -96,15 +96,13 @@ def _matrix(
         "xgap": 1,
         "ygap": 1,
     }
-    lines_down = [_selecting(code, "") for code in down]
-    lines_across = [_selecting("", code) for code in across]
     dots = {
         "type": "scatter",
         "mode": "markers",
         "x": [-0.9] * len(down) + list(range(len(across))),
         "y": list(range(len(down))) + [-0.9] * len(across),
         "marker": {"color": [colour(code) for code in down + across], "size": 8},
-        "customdata": lines_down + lines_across,
+        "customdata": [{"gold": code} for code in down] + [{"pred": code} for code in across],
         "hoverinfo": "none",
     }
     x_range = [-1.25, len(across) - 0.4]
@@ -117,14 +115,10 @@ def _matrix(
         "margin": {"l": 20 if t.rtl else 0, "r": 0 if t.rtl else 20, "t": 0, "b": 0},
         "hoverdistance": 6,
         "showlegend": False,
-        "meta": {"ytick": lines_down, "xtick": lines_across},
+        # A click on the name of a row or a column does what a click on its dot does.
+        "meta": {"first_dot": {"ytick": 0, "xtick": len(down)}},
     }
     return {"data": [heatmap, dots], "layout": layout}
-
-
-def _selecting(gold: str, predicted: str) -> dict[str, str]:
-    """Return the change of address that lists a cell's tweets, or with "" a row's or a column's."""
-    return {"gold": gold, "pred": predicted, "between": ""}
 
 
 def _title(t: Translator, gold: str, predicted: str) -> str:

@@ -26,10 +26,8 @@ VIEWS = tuple(view for views in VIEW_GROUPS.values() for view in views)
 METHODS: tuple[Method, ...] = get_args(Method)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-# The change of address that lists every tweet again.
-NO_CONDITIONS = dict.fromkeys(
-    ["gold", "pred", "between", "show", "tags", "conf", "q", "lasso", "lasso_on", "group"], ""
-)
+# The keys that narrow the list. It is narrowed by no others, so `Address.only` drops them all.
+CONDITIONS = ("gold", "pred", "between", "show", "tags", "conf", "q", "lasso", "lasso_on", "group")
 PERIODS: tuple[Period, ...] = ("month", "day", "year")
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
@@ -49,6 +47,8 @@ class Address:
     against: str
     # The user's choice of labels, written as for `--labels`. It applies to every figure.
     labels: str
+    # Those of `CONDITIONS` that are set, as they are written, and the selection that they make.
+    conditions: Mapping[str, str]
     selection: Selection
     # The column that the scores are split by, and the one value of it that is listed.
     grouping: Grouping | None
@@ -71,6 +71,16 @@ class Address:
         """The selected gold and predicted labels, where "" is any."""
         return self.selection.gold, self.selection.predicted
 
+    def only(self, **change: str) -> dict[str, str]:
+        """Return the change of address that lists the tweets which `change` names, and all of them.
+
+        The page counts over the whole set, so every count is opened through this. A condition that
+        was left over from an earlier click would make the list shorter than the count.
+        """
+        # Only the matrix counts by region, where Gulf stands for KW too even if it is a label.
+        by_label = self.view != "matrix" and ("gold" in change or "pred" in change)
+        return dict.fromkeys(CONDITIONS + ("level",) * by_label, "") | change
+
     @classmethod
     def of(cls, query: Mapping[str, str], view: str = "") -> "Address":
         def text(key: str) -> str:
@@ -79,18 +89,7 @@ class Address:
         def one_of(key: str, choices: tuple[T, ...]) -> T:
             return next((choice for choice in choices if choice == text(key)), choices[0])
 
-        limits, corners = _numbers(text("conf")), _numbers(text("lasso"))[: 2 * _MAX_CORNERS]
-        selection = Selection(
-            gold=text("gold"),
-            predicted=text("pred"),
-            outcome=one_of("show", OUTCOMES),
-            tags=tuple(dict.fromkeys(filter(None, text("tags").split(",")))),
-            confidence=(min(limits), max(limits)) if len(limits) == 2 else (0.0, 1.0),
-            search=text("q")[:_LONGEST_SEARCH],
-            lasso=tuple(zip(corners[::2], corners[1::2], strict=False)) if corners[5:] else (),
-            between=tuple(filter(None, text("between").split(",")))[:2],
-            by_region=text("level") == "regions",
-        )
+        conditions = {key: text(key) for key in CONDITIONS}
         date_order = one_of("dates", DATE_ORDERS) if text("dates") else None
         return cls(
             view=view or one_of("view", VIEWS),
@@ -98,12 +97,13 @@ class Address:
             system=text("system"),
             against=text("against"),
             labels=text("labels")[:_LONGEST_CHOICE],
-            selection=selection,
+            conditions={key: value for key, value in conditions.items() if value},
+            selection=_selection(conditions, by_region=text("level") == "regions"),
             grouping=Grouping(text("by"), one_of("period", PERIODS), date_order)
             if text("by")
             else None,
-            group=text("group"),
-            lasso_on=text("lasso_on"),
+            group=conditions["group"],
+            lasso_on=conditions["lasso_on"],
             shares=text("cells") == "shares",
             pair=tuple(text("pair").split(",")),
             word=text("word")[:_LONGEST_SEARCH],
@@ -114,6 +114,22 @@ class Address:
             case=whole_number(text("case")),
             page=whole_number(text("page")) or 1,
         )
+
+
+def _selection(conditions: Mapping[str, str], by_region: bool) -> Selection:
+    limits = _numbers(conditions["conf"])
+    corners = _numbers(conditions["lasso"])[: 2 * _MAX_CORNERS]
+    return Selection(
+        gold=conditions["gold"],
+        predicted=conditions["pred"],
+        outcome=next((each for each in OUTCOMES if each == conditions["show"]), "all"),
+        tags=tuple(dict.fromkeys(filter(None, conditions["tags"].split(",")))),
+        confidence=(min(limits), max(limits)) if len(limits) == 2 else (0.0, 1.0),
+        search=conditions["q"][:_LONGEST_SEARCH],
+        lasso=tuple(zip(corners[::2], corners[1::2], strict=False)) if corners[5:] else (),
+        between=tuple(filter(None, conditions["between"].split(",")))[:2],
+        by_region=by_region,
+    )
 
 
 def whole_number(text: str) -> int | None:

@@ -1,6 +1,8 @@
 """Where a system goes wrong and why: the matrix, tags, groups, calibration, leaks and probes."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from nadi_core.analysis.trust import Coverage, ReliabilityBin, coverage_curve, r
 from nadi_core.reports.figures import titled
 from nadi_core.reports.figures.charts import coverage_figure, reliability_figure
 from nadi_core.reports.figures.matrix import confusion_figure
+from nadi_core.support.arrays import Ints
 from nadi_core.ui.tab import attempt
 from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.picker import file_picker
@@ -43,9 +46,17 @@ def matrix_view(listing: TweetList) -> Panel:
 
 def why_view(listing: TweetList) -> Panel:
     evaluation, (tags, _) = listing.system.evaluation, attempt(listing.all_tags)
-    found = {each.tag: each for each in tag_figures(evaluation, tags or listing.system.tags)}
+    tags, listed = tags or listing.system.tags, _narrowed_rows(listing)
+    found = {each.tag: each for each in tag_figures(evaluation, tags)}
+    in_list = {} if listed is None else {tag: int(tags[tag][listed].sum()) for tag in found}
     values = {"needs": TAGS, "found": found, "by_names": scores_by_names(evaluation)}
-    return Panel(values, tables={"tags": found.values()})
+    return Panel(values | {"in_list": in_list}, tables={"tags": found.values()})
+
+
+def _narrowed_rows(listing: TweetList) -> Ints | None:
+    """Return the listed rows, or None if they are the whole set or are not known yet."""
+    rows, _ = attempt(lambda: listing.selected)
+    return None if rows is None or len(rows) == len(listing.tweets.corpus) else rows
 
 
 def groups_view(listing: TweetList) -> Panel:
@@ -61,8 +72,12 @@ def groups_view(listing: TweetList) -> Panel:
         | {"accuracy": each.accuracy}
         for each in groups
     )
+    # Another group takes the place of the listed one, so this count is under the other conditions.
+    listed = _narrowed_rows(replace(listing, address=replace(listing.address, group="")))
+    sizes = None if listed is None else Counter(values.names[listed])
     shown = {
         "group_scores": groups_to_show(groups),
+        "in_list": {} if sizes is None else {each.value: sizes[each.value] for each in groups},
         "group_count": len(groups),
         "by_date": values.by_date,
     }

@@ -20,7 +20,6 @@ from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.workbench import diagnosis_views
 from nadi_core.ui.tabs.workbench.address import (
     DATE_ORDERS,
-    NO_CONDITIONS,
     PERIODS,
     VIEW_GROUPS,
     Address,
@@ -110,7 +109,6 @@ def page_panel(request: PageRequest, view: str = "", dialect: str = "") -> Panel
         "tweets": tweets,
         "whole": whole,
         "offered_labels": whole and offered_labels(request, whole),
-        "no_conditions": NO_CONDITIONS,
         "periods": PERIODS,
         "date_orders": DATE_ORDERS,
         "gone": gone,

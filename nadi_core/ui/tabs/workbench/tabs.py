@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from nadi_core.errors import InputError
-from nadi_core.reports.figures import compact
+from nadi_core.reports.figures import compact, with_links
 from nadi_core.reports.markup import render
 from nadi_core.reports.sheets import write_sheet
 from nadi_core.reports.tables import save_table
@@ -25,7 +25,10 @@ def draw(request: PageRequest, view: str = "") -> Drawing:
     panel = page_panel(request, view)
     address, pin = panel.values["address"], panel.values["pin"]
     html = render("workbench/page.html", request.t, missing=panel.unready, **panel.values)
-    figures = {name: compact(f) if request.narrow else f for name, f in panel.figures.items()}
+    figures = {
+        name: with_links(compact(figure) if request.narrow else figure, address.only)
+        for name, figure in panel.figures.items()
+    }
     # Where files are removed, the address lets go of them without a warning.
     gone = {key: "" for key in pin if address.view == "files" and key in request.address}
     return Drawing(html, figures, gone, "" if view else request.t(f"view_{address.view}"))

@@ -11,7 +11,7 @@ nadi.scripts.workbench = (tab) => {
   // On a narrow screen the list is below the figures, where a change to it would go unseen.
   tab.root.addEventListener("went", ({ detail: source }) => {
     const list = find(".tweet-list, .directions");
-    if (!list || !source.matches(".plot, .row-button, .stat-button, .pager *")) return;
+    if (!list || !source.matches(".plot, .row-button, .count-button, .stat-button, .pager *")) return;
     const { top } = list.getBoundingClientRect();
     if (top < 0 || top > innerHeight - 160) list.scrollIntoView({ behavior: "smooth" });
   });
@@ -19,8 +19,8 @@ nadi.scripts.workbench = (tab) => {
   tab.root.addEventListener("click", ({ target }) => {
     const tick = target.closest(".xtick, .ytick");
     const canvas = tick?.closest("[data-figure]");
-    const lines = canvas?.layout.meta?.[tick.classList[0]];
-    if (lines) tab.go(lines[tick.__data__.x], { source: canvas });
+    const firstDot = canvas?.layout.meta?.first_dot?.[tick.classList[0]];
+    if (firstDot !== undefined) tab.go(canvas.data[1].customdata[firstDot + tick.__data__.x], { source: canvas });
     if (!target.closest("button")) target.closest("tr")?.querySelector(".row-button")?.click();
   });
 
