@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -34,11 +34,8 @@ class Chunk:
     def join(cls, parts: Sequence["Chunk"]) -> "Chunk":
         if len(parts) == 1:
             return parts[0]
-        rows, runs = pa.concat_batches([part.rows for part in parts]), [p.lines for p in parts]
-        ranges = [run for run in runs if isinstance(run, range)]
-        if len(ranges) == len(runs) and all(a.stop == b.start for a, b in pairwise(ranges)):
-            return cls(rows, range(ranges[0].start, ranges[-1].stop))
-        return cls(rows, list(chain.from_iterable(runs)))
+        lines = list(chain.from_iterable(part.lines for part in parts))
+        return cls(pa.concat_batches([part.rows for part in parts]), lines)
 
 
 @dataclass

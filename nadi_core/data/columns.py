@@ -13,9 +13,6 @@ Role = Literal["text", "id", "label", "prediction", "time", "author"]
 NO_COLUMN = "none"
 # The column that the reader adds where a record's text is cut short, or is in one of several keys.
 WHOLE_TEXT = "whole_text"
-MARKS = dict.fromkeys(["y", "yes", "1", "true"], True) | dict.fromkeys(
-    ["n", "no", "0", "false"], False
-)
 
 
 @dataclass(frozen=True)
@@ -81,6 +78,7 @@ _FOLD = str.maketrans("أإآةى", "اااهي", "ـ")
 _ARABIC = re.compile("[\u0621-\u064a\ufb50-\ufefc]")
 _ID = re.compile(r"\s*[A-Za-z_-]*[0-9][0-9A-Za-z_.+-]*\s*")
 _LONGEST_NAME = 40
+_known_code = lru_cache(maxsize=1024)(known_code)
 
 
 @lru_cache(maxsize=4096)
@@ -104,9 +102,15 @@ def usual_role(name: str) -> Role | None:
     return found[0] if found else None
 
 
-def name_rank(name: str) -> int:
-    """Return the rank of a usual name among those of its role. The lowest wins."""
-    return _ROLE_AND_RANK[name_key(name)][1]
+@lru_cache(maxsize=1024)
+def usual_names(role: Role, names: tuple[str, ...]) -> dict[str, int]:
+    """Return the names that are usual for a role, best first, each with its rank from 0."""
+    # A repeated name has been numbered.
+    plain = {name: re.sub(r" \(\d+\)$", "", name) for name in names}
+    ranks = {
+        n: _ROLE_AND_RANK[name_key(plain[n])][1] for n in names if usual_role(plain[n]) == role
+    }
+    return dict(sorted(ranks.items(), key=lambda item: item[1]))
 
 
 def is_gold_name(name: str) -> bool:
@@ -128,13 +132,8 @@ def is_sentence(cell: str) -> bool:
     return has_arabic(cell) and len(cell.split(maxsplit=3)) > 3
 
 
-@lru_cache(maxsize=1024)
-def _is_known(spelling: str) -> bool:
-    return known_code(spelling) is not None
-
-
 def is_label(cell: str) -> bool:
-    return len(cell) < _LONGEST_NAME and _is_known(cell)
+    return len(cell) < _LONGEST_NAME and _known_code(cell) is not None
 
 
 def is_id(cell: str) -> bool:

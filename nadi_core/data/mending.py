@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.support.arrow import has_any, is_text, strings, utf8
+from nadi_core.support.arrow import has_any, strings
 
 
 def _unescaped(text: str) -> str:
@@ -59,11 +59,8 @@ def mended(text: str) -> str:
 
 def mended_column(column: pa.Array) -> tuple[pa.Array, int]:
     """Return the column with each text mended, and the number of texts that changed."""
-    if not is_text(column):
-        return column, 0
-    data, offsets = utf8(column)
     rows = np.flatnonzero(has_any(column, _SUSPECT_BYTES)).tolist()
-    texts = {row: str(data[offsets[row] : offsets[row + 1]], "utf-8") for row in rows}
+    texts = {row: column[row].as_py() or "" for row in rows}
     changed = {row: new for row, text in texts.items() if (new := mended(text)) != text}
     if changed:
         whole = [changed.get(row, text) for row, text in enumerate(column.to_pylist())]

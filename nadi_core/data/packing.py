@@ -9,10 +9,10 @@ from typing import IO, Any, NamedTuple
 
 
 class Packing(NamedTuple):
-    """A compression's name, a pattern for its first bytes, and what opens a file in a mode."""
+    """A compression's name, the bytes that it may start with, and what opens a file in a mode."""
 
     name: str
-    first_bytes: bytes
+    first_bytes: bytes | tuple[bytes, ...]
     open: Callable[[IO[bytes], str], Any]
 
 
@@ -32,11 +32,11 @@ def _open_zstd(file: IO[bytes], mode: Any) -> Any:
     return zstd.ZstdFile(file, mode, options=longest_window if mode == "rb" else None)
 
 
-_ZSTD = Packing("zstd", rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18", _open_zstd)
+_ZSTD = Packing("zstd", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), _open_zstd)
 PACKING_OF_SUFFIX = {
-    ".gz": Packing("gzip", rb"\x1f\x8b", _open_gzip),
-    ".bz2": Packing("bz2", rb"BZh\d(?:1AY|\x17rE)", bz2.open),
-    ".xz": Packing("xz", rb"\xfd7zXZ", lzma.open),
+    ".gz": Packing("gzip", b"\x1f\x8b", _open_gzip),
+    ".bz2": Packing("bz2", tuple(b"BZh%d" % level for level in range(1, 10)), bz2.open),
+    ".xz": Packing("xz", b"\xfd7zXZ", lzma.open),
     ".zst": _ZSTD,
     ".zstd": _ZSTD,
 }

@@ -119,7 +119,7 @@ def _label_column(table: Table, gold: Gold, read: LabelReader) -> str | None:
     if name is None and required and header.country_columns:
         raise FileError("several_labels", file=table.name)
     if name is None:
-        return header.require("label", asked) if required else None
+        return table.require("label") if required else None
     cells = list(filter(str.strip, map(mended, _spellings(table, name, header.rows[name]))))
     if not cells or any(_is_readable(cell, read) for cell in cells):
         return name

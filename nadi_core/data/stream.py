@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fstat
 from os.path import basename, splitext
 from pathlib import Path
 from typing import IO, Any, cast
@@ -74,20 +74,25 @@ class Stream(ExitStack):
 
     def open(self, path: FilePath) -> None:
         """Set `file` to the unpacked bytes, `head` to the first of them, and their `suffix`."""
-        piped = str(path) == STANDARD_STREAM
+        self.suffix = split_name(self.name)[1]
+        self._size: int | None = None
         try:
-            file: Any = sys.stdin.buffer if piped else Path(path).open("rb", HEAD_BYTES)  # noqa: SIM115
+            piped = str(path) == STANDARD_STREAM
+            file: Any = sys.stdin.buffer if piped else self.enter_context(open(path, "rb"))  # noqa: PTH123, SIM115
         except OSError as error:
             raise FileError("unreadable", file=str(path), cause=error.strerror) from error
-        self._origin = file if piped else self.enter_context(file)
-        self._size = Path(path).stat().st_size if file.seekable() and not piped else None
-        self.check(bytes=self._size or 0)
-        self.suffix = split_name(self.name)[1]
-        if self._size is None:
+        if piped or not file.seekable():
+            self._origin = file
             self._read_from([file], "input")
         else:
-            self.file, self.head = file, file.peek()
-            if others := x_archive.files_beside(Path(path)):
+            self._size = fstat(file.fileno()).st_size
+            self.check(bytes=self._size)
+            self.head = file.read(min(self._size, HEAD_BYTES))
+            # A folder may have thousands of small files, each of which is read in one call.
+            self._origin = io.BytesIO(self.head) if self._size < HEAD_BYTES else file
+            self.file = self._origin
+            self.file.seek(0)
+            if self.suffix == ".js" and (others := x_archive.files_beside(Path(path))):
                 self.note("rest_of_x_archive", names=listed(others))
         self._decompress()
         if self.head.startswith(b"PK\3\4"):
@@ -101,7 +106,7 @@ class Stream(ExitStack):
 
     def _decompress(self) -> None:
         for packing in PACKING_OF_SUFFIX.values():
-            if re.match(packing.first_bytes, self.head):
+            if self.head.startswith(packing.first_bytes):
                 self._read_from([packing.open(self.file, "rb")], packing.name)
 
     def _unzip(self, archive: zipfile.ZipFile) -> None:

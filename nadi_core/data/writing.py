@@ -1,7 +1,6 @@
 """Writing a table in the format and packing that a file's name asks for, whole or not at all."""
 
 import codecs
-import os
 import sys
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -67,15 +66,12 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         with checked_standard_output():
             yield sys.stdout.buffer
         return
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path} is not a file; name a file to write.")
     packing = PACKING_OF_SUFFIX.get(split_name(str(path))[2])
-    with atomic_file(target) as file:
-        if target.exists() and sys.platform != "win32":
-            os.fchmod(file.fileno(), target.stat().st_mode)
-        with packing.open(file, "wb") if packing else nullcontext(file) as packed:
-            yield packed
+    with (
+        atomic_file(Path(path)) as file,
+        packing.open(file, "wb") if packing else nullcontext(file) as packed,
+    ):
+        yield packed
 
 
 @contextmanager

@@ -170,7 +170,7 @@ def test_arrow_reads_flat_lines_as_python_does(second, save, monkeypatch):
     records = [{"text": FIRST, "n": 1, "absent": None}, {"text": SECOND, "absent": "a"} | second]
     path = save("a.jsonl", "\n".join(map(json.dumps, records)))
     quick = read_table(path)
-    monkeypatch.setattr("nadi_core.data.formats.json._is_flat", lambda _: False)
+    monkeypatch.setattr("nadi_core.data.formats.json.is_flat_record", lambda _: False)
     assert quick.equals(read_table(path))
 
 

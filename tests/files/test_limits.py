@@ -112,7 +112,7 @@ def test_a_long_value_that_parquet_stores_once_is_unpacked_a_little_at_a_time(tm
 
 
 def test_endless_empty_lines_count_towards_the_limit_of_rows(save, monkeypatch):
-    monkeypatch.setattr("nadi_core.data.formats.grid._MAX_HELD_BACK", 10)
+    monkeypatch.setattr("nadi_core.data.formats.text._BLOCK_BYTES", 10)
     with pytest.raises(InputError, match="limit of 50 rows"):
         read_corpus(save("a.txt", TEXTS[0] + "\n" * 100), limits=replace(UPLOAD, rows=50))
 
@@ -147,6 +147,7 @@ def test_a_full_temporary_folder_is_named(work, save, tmp_path, monkeypatch):
     write_table({"text": TEXTS * 50}, tmp_path / "a.parquet.gz")
     write_table({"text": TEXTS * 50}, tmp_path / "a.jsonl")
     monkeypatch.setattr("nadi_core.data.temporary._KEPT_IN_MEMORY", 100)
+    monkeypatch.setattr("nadi_core.data.formats.text._BLOCK_BYTES", 5000)
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
     with pytest.raises(InputError, match=f"files, {re.escape(tempfile.gettempdir())}, is full"):
         if work == "write XLSX":

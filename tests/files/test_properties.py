@@ -108,6 +108,11 @@ SAVED = {
         [{"sender_name": "a", "timestamp_ms": 0, "photos": []}],
         lambda rows: json.dumps({"messages": rows}),
     ),
+    "b.json": (
+        lambda n, text: {"id": n, "snippet": {"text": text}},
+        [{"id": 0}, {"id": 0, "error": {"code": 404}}],
+        lambda rows: json.dumps({"items": rows}),
+    ),
     "a.txt": (
         lambda n, text: f"1/3/24, 9:00 - Ali: {text}\n",
         ["1/3/24, 9:00 - Ali: <Media omitted>\n", "1/3/24, 9:00 - منى: تم حذف هذه الرسالة\n"],

@@ -1,17 +1,14 @@
-"""Writing CSV and TSV that a spreadsheet opens safely, and that nadi reads back exactly.
-
-The lines are joined by Arrow's string functions. Its CSV writer would quote every string, which
-tools that split TSV at tabs do not undo, and takes five times as long over a probability.
-"""
+"""Writing CSV and TSV that a spreadsheet opens safely, and that nadi reads back exactly."""
 
 import codecs
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
+from functools import cache, reduce
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions, write_csv
 
 from nadi_core.data.formats.formulas import changed_where, guarded, initials
 from nadi_core.support.arrays import Ints, Mask
@@ -19,7 +16,6 @@ from nadi_core.support.arrow import PROBABILITY, cell_texts, has_any, is_text, j
 
 # The first bytes of an empty cell, of a byte-order mark, and of every kind of space.
 _MAY_BE_BLANK = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3, 0xEF])
-_BLANK_START = r"^(?:[\s\pZ\x{b}\x{1c}-\x{1f}\x{85}\x{feff}]|$)"
 
 
 def delimited_writer(
@@ -28,63 +24,61 @@ def delimited_writer(
     """Write the header, and return the function that writes rows."""
     # Excel splits at semicolons in much of the world, and a lone column shows no separator.
     special = b'"\r\n\t' + (b",;|" if len(schema) == 1 else b",;" if separator == "," else b"")
+    names = [guarded(strings([name])) for name in schema.names]
 
-    def write_lines(columns: Sequence[pa.Array]) -> None:
-        lines = joined(*columns[:-1], joined(columns[-1], "\n"), separator=separator)
-        file.write(utf8(lines)[0])
-
-    def as_cells(texts: pa.Array) -> pa.Array:
-        needs_quotes = has_any(texts, special)
-        if separator == "," or len(schema) == 1:
-            # A reader may drop a leading space.
-            needs_quotes |= _starts_blank(texts) & (np.diff(utf8(texts)[1]) > 0)
-        return changed_where(needs_quotes, guarded(texts), _quoted)
+    def write_lines(columns: list[pa.Array], need_quotes: list[Mask]) -> None:
+        cells = [changed_where(*each, _quoted) for each in zip(need_quotes, columns, strict=True)]
+        file.write(utf8(joined(*cells[:-1], joined(cells[-1], "\n"), separator=separator))[0])
 
     def write(batch: pa.RecordBatch) -> None:
-        columns, fenced = [], np.zeros(len(batch), bool)
-        for field, column in zip(schema, batch.columns, strict=True):
-            if field.metadata == PROBABILITY:
-                columns.append(decimals(column))
-            elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-                columns.append(column.cast(pa.string()))
-            else:
-                texts = column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
-                columns.append(as_cells(texts))
-                if columns[-1] is not texts:
-                    fenced |= has_any(texts, b"\n")
-        # A row that could pass for several rows or for a gap has its first and last cells quoted,
-        # and one like the header has all of them, by which the reader knows that it is one row.
-        fenced |= _starts_blank(columns[0]) & _starts_blank(columns[-1])
-        fenced |= initials(columns[0]) == codecs.BOM_UTF8[0]
-        like_header = _as_mask(pc.equal(columns[0], header[0][0]))
-        for at, cells in enumerate(columns):
-            if (rows := like_header | fenced if at in (0, len(columns) - 1) else like_header).any():
-                columns[at] = changed_where(rows & (initials(cells) != ord('"')), cells, _quoted)
-        write_lines(columns)
+        columns = list(map(_as_text, schema, batch.columns))
+        plain = np.zeros(len(batch), bool)
+        need_quotes = [
+            plain if pa.types.is_primitive(field.type) else has_any(cells, special)
+            for field, cells in zip(schema, columns, strict=True)
+        ]
+        # A row that could pass for several rows, for a gap or for the header has every cell
+        # quoted, by which the reader knows that it is one row.
+        first, last = initials(columns[0]), initials(columns[-1])
+        unclear = (_MAY_BE_BLANK[first] & _MAY_BE_BLANK[last]) | (first == codecs.BOM_UTF8[0])
+        unclear[np.from_dlpack(pc.indices_nonzero(pc.equal(columns[0], names[0][0])))] = True
+        if separator == ",":
+            # Arrow quotes all the cells of a batch, or none.
+            style = "all_valid" if reduce(np.logical_or, need_quotes, unclear).any() else "none"
+            options = WriteOptions(include_header=False, quoting_style=style)
+            write_csv(pa.record_batch(columns, schema.names), file, options)
+        else:
+            # Tools such as `cut` do not undo quotes, so TSV has them only where it must.
+            broken = (
+                has_any(c, b"\n")
+                for c, rows in zip(columns, need_quotes, strict=True)
+                if rows.any()
+            )
+            unclear = reduce(np.logical_or, broken, unclear)
+            write_lines(columns, [rows | unclear for rows in need_quotes])
 
     if separator == ",":
         # Without it, Excel reads the file in the system's legacy code page.
         file.write(codecs.BOM_UTF8)
-    write_lines(header := [as_cells(strings([name])) for name in schema.names])
+    write_lines(names, [has_any(name, special) for name in names])
     return lambda batch: write(batch) if len(batch) else None
+
+
+def _as_text(field: pa.Field, column: pa.Array) -> pa.Array:
+    """Return the cells as strings, with an empty one for a null."""
+    if field.metadata == PROBABILITY:
+        cells = decimals(column)
+    elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        cells = column.cast(pa.string())
+    else:
+        cells = guarded(
+            column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
+        )
+    return joined(cells) if cells.null_count else cells
 
 
 def _quoted(cells: pa.Array) -> pa.Array:
     return joined('"', pc.replace_substring(cells, '"', '""'), '"')
-
-
-def _starts_blank(cells: pa.Array) -> Mask:
-    rows: Mask = _MAY_BE_BLANK[initials(cells)]
-    if (rows & (np.diff(utf8(cells)[1]) > 0)).any():
-        rows &= _as_mask(pc.match_substring_regex(joined(cells), _BLANK_START))
-    return rows
-
-
-def _as_mask(values: pa.Array) -> Mask:
-    """Return Arrow's booleans as NumPy's, with False for null."""
-    mask = np.zeros(len(values), bool)
-    mask[np.from_dlpack(pc.indices_nonzero(values)).astype(int)] = True
-    return mask
 
 
 @cache

@@ -5,11 +5,10 @@ never quote, and a CSV parser would let one stray `"` of theirs swallow the rows
 count only where they are well formed and hide no row.
 """
 
-import codecs
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -19,29 +18,17 @@ import pyarrow as pa
 from nadi_core.data.chunks import ORIGINAL, Chunk, Row
 from nadi_core.data.columns import is_id, is_label
 from nadi_core.data.formats.text import BYTE_ORDER_MARK, Block
-from nadi_core.support.arrays import Ints
+from nadi_core.support.arrow import numbers
 from nadi_core.support.limits import MAX_LINE_LENGTH
-
-# No writer of TSV would have quoted this cell, so the quotes are its author's.
-_OWN_QUOTES = re.compile(rb'"(?<![^\t\n]")[^"\t\r\n,]+"(?!")')
 
 
 class Splitter:
-    """Splits lines at a `separator`. Without one a line is one cell, which may still be quoted.
+    """Splits lines at a `separator`. Without one a line is one cell, which may be quoted."""
 
-    `more` gives the file's next line, in a list, to a quoted cell that runs past those at hand.
-    """
-
-    def __init__(
-        self,
-        separator: str | None,
-        more: Callable[[], list[str]] = list,
-        *,
-        has_quoting: bool = True,
-    ) -> None:
+    def __init__(self, separator: str | None, *, has_quoting: bool = True) -> None:
         # Decoded text never holds a lone surrogate.
-        self._separator, self._more, self.has_quoting = separator or "\ud800", more, has_quoting
-        self._is_tsv, self._is_one_column = separator == "\t", separator is None
+        self._separator, self._is_one_column = separator or "\ud800", separator is None
+        self.has_quoting, self._is_tsv = has_quoting, separator == "\t"
         mark = re.escape(self._separator)
         self._has_spaced_quote = re.compile(rf'(?:^|{mark}) +"[^"{mark}\r\n]').search
         # Whether the file quotes cells that do not need it, and writes a quote as Spark's `\"`.
@@ -49,9 +36,14 @@ class Splitter:
         self._has_backslashes = False
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
-    def rows(self, lines: Iterable[str], number: int = 1) -> Iterator[Row]:
-        """Yield the rows that start in `lines`, the first of which has that `number`."""
-        ahead, self._searched = deque(lines), 0
+    def rows(
+        self, lines: Iterable[str], number: int = 1, more: Iterable[str] = ()
+    ) -> Iterator[Row]:
+        """Yield the rows that start in `lines`, the first of which has that `number`.
+
+        A quoted cell that runs past these lines takes further ones from `more`.
+        """
+        ahead, self._searched, self._more = deque(lines), 0, iter(more)
         while ahead:
             # Files that were joined with `cat` have a mark at the start of each part.
             line = ahead[0] = ahead[0].removeprefix(BYTE_ORDER_MARK)
@@ -62,10 +54,7 @@ class Splitter:
                 self._quotes_all = sum(cell.startswith('"') for cell in cells) > 1
             if self.has_quoting and '"' in line:
                 cells, length = self._unquoted(ahead, number) or (cells, 1)
-            if length == 1:
-                yield number, cells, ahead.popleft()
-            else:
-                yield number, cells, "".join([ahead.popleft() for _ in range(length)])
+            yield number, cells, "".join([ahead.popleft() for _ in range(length)])
             number += length
 
     def _unquoted(self, ahead: deque[str], number: int) -> tuple[list[str], int] | None:
@@ -75,7 +64,7 @@ class Splitter:
         room = 0 if number + 1 < self._searched else MAX_LINE_LENGTH
         ways = (False,) if self._is_tsv else (self._has_backslashes, not self._has_backslashes)
         for backslashes in ways:
-            lines = self._record(ahead, room, backslashes)
+            lines = self._lines_of_record(ahead, room, backslashes)
             reader = csv.reader(
                 lines, delimiter=self._separator, skipinitialspace=spaced, strict=True
             )
@@ -87,15 +76,14 @@ class Splitter:
             self._searched = max(self._searched, number + reader.line_num)
         return None
 
-    def _record(self, ahead: deque[str], room: int, backslashes: bool) -> Iterator[str]:
+    def _lines_of_record(self, ahead: deque[str], room: int, backslashes: bool) -> Iterator[str]:
         """Yield the lines that the parser asks for, up to the one that uses up the `room`."""
         at = 0
         while room >= 0 and at < len(ahead):
-            line = ahead[at]
-            yield re.sub(r'\\(")|\\(\\)', r"\1\1\2", line) if backslashes else line
-            at, room = at + 1, room - len(line)
+            yield re.sub(r'\\(")|\\(\\)', r"\1\1\2", ahead[at]) if backslashes else ahead[at]
+            at, room = at + 1, room - len(ahead[at])
             if at == len(ahead) and room >= 0:
-                ahead += self._more()
+                ahead += islice(self._more, 1)
 
     def _are_own_quotes(self, lines: list[str], cells: list[str]) -> bool:
         """Whether quotes that are well formed, and give `cells`, are tweets' own all the same."""
@@ -103,23 +91,18 @@ class Splitter:
         is_fenced = lines[0].startswith('"') and lines[-1].rstrip("\r\n").endswith('"')
         if self._quotes_all or (is_fenced and len(cells) > 1):
             return False
-        if len(lines) > 1:
-            return self._look_like_separate_rows(lines, len(cells))
-        is_needed = not any(cells) or re.search('["\t\r,]', "".join(cells)) or '""' in lines[0]
-        return self._is_tsv and not is_needed
-
-    def _look_like_separate_rows(self, lines: list[str], width: int) -> bool:
+        if len(lines) == 1:
+            is_needed = not any(cells) or re.search('["\t\r,]', "".join(cells)) or '""' in lines[0]
+            return self._is_tsv and not is_needed
         rows = [line.rstrip("\r\n").split(self._separator) for line in lines if line.strip()]
-        if len(rows) < 2 or width < 2:
+        if len(rows) < 2 or not 1 < len(cells) <= min(len(rows[0]), len(rows[-1])):
             return False
-        if self._is_tsv:
-            return len(rows[0]) >= width and len(rows[-1]) >= width
         # A tweet may well have commas on each line, but not an id or a label in the same place.
-        return min(map(len, rows)) >= width and any(
-            _are_keys_of_one_kind(rows[0][i], rows[1][i]) for i in (0, -1)
-        )
+        return self._is_tsv or any(_are_like_keys(rows[0][at], rows[1][at]) for at in (0, -1))
 
-    def quick_rows(self, block: Block, schema: pa.Schema) -> tuple[Chunk, Block] | None:
+    def quick_rows(
+        self, block: Block, schema: pa.Schema, header: str = ""
+    ) -> tuple[Chunk, Block] | None:
         """Let Arrow parse a block, if it will read the records just as `rows` would.
 
         Arrow is ten times quicker, but it is lenient with quotes and cannot tell a row's line.
@@ -127,68 +110,51 @@ class Splitter:
         """
         from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
-        names = [name for name in schema.names if name != ORIGINAL]
-        # With a break before it, each line starts just after the position of a break.
-        data = np.frombuffer(b"\n" + block.data, np.uint8)
-        breaks, returns = (np.flatnonzero(data == byte) for byte in b"\n\r")
-        quotes = np.flatnonzero(data == ord('"')) if self.has_quoting else breaks[:0]
+        names, offsets = [name for name in schema.names if name != ORIGINAL], block.line_starts()
+        quotes = block.positions('"') if self.has_quoting else offsets[:0]
         # The lines on which a record starts, and the line after the last whole record.
-        starts = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
-        offsets, end = breaks[starts], int(breaks[starts[-1]])
-        quotes, returns = quotes[quotes < end], returns[returns < end]
-        bare_returns = returns[np.searchsorted(quotes, returns) % 2 == 0]
+        starts = np.flatnonzero(np.searchsorted(quotes, offsets) % 2 == 0)
+        records, end = block.cut_at(offsets[starts]), int(offsets[starts[-1]])
         # A single column is parsed with a separator that no text has.
         delimiter = "\x1f" if self._is_one_column else self._separator
-        if (
-            (data[bare_returns + 1] != ord("\n")).any()
-            or any(
-                block.data.startswith(codecs.BOM_UTF8, at)
-                for at in _records_starting_with(data, offsets, 0xEF)
-            )
-            or (len(quotes) and not self._has_plain_quoting(block, data, quotes, delimiter))
-            or self._hides_rows(block, offsets, np.flatnonzero(np.diff(starts) > 1), names)
-        ):
-            return None
         quote = self.has_quoting and '"'
         with suppress(ValueError):
+            if not self._are_tidy(records, delimiter, header, is_plain=not len(quotes)):
+                return None
             (rows,) = read_csv(
-                pa.py_buffer(data[1 : end + 1]),
-                ReadOptions(use_threads=False, block_size=len(data), column_names=names),
+                pa.py_buffer(block.data)[:end],
+                ReadOptions(use_threads=False, block_size=end + 1, column_names=names),
                 ParseOptions(delimiter=delimiter, quote_char=quote, newlines_in_values=True),
                 ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             ).to_batches()
-            if len(rows) == len(starts) - 1:
-                columns = [*rows.columns, block.cut_at(offsets)][: len(schema)]
-                first, last = block.line, block.line + int(starts[-1])
-                lines = range(first, last) if last - first == len(rows) else starts[:-1] + first
-                numbers = lines if isinstance(lines, range) else lines.tolist()
-                return Chunk(pa.record_batch(columns, schema), numbers), Block(
-                    last, block.data[end:]
-                )
+            long = records.take(numbers(np.flatnonzero(np.diff(starts) > 1))).to_pylist()
+            lines_of = (record.removesuffix("\n").split("\n") for record in long)
+            hides_rows = any(self._are_own_quotes(lines, names) for lines in lines_of)
+            if len(rows) == len(records) and not hides_rows:
+                *lines, next_line = (starts + block.line).tolist()
+                batch = pa.record_batch([*rows.columns, records][: len(schema)], schema)
+                return Chunk(batch, lines), Block(next_line, block.data[end:])
         return None
 
-    def _has_plain_quoting(self, block: Block, data: Ints, quotes: Ints, delimiter: str) -> bool:
-        """Whether every quote opens a cell, closes one or is doubled, and none is an author's."""
-        if self._has_backslashes and b"\\" in block.data:
+    def _are_tidy(self, records: pa.Array, delimiter: str, header: str, *, is_plain: bool) -> bool:
+        """Whether all quotes are well formed, and no record is empty or repeats the header."""
+        import pyarrow.compute as pc
+
+        mark, backslash = f"\\x{ord(delimiter):02x}", r"\\" * self._has_backslashes
+        inside = rf'(?:[^"{backslash}]|"")*'
+        # In TSV, the quotes round a cell that does not need them are its author's.
+        needed = rf'(?:[\t\r\n,]|""){inside}' if self._is_tsv and not self._quotes_all else ""
+        cell = rf'(?:[^"\r\n{mark}]*|""|"{inside}{needed}")'
+        blank, repeat = rf"[\s\pZ\v\x1c-\x1f\x85{mark}]*$", rf"{re.escape(header.strip())}\s*$"
+        odd = rf"^(?:\r|\x{{feff}}|{blank}|{repeat})"
+        if pc.any(pc.match_substring_regex(records, odd)).as_py():
             return False
-        if self._is_tsv and not self._quotes_all and _OWN_QUOTES.search(block.data):
-            return False
-        neighbours = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
-        return bool(np.isin(neighbours, list(f'"\r\n{delimiter}'.encode())).all())
-
-    def _hides_rows(self, block: Block, offsets: Ints, several: Ints, names: list[str]) -> bool:
-        """Whether any of the records that have `several` lines is really several rows."""
-        spans = zip(offsets[several].tolist(), offsets[several + 1].tolist(), strict=True)
-        records = (block.data[a : b - 1].decode(errors="replace").split("\n") for a, b in spans)
-        return any(self._are_own_quotes(lines, names) for lines in records)
+        # Without quotes, the one fault is a lone CR, for which Arrow finds too many rows.
+        tidy = rf"^{cell}(?:{mark}{cell})*\r?\n?$"
+        return is_plain or pc.all(pc.match_substring_regex(records.view(pa.binary()), tidy)).as_py()
 
 
-def _records_starting_with(data: Ints, offsets: Ints, byte: int) -> Ints:
-    """Return the offsets of the records whose first byte is this."""
-    return np.compress(data[offsets[:-1] + 1] == byte, offsets[:-1])
-
-
-def _are_keys_of_one_kind(first: str, second: str) -> bool:
+def _are_like_keys(first: str, second: str) -> bool:
     """Whether both cells are labels, or both are ids of about the same length."""
     if is_label(first) and is_label(second):
         return True

@@ -10,7 +10,6 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nadi_core.data.chunks import CHUNK_BYTES, SAMPLE_ROWS
 from nadi_core.data.stream import HEAD_BYTES, Stream
 from nadi_core.support.arrays import Ints
 from nadi_core.support.limits import MAX_LINE_LENGTH
@@ -31,10 +30,13 @@ class Block(NamedTuple):
     line: int
     data: bytes
 
+    def positions(self, character: str) -> Ints:
+        return np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord(character))
+
     def line_starts(self) -> Ints:
         """Return where each line starts, and then where the last one ends."""
-        breaks = np.flatnonzero(np.frombuffer(self.data, np.uint8)[:-1] == ord("\n"))
-        return np.concatenate([[0], breaks + 1, [len(self.data)]])
+        ends = self.positions("\n") + 1
+        return np.concatenate([[0], ends[ends < len(self.data)], [len(self.data)]])
 
     def cut_at(self, offsets: Ints) -> pa.Array:
         """Return the bytes between the offsets as strings, which are not copied or checked."""
@@ -46,8 +48,7 @@ class Text:
     """A text file. `start` is its first characters, which reading does not use up."""
 
     def __init__(self, stream: Stream) -> None:
-        self.stream, self.longest_line, self._number = stream, MAX_LINE_LENGTH, 1
-        self._put_back: list[Block] = []
+        self.stream, self.longest_line, self._line = stream, MAX_LINE_LENGTH, 1
         self.encoding, start = _decoded_start(stream)
         self.mark = BYTE_ORDER_MARK * stream.head.startswith(codecs.BOM_UTF8)
         self.start = start.removeprefix(BYTE_ORDER_MARK)
@@ -67,56 +68,45 @@ class Text:
         for block in self.blocks():
             yield from self.lines(block)
 
-    def blocks(self) -> Iterator[Block]:
-        while (block := self._read(_BLOCK_BYTES)).data:
+    def blocks(self, size: int | None = None) -> Iterator[Block]:
+        """Read on, and give the lines that start within each `size` bytes as a block."""
+        while data := self._read(_BLOCK_BYTES if size is None else size):
+            block = Block(self._line, data)
+            self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            last = data[data.rfind(b"\n", 0, -1) + 1 :]
+            if len(last.decode(errors="replace")) > self.longest_line:
+                line = self._line - last.count(b"\n")
+                raise self.stream.error("long_line", line, limit=self.longest_line)
             yield block
 
-    def first_lines(self) -> list[str]:
-        """Read the lines of the sample. Long lines make it shorter, but not shorter than three."""
-        lines = self.lines(self._read(min(len(self.start), 50 * SAMPLE_ROWS)))
-        size = 0
-        while len(lines) < (SAMPLE_ROWS if size < CHUNK_BYTES else 3):
-            if not (block := self._read(25 * SAMPLE_ROWS)).data:
-                break
-            lines, size = lines + self.lines(block), size + len(block.data)
-        return lines
-
-    def put_back(self, block: Block) -> None:
-        """Make the block that was just read the next one again."""
-        self._put_back.append(block)
-
-    def next_line(self) -> list[str]:
-        """Read one line, and return it in a list that is empty at the end of the file."""
-        return self.lines(self._read(0))
-
-    def lines(self, block: Block) -> list[str]:
+    def lines(self, block: Block) -> Iterator[str]:
         try:
-            return list(map(bytes.decode, io.BytesIO(block.data)))
+            yield from map(bytes.decode, io.BytesIO(block.data))
         except UnicodeDecodeError as error:
             line = block.line + block.data.count(b"\n", 0, block.data.find(error.object))
             raise self.stream.error("two_encodings", line) from error
 
-    def _read(self, size: int) -> Block:
-        """Read the lines that start within the next `size` bytes."""
-        if self._put_back:
-            return self._put_back.pop()
+    def trimmed(self, block: Block) -> Block:
+        """If this block is the file's last, take off and count the blank lines at its end."""
+        is_last = len(block.data) < _BLOCK_BYTES
+        end = block.data.find(b"\n", len(block.data.rstrip())) + 1 if is_last else 0
+        if 0 < end < len(block.data):
+            self.stream.skipped["empty_rows"] += len(block.data[end:].splitlines())
+            return Block(block.line, block.data[:end])
+        return block
+
+    def _read(self, size: int) -> bytes:
         try:
             read = self._file.read(size) + self._file.readline(4 * self.longest_line + 1)
         except UnicodeDecodeError as error:
             raise self.stream.error("not_text") from error
-        data = read.encode() if isinstance(read, str) else read
-        first = self._number
-        self._number += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        last = data[data.rfind(b"\n", 0, -1) + 1 :]
-        if len(last) > self.longest_line and len(last.decode(errors="replace")) > self.longest_line:
-            line = self._number - last.count(b"\n")
-            raise self.stream.error("long_line", line, limit=self.longest_line)
-        return Block(first, data)
+        return read.encode() if isinstance(read, str) else read
 
 
 def _decoded_start(stream: Stream) -> tuple[str, str]:
     """Return a file's encoding and its first characters."""
-    # Nothing is valid UTF-8 by chance, except for Latin and Arabic letters in UTF-16.
+    # The detector would take some valid UTF-8 for cp1256, in which any bytes are valid. The only
+    # other text that passes for UTF-8 is UTF-16 of Latin and Arabic letters.
     if not {0, 6} & set(stream.head[:2]):
         with suppress(UnicodeDecodeError):
             return "utf_8", codecs.utf_8_decode(stream.head)[0]
@@ -128,7 +118,6 @@ def _decoded_start(stream: Stream) -> tuple[str, str]:
     if match is None:
         raise stream.error("not_text")
     if match.encoding == "cp1256":
-        # Any bytes are valid in it, so it is the one encoding that can be a wrong guess.
         stream.note("cp1256")
     return match.encoding, str(match)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from nadi_core.data.chunks import ORIGINAL, Chunk
 from nadi_core.data.stream import Stream
 from nadi_core.data.temporary import temporary_file
-from nadi_core.support.arrow import numbers, python_values, strings, to_json
+from nadi_core.support.arrow import python_values, strings, to_json
 from nadi_core.support.limits import MAX_JSON_KEYS
 
 # Past this, a float rounds an integer.
@@ -34,14 +34,13 @@ _ARROW_TYPES: dict[pa.DataType, set[object]] = {
 class TypedRows:
     """Rows that wait in a temporary file until every column's type is known."""
 
-    def __init__(self, stream: Stream, example: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, stream: Stream, example: Mapping[str, Any]) -> None:
         """Start with the keys of `example` as the columns, and its values as a guide to types."""
-        self.stream, self._waiting = stream, stream.enter_context(temporary_file())
-        self._kinds = {key: _kinds([value]) for key, value in (example or {}).items()}
-        self._most_keys, self._rows, self._parts = max(MAX_JSON_KEYS, len(self._kinds)), 0, 0
-
-    def __len__(self) -> int:
-        return self._rows
+        self.stream, self._file = stream, stream.enter_context(temporary_file())
+        self._kinds = {key: _kinds([value]) for key, value in example.items()}
+        self._most_keys, self._rows = max(MAX_JSON_KEYS, len(self._kinds)), 0
+        # The latest part stays in memory, so a small file is never written out.
+        self._latest: list[tuple[dict[str, pa.Array], Sequence[int]]] = []
 
     @property
     def schema(self) -> pa.Schema:
@@ -49,38 +48,38 @@ class TypedRows:
         return pa.schema([(key, _arrow_type(kinds)) for key, kinds in self._kinds.items()])
 
     def add_records(
-        self, records: Sequence[Mapping[str, Any]], lines: Sequence[int], originals: Sequence[str]
+        self, lines: Sequence[int], records: Sequence[Mapping[str, Any]], originals: Sequence[Any]
     ) -> None:
-        keys = dict.fromkeys(chain.from_iterable(records))
+        keys, columns = dict.fromkeys(chain.from_iterable(records)), {}
         if len(self._kinds | keys) > self._most_keys:
             raise self.stream.error("too_many_keys", limit=self._most_keys)
-        columns = {}
         for key in keys:
             values = [record.get(key) for record in records]
             self._kinds.setdefault(key, set()).update(kinds := _kinds(values))
             columns[key] = _array(values, _arrow_type(kinds))
-        self._add(columns, lines, strings(originals))
+        self._add(
+            columns | {ORIGINAL: strings(originals if self.stream.keeps_originals else ())}, lines
+        )
 
-    def add_batch(self, batch: pa.RecordBatch, lines: Sequence[int], originals: pa.Array) -> bool:
+    def add_batch(self, lines: Sequence[int], batch: pa.RecordBatch, originals: pa.Array) -> bool:
         """Add rows that Arrow parsed with `schema`, unless it may have rounded a number."""
-        columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+        columns = dict(zip(self._kinds, batch.columns, strict=True))
         for key, column in columns.items():
             if column.type == pa.string() and column.null_count < len(column):
                 self._kinds[key].add(str)
-            elif column.type in (pa.int64(), pa.float64()):
+            elif column.type in (pa.int64(), pa.float64()) and "long" not in self._kinds[key]:
                 values = np.frombuffer(column.buffers()[1], str(column.type), len(column))
-                is_long = (np.abs(values.astype(float)) >= _LARGEST_EXACT_FLOAT).any()
-                if is_long and "long" not in self._kinds[key]:
+                if (np.abs(values.astype(float)) >= _LARGEST_EXACT_FLOAT).any():
                     return False
-        self._add(columns, lines, originals)
+        self._add(columns | ({ORIGINAL: originals} if self.stream.keeps_originals else {}), lines)
         return True
 
-    def _add(self, columns: dict[str, pa.Array], lines: Sequence[int], originals: pa.Array) -> None:
-        self._rows, self._parts = self._rows + len(lines), self._parts + 1
+    def _add(self, columns: dict[str, pa.Array], lines: Sequence[int]) -> None:
+        self._rows += len(lines)
         self.stream.check(rows=self._rows, columns=len(self._kinds))
-        if self.stream.keeps_originals:
-            columns[ORIGINAL] = originals
-        pickle.dump((columns, lines), self._waiting, pickle.HIGHEST_PROTOCOL)
+        if self._latest:
+            pickle.dump(self._latest.pop(), self._file, pickle.HIGHEST_PROTOCOL)
+        self._latest.append((columns, lines))
 
     def finish(self) -> tuple[pa.Schema, Iterator[Chunk]]:
         self.stream.row_count = self._rows
@@ -90,21 +89,19 @@ class TypedRows:
         return schema, self._chunks(schema)
 
     def _chunks(self, schema: pa.Schema) -> Iterator[Chunk]:
-        self._waiting.seek(0)
-        for _ in range(self._parts):
-            columns, lines = pickle.load(self._waiting)
+        end = self._file.tell()
+        self._file.seek(0)
+        stored = iter(lambda: pickle.load(self._file) if self._file.tell() < end else None, None)
+        for columns, lines in chain(stored, self._latest):
             arrays = [_as_type(columns.get(f.name), f.type, len(lines)) for f in schema]
             yield Chunk(pa.record_batch(arrays, schema=schema), lines)
 
 
 def _kinds(values: Sequence[Any]) -> set[object]:
-    kinds: set[object] = set(map(type, values))
-    kinds.discard(type(None))
-    if int in kinds:
-        integers = [value for value in values if type(value) is int]
-        low, high = min(integers), max(integers)
-        if max(-low, high) > _LARGEST_EXACT_FLOAT:
-            kinds.add("long" if low >= -(2**63) and high < 2**63 else object)
+    kinds = set[object](map(type, values)) - {type(None)}
+    largest = max(v if v > 0 else ~v for v in values if type(v) is int) if int in kinds else 0
+    if largest >= _LARGEST_EXACT_FLOAT:
+        kinds.add("long" if largest < 2**63 else object)
     return kinds
 
 
@@ -124,9 +121,6 @@ def _array(values: Sequence[Any], type_: pa.DataType) -> pa.Array:
         return strings(values)
     if type_ == pa.json_():
         return type_.wrap_array(strings([None if v is None else to_json(v) for v in values]))
-    if type_ in (pa.int64(), pa.float64()):
-        filled = np.array([0 if v is None else v for v in values], str(type_))
-        return numbers(filled, np.array([value is not None for value in values]))
     if pa.types.is_time(type_) or pa.types.is_duration(type_):
         return pa.array(values, type_)
     return strings([None if value is None else str(value) for value in values]).cast(type_)

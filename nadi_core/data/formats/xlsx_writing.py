@@ -1,30 +1,24 @@
 """Writing XLSX in which text stays text, and a workbook's own cells look as they did."""
 
-import json
 import math
 import re
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import copy
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import cache
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.utils import get_column_letter
+from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.worksheet._writer import WorksheetWriter
-from openpyxl.worksheet.hyperlink import Hyperlink
 from openpyxl.writer.excel import ExcelWriter
 
 from nadi_core.data.chunks import ORIGINAL
 from nadi_core.data.formats import check_fits_sheet
-from nadi_core.data.formats.xlsx import Looks
+from nadi_core.data.formats.xlsx_looks import Looks, stored_cells
 from nadi_core.data.messages import Message
 from nadi_core.data.temporary import temporary_file
 from nadi_core.support.arrow import PROBABILITY, cell_text, python_values
@@ -79,13 +73,10 @@ class _Sheet:
     def __init__(self, rows: IO[bytes], schema: pa.Schema, looks: Looks | None, *, as_is: bool):
         self._looks, self._as_is, self._written, self.cells_cut = looks, as_is, 0, 0
         self._fields = [field for field in schema if field.name != ORIGINAL]
-        self._style = cache(self._copied_style)
-        self.sheet = Workbook(write_only=True).create_sheet(looks.sheet.title if looks else "nadi")
+        self.sheet = Workbook(write_only=True).create_sheet("nadi")
         self.sheet.freeze_panes = "A2"
         if looks:
-            self.sheet.sheet_view.rightToLeft = looks.right_to_left
-            for column in looks.widths.keys() & range(1, len(self._fields) + 1):
-                self.sheet.column_dimensions[get_column_letter(column)].width = looks.widths[column]
+            looks.give_to_sheet(self.sheet, len(self._fields))
         self.sheet._writer = WorksheetWriter(self.sheet, rows)
         self.sheet._writer.write_top()
         self._append([field.name for field in self._fields], looks.header if looks else None)
@@ -103,18 +94,13 @@ class _Sheet:
 
     def _append(self, values: list[Any], original: str | None) -> None:
         cells = list(map(self._cell, values))
-        number, stored = json.loads(original) if original else (0, ())
-        for column, style, kind, value in stored if self._looks else ():
-            now = values[column - 1]
-            if kind == "d" and isinstance(now, str):
-                # In a column that mixes dates with words, the date has become a string.
-                with suppress(ValueError):
-                    cells[column - 1] = (datetime if "-" in now else time).fromisoformat(now)
-            elif self._as_is and isinstance(now, str) and value not in (now, None):
-                cells[column - 1] = self._cell(value)
-            cells[column - 1] = self._with_style_and_link(
-                cells[column - 1], style, (number, column)
-            )
+        for old in stored_cells(original) if original else ():
+            at = old["column"] - 1
+            # A column of mixed types has changed its values, and a text may have been mended.
+            may_be_mended = isinstance(old["value"], str) and not self._as_is
+            cell = cells[at] if may_be_mended else self._cell(old["value"])
+            cells[at] = cell if isinstance(cell, Cell) else WriteOnlyCell(self.sheet, cell)
+            cast(Looks, self._looks).give_to_cell(cells[at], old)
         self.sheet.append(cells)
 
     def _cell(self, value: Any) -> Any:
@@ -139,26 +125,6 @@ class _Sheet:
         cell = WriteOnlyCell(self.sheet, text)
         cell.data_type = kind
         return cell
-
-    def _with_style_and_link(self, cell: Any, style: int, place: tuple[int, int]) -> Any:
-        """Give a cell the style and the link that it had."""
-        link = self._looks and self._looks.links.get(place)
-        if not (style or link):
-            return cell
-        cell = cell if hasattr(cell, "data_type") else WriteOnlyCell(self.sheet, cell)
-        if style:
-            cell._style = copy(self._style(style))
-        # A link to a place in the old workbook has nowhere to lead.
-        if link and link[0]:
-            cell.hyperlink = Hyperlink("", target=link[0], location=link[1])
-        return cell
-
-    def _copied_style(self, style: int) -> Any:
-        old = ReadOnlyCell(self._looks and self._looks.sheet, 1, 1, None, style_id=style)
-        new = WriteOnlyCell(self.sheet)
-        for part in ("number_format", "font", "fill", "border", "alignment"):
-            setattr(new, part, copy(getattr(old, part)))
-        return new._style
 
 
 def _has_own_type(value: object) -> bool:

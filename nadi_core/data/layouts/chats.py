@@ -4,7 +4,7 @@ A chat keeps to one style of stamp, so a line in any other style belongs to the 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nadi_core.data.chunks import Row
@@ -79,9 +79,9 @@ def _cleaned_line(line: str) -> str:
     return line
 
 
-def chat_style(first_lines: Sequence[str]) -> re.Pattern[str] | None:
-    """Return the style of stamp that the lines as a whole show, or None if they are no chat."""
-    lines = [line for line in first_lines if line.strip()]
+def chat_style(start: str) -> re.Pattern[str] | None:
+    """Return the style of stamp that a file's `start` shows as a whole, or None for no chat."""
+    lines = [line for line in start.split("\n") if line.strip()]
     timed = {at: _cleaned_line(line) for at, line in enumerate(lines) if _HAS_CLOCK(line, 0, 90)}
     best, most = None, 0
     for style, share in _STYLES.values():

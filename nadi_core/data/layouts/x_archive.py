@@ -40,11 +40,11 @@ def files_beside(path: Path) -> list[str]:
 
 
 def join_long_posts(documents: list[Any]) -> list[Any]:
-    """Return the documents of posts, with each long post's note moved into it.
+    """Return the posts of all the documents, with each long post's note moved into it.
 
     A note that fits no post becomes a post of its own, so that its text is not lost.
     """
-    posts = [document for document in documents if not any(values_at(document, ["noteTweet"]))]
+    posts = [each for each in values_at(documents, []) if not any(values_at(each, ["noteTweet"]))]
     cut_short = defaultdict(list)
     for post in values_at(posts, ["tweet"]):
         text = _comparable_text(html.unescape(str(post.get("full_text"))))
@@ -65,7 +65,7 @@ def join_long_posts(documents: list[Any]) -> list[Any]:
             fitting[0]["note_tweet"] = {"text": text}
         else:
             post = {"id_str": note.get("noteTweetId"), "created_at": time, "full_text": text}
-            posts.append([{"tweet": post}])
+            posts.append({"tweet": post})
     return posts
 
 
