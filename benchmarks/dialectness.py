@@ -14,6 +14,7 @@ import pandas as pd
 import nadi_core
 from nadi_core.labels import MSA
 from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 from train.shipped_data import DATA
 
 _TEXTS = 1000
@@ -59,7 +60,8 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
     rows = pd.read_parquet(options.data / "unseen_dev.parquet")
-    print(pd.Series(measure(nadi_core.load(options.model), rows)).to_string(float_format="%.3f"))
+    figures = measure(nadi_core.load(options.model), rows)
+    print(to_markdown(pd.DataFrame(figures.items(), columns=["Measure", "Result"]), decimals=3))
 
 
 if __name__ == "__main__":

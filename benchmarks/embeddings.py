@@ -1,6 +1,6 @@
 """Which vectors give a dev tweet the best ten neighbours among the training tweets.
 
-python benchmarks/embeddings.py [DATA] [--rows 20000]
+python -m benchmarks.embeddings [DATA] [--rows 20000]
 """
 
 import argparse
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import normalize
 
 import nadi_core
@@ -17,6 +18,7 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.members.base import Embeds
 from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
 from nadi_core.support.arrays import Floats
@@ -32,25 +34,25 @@ def candidates(model: Model) -> dict[str, Embed]:
 
     members = {n: m for n in model.member_names if isinstance(m := model.members[n], Embeds)}
     return {
-        "`Model.embed`, which the app uses": model.embed,
-        **{f"The member `{name}`": partial(of_member, m) for name, m in members.items()},
+        "Model.embed, which the app uses": model.embed,
+        **{f"The member {name}": partial(of_member, m) for name, m in members.items()},
         "Square roots of the probabilities": lambda t: np.sqrt(model.scores(t).probabilities),
     }
 
 
-def measure(embed: Embed, reference: Corpus, dev: Corpus) -> list[str]:
+def measure(embed: Embed, reference: Corpus, dev: Corpus) -> dict[str, str]:
     index = VectorIndex(embed(reference.texts), keys=row_hashes(reference.texts))
     table = NeighbourSearch(reference, index, embed).table(dev.texts)
     gold = dev.require_gold()
     votes = [next(iter(tally(table.of(row))), "") for row in range(len(dev))]
     words, theirs = ([set(t.split()) for t in normalise_all(c.texts)] for c in (dev, reference))
     common = [len(words[row] & theirs[n.row]) for row in range(len(dev)) for n in table.of(row)]
-    return [
-        str(index.vectors.shape[1]),
-        f"{(table.labels == np.array(gold)[:, None]).mean():.1%}",
-        f"{macro_f1(gold, votes) * 100:.1f}",
-        f"{np.mean(common):.2f}",
-    ]
+    return {
+        "Dimensions": str(index.vectors.shape[1]),
+        "Same country": f"{(table.labels == np.array(gold)[:, None]).mean():.1%}",
+        "Macro-F1 of the vote": f"{macro_f1(gold, votes) * 100:.1f}",
+        "Words in common": f"{np.mean(common):.2f}",
+    }
 
 
 def main() -> None:
@@ -60,10 +62,11 @@ def main() -> None:
     options = parser.parse_args()
     reference = read_corpus(options.data / "qadi_train.parquet").sample(options.rows)
     dev = read_corpus(options.data / "qadi_dev.parquet")
-    print("| Vectors | Dimensions | Same country | Macro-F1 of the vote | Words in common |")
-    print("|---|--:|--:|--:|--:|")
-    for name, embed in candidates(nadi_core.load()).items():
-        print(f"| {' | '.join([name, *measure(embed, reference, dev)])} |", flush=True)
+    rows = [
+        {"Vectors": name} | measure(embed, reference, dev)
+        for name, embed in candidates(nadi_core.load()).items()
+    ]
+    print(to_markdown(pd.DataFrame(rows)))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.ensemble.calibration import DevLogits, cross_validate
 from nadi_core.labels import COUNTRIES
 from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 from nadi_core.text.batches import OF_NAMES
 from nadi_core.training.recipes import load_recipe
 from nadi_core.training.runner import run_recipe
@@ -20,7 +22,7 @@ from train.shipped_data import DATA, training_and_dev
 
 
 def dev_f1(model: Model, members: list[str]) -> float:
-    """Over the countries, with each row judged by a combiner that was fitted without it."""
+    """Return macro-F1 over the countries. Each row is judged by a combiner fitted without it."""
     assert model.dev is not None
     logits = {name: model.dev.logits[name] for name in members}
     countries = model.all_labels.columns(COUNTRIES)
@@ -38,14 +40,15 @@ def main() -> None:
     training, dev = training_and_dev(options.data)
     recipe = load_recipe("compact")
     names = [member.name for member in recipe.members if member.reads not in OF_NAMES]
-    print(f"| Training rows | All | {' | '.join(names)} |\n|--:|--:|{'--:|' * len(names)}")
+    choices = {"All": names} | {name: [name] for name in names}
+    rows = []
     for share in options.shares:
         samples = [corpus.sample(round(share * len(corpus))) for corpus in training]
         with TemporaryDirectory() as out:
             model = run_recipe(recipe, samples, dev, Path(out), work=options.work / "members")
-        figures = (dev_f1(model, members) for members in [names, *([name] for name in names)])
-        cells = " | ".join(f"{100 * f1:.1f}" for f1 in figures)
-        print(f"| {sum(map(len, samples)):,} | {cells} |", flush=True)
+        figures = {title: 100 * dev_f1(model, members) for title, members in choices.items()}
+        rows.append({"Training rows": f"{sum(map(len, samples)):,}", **figures})
+    print(to_markdown(pd.DataFrame(rows)))
 
 
 if __name__ == "__main__":

@@ -26,12 +26,14 @@ from tempfile import TemporaryDirectory
 
 import httpx
 import numpy as np
+import pandas as pd
 import psutil
 
 import nadi_core
 from nadi_core.analysis.evidence import MAX_EVIDENCE_LENGTH
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
+from nadi_core.reports.tables import to_markdown
 from nadi_core.support.limits import MAX_VISITOR_ROWS, UPLOAD
 from nadi_core.workspace import Workspace
 from tests.served import Page, RefusedError, Server, served
@@ -283,8 +285,7 @@ def main() -> None:
             with served(workspace.home, "--public") as server:
                 Page(server.url).type("شلونك اليوم")
                 figures = trials[asked.trial](server, train, dev, asked)
-    print("| Measure | Result |\n|---|---|")
-    print(*(f"| {name} | {value} |" for name, value in figures.items()), sep="\n")
+    print(to_markdown(pd.DataFrame(figures.items(), columns=["Measure", "Result"])))
 
 
 if __name__ == "__main__":

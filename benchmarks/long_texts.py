@@ -1,6 +1,6 @@
 """Measure spans, on long texts that are joined from labelled tweets.
 
-python benchmarks/long_texts.py qadi_dev.parquet --model DIR
+python -m benchmarks.long_texts qadi_dev.parquet --model DIR
 """
 
 import re
@@ -16,6 +16,7 @@ import nadi_core
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import region_of
 from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 
 # Passages a text, and tweets a passage.
 SHAPES = ((2, 1), (2, 2), (2, 3), (2, 4), (2, 6), (2, 10), (4, 4), (1, 10), (1, 60))
@@ -44,7 +45,7 @@ def main(
             joined = [[_joined(passage, between) for passage in text] for text in drawn]
             results[passages, size, name] = _measure(loaded, joined, gold)
     table = pd.DataFrame(results).T.rename_axis(["Passages", "Tweets each", "Joined by"])
-    print((100 * table).to_string(float_format="%.1f"))
+    print(to_markdown((100 * table).reset_index()))
 
 
 def _joined(tweets: Iterable[str], between: str | None) -> str:

@@ -19,6 +19,7 @@ from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.labels import COUNTRIES, MSA, REGIONS, is_right
 from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 from nadi_core.text.normalising import normalise_all
 from train.name_list import listed_names, word_list
 from train.shipped_data import DATA, DEV, TEST, by_source, not_arabic
@@ -41,35 +42,36 @@ def card_notes(model: Model, data: Path, qadi: str = TEST) -> dict[str, str]:
 
 def _on_qadi(model: Model, tweets: Corpus, foreign: Corpus) -> str:
     dialect, countries = tweets.only(COUNTRIES), model.select(labels="countries")
-    lines = [
-        f"On the {len(dialect):,} dialect rows of {tweets.name}, with `--labels countries`:",
-        "",
-        "| Members | Macro-F1 | 95% interval | Calibration error | 90% sets: coverage | size |",
-        "|---|--:|--:|--:|--:|--:|",
-        _score_line("The default", countries, dialect),
-        _score_line("With `--use-names`", countries.select(use_names=True), dialect),
-        *(_score_line(name, countries.select(name), dialect) for name in model.member_names[1:]),
-    ]
+    systems = {"The default": countries, "With names": countries.select(use_names=True)}
+    systems |= {name: countries.select(name) for name in model.member_names[1:]}
+    table = pd.DataFrame(
+        {"Members": title} | _scores(system, dialect) for title, system in systems.items()
+    )
     scores, is_msa = model.scores(tweets.texts), tweets.gold_array == MSA
     said_msa = scores.predicted == MSA
     recall = f", and {said_msa[is_msa].mean():.1%} of its MSA rows" if is_msa.any() else ""
-    return "\n".join(lines) + (
-        f"\n\nWith all labels, {said_msa[~is_msa].mean():.1%} of its dialect rows come out as MSA"
+    return (
+        f"On the {len(dialect):,} dialect rows of {tweets.name}, with `--labels countries`:\n\n"
+        f"{to_markdown(table)}\n\n"
+        f"With all labels, {said_msa[~is_msa].mean():.1%} of its dialect rows come out as MSA"
         f"{recall}.\n{1 - scores.answered[~is_msa].mean():.2%} of the dialect rows get `und`, and "
         f"{1 - model.scores(foreign.texts).answered.mean():.1%} of {len(foreign):,} held-out "
         "Persian and Urdu sentences."
     )
 
 
-def _score_line(title: str, model: Model, corpus: Corpus) -> str:
+def _scores(model: Model, corpus: Corpus) -> dict[str, str]:
     scores, gold = model.scores(corpus.texts), corpus.require_gold()
     confusion, sets = Confusion.of(gold, scores.predicted), model.plausible(scores)
     low, high = confusion.interval
     coverage = sets[np.arange(len(gold)), scores.labels.columns(gold)].mean()
-    return (
-        f"| {title} | {100 * confusion.macro_f1:.1f} | {100 * low:.1f} to {100 * high:.1f} "
-        f"| {calibration_error(scores, gold):.3f} | {coverage:.1%} | {sets.sum(1).mean():.1f} |"
-    )
+    return {
+        "Macro-F1": f"{100 * confusion.macro_f1:.1f}",
+        "95% interval": f"{100 * low:.1f} to {100 * high:.1f}",
+        "Calibration error": f"{calibration_error(scores, gold):.3f}",
+        "Coverage of 90% sets": f"{coverage:.1%}",
+        "Their size": f"{sets.sum(1).mean():.1f}",
+    }
 
 
 def _appended(model: Model, dialect: Corpus, data: Path) -> str:
@@ -88,18 +90,15 @@ def _appended(model: Model, dialect: Corpus, data: Path) -> str:
         ],
         "A neutral word": _NEUTRAL,
     }
-    both = (model, model.select(use_names=True))
-    lines = [
-        "The share of right answers that change when one word is appended:",
-        "",
-        "| Word | By default | With `--use-names` |",
-        "|---|--:|--:|",
-    ]
-    for kind, words in kinds.items():
-        lines.append(
-            f"| {kind} | {' | '.join(f'{_changed(m, dialect, words):.1%}' for m in both)} |"
-        )
-    return "\n".join(lines)
+    systems = {"By default": model, "With names": model.select(use_names=True)}
+    table = pd.DataFrame(
+        {"Word": kind}
+        | {title: f"{_changed(system, dialect, words):.1%}" for title, system in systems.items()}
+        for kind, words in kinds.items()
+    )
+    return (
+        f"The share of right answers that change when one word is appended:\n\n{to_markdown(table)}"
+    )
 
 
 def _changed(model: Model, corpus: Corpus, words: Sequence[str]) -> float:
@@ -118,19 +117,18 @@ def _by_source(model: Model, sources: Sequence[Corpus]) -> str:
     trained = {entry["name"] for entry in model.provenance.data}
     rows = pd.concat([_judged(model, source) for source in sources])
     cells = rows.groupby(["source", "gold"]).mean()
-    lines = [
-        "| Source | In training | Share right, by label | Mean dialectness, by label |",
-        "|---|---|---|---|",
-    ]
-    for name, own in cells.groupby("source"):
-        right, dialectness = (
-            ", ".join(f"{code} {value:.2f}" for (_, code), value in own[column].items())
-            for column in ("right", "dialectness")
-        )
-        lines.append(f"| {name} | {'yes' if name in trained else 'no'} | {right} | {dialectness} |")
+    table = pd.DataFrame(
+        {
+            "Source": name,
+            "In training": "yes" if name in trained else "no",
+            "Share right, by label": _by_label(own.right),
+            "Mean dialectness, by label": _by_label(own.dialectness),
+        }
+        for name, own in cells.groupby("source")
+    )
     is_msa = cells.index.get_level_values("gold") == MSA
     dialect, msa = cells[~is_msa].mean(), cells[is_msa].mean()
-    return "\n".join(lines) + (
+    return to_markdown(table) + (
         f"\n\nThe share right is {dialect.right:.3f} for dialect "
         f"and {msa.right:.3f} for MSA, and the mean "
         f"dialectness is {dialect.dialectness:.2f} and {msa.dialectness:.2f}.\n"
@@ -139,6 +137,10 @@ def _by_source(model: Model, sources: Sequence[Corpus]) -> str:
         f"and that place is right for {dialect.place_right / dialect.place:.1%}.\n"
         f"It names a place for {msa.place:.1%} of MSA."
     )
+
+
+def _by_label(figures: pd.Series) -> str:
+    return ", ".join(f"{code} {value:.2f}" for (_, code), value in figures.items())
 
 
 def _judged(model: Model, source: Corpus) -> pd.DataFrame:

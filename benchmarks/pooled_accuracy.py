@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 import typer
 
 import nadi_core
@@ -15,6 +16,7 @@ from nadi_core.analysis.metrics import accuracy
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.variety import varieties
 from nadi_core.errors import NadiError
+from nadi_core.reports.tables import to_markdown
 from nadi_core.shares.pooling import pool_groups
 
 SIZES = (1, 2, 3, 5, 10, 20)
@@ -31,8 +33,7 @@ def main(
     random = np.random.default_rng(0)
     group_gold = np.repeat(corpus.labels.codes, GROUPS_PER_COUNTRY)
     shuffled = [random.permutation(np.flatnonzero(gold == code)) for code in group_gold]
-    print("| Tweets a group | Accuracy | Mean confidence | Given a country | That is right |")
-    print("|--:|--:|--:|--:|--:|")
+    results = []
     for size in SIZES:
         rows = [group[:size] for group in shuffled]
         names = [str(number) for number, group in enumerate(rows) for _ in group]
@@ -43,8 +44,16 @@ def main(
         named = varieties(pooled).predicted
         has_country = np.isin(named, loaded.labels.codes)
         country_right = np.mean(named[has_country] == group_gold[has_country])
-        figures = right, pooled.confidence.mean(), has_country.mean(), country_right
-        print(f"| {size} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
+        results.append(
+            {
+                "Tweets a group": size,
+                "Accuracy": f"{right:.1%}",
+                "Mean confidence": f"{pooled.confidence.mean():.1%}",
+                "Given a country": f"{has_country.mean():.1%}",
+                "That is right": f"{country_right:.1%}",
+            }
+        )
+    print(to_markdown(pd.DataFrame(results)))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The cost of a 96,000-tweet reference, and how good its neighbours are.
 
-python benchmarks/reference.py [DATA] [--rows 5000] [--map]
+python -m benchmarks.reference [DATA] [--rows 5000] [--map]
 """
 
 import argparse
@@ -12,12 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 import psutil
 
 import nadi_core
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.analysis.projection import MAP_ROWS
 from nadi_core.data.reading import read_corpus
+from nadi_core.reports.tables import to_markdown
 from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import tally
 from nadi_core.support.arrays import Floats, Strings
@@ -88,8 +90,7 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as home:
         figures = measure(options.data, options.rows, options.map, home)
-    print("| Measure | Result |\n|---|---|")
-    print(*(f"| {name} | {value} |" for name, value in figures.items()), sep="\n")
+    print(to_markdown(pd.DataFrame(figures.items(), columns=["Measure", "Result"])))
 
 
 if __name__ == "__main__":

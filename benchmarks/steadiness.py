@@ -9,9 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import nadi_core
 from nadi_core.data.reading import read_corpus
+from nadi_core.reports.tables import to_markdown
 from train.shipped_data import DATA, TEST
 
 
@@ -62,8 +64,11 @@ def main() -> None:
     options = parser.parse_args()
     model, texts = nadi_core.load(options.model), read_corpus(options.file).texts
     before = model.scores(texts).predicted
-    for name, change in (VARIANTS | PHRASES | UNLISTED).items():
-        print(f"{np.mean(model.scores(list(map(change, texts))).predicted != before):6.1%}  {name}")
+    moved = {
+        name: f"{np.mean(model.scores(list(map(change, texts))).predicted != before):.1%}"
+        for name, change in (VARIANTS | PHRASES | UNLISTED).items()
+    }
+    print(to_markdown(pd.DataFrame(moved.items(), columns=["Change", "Answers that move"])))
 
 
 if __name__ == "__main__":

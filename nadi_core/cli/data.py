@@ -30,26 +30,27 @@ def list_by_default(context: typer.Context) -> None:
 @app.command("list")
 def list_corpora() -> None:
     """Show the corpora that are here, and those that can be downloaded."""
+    import pandas as pd
     from rich.console import Console
-    from rich.table import Column, Table
+
+    from nadi_core.reports.tables import to_terminal
 
     workspace = CorpusStore()
     defaults = {use: workspace.entries(use)[0].name for use in ("reference", "evaluation")}
-    names, rows = Column("Corpus", overflow="fold"), Column("Rows", justify="right")
-    table = Table(names, rows, "Role", "Privacy", "Default", box=None, pad_edge=False)
     damaged = workspace.damaged(read_rows=True)
     entries = [entry for entry in workspace.entries() if entry.name not in damaged]
-    for entry in entries:
-        table.add_row(
-            entry.name + (" (model-written)" if entry.model_written else ""),
-            f"{entry.rows:,}",
-            entry.role,
-            _privacy(entry),
-            ", ".join(use for use, name in defaults.items() if name == entry.name),
-        )
-    for name in damaged:
-        table.add_row(name, "", "damaged")
-    Console().print(table)
+    rows = [
+        {
+            "Corpus": entry.name + (" (model-written)" if entry.model_written else ""),
+            "Rows": f"{entry.rows:,}",
+            "Role": entry.role,
+            "Privacy": _privacy(entry),
+            "Default": ", ".join(use for use, name in defaults.items() if name == entry.name),
+        }
+        for entry in entries
+    ]
+    rows += [{"Corpus": name, "Role": "damaged"} for name in damaged]
+    Console().print(to_terminal(pd.DataFrame(rows)))
     for reason in damaged.values():
         print(f"\n{reason}")
     print(f"\nStored in {workspace.folder}")

@@ -10,19 +10,19 @@ _LIMITS = """\
 
 
 def render_card(model: Model) -> str:
+    """Return the Markdown that is saved as README.md in the model's folder."""
     provenance = model.provenance
-    members = [
-        f"| {name} | {model.members[name].kind} | {weight:.2f} |"
-        for name, weight in model.combiner.weights.items()
-    ]
-    members += [
-        f"| {name} | {model.members[name].kind} | only with `--use-names` |"
-        for name in model.names_members
-    ]
-    data = [
-        f"| {corpus['name']} | {corpus['role']} | {corpus['rows']:,} | {corpus['fingerprint']} |"
+    roles = {name: f"with weight {weight:.2f}" for name, weight in model.combiner.weights.items()}
+    roles |= dict.fromkeys(model.names_members, "which votes only with `--use-names`")
+    members = "\n".join(
+        f"- `{name}`: a member of the kind `{model.members[name].kind}`, {role}"
+        for name, role in roles.items()
+    )
+    data = "\n".join(
+        f"- {corpus['name']}: {corpus['rows']:,} {corpus['role']} rows, "
+        f"with the fingerprint `{corpus['fingerprint']}`"
         for corpus in provenance.data
-    ]
+    )
     calibration = (
         "Confidence and plausible sets are calibrated on the dev set."
         if model.calibrated
@@ -31,11 +31,9 @@ def render_card(model: Model) -> str:
     names = " Names and hashtags are set aside by default." if model.names else ""
     latin = None if model.arabizi else "- Arabic written in Latin letters is not judged."
     sections = {
-        "Members": "\n".join(["| Member | Kind | Weight |", "|---|---|---|", *members])
-        + f"\n\nThey are combined by their {model.combiner.rule}. {calibration}{names}",
-        "Data": "\n".join(["| Corpus | Role | Rows | Fingerprint |", "|---|---|---|---|", *data])
-        if data
-        else "The training data is not recorded.",
+        "Members": f"{members}\n\n"
+        f"They are combined by their {model.combiner.rule}. {calibration}{names}",
+        "Data": data or "The training data is not recorded.",
         **provenance.notes,
         "Limits": "\n".join(filter(None, [_LIMITS, latin, provenance.notes.get("Limits")])),
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from nadi_core.analysis.metrics import macro_f1
 from nadi_core.corpus import Corpus
@@ -14,6 +15,7 @@ from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member, member_logits
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance
+from nadi_core.reports.tables import to_markdown
 from nadi_core.text.batches import OF_NAMES, Names, Part, batches
 from nadi_core.text.lexicon import Lexicon, shipped_lexicon
 from nadi_core.training.ensembling.search import Chooser, chooser
@@ -141,11 +143,11 @@ def _dev_report(pool: DevLogits, chosen: Combiner, choose: Chooser) -> str:
         figures[title] = macro_f1(pool.gold, logits.argmax(axis=1))
     figures["The model, fitted on dev"] = macro_f1(pool.gold, chosen(pool.logits).argmax(axis=1))
     figures["The model, cross-validated"] = cross_validated_f1(pool, choose)
-    width = max(map(len, figures))
+    table = pd.DataFrame(
+        {"Member": figures.keys(), "Macro-F1": [100 * f1 for f1 in figures.values()]}
+    )
     lines = [
-        f"| {'':{width}} | Macro-F1 |",
-        f"|{'-' * (width + 2)}|---------:|",
-        *(f"| {title:{width}} | {100 * f1:8.2f} |" for title, f1 in figures.items()),
+        to_markdown(table, decimals=2),
         "",
         f"On {len(pool.gold):,} dev rows, with each member as it is before calibration.",
         f"Cross-validation repeats the choosing and calibrating in {FOLDS} folds, "

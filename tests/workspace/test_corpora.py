@@ -46,8 +46,8 @@ def test_add_list_and_remove(nadi, workspace, file, tweets):
     assert workspace.default("reference").name == "sample"
 
     listing = nadi("data", "list")[1].splitlines()
-    assert listing[1].split() == ["mine", "95", "evaluation", "private", "evaluation"]
-    assert "model-written" in listing[2]
+    assert listing[2].split() == ["mine", "95", "evaluation", "private", "evaluation"]
+    assert "model-written" in listing[3]
     assert nadi("data")[1].splitlines() == listing
 
     assert nadi("data", "remove", "mine")[0] == 0
