@@ -1,5 +1,6 @@
 """Fixtures that every test can use."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +17,12 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """After each file, stop the collector from walking through the libraries that it loaded."""
+    if nextitem is not None and nextitem.path != item.path:
+        gc.freeze()
 
 
 @pytest.fixture(autouse=True)

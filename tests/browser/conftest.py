@@ -12,9 +12,9 @@ TIMEOUT_MS = 60_000
 OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1[:/]|data:|blob:|file:)")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def start_server(tmp_path_factory):
-    """Run `nadi serve` on loopback, with these arguments, until the tests end."""
+    """Run `nadi serve` on loopback, with these arguments, until this test ends."""
     with ExitStack() as servers:
 
         def start(*arguments, home=None, env=None):
@@ -25,15 +25,17 @@ def start_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(start_server):
+def server(tmp_path_factory):
     """The owner's app, on the sample corpus."""
-    return start_server()
+    with served(tmp_path_factory.mktemp("home")) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")
 def browser():
     sync_api = pytest.importorskip("playwright.sync_api")
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The headless shell opens a page in half the time that the whole browser takes.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     executable = next(filter(None, map(shutil.which, names)), None)
     if executable is None:
         pytest.skip("needs Chromium on PATH")
@@ -44,6 +46,7 @@ def browser():
             executable_path=executable,
             args=[
                 "--enable-unsafe-swiftshader",
+                "--disable-gpu-compositing",
                 "--disable-background-networking",
                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             ],
@@ -68,7 +71,8 @@ def open_page(browser, request):
 
     def open_(url=None, **options):
         url = url or request.getfixturevalue("server").url
-        options = {"viewport": {"width": 1280, "height": 900}, **options}
+        # A spinner would take the processor from the job that it waits for.
+        options = {"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"} | options
         context = browser.new_context(base_url=url, **options)
         context.set_default_timeout(TIMEOUT_MS)
         context.route(OUTSIDE, stop)

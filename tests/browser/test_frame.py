@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.served import served
 from tests.workspace.mirror import serving_files
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -112,8 +113,10 @@ def test_a_switch_of_language_keeps_what_was_typed_and_uploaded(page):
 
 
 @pytest.fixture(scope="module")
-def locked_and_restricted(start_server):
-    return start_server("--public", "--auth", "me:open sesame", "--labels", "KW,BH")
+def locked_and_restricted(tmp_path_factory):
+    arguments = ("--public", "--auth", "me:open sesame", "--labels", "KW,BH")
+    with served(tmp_path_factory.mktemp("home"), *arguments) as server:
+        yield server
 
 
 def test_the_card_says_that_answers_are_restricted(locked_and_restricted, open_page):

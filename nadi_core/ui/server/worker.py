@@ -26,16 +26,6 @@ from nadi_core.support.processes import SPAWN, follow_parent
 _WATCH_SECONDS = 0.05
 # A worker gets about a tenth of a core that the server wants too.
 _NICENESS = 10
-# What most jobs import, which would take each of them a second or two.
-_PRELOADED = [
-    "nadi_core.cli",
-    "nadi_core.ui.server.worker",
-    *(f"nadi_core.ui.tabs.{tab}" for tab in ("batch", "corpora", "dialects", "workbench.tabs")),
-    "numba",
-    "sklearn.decomposition",
-    "sklearn.linear_model",
-    "sklearn.metrics",
-]
 # The fork server listens on a socket in the temporary folder, and a socket's path must be short.
 _LONGEST_TEMPORARY_PATH = 70
 _STARTING = Lock()
@@ -70,7 +60,7 @@ def _process_context() -> Any:
         return SPAWN
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload(_PRELOADED)
+    forkserver.set_forkserver_preload(["nadi_core.ui.server.preloading"])
     # It would otherwise import from the current folder, and not from where this process does.
     search_path = os.pathsep.join(map(os.path.abspath, sys.path))
     with _environment(PYTHONPATH=search_path, PYTHONSAFEPATH="1"):

@@ -1,0 +1,23 @@
+"""What the fork server does once, on importing this module, so that no worker has to repeat it."""
+
+import gc
+from importlib import import_module
+
+from numba.core.registry import cpu_target
+
+# Most jobs need these, and importing them takes a second or two.
+for module in (
+    "nadi_core.cli",
+    "nadi_core.ui.server.worker",
+    *(f"nadi_core.ui.tabs.{tab}" for tab in ("batch", "corpora", "dialects", "workbench.tabs")),
+    "sklearn.decomposition",
+    "sklearn.linear_model",
+    "sklearn.metrics",
+):
+    import_module(module)
+
+# Numba fills its registries before it runs any compiled code, which takes half a second.
+cpu_target.target_context.refresh()
+
+# A worker's garbage collector would otherwise walk, and so copy, all that is in memory by now.
+gc.freeze()
