@@ -82,10 +82,22 @@ def clone(tmp_path_factory):
     return folder
 
 
+def lend_machine_code(folder):
+    """Spare the nadi in `folder` its first compilation, which the light install's tests cover."""
+    for path in ROOT.glob("nadi_core/**/__pycache__/*.nb[ic]"):
+        (copy := folder / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
+def site_packages(scripts):
+    return next(scripts.parent.glob("[Ll]ib/**/site-packages"))
+
+
 def build_space(spacefile, folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NADI_HOME", str(folder.with_name("home")))
         assert main(["deploy", "--spacefile", str(spacefile), "--dry-run", str(folder)]) == 0
+    lend_machine_code(folder)
     return folder
 
 
@@ -217,6 +229,7 @@ def by_pip(clone, scripts):
     pip(scripts, "install", "--no-compile", f"git+{clone.as_uri()}")
     yield scripts
     pip(scripts, "uninstall", "--yes", "nadi")
+    shutil.rmtree(site_packages(scripts) / "nadi_core", ignore_errors=True)
 
 
 def test_uv_takes_no_beta_of_numba(by_uv):
@@ -229,6 +242,7 @@ def test_uv_takes_no_beta_of_numba(by_uv):
 def test_an_install_predicts_and_serves(installer, request, serving, open_page, model, tmp_path):
     scripts = request.getfixturevalue(installer)
     assert not installed(scripts).keys() & {"torch", "transformers", "accelerate"}
+    lend_machine_code(site_packages(scripts))
 
     (tmp_path / "tweets.txt").write_text(TWEET, "utf-8")
     run(scripts / "nadi", "predict", "tweets.txt", "-o", "out.jsonl", cwd=tmp_path)
