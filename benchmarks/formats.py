@@ -7,6 +7,7 @@ The texts are the shipped sample's, repeated. Times are CPU time, and the best o
 
 import argparse
 import json
+import math
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,19 +15,23 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
 from nadi_core.data.columns import Columns
 from nadi_core.data.table import open_table
 from nadi_core.data.writing import write_table
+from nadi_core.reports.tables import to_markdown
 from nadi_core.workspace.sample import sample_corpus
 
 SMALL_ROWS = 50
 TABLES = ("a.parquet", "a.csv", "a.tsv", "a.jsonl", "a.csv.gz", "a.xlsx")
+SLOW = ("a.xlsx", "captions.srt")
 # How each of the other formats saves the row that has this id and this text.
 LINES: dict[str, Callable[[str, str], str]] = {
     "lines.txt": lambda _, text: text,
     "chat.txt": lambda _, text: f"14/03/2026, 21:00 - Ali: {text}",
+    "captions.srt": lambda id_, text: f"{id_}\n00:00:01,000 --> 00:00:02,000\n{text}\n",
     "nested.jsonl": lambda id_, text: json.dumps({"id": id_, "text": text, "meta": {"n": [1, 2]}}),
     "pages.jsonl": lambda id_, text: json.dumps({"data": [{"id": id_, "text": text}]}),
     "x_api.jsonl": lambda id_, text: json.dumps(
@@ -49,9 +54,9 @@ def read(path: Path, rows: int) -> None:
         assert sum(len(chunk.rows[table.text_column]) for chunk in table) == rows
 
 
-def measure(folder: Path, name: str, rows: int, repeats: int) -> tuple[float, float | None]:
-    """Return the seconds to read a file, and to write it if nadi writes such files."""
-    path, writing = folder / name, None
+def measure(folder: Path, name: str, rows: int, repeats: int) -> tuple[float, float]:
+    """Return the seconds to read a file, and to write it, which is NaN if nadi does not."""
+    path, writing = folder / name, math.nan
     ids = [str(1294030472427835393 + row) for row in range(rows)]
     texts = [text for _, text in zip(ids, cycle(sample_corpus().texts))]
     table = pa.table({"id": ids, "text": texts, "likes": range(rows)})
@@ -66,17 +71,17 @@ def measure(folder: Path, name: str, rows: int, repeats: int) -> tuple[float, fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=100_000, help="XLSX gets a twentieth of these")
+    parser.add_argument("--rows", type=int, default=100_000, help="slow formats get a twentieth")
     large = parser.parse_args().rows
-    print(f"| File | Read {SMALL_ROWS} rows, ms | Read, µs a row | Write, µs a row |")
-    print("|---|---|---|---|")
+    results = []
     with tempfile.TemporaryDirectory() as folder:
         for name in (*TABLES, "array.json", *LINES):
-            rows = large // 20 if name == "a.xlsx" else large
+            rows = large // 20 if name in SLOW else large
             small, _ = measure(Path(folder), name, SMALL_ROWS, 10)
             reading, writing = measure(Path(folder), name, rows, 2)
-            written = "" if writing is None else f"{1e6 * writing / rows:.2f}"
-            print(f"| {name} | {1e3 * small:.1f} | {1e6 * reading / rows:.2f} | {written} |")
+            results.append((name, 1e3 * small, 1e6 * reading / rows, 1e6 * writing / rows))
+    columns = ["File", f"Read {SMALL_ROWS} rows, ms", "Read, µs a row", "Write, µs a row"]
+    print(to_markdown(pd.DataFrame(results, columns=columns)))
 
 
 if __name__ == "__main__":

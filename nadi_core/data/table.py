@@ -114,39 +114,38 @@ class Table:
 
     def _point_to_arabic(self, name: str) -> None:
         """Speak up if another column has Arabic, as the one that was taken for texts has none."""
-        paths = [p for p in self.header.choices[:_MAX_COMPARED] if usual_role(p) != "author"]
         cells = {
-            p: list(map(mended, added_column(self.header.rows, [p]).to_pylist())) for p in paths
+            path: list(map(mended, added_column(self.header.rows, [path]).to_pylist()))
+            for path in self.header.choices[:_MAX_COMPARED]
+            if usual_role(path) != "author"
         }
-        if others := [path for path in paths if fits("text", cells[path])]:
+        if others := [path for path in cells if fits("text", cells[path])]:
             other = max(others, key=lambda path: sum(map(len, cells[path])))
             if not "".join(cell_texts(self._with_added(self._first.rows)[name])).strip():
                 raise self.header.refusal("empty_text", "text", column=name, other=other)
             self.note("arabic_elsewhere", column=name, other=other)
 
     def __iter__(self) -> Iterator[Chunk]:
-        text, changed = None, self.stream.changed
+        text = None
         with suppress(FileError):
             text = self.find("text")
         for chunk in self._chunks:
             self._rows_read += len(chunk.rows)
             self.stream.check(rows=self._rows_read)
             rows = self._with_added(chunk.rows)
-            if text is not None and is_text(texts := rows[text]):
-                if "json" in self.format:
-                    changed["rows_without_text"] += len(texts) - int(
-                        np.count_nonzero(np.diff(utf8(texts)[1]))
-                    )
-                texts, count = mended_column(texts)
-                changed["mended"] += count
-                rows = (
-                    rows.set_column(rows.schema.get_field_index(text), rows.field(text), texts)
-                    if count
-                    else rows
-                )
-            yield Chunk(rows, chunk.lines)
-        counts = self.skipped + changed
+            yield Chunk(
+                self._mended(rows, text) if text and is_text(rows[text]) else rows, chunk.lines
+            )
+        counts = self.skipped + self.stream.changed
         self.notes += [Message(kind, count=count) for kind, count in counts.items()]
+
+    def _mended(self, rows: pa.RecordBatch, text: str) -> pa.RecordBatch:
+        texts, count = mended_column(rows[text])
+        self.stream.changed["mended"] += count
+        if "json" in self.format:
+            self.stream.changed["rows_without_text"] += int((np.diff(utf8(texts)[1]) == 0).sum())
+        at = rows.schema.get_field_index(text)
+        return rows.set_column(at, rows.field(at), texts) if count else rows
 
     def texts(self, rows: pa.RecordBatch) -> pa.Array:
         """Return the texts of some rows as Arrow strings, even if the file has numbers there."""

@@ -1,8 +1,11 @@
 """Each file in inputs/ stands for a fault that people working with Arabic text have reported."""
 
+import json
+
 import pytest
 from openpyxl import load_workbook
 
+from nadi_core.batch import predict_file
 from nadi_core.data.reading import read_corpus, read_table
 from tests.files.samples import CLEAN, GOLD, IDS, INPUTS, TEXTS, csv_rows
 
@@ -26,10 +29,11 @@ from tests.files.samples import CLEAN, GOLD, IDS, INPUTS, TEXTS, csv_rows
         "escaped.csv",
     ],
 )
-def test_gives_the_rows_and_answers_of_the_clean_file(name, model, predict):
+def test_gives_the_rows_and_answers_of_the_clean_file(name, model, tmp_path):
     corpus = read_corpus(INPUTS / name)
     assert (corpus.ids, corpus.gold) == (IDS, GOLD)
-    rows = predict(INPUTS / name)
+    predict_file(model, INPUTS / name, tmp_path / "out.jsonl")
+    rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines()))
     assert tuple(row["id"] for row in rows) == IDS
     for row, expected in zip(rows, model.predict(TEXTS), strict=True):
         assert row["probabilities"] == pytest.approx(expected.probabilities, abs=1e-6)

@@ -85,6 +85,15 @@ def test_a_class_number_is_called_one(save):
         read_corpus(save("a.csv", quoted([["text", "label"], [TEXTS[0], 10]])), gold="required")
 
 
+def test_whole_numbers_are_ids_and_a_missing_one_is_the_rows_number(save):
+    def ids(*values):
+        lines = (json.dumps({"id": value, "text": TEXTS[0]}) for value in values)
+        return read_corpus(save("a.jsonl", "\n".join(lines))).ids
+
+    assert ids(-5, int(IDS[0])) == ("-5", IDS[0])
+    assert ids(int(IDS[0]), None) == (IDS[0], "2")
+
+
 def test_ids_keep_their_zeros(save):
     path = save("a.csv", quoted([["id", "text"], ["007", TEXTS[0]], ["TRAIN_1", TEXTS[1]]]))
     assert read_corpus(path).ids == ("007", "TRAIN_1")

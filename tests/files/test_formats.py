@@ -121,6 +121,16 @@ def test_the_qadi_test_set_is_read_line_for_line(shared):
     assert (len(corpus), corpus.labels) == (3503, COUNTRIES_AND_MSA)
 
 
+@pytest.mark.parametrize("header", [["No", "Snippet", "Where"], ["", "tweet", "x"]])
+@pytest.mark.parametrize(
+    "title", [[["Group A", "", "Group B"]], [["Source", "X"], ["Saved", "2026-02-01"], []]]
+)
+def test_a_header_is_found_under_details_or_the_names_of_groups(title, header, save):
+    rows = [*title, header, *ROWS]
+    for path in (save("a.csv", quoted(rows)), save("a.xlsx", workbook(a=rows))):
+        assert read_corpus(path).texts == TEXTS
+
+
 def test_plain_lines_keep_commas_quotes_and_empty_lines(save):
     lines = (f"{TEXTS[0]}, {TEXTS[1]}", "", f'"{TEXTS[2]}', f'{TEXTS[3]}"; 12')
     assert read_corpus(save("a.txt", "\n".join(lines) + "\n\n")).texts == lines
@@ -242,9 +252,9 @@ def test_every_format_in_every_compression_within_the_limit(suffix, save):
     for name, content in FORMATS.items():
         path = save(name + suffix, PACKERS[suffix](content))
         assert contents(read_corpus(path)) == (IDS, TEXTS, GOLD)
-    large = save(f"b.csv{suffix}", PACKERS[suffix](quoted(ROWS * 9000).encode()))
-    with pytest.raises(InputError, match="limit of 1 MB once unpacked"):
-        read_corpus(large, limits=replace(UPLOAD, unpacked_bytes=1_000_000))
+    large = save(f"b.csv{suffix}", PACKERS[suffix](quoted(ROWS * 500).encode()))
+    with pytest.raises(InputError, match=r"limit of 0\.1 MB once unpacked"):
+        read_corpus(large, limits=replace(UPLOAD, unpacked_bytes=100_000))
     with pytest.raises(InputError, match="damaged"):
         read_corpus(save("c.csv", large.read_bytes()[:-30]))
 

@@ -268,3 +268,29 @@ def test_subtitles_lose_their_markup_but_no_line_that_was_said_twice(save):
         FIRST,
         SECOND,
     ]
+
+
+@pytest.mark.parametrize(
+    "cue", ["00:00:0{0},000 --> 00:00:0{0},900\n{1}\n\n", "0:00:0{0}.000,0:00:0{0}.900\n{1}\n\n"]
+)
+def test_subtitles_that_have_no_numbers(cue, save):
+    path = save("a.txt", "".join(cue.format(*each) for each in enumerate(TEXTS)))
+    assert texts(path) == list(TEXTS)
+
+
+def test_a_caption_that_the_parser_passes_over_is_counted(save):
+    cues = [f"{name}\n00:00:01,000 --> 00:00:02,000\n{FIRST}\n\n" for name in ("1", "two")]
+    rows, table = read(save("a.srt", "".join(cues)))
+    assert (len(rows), +table.skipped) == (1, {"bad_captions": 1})
+
+
+def test_lists_of_texts_under_their_labels_are_a_question(save):
+    with pytest.raises(InputError, match="texts under EG, KW"):
+        texts(save("a.json", json.dumps({"EG": TEXTS[1:], "KW": TEXTS[:1]})))
+
+
+def test_the_replies_to_a_post_that_has_no_text_are_still_left_out(save):
+    replies = {"replies": [{"text": SECOND}]}
+    rows, table = read(save("a.json", json.dumps([replies, {"text": FIRST} | replies])))
+    assert [row["text"] for row in rows] == [None, FIRST]
+    assert "Left out the texts under replies (2)." in table.notes

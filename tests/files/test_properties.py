@@ -55,20 +55,21 @@ def assert_read_back(table, path):
     assert list(read_table(path).to_pydict().items()) == list((table | {"text": texts}).items())
 
 
-@pytest.mark.parametrize("suffix", [".parquet", ".jsonl", ".jsonl.zst"])
 @given(table=tables([values | st.none() for values in VALUES]))
-def test_a_typed_table_is_read_back_the_same(suffix, tmp_path_factory, table):
-    assert_read_back(table, tmp_path_factory.getbasetemp() / f"table{suffix}")
+def test_a_typed_table_is_read_back_the_same(tmp_path_factory, table):
+    for suffix in (".parquet", ".jsonl", ".jsonl.zst"):
+        assert_read_back(table, tmp_path_factory.getbasetemp() / f"table{suffix}")
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
 @settings(max_examples=200)
 @given(table=tables([CELLS]))
 @example(table={"text": ["a\n\ufeffb", "\ufeff", "text", "id|text", "a|b", "", " ", ""]})
 @example(table={"text": ["text", "id", "", " "], "x": ["x", "text", "", " "]})
+@example(table={"text": [""], "xx": ["\tTEXT\n"]})
 @example(table={"id": ["1", "3"], "text": ["a,EG\n2,b", "a\tEG\n4\tb"], "label": ["EG", "EG"]})
-def test_a_table_of_texts_is_read_back_the_same(suffix, tmp_path_factory, table):
-    assert_read_back(table, tmp_path_factory.getbasetemp() / f"table{suffix}")
+def test_a_table_of_texts_is_read_back_the_same(tmp_path_factory, table):
+    for suffix in (".csv", ".tsv"):
+        assert_read_back(table, tmp_path_factory.getbasetemp() / f"table{suffix}")
 
 
 # A sheet has 15 digits for a whole number, and no empty string apart from an empty cell.

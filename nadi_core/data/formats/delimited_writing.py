@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache
 from typing import IO
 
 import numpy as np
@@ -44,17 +44,13 @@ def delimited_writer(
         unclear[np.from_dlpack(pc.indices_nonzero(pc.equal(columns[0], names[0][0])))] = True
         if separator == ",":
             # Arrow quotes all the cells of a batch, or none.
-            style = "all_valid" if reduce(np.logical_or, need_quotes, unclear).any() else "none"
+            style = "all_valid" if np.any([unclear, *need_quotes]) else "none"
             options = WriteOptions(include_header=False, quoting_style=style)
             write_csv(pa.record_batch(columns, schema.names), file, options)
         else:
             # Tools such as `cut` do not undo quotes, so TSV has them only where it must.
-            broken = (
-                has_any(c, b"\n")
-                for c, rows in zip(columns, need_quotes, strict=True)
-                if rows.any()
-            )
-            unclear = reduce(np.logical_or, broken, unclear)
+            for cells, rows in zip(columns, need_quotes, strict=True):
+                unclear |= has_any(cells, b"\n") if rows.any() else rows
             write_lines(columns, [rows | unclear for rows in need_quotes])
 
     if separator == ",":
@@ -71,9 +67,8 @@ def _as_text(field: pa.Field, column: pa.Array) -> pa.Array:
     elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         cells = column.cast(pa.string())
     else:
-        cells = guarded(
-            column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
-        )
+        texts = column.cast(pa.string()) if is_text(column) else strings(cell_texts(column))
+        cells = guarded(texts)
     return joined(cells) if cells.null_count else cells
 
 

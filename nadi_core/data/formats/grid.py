@@ -162,9 +162,8 @@ def _headings_of_one_column(grid: Sequence[Cells], columns: Columns) -> list[int
     """Return the first rows that may head one column, likeliest first. "Tweets" may be a title."""
     lines = {at: "".join(cells).strip() for at, cells in enumerate(grid) if cells}
     first = list(lines)[:_TITLE_ROWS_OF_ONE_COLUMN]
-    if known := [
-        at for at in first if count_names(grid[at], columns) or _HEADING.fullmatch(lines[at])
-    ]:
+    known = [at for at in first if count_names(grid[at], columns) or _HEADING.fullmatch(lines[at])]
+    if known:
         return known if lines[known[0]].islower() else known[::-1]
     # Any other word may be a text, so it must stand among sentences and follow none directly.
     words = [at for at in reversed(first) if _LATIN_HEADING.fullmatch(lines[at])]

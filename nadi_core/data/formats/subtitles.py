@@ -33,9 +33,8 @@ def read_subtitles(text: Text) -> Contents | None:
     with stream.damage_named(kind.upper()):
         captions = webvtt.from_buffer(io.StringIO(content), format=kind).captions
     # The parser passes over a caption that it cannot read.
-    stream.skipped["bad_captions"] += len(re.findall(rf"(?m)^\s*{_TIMING}", content)) - len(
-        captions
-    )
+    timings = re.findall(rf"(?m)^[ \t]*{_TIMING}", content)
+    stream.skipped["bad_captions"] += len(timings) - len(captions)
     stream.note("subtitles")
     stream.unit = "record"
     schema = text_schema(["start", "end", "text"], originals=stream.keeps_originals)

@@ -57,9 +57,7 @@ class TypedRows:
             values = [record.get(key) for record in records]
             self._kinds.setdefault(key, set()).update(kinds := _kinds(values))
             columns[key] = _array(values, _arrow_type(kinds))
-        self._add(
-            columns | {ORIGINAL: strings(originals if self.stream.keeps_originals else ())}, lines
-        )
+        self._add(lines, columns, strings(originals if self.stream.keeps_originals else ()))
 
     def add_batch(self, lines: Sequence[int], batch: pa.RecordBatch, originals: pa.Array) -> bool:
         """Add rows that Arrow parsed with `schema`, unless it may have rounded a number."""
@@ -71,12 +69,14 @@ class TypedRows:
                 values = np.frombuffer(column.buffers()[1], str(column.type), len(column))
                 if (np.abs(values.astype(float)) >= _LARGEST_EXACT_FLOAT).any():
                     return False
-        self._add(columns | ({ORIGINAL: originals} if self.stream.keeps_originals else {}), lines)
+        self._add(lines, columns, originals)
         return True
 
-    def _add(self, columns: dict[str, pa.Array], lines: Sequence[int]) -> None:
+    def _add(self, lines: Sequence[int], columns: dict[str, pa.Array], originals: pa.Array) -> None:
         self._rows += len(lines)
         self.stream.check(rows=self._rows, columns=len(self._kinds))
+        if self.stream.keeps_originals:
+            columns[ORIGINAL] = originals
         if self._latest:
             pickle.dump(self._latest.pop(), self._file, pickle.HIGHEST_PROTOCOL)
         self._latest.append((columns, lines))
@@ -99,9 +99,10 @@ class TypedRows:
 
 def _kinds(values: Sequence[Any]) -> set[object]:
     kinds = set[object](map(type, values)) - {type(None)}
-    largest = max(v if v > 0 else ~v for v in values if type(v) is int) if int in kinds else 0
-    if largest >= _LARGEST_EXACT_FLOAT:
-        kinds.add("long" if largest < 2**63 else object)
+    integers = [value for value in values if type(value) is int] if int in kinds else [0]
+    low, high = min(integers), max(integers)
+    if max(-low, high) >= _LARGEST_EXACT_FLOAT:
+        kinds.add("long" if low >= -(2**63) and high < 2**63 else object)
     return kinds
 
 

@@ -2,9 +2,10 @@
 
 import pickle
 from copy import copy
+from functools import cache
 from typing import Any
 
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils.cell import get_column_letter, range_boundaries
@@ -30,7 +31,7 @@ class Looks:
         self.sheet, self.header, self._is_right_to_left = sheet, stored_row([]), False
         self._links: dict[tuple[int, int], tuple[str | None, str | None]] = {}
         self._widths: dict[int, float] = {}
-        self._styles: dict[int, Any] = {}
+        self._style = cache(self._copied_style)
 
     def read_from(self, parser: Any) -> None:
         """Take the links, the widths and the direction from a parser that has read the sheet."""
@@ -51,18 +52,21 @@ class Looks:
         for column in self._widths.keys() & range(1, columns + 1):
             new.column_dimensions[get_column_letter(column)].width = self._widths[column]
 
-    def give_to_cell(self, new: Any, old: StoredCell) -> None:
-        style, place = old["style_id"], (old["row"], old["column"])
-        if style not in self._styles:
-            source, model = (
-                ReadOnlyCell(self.sheet, 1, 1, None, style_id=style),
-                WriteOnlyCell(new.parent),
-            )
-            for part in ("number_format", "font", "fill", "border", "alignment"):
-                setattr(model, part, copy(getattr(source, part)))
-            self._styles[style] = model._style
-        new._style = copy(self._styles[style]) if style else new._style
-        # A link to a place in the old workbook has no address, and nowhere to lead.
-        address, location = self._links.get(place, (old.get("link"), None))
-        if address:
-            new.hyperlink = Hyperlink("", target=address, location=location)
+    def give_to_cells(self, new: Any, cells: list[Any], stored: list[StoredCell]) -> None:
+        """Give a row's `cells`, which may be plain values, the styles and links that they had."""
+        for old in stored:
+            at, style = old["column"] - 1, old["style_id"]
+            # A link to a place in the old workbook has no address, and nowhere to lead.
+            address, location = self._links.get((old["row"], at + 1), (old.get("link"), None))
+            if (style or address) and not isinstance(cells[at], Cell):
+                cells[at] = WriteOnlyCell(new, cells[at])
+            if style:
+                cells[at]._style = copy(self._style(new, style))
+            if address:
+                cells[at].hyperlink = Hyperlink("", target=address, location=location)
+
+    def _copied_style(self, new: Any, style: int) -> Any:
+        old, cell = ReadOnlyCell(self.sheet, 1, 1, None, style_id=style), WriteOnlyCell(new)
+        for part in ("number_format", "font", "fill", "border", "alignment"):
+            setattr(cell, part, copy(getattr(old, part)))
+        return cell._style

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import pyarrow as pa
 from openpyxl import Workbook
-from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.cell import WriteOnlyCell
 from openpyxl.worksheet._writer import WorksheetWriter
 from openpyxl.writer.excel import ExcelWriter
 
@@ -93,14 +93,14 @@ class _Sheet:
             self._append(values, original)
 
     def _append(self, values: list[Any], original: str | None) -> None:
+        stored = stored_cells(original) if original else []
+        for old in stored:
+            # A column of mixed types has changed its values. A text may have been mended.
+            if self._as_is or not isinstance(old["value"], str):
+                values[old["column"] - 1] = old["value"]
         cells = list(map(self._cell, values))
-        for old in stored_cells(original) if original else ():
-            at = old["column"] - 1
-            # A column of mixed types has changed its values, and a text may have been mended.
-            may_be_mended = isinstance(old["value"], str) and not self._as_is
-            cell = cells[at] if may_be_mended else self._cell(old["value"])
-            cells[at] = cell if isinstance(cell, Cell) else WriteOnlyCell(self.sheet, cell)
-            cast(Looks, self._looks).give_to_cell(cells[at], old)
+        if self._looks:
+            self._looks.give_to_cells(self.sheet, cells, stored)
         self.sheet.append(cells)
 
     def _cell(self, value: Any) -> Any:

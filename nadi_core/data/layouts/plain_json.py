@@ -103,12 +103,8 @@ class RecordFinder:
 
     def _is_record(self, node: Record, path: str, layout: Layout | None) -> object:
         if path in self._layouts:
-            return (
-                layout
-                or _text_key(node)
-                or _has_text_key(node)
-                or self._has_asked_text(node, path, layout)
-            )
+            has_text = layout or _text_key(node) or _has_text_key(node)
+            return has_text or self._has_asked_text(node, path, layout)
         # A shape that first appears late in the file is read too, unless the user named another.
         is_free = self._asked.sheet is None and self._asked.text is None
         return is_free and path not in self._seen and _is_post(node, path, layout)
@@ -127,11 +123,7 @@ class RecordFinder:
         if (layout := layout_of(node)) and layout.prepare:
             node = layout.prepare(node)
         if layout and layout.parts and self._asked.sheet is None:
-            self._has_parts = True
-            parts = {
-                _joined(path, at): values_at(node, at.split(".")) for at in layout.parts.split()
-            }
-            return [each for at in parts for each in self._search_items(parts[at], at, test)]
+            return self._search_parts(node, path, test, layout)
         if is_listed and test(node, path, layout):
             if layout or _has_list_of_objects(node):
                 self._leave_out_inside(node, path, layout)
@@ -154,6 +146,11 @@ class RecordFinder:
         if any(inner) and self._most_items is None and (empty := inner.count([])):
             self._stream.skipped["records_without_text"] += empty
         return [(at, record, layout, True) for found in inner for at, record, layout, _ in found]
+
+    def _search_parts(self, node: Record, path: str, test: _Test, layout: Layout) -> list[_Found]:
+        self._has_parts = True
+        parts = {_joined(path, at): values_at(node, at.split(".")) for at in layout.parts.split()}
+        return [each for at in parts for each in self._search_items(parts[at], at, test)]
 
     def _search_below(self, node: Record, path: str, test: _Test, is_listed: bool) -> list[_Found]:
         found = []
@@ -233,9 +230,8 @@ def is_flat_record(document: Any) -> bool:
     if type(document) is not dict or _CONTAINERS & set(map(type, document.values())):
         return False
     layout = layout_of(document)
-    return not (layout and layout.is_notice) and bool(
-        _text_key(document) or _has_sentence(document)
-    )
+    has_text = bool(_text_key(document)) or _has_sentence(document)
+    return has_text and not (layout and layout.is_notice)
 
 
 def _as_record(item: Any) -> Any:
