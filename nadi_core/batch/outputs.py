@@ -21,7 +21,7 @@ from nadi_core.data.writing import (
     write_json_lines,
 )
 from nadi_core.model.model import Model
-from nadi_core.support.arrow import PROBABILITY, json_objects, json_values, unused_prefix
+from nadi_core.support.arrow import PROBABILITY, json_objects, unused_prefix
 
 
 class Output(Protocol):
@@ -44,7 +44,7 @@ class TableOutput:
 
     def encode(self, part: Scored) -> pa.RecordBatch:
         rows = part.piece.rows
-        columns = part.answers.table_columns(nested=self._nested) | {"id": part.piece.ids}
+        columns = {"id": part.piece.ids} | part.answers.table_columns(nested=self._nested)
         prefix = unused_prefix(rows.schema.names)
         added = [
             pa.field(prefix + name, column.type, metadata=_metadata(column))
@@ -71,7 +71,7 @@ class JsonOutput:
         self._with_input = with_input
 
     def encode(self, part: Scored) -> pa.RecordBatch:
-        values = part.answers.json_columns() | {"id": json_values(part.piece.ids)}
+        values = part.answers.json_columns(part.piece.ids)
         if self._with_input:
             values["input"] = json_rows(part.piece.rows)
         return pa.RecordBatch.from_arrays([json_objects(values)], ["line"])

@@ -4,6 +4,7 @@ Every process has the whole list of tasks, and takes the next one from a shared 
 process is already at work while the others start, and none waits to be handed a task.
 """
 
+import gc
 import pickle
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
@@ -40,7 +41,7 @@ def run_tasks(
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     counters, others = SPAWN.Array("d", 2), set(active_children())
-    with ProcessPoolExecutor(workers, SPAWN, _start_worker, (counters,)) as pool:
+    with ProcessPoolExecutor(workers, SPAWN, _start_worker, (counters, gc.get_threshold())) as pool:
         try:
             # The pool would pickle in another thread, while this one already changes the caches.
             order = pickle.dumps((work, tasks))
@@ -96,12 +97,16 @@ def _take_tasks(
     return results
 
 
-def _start_worker(counters: Any) -> None:
+def _start_worker(counters: Any, gc_threshold: tuple[int, int, int]) -> None:
     global _worker_counters
     _worker_counters = counters
     follow_parent()
+    gc.set_threshold(*gc_threshold)
 
 
 def _work_in_worker(order: bytes) -> list[Any]:
     work, tasks = pickle.loads(order)
-    return _take_tasks(work, tasks, _worker_counters, lambda _done: None)
+    results = _take_tasks(work, tasks, _worker_counters, lambda _done: None)
+    # The run waits for this process to exit, and collecting garbage would be most of that time.
+    gc.freeze()
+    return results

@@ -124,14 +124,9 @@ class Answers:
             None if self.dialectness is None else self.dialectness[chosen],
         )
 
-    def counts(self) -> dict[str, int]:
-        """Return the number of rows of each label, and of `und`."""
-        codes = [*self.scores.labels, UNDETERMINED]
-        return dict(zip(codes, np.bincount(self._best, minlength=len(codes)).tolist(), strict=True))
-
     @cached_property
     def _fields(self) -> dict[str, _Field]:
-        """Each field of `Prediction` but `probabilities` and `spans`, which each view adds."""
+        """Each field of `Prediction` but `id`, `probabilities` and `spans`, which views add."""
         scores, codes = self.scores, self.scores.labels.codes
         rows, labels = np.divmod(self.plausible.ravel().nonzero()[0], len(codes))
         # The answer comes first. Sorting only the plausible labels is far quicker than sorting all.
@@ -141,7 +136,6 @@ class Answers:
         if dialectness is None:
             dialectness = np.full(len(self), np.nan, np.float32)
         return {
-            "id": scores.ids,
             "dialect": _Choices((*codes, UNDETERMINED), self._best),
             "confidence": scores.confidence,
             "region": _Choices(_regions(scores.labels), self._best),
@@ -152,9 +146,8 @@ class Answers:
             "dialectness": dialectness,
         }
 
-    @cached_property
-    def columns(self) -> dict[str, pa.Array]:
-        """Each field of `Prediction` but `probabilities`, as an Arrow array."""
+    def _columns(self) -> dict[str, pa.Array]:
+        """Return `_fields`, and any spans, as Arrow arrays."""
         columns = {name: _as_arrow(field) for name, field in self._fields.items()}
         return columns if self.spans is None else columns | {"spans": _span_column(self.spans)}
 
@@ -165,25 +158,29 @@ class Answers:
         codes = np.array(self.scores.labels.codes, object)[ranking].tolist()
         by_label = map(dict, map(zip, codes, ranked.tolist()))
         values["probabilities"] = [next(by_label) if sure else {} for sure in values["confidence"]]
-        values["spans"] = self.spans or [None] * len(self)
+        values |= {"id": self.scores.ids, "spans": self.spans or [None] * len(self)}
         return list(map(Prediction, *map(values.__getitem__, _FIELD_NAMES)))
 
-    def json_columns(self) -> dict[str, pa.Array]:
+    def json_columns(self, ids: pa.Array) -> dict[str, pa.Array]:
         """Return each field as JSON text. Arrow prints numbers several times faster than `json`."""
         ranking, ranked = self._ranked()
         keys = lookup([to_json(code) for code in self.scores.labels], ranking.ravel())
         pairs = joined(keys, ": ", json_values(numbers(ranked.ravel())))
         by_row = lists(pairs, self.scores.answered * len(self.scores.labels))
-        values = {name: json_values(column) for name, column in self.columns.items()}
+        columns = self._columns() | {"id": ids}
+        values = {name: json_values(column) for name, column in columns.items()}
         values["probabilities"] = joined("{", items_joined(by_row, ", "), "}")
         return {name: values[name] for name in _FIELD_NAMES if name in values}
 
     def table_columns(self, *, nested: bool) -> dict[str, pa.Array]:
-        """Return `columns`, and a `p_CODE` for each label. Unless `nested`, a list is `KW,BH`."""
-        columns = dict(self.columns)
+        """Return a column for each field but `id`, with a `p_CODE` for each label's probability.
+
+        Unless `nested` is set, a list is a string such as `KW,BH`.
+        """
+        columns = self._columns()
         for name, field in self._fields.items():
-            if isinstance(field, np.ndarray):
-                columns[name] = _as_arrow(field.astype(np.float32, copy=False))
+            if isinstance(field, np.ndarray) and field.dtype != np.float32:
+                columns[name] = _as_arrow(field.astype(np.float32))
             elif not nested and isinstance(field, _Choices) and field.lengths is not None:
                 columns[name] = items_joined(columns[name], ",")
         by_label = np.ascontiguousarray(self.scores.probabilities.T, np.float32)
@@ -200,7 +197,6 @@ class Answers:
         in_arrow = isinstance(batch, pa.Table | pa.RecordBatch)
         prefix = unused_prefix(batch.column_names if in_arrow else list(map(str, batch)))
         columns = self.table_columns(nested=False)
-        del columns["id"]
         if in_arrow:
             for name, column in columns.items():
                 batch = batch.append_column(prefix + name, column)

@@ -206,14 +206,20 @@ class Model:
             text_column: The column that holds the texts.
 
         Raises:
-            NadiError: If the batch has no such column.
+            NadiError: If the batch is of another kind, or has no such column.
 
         Example:
             >>> import nadi_core
             >>> nadi_core.load()({"text": ["إنت عامل إيه النهارده"]})["nadi_dialect"].tolist()
             ['EG']
         """
-        names = batch.column_names if isinstance(batch, pa.Table | pa.RecordBatch) else list(batch)
+        in_arrow = isinstance(batch, pa.Table | pa.RecordBatch)
+        if not (in_arrow or hasattr(batch, "keys")):
+            raise InputError(
+                "A batch is an Arrow table, a pandas DataFrame or a mapping of columns. Pass a "
+                "Polars DataFrame as `frame.to_arrow()`, and plain texts to `predict`."
+            )
+        names = batch.column_names if in_arrow else list(batch)
         if text_column not in names:
             raise InputError(
                 f"The batch has no column {text_column!r}; "

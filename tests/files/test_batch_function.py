@@ -28,6 +28,8 @@ def test_a_batch_keeps_its_columns_and_gains_the_answers(model):
 def test_a_batch_without_the_text_column_is_refused(model):
     with pytest.raises(InputError, match="no column 'text'; its columns are tweet"):
         model({"tweet": TEXTS})
+    with pytest.raises(InputError, match="plain texts to `predict`"):
+        model(TEXTS)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
