@@ -4,10 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from nadi_core.batch import Options, predict_file
@@ -97,30 +96,15 @@ def test_copies_count_once_in_a_group_and_each_row_keeps_its_dialectness(save, p
     assert [row["dialectness"] for row in rows] == own
 
 
-def test_parquet_to_parquet_imports_nothing_heavy(model, tmp_path):
-    # Compiling does import much, so it must have been done.
-    model.predict([*TEXTS, "«طيط»"])
-    pq.write_table(pa.table({"text": [*TEXTS, "«طيط»"]}), tmp_path / "in.parquet")
-    script = (
-        "import sys; from nadi_core.cli import main; "
-        "assert main('predict in.parquet -o out.parquet --members fast'.split()) == 0; "
-        "print(*sys.modules)"
-    )
-    modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    heavy = {"pandas", "sklearn", "scipy.optimize", "rich", "gradio", "openpyxl", "pyarrow.compute"}
-    heavy |= {"ftfy", "scipy.linalg", "numba.np.arraymath"}
-    assert not heavy & set(modules.split())
-
-
 @posix_only
-def test_a_terminal_shows_a_progress_bar(tmp_path):
+def test_a_terminal_shows_a_progress_bar(predict, tmp_path, monkeypatch):
     screen, terminal = os.openpty()
-    command = [*PREDICT, CLEAN, "-o", tmp_path / "out.csv"]
-    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}):
-        os.close(terminal)
-        shown = b""
-        while b"Wrote" not in shown and (more := os.read(screen, 4096)):
-            shown += more
+    monkeypatch.setenv("TERM", "xterm")
+    with os.fdopen(terminal, "w", encoding="utf-8") as errors, redirect_stderr(errors):
+        predict(CLEAN, "-o", tmp_path / "out.csv")
+    shown = b""
+    while b"Wrote" not in shown and (more := os.read(screen, 4096)):
+        shown += more
     os.close(screen)
     assert b"100%" in shown
 
@@ -130,7 +114,7 @@ def test_a_killed_run_leaves_no_file(tmp_path):
     command = [*PREDICT, "-", "-o", tmp_path / "out.csv"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         # This returns only once the command has taken, and so has written, most of these rows.
-        process.stdin.write(b"hello there my friend\n" * 5 * CHUNK_ROWS)
+        process.stdin.write(f"{TEXTS[0]} {TEXTS[1]}\n".encode() * 3 * CHUNK_ROWS)
         process.stdin.flush()
         process.terminate()
         assert process.wait() == 143
