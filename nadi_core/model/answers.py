@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, fields
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,9 +155,11 @@ class Answers:
         """Return an object for each row."""
         values: dict[str, Any] = {name: _as_list(field) for name, field in self._fields.items()}
         ranking, ranked = self._ranked()
-        codes = np.array(self.scores.labels.codes, object)[ranking].tolist()
-        by_label = map(dict, map(zip, codes, ranked.tolist()))
-        values["probabilities"] = [next(by_label) if sure else {} for sure in values["confidence"]]
+        codes = np.array(self.scores.labels.codes, object)
+        # A list for each row would give the garbage collector more work than all the rest.
+        pairs = zip(codes[ranking.ravel()].tolist(), ranked.ravel().tolist(), strict=True)
+        sizes = (self.scores.answered * len(codes)).tolist()
+        values["probabilities"] = [dict(islice(pairs, size)) for size in sizes]
         values |= {"id": self.scores.ids, "spans": self.spans or [None] * len(self)}
         return list(map(Prediction, *map(values.__getitem__, _FIELD_NAMES)))
 

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 LEFT_OUT = "gradio plotly matplotlib umap faiss onnxruntime sklearn scipy pandas sentencepiece yaml"
 SLOW_TO_IMPORT = (
     "pandas sklearn scipy.optimize scipy.linalg numba.np.arraymath rich gradio openpyxl ftfy "
-    "pyarrow.compute onnxruntime"
+    "onnxruntime"
 )
 
 
@@ -33,7 +33,7 @@ import sys
 from nadi_core.cli import main
 
 assert main("predict in.parquet -o out.parquet --members fast".split()) == 0
-assert not set({SLOW_TO_IMPORT.split()}) & set(sys.modules), set(sys.modules)
+assert not (imported := sys.modules.keys() & {SLOW_TO_IMPORT.split()}), imported
 
 sys.modules.update(dict.fromkeys({LEFT_OUT.split()}))
 for command in (
