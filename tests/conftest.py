@@ -9,6 +9,8 @@ from hypothesis import settings
 
 import nadi_core
 from nadi_core.cli import main
+from nadi_core.model.storage import load_model
+from nadi_core.resources import SHIPPED_MODEL
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 
@@ -46,8 +48,14 @@ def model():
 
 
 @pytest.fixture
-def nadi(capsys):
+def nadi(capsys, model, monkeypatch):
     """Run the command in this process, and give its status, output and errors."""
+
+    # Reading the shipped model again would be most of the time of each command.
+    def load(folder):
+        return model if folder == SHIPPED_MODEL else load_model(folder)
+
+    monkeypatch.setattr(nadi_core, "load_model", load)
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])
