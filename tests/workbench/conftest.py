@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import nadi_core
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace, region_of
+from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import Scores
 from nadi_core.workspace.sample import sample_corpus
 
@@ -18,6 +20,15 @@ ROWS = [
     ("أعلنت الوزارة النتائج", "EG", [0.5, 0.1, 0.1, 0.3]),
     ("Good Morning", "BH", [0.0, 0.0, 0.0, 0.0]),
 ]
+
+
+@pytest.fixture(autouse=True)
+def shipped_model_read_once(model, monkeypatch):
+    """Each command would otherwise read and check the same weights again."""
+    load = nadi_core.load_model
+    monkeypatch.setattr(
+        nadi_core, "load_model", lambda folder: model if folder == SHIPPED_MODEL else load(folder)
+    )
 
 
 @pytest.fixture

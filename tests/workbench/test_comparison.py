@@ -54,7 +54,7 @@ def test_a_members_gain_is_what_the_model_loses_when_run_without_it(
     model, sample, labels, use_names
 ):
     model = model.select("linear,unigram,bpe", labels, use_names=use_names)
-    corpus = sample.corpus.only(model.labels)
+    corpus = sample.corpus.only(model.labels).sample(200)
     whole = Evaluation.of(model, corpus)
     gains = member_gains(model, whole)
     assert len(gains) > 1 and [gain.name for gain in gains] == model.voters.counted

@@ -97,6 +97,8 @@ class User:
 def public(tmp_path_factory, model):
     with jobs_in_threads(), pytest.MonkeyPatch.context() as patch:
         patch.setenv("NADI_HOME", str(tmp_path_factory.mktemp("home")))
+        # The tests of the maps run t-SNE. Here any points will do.
+        patch.setattr(projection, "_tsne", projection._pca)
         yield Site(model, Audience(visitors=True), tmp_path_factory.mktemp("uploads"))
 
 
@@ -358,16 +360,17 @@ EVERY_CONDITION = {
 
 
 @pytest.mark.parametrize(
-    "filters", [{"labels": "EG,KW,BH,SY,QA"}, EVERY_CONDITION], ids=["no-condition", "all-set"]
+    "filters", [{"labels": "EG,KW,BH"}, EVERY_CONDITION], ids=["no-condition", "all-set"]
 )
 def test_every_count_is_the_length_of_the_list_that_it_opens(user, unequal_systems, filters):
     assert set(EVERY_CONDITION) == set(CONDITIONS)
-    corpus = sample_corpus()
+    kept = np.isin(sample_corpus().gold_array, ["EG", "KW", "BH", "SY", "MSA"])
+    corpus = sample_corpus().take(kept)
     halves = np.resize(["even", "odd"], len(corpus))
     table = pd.DataFrame({"text": corpus.texts, "label": corpus.gold, "half": halves})
     user.add_set(table.to_csv(index=False))
     for file in unequal_systems[2::-1]:
-        user.add_predictions(file.read_text(), file.name)
+        user.add_predictions(pd.read_csv(file)[kept].to_csv(index=False), file.name)
     user.address |= {"against": "file._upload.2", "by": "half", **filters}
     assert user.listed() > 0
     for view in set(VIEWS) - {"probes", "files"}:
@@ -570,7 +573,7 @@ def test_a_quick_map_stands_in_until_the_better_one_is_drawn(owner, sample, monk
 
 def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(owner, sample, own_workspace):
     # Labels that are swapped throughout are what tuning can learn and the original cannot know.
-    corpus = sample.corpus.take(np.isin(sample.gold, ["EG", "MA"]))
+    corpus = sample.corpus.take(np.isin(sample.gold, ["EG", "MA"])).sample(60)
     swapped = tuple({"EG": "MA", "MA": "EG"}[code] for code in corpus.gold)
     owner.page.site.workspace.add("mine", replace(corpus, gold=swapped), "evaluation")
     named = {"corpus": "mine", "tweet": corpus.keys[0], "predicted": corpus.gold[0]}

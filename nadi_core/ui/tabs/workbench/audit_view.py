@@ -25,6 +25,4 @@ def _audit(model: Model, corpus: Corpus, upload: Upload | None) -> System:
 
 
 def audit_view(suspects: TweetList) -> Panel:
-    found = suspects.system.audit
-    assert found is not None
-    return Panel({"audit": found}, tables={"suspects": found.table})
+    return Panel({"audit": suspects.system.audit})

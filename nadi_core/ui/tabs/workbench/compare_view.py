@@ -33,9 +33,7 @@ def _comparison(listing: TweetList) -> Panel:
         "difference": titled(difference_figure(t, comparison, listing.address.cell), both),
         "gains": titled(bars_by_label(t, gains, "+.1f"), both),
     }
-    labels = zip(comparison.before.per_label, comparison.after.per_label, strict=True)
-    changes = ({"code": now.code, "f1_before": was.f1, "f1_after": now.f1} for was, now in labels)
-    return Panel({"comparison": comparison}, figures, {"changes": changes})
+    return Panel({"comparison": comparison}, figures)
 
 
 def ranking(systems: Systems, fewest: int) -> Panel:
@@ -46,13 +44,7 @@ def ranking(systems: Systems, fewest: int) -> Panel:
     named = tuple((name, system.evaluation) for name, system in opened.items())
     private = next((each.upload for each in reversed(opened.values()) if each.upload), None)
     ranked = systems.request.result("job_analysis", _rank, named, of=private)
-    table = (
-        {"system": row["name"], "macro_f1": row["macro_f1"]}
-        | dict(zip(("low", "high"), row["macro_f1_interval"], strict=True))
-        | {"accuracy": row["accuracy"]}
-        for row in ranked["systems"]
-    )
-    return Panel({"ranking": ranked}, tables={"ranking": table})
+    return Panel({"ranking": ranked})
 
 
 def _rank(named: Sequence[tuple[str, Any]]) -> dict[str, Any]:
@@ -72,5 +64,4 @@ def _member_gains(listing: TweetList) -> Panel:
         {"name": name, "alone": member.evaluation.macro_f1, "gain": measured.get(name)}
         for name, member in whole.members.items()
     ]
-    values = {"gains": members if len(members) > 1 else [], "ensemble": evaluation.name}
-    return Panel(values, tables={"members": members})
+    return Panel({"gains": members if len(members) > 1 else [], "ensemble": evaluation.name})

@@ -32,15 +32,10 @@ PAIRS_SLOT = "pairs"
 def matrix_view(listing: TweetList) -> Panel:
     address, confusion = listing.address, listing.system.evaluation.confusion
     shown = by_region(confusion) if address.selection.by_region else confusion
-    counts = (
-        {"gold": gold} | {code: shown.count(gold, code) for code in shown.labels}
-        for gold in shown.gold_labels
-    )
     figure = confusion_figure(listing.request.t, shown, shares=address.shares, chosen=address.cell)
     return Panel(
-        {"labels": shown.per_label, "pairs": confused_pairs(confusion)[:3]},
+        {"matrix": shown, "labels": shown.per_label, "pairs": confused_pairs(confusion)[:3]},
         {"matrix": titled(figure, listing.systems.names[address.system])},
-        {"matrix": counts, "labels": shown.per_label},
     )
 
 
@@ -50,7 +45,7 @@ def why_view(listing: TweetList) -> Panel:
     found = {each.tag: each for each in tag_figures(evaluation, tags)}
     in_list = {} if listed is None else {tag: int(tags[tag][listed].sum()) for tag in found}
     values = {"needs": TAGS, "found": found, "by_names": scores_by_names(evaluation)}
-    return Panel(values | {"in_list": in_list}, tables={"tags": found.values()})
+    return Panel(values | {"in_list": in_list})
 
 
 def _narrowed_rows(listing: TweetList) -> Ints | None:
@@ -66,22 +61,16 @@ def groups_view(listing: TweetList) -> Panel:
     system = listing.system
     scoring = score_groups, system.evaluation, values
     groups = listing.request.result("job_analysis", *scoring, of=system.upload)
-    table = (
-        {"group": each.value, "rows": each.rows, "errors": each.errors, "macro_f1": each.macro_f1}
-        | dict(zip(("low", "high"), each.macro_f1_interval, strict=True))
-        | {"accuracy": each.accuracy}
-        for each in groups
-    )
     # Another group takes the place of the listed one, so this count is under the other conditions.
     listed = _narrowed_rows(replace(listing, address=replace(listing.address, group="")))
     sizes = None if listed is None else Counter(values.names[listed])
     shown = {
-        "group_scores": groups_to_show(groups),
+        "group_scores": groups,
+        "shown_groups": groups_to_show(groups),
         "in_list": {} if sizes is None else {each.value: sizes[each.value] for each in groups},
-        "group_count": len(groups),
         "by_date": values.by_date,
     }
-    return Panel(shown, tables={"groups": table})
+    return Panel(shown)
 
 
 def leaks_view(listing: TweetList) -> Panel:
@@ -130,17 +119,4 @@ def _probes(listing: TweetList, own: Sequence[Pairs]) -> Panel:
     values = {"probes": results, "probe": probe, "paging": Paging.of(address.page, order, 5)}
     if address.case is not None and address.case < len(order):
         values["explanation"] = explanation_panel(request, probe.after[address.case])
-    figures = (
-        {"probe": each.name, "should_move": each.should_move, "pairs": len(each.before)}
-        | {"changed": each.share(member)}
-        | dict(zip(("low", "high"), each.interval(member), strict=True))
-        for each in results
-    )
-    was, now = probe.answers[member].tolist()
-    cases = {
-        "before": probe.before,
-        "after": probe.after,
-        "answer_before": was,
-        "answer_after": now,
-    }
-    return Panel(values, tables={"probes": figures, "probe-pairs": lambda: cases})
+    return Panel(values)

@@ -43,7 +43,7 @@ def map_view(listing: TweetList) -> Panel:
         lasso=address.selection.lasso if address.lasso_on == method else (),
         pin=pin,
     )
-    values = {"tweet_map": drawn, "method": method, "labels": labels, "remark": remark}
+    values = {"tweet_map": drawn, "method": method, "legend": labels, "remark": remark}
     return Panel(values | {"outcomes": {"correct": RIGHT, "errors": WRONG}}, {"map": figure})
 
 

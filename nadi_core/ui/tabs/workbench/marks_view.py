@@ -42,6 +42,7 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
     paging, row = Paging.of(address.page, rows), tweets.row_of(address.tweet)
     values = {
         "thresholds": thresholds,
+        "labels": evaluation.per_label,
         "kind": kind,
         "rows": rows,
         "paging": paging,
@@ -49,7 +50,4 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
         "sentence": None if row is None else sentence(row),
         "explanation": row is not None and explanation_panel(request, gold.corpus.texts[row]),
     }
-    listed = map(sentence, rows.tolist())
-    table = (each | {name: " ".join(each[name]) for name in parts} for each in listed)
-    panel = Panel(values, tables={"tweets": table, "labels": evaluation.per_label})
-    return panel | part("ranking", ranking, systems, fewest=2)
+    return Panel(values) | part("ranking", ranking, systems, fewest=2)

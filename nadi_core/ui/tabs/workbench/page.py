@@ -11,7 +11,6 @@ from markupsafe import Markup
 from nadi_core.analysis.confusions import by_region
 from nadi_core.analysis.leaks import without_seen
 from nadi_core.analysis.selection import search_patterns
-from nadi_core.analysis.sheets import blind_sheet
 from nadi_core.analysis.verdicts.judgements import RESEARCHER, Judgement, own_verdict
 from nadi_core.reports.markup import handles_upright
 from nadi_core.ui.server.visitors import UPLOADED
@@ -62,8 +61,8 @@ _LONGEST_LISTED = 400
 _BROUGHT = ("file.", "model.", "tuned-")
 
 
-def page_panel(request: PageRequest, view: str = "", dialect: str = "") -> Panel:
-    """Return all that the page shows, or as much as is ready. `dialect` narrows a blind sheet."""
+def page_panel(request: PageRequest, view: str = "") -> Panel:
+    """Return all that the page shows, or as much as is ready."""
     asked, workspace, keys = (
         Address.of(request.address, view),
         request.site.workspace,
@@ -83,7 +82,7 @@ def page_panel(request: PageRequest, view: str = "", dialect: str = "") -> Panel
             attempt(embedded, request, tweets)
         system, refusal = attempt(systems.open, address.system)
     if systems and system:
-        content, refusal = attempt(_content, address, systems, system, dialect)
+        content, refusal = attempt(_content, address, systems, system)
     elif refusal and not view and (not whole or address.system.startswith("file.")):
         # A refused file is shown with its first rows and the choices that may mend it.
         address = replace(address, view="files")
@@ -126,7 +125,7 @@ def page_panel(request: PageRequest, view: str = "", dialect: str = "") -> Panel
     return panel | files_view(request, systems) if address.view == "files" else panel
 
 
-def _content(address: Address, systems: Systems, system: System, dialect: str) -> Panel:
+def _content(address: Address, systems: Systems, system: System) -> Panel:
     request, tweets = systems.request, systems.tweets
     if tweets.marks is not None:
         return marks_view(address, systems, system)
@@ -144,16 +143,15 @@ def _content(address: Address, systems: Systems, system: System, dialect: str) -
         if suspects is None:
             return panel | Panel(unready={"view": refusal, "list": refusal})
         listing = suspects
-    panel |= Panel({"opened": _open_tweet(listing)}) | part("list", _list, listing, dialect)
+    panel |= Panel({"listing": listing, "opened": _open_tweet(listing)})
+    panel |= part("list", _list, listing)
     return panel | part("view", _VIEWS[address.view], listing) if address.view in _VIEWS else panel
 
 
-def _list(listing: TweetList, dialect: str) -> Panel:
+def _list(listing: TweetList) -> Panel:
     rows = listing.selected
     paging = Paging.of(listing.address.page, rows)
-    sheet = partial(blind_sheet, listing.system.evaluation, rows, dialect)
-    values = {"rows": rows, "paging": paging, "listed": listing.at(paging.rows)}
-    return Panel(values, tables={"tweets": listing.table(rows), "blind-sheet": sheet})
+    return Panel({"rows": rows, "paging": paging, "listed": listing.at(paging.rows)})
 
 
 def _open_tweet(listing: TweetList) -> dict[str, Any] | None:

@@ -1,6 +1,5 @@
 """The view of two dialects: their errors side by side, their words, and their own map."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +21,6 @@ from nadi_core.ui.tabs.workbench.tweet_sets import tweet_map
 Pair = tuple[str, str]
 
 _ERRORS_PER_PAGE = 3
-_RANKED_PAIRS = 10
 _EXAMPLES = 3
 _NAMES = 6
 
@@ -36,11 +34,11 @@ def pair_view(listing: TweetList) -> Panel:
         "pair": pair,
         "inks": dict(zip(pair, PAIR_COLOURS, strict=True)),
         "pair_colours": PAIR_COLOURS,
-        "pairs": pairs[:_RANKED_PAIRS],
+        "pairs": pairs,
         "rows_of": {label.code: label.rows for label in confusion.per_label},
     }
     return (
-        Panel(values, tables={"pairs": pairs})
+        Panel(values)
         | part("directions", _directions, listing, pair)
         | part(
             "apart",
@@ -82,8 +80,7 @@ def _separating(listing: TweetList, pair: Pair) -> Panel:
         [*words.separating(*way, names=False), *words.separating(*way, _NAMES, names=True)]
         for way in (pair, pair[::-1])
     ]
-    table = _by_label("typical_of", pair, found)
-    return Panel({"separating": found}, tables={"separating-words": table})
+    return Panel({"separating": found})
 
 
 def _misleading(listing: TweetList, pair: Pair) -> Panel:
@@ -92,8 +89,7 @@ def _misleading(listing: TweetList, pair: Pair) -> Panel:
         return Panel()
     arguments = system.model, system.member, system.evaluation, pair
     found = listing.request.result("job_analysis", _find_misleading, *arguments, of=system.upload)
-    table = _by_label("pulled_to", pair[::-1], found)
-    return Panel({"misleading": found}, tables={"misleading-words": table})
+    return Panel({"misleading": found})
 
 
 def _find_misleading(
@@ -101,11 +97,6 @@ def _find_misleading(
 ) -> list[list[MisleadingWord]]:
     probed = model.select([member]) if member else model
     return [misleading_words(probed, evaluation, *way) for way in (pair, pair[::-1])]
-
-
-def _by_label(heading: str, codes: Pair, lists: Sequence[Sequence[object]]) -> Iterator[Any]:
-    for code, words in zip(codes, lists, strict=True):
-        yield from ({heading: code} | vars(word) for word in words)
 
 
 def _open_word(listing: TweetList, pair: Pair) -> Panel:
@@ -119,11 +110,9 @@ def _open_word(listing: TweetList, pair: Pair) -> Panel:
     chosen += list(rows[(gold != pair[0]) & (gold != pair[1])][: 2 * _EXAMPLES - len(chosen)])
     examples = [(labels[row], corpus.texts[row]) for row in chosen]
     rates = {rate.code: rate.rate for rate in words.rates(word)}
-    table = ({"id": corpus.ids[r], "text": corpus.texts[r], "label": labels[r]} for r in rows)
     return Panel(
-        {"word": {"text": word, "tweets": len(rows), "examples": examples}},
+        {"word": {"text": word, "rows": rows, "examples": examples}},
         {"word": bars_by_label(listing.request.t, rates, ".2%")},
-        {"word-examples": table},
     )
 
 

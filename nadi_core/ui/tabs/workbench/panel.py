@@ -1,41 +1,26 @@
-"""What a view gives the page: its template's values, its figures, and its tables to download."""
+"""What a view gives the page: its template's values, and its figures."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import Any, ParamSpec
 
 from nadi_core.errors import NadiError
 from nadi_core.reports.figures import Figure
 from nadi_core.support.arrays import Ints
 from nadi_core.ui.tab import attempt
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 P = ParamSpec("P")
-# What a DataFrame is made from when the table is downloaded: rows, as dicts or dataclasses, or a
-# function that gives the table. Generators and functions cost nothing until then.
-Download = Iterable[Any] | Callable[[], Any]
 
 
 @dataclass(frozen=True)
 class Panel:
     values: Mapping[str, Any] = field(default_factory=dict)
     figures: Mapping[str, Figure] = field(default_factory=dict)
-    tables: Mapping[str, Download] = field(default_factory=dict)
     # The parts that are missing, each with its refusal, or with None if it waits for a job.
     unready: Mapping[str, NadiError | None] = field(default_factory=dict)
 
     def __or__(self, other: "Panel") -> "Panel":
         return Panel(*({**own, **vars(other)[name]} for name, own in vars(self).items()))
-
-    def table(self, name: str) -> "pd.DataFrame":
-        """Return one of `tables`, or an empty table if this panel has none of that name."""
-        # The workers import the views, and start faster without pandas.
-        import pandas as pd
-
-        download = self.tables.get(name, ())
-        return pd.DataFrame(download() if callable(download) else list(download))
 
 
 def part(name: str, make: Callable[P, Panel], *arguments: P.args, **named: P.kwargs) -> Panel:

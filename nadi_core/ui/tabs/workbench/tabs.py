@@ -9,6 +9,7 @@ from nadi_core.reports.markup import render
 from nadi_core.reports.sheets import write_sheet
 from nadi_core.reports.tables import save_table
 from nadi_core.ui.tab import ActionResult, Drawing, PageRequest, Tab
+from nadi_core.ui.tabs.workbench.downloads import download_table
 from nadi_core.ui.tabs.workbench.files_view import forget_predictions, open_model, tune
 from nadi_core.ui.tabs.workbench.map_view import peek
 from nadi_core.ui.tabs.workbench.page import page_panel
@@ -39,8 +40,8 @@ def export(
 ) -> ActionResult:
     """Save one of the tables of the view in the address, whole."""
     request.address = {**request.address, "set": corpus} if corpus else request.address
-    panel = page_panel(request, view if view == "map" else "", dialect)
-    if (table := panel.table(name)).empty:
+    panel = page_panel(request, view if view == "map" else "")
+    if (table := download_table(name, panel.values, dialect)).empty:
         t = request.t
         if request.waiting:
             raise InputError(t("not_ready"))

@@ -1,9 +1,8 @@
 """The tweets that the address selects. It is all that the views share."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,13 @@ from nadi_core.analysis.leaks import LEAKS, find_duplicates
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import TAGS, tag_rows
 from nadi_core.analysis.verdicts.corrected_score import Correction, correct
-from nadi_core.analysis.verdicts.judgements import VERDICTS, Judgements, own_verdict
+from nadi_core.analysis.verdicts.judgements import VERDICTS, Judgements
 from nadi_core.analysis.words.counts import WordCounts
 from nadi_core.analysis.words.separability import PairFigures, pair_figures
 from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.support.arrays import Floats, Ints, Mask, Strings
 from nadi_core.support.limits import Limits
 from nadi_core.ui.server.visitors import Upload
 from nadi_core.ui.tab import PageRequest, attempt
@@ -38,7 +37,7 @@ OPENING_PAIR = ("KW", "BH")
 
 @dataclass(frozen=True)
 class ListedTweet:
-    """One row of the list, as it is shown and downloaded."""
+    """One row of the list, as it is shown."""
 
     key: str
     id: str
@@ -202,35 +201,38 @@ class TweetList:
         coordinates[drawn.rows] = drawn.points
         return coordinates
 
-    def at(self, rows: Iterable[int], *, keyed: bool = True) -> list[ListedTweet]:
-        """Describe these rows. Unless `keyed`, copies share a key, which is faster to work out."""
-        evaluation, corpus = self.system.evaluation, self.tweets.corpus
+    @cached_property
+    def before(self) -> Strings | None:
+        """In a comparison, each row's answer from the other system."""
         compares = self.address.view == "compare" or set(self.address.selection.tags) & {*CHANGES}
-        before = attempt(self.systems.open, self.against)[0] if compares else None
+        other = attempt(self.systems.open, self.against)[0] if compares else None
+        return other.evaluation.predicted if other else None
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """Each row's confidence, or 0 where the system gives none."""
+        evaluation = self.system.evaluation
+        return np.asarray(evaluation.confidence * evaluation.has_probabilities)
+
+    @cached_property
+    def shown_tags(self) -> dict[str, Mask]:
+        """The tags and the verdicts that are shown beside a tweet."""
         tags = self.system.tags | self.correction.masks
-        del tags["unchecked"]
-        confidence = evaluation.confidence * evaluation.has_probabilities
+        return {name: mask for name, mask in tags.items() if name != "unchecked"}
+
+    def at(self, rows: Iterable[int]) -> list[ListedTweet]:
+        """Describe these rows for the page."""
+        evaluation, corpus = self.system.evaluation, self.tweets.corpus
         return [
             ListedTweet(
-                self.tweets.key_of(row) if keyed else corpus.keys[row],
+                self.tweets.key_of(row),
                 corpus.ids[row],
                 corpus.texts[row],
                 str(evaluation.gold[row]),
                 str(evaluation.predicted[row]),
-                round(float(confidence[row]), 4) or None,
-                str(before.evaluation.predicted[row]) if before else None,
-                [tag for tag, mask in tags.items() if mask[row]],
+                float(self.confidence[row]) or None,
+                None if self.before is None else str(self.before[row]),
+                [tag for tag, mask in self.shown_tags.items() if mask[row]],
             )
             for row in rows
         ]
-
-    def table(self, rows: Ints) -> Iterator[dict[str, Any]]:
-        """Yield the rows to download, each with the researcher's note."""
-        for tweet in self.at(rows.tolist(), keyed=False):
-            judged = self.judgements.get(tweet.key, ())
-            hidden = ("key",) if tweet.before else ("key", "before")
-            yield {name: value for name, value in vars(tweet).items() if name not in hidden} | {
-                "tags": " ".join(tag for tag in tweet.tags if tag not in CHECKS),
-                "verdict": " ".join(tag for tag in tweet.tags if tag in CHECKS),
-                "note": own_verdict(judged, tweet.gold, tweet.predicted)[1],
-            }

@@ -1,12 +1,11 @@
 """What the researcher and native speakers say of the errors, and the corpus that follows."""
 
-from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import pyarrow as pa
 
-from nadi_core.analysis.sheets import answered_sheet, multilabel_table, read_sheet
+from nadi_core.analysis.sheets import read_sheet
 from nadi_core.analysis.verdicts.corrected_corpus import corrected_labels, corrected_table
 from nadi_core.analysis.verdicts.judgements import RESEARCHER, Judgements
 from nadi_core.corpus import Corpus
@@ -46,15 +45,9 @@ def read_judgements(request: PageRequest) -> Judgements:
 
 
 def verdicts_view(listing: TweetList) -> Panel:
-    request, judged = listing.request, (listing.tweets.whole.corpus, listing.judgements)
+    request = listing.request
     sheets = _store(request).sheets() if _has_store(request) else {}
-    return Panel(
-        {"judged": bool(listing.judgements), "sheets": sheets},
-        tables={
-            "verdicts": partial(answered_sheet, *judged),
-            "multi-label": partial(multilabel_table, *judged),
-        },
-    )
+    return Panel({"judged": bool(listing.judgements), "sheets": sheets})
 
 
 def judge(
