@@ -59,7 +59,8 @@ def runs(model: Model, clean: Corpus, noise: str, seeds: int) -> Iterator[dict[s
     letters = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(2, 4), min_df=2, sublinear_tf=True, dtype=np.float32
     )
-    features, regression = letters.fit_transform(clean.texts), LogisticRegression(C=10, tol=1e-3)
+    features = letters.fit_transform(clean.texts)
+    regression = LogisticRegression(C=10, solver="saga", tol=1e-2, random_state=0)
     for seed in range(seeds):
         corpus, planted = plant(clean, noise, seed)
         gold = corpus.labels.columns(corpus.gold_array)

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from scipy.stats import bootstrap
 from sklearn.decomposition import PCA
 from sklearn.metrics import f1_score
@@ -22,6 +23,7 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import RESAMPLES, Confusion, encode
 from nadi_core.analysis.projection import TweetMap
 from nadi_core.data.reading import read_corpus
+from nadi_core.reports.tables import to_markdown
 from nadi_core.support.arrays import Floats, Ints
 from nadi_core.workspace import Workspace
 from tests.served import Page, served
@@ -128,13 +130,15 @@ def main() -> None:
         evaluation = prepare(Path(home), options.data, options.rows, options.reference_rows)
         with served(Path(home)) as server:
             times = time_clicks(Page(server.url), evaluation)
-    print(f"| Click on {len(evaluation):,} rows, with the round trip | Median | Slowest |")
-    print("|---|---|---|")
-    for name, run in times.items():
-        print(f"| {name} | {np.median(run):.0f} ms | {max(run):.0f} ms |")
-    print(f"\n| Macro-F1's interval from {RESAMPLES:,} resamples | Time |\n|---|---|")
-    for name, taken in time_intervals(evaluation).items():
-        print(f"| {name} | {taken:,.0f} ms |")
+    clicked = pd.DataFrame(
+        [(name, np.median(run), max(run)) for name, run in times.items()],
+        columns=[f"Click on {len(evaluation):,} rows", "Median (ms)", "Slowest (ms)"],
+    )
+    intervals = pd.DataFrame(
+        time_intervals(evaluation).items(),
+        columns=[f"Macro-F1's interval from {RESAMPLES:,} resamples", "Time (ms)"],
+    )
+    print(to_markdown(clicked, decimals=0), to_markdown(intervals, decimals=0), sep="\n\n")
 
 
 if __name__ == "__main__":
