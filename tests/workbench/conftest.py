@@ -24,8 +24,13 @@ ROWS = [
 
 @pytest.fixture(autouse=True)
 def shipped_model_read_once(model, monkeypatch):
-    """Each command would otherwise read and check the same weights again."""
+    """Each command, and each job that is sent the model, would otherwise read its weights again."""
+
+    def unpickle(members, state):
+        vars(members).update(state if state["_folder"] else vars(model.members))
+
     load = nadi_core.load_model
+    monkeypatch.setattr(type(model.members), "__setstate__", unpickle, raising=False)
     monkeypatch.setattr(
         nadi_core, "load_model", lambda folder: model if folder == SHIPPED_MODEL else load(folder)
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
@@ -53,6 +55,8 @@ def test_systems_on_other_rows_or_labels_are_refused(answering):
 def test_a_members_gain_is_what_the_model_loses_when_run_without_it(
     model, sample, labels, use_names
 ):
+    # Each choice of members is calibrated afresh, which a part of the dev set is enough for.
+    model = replace(model, dev=model.dev.take(np.arange(0, len(model.dev.gold), 10)))
     model = model.select("linear,unigram,bpe", labels, use_names=use_names)
     corpus = sample.corpus.only(model.labels).sample(200)
     whole = Evaluation.of(model, corpus)

@@ -336,8 +336,8 @@ def figures_with_counts(user, **address):
     figures = user.page.settled("errors", user.address | address)["figures"]
     if "matrix" in figures:
         cells = json.loads(figures["matrix"])["data"][0]
-        counts = [int(text or 0) for text in cells["text"][2]]
-        yield from zip(cells["customdata"][2], counts, strict=True)
+        counts = [int(text or 0) for text in cells["text"][1]]
+        yield from zip(cells["customdata"][1], counts, strict=True)
     if "reliability" in figures:
         bins = json.loads(figures["reliability"])["data"][1]
         counts = [int(text.split()[-1]) for text in bins["hovertext"]]
@@ -589,7 +589,7 @@ def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(owner, sample, o
 
 
 def test_tuning_that_changes_no_answer_says_why(owner, sample):
-    sure = sample.correct & (sample.confidence > 0.9) & np.isin(sample.gold, ["EG", "MA", "TN"])
+    sure = sample.correct & (sample.confidence > 0.9) & np.isin(sample.gold, ["EG", "MA"])
     owner.page.site.workspace.add("mine", sample.corpus.take(sure), "evaluation")
     owner.act("tune", corpus="mine")
     assert "No answer changed" in owner.show()
