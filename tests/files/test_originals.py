@@ -37,6 +37,7 @@ FILES = {
         [json.dumps({"text": t, "n": 1.0}, separators=",:") + "\n" for _, t in ROWS],
     ),
     "b.jsonl": ("", [f'{{"text": "{t}",  "meta": {{"n": 1.50}}}}\r\n' for _, t in ROWS]),
+    "c.jsonl": ("", [f'{{"text": "{t}\t\\ud83d", "n": [NaN]}}\n' for _, t in ROWS]),
     "a.csv": ("\ufeffid;text\r\n", [quoted([[i, f'{t}\n"a"']], delimiter=";") for i, t in ROWS]),
     "a.tsv": (unquoted([HEADER]), [f'{id_}\t"{text}\n' for id_, text in ROWS]),
     "chat.txt": ("", [f"1/3/24, 9:00 - Ali: {text}\nmore\n" for _, text in ROWS]),

@@ -44,7 +44,12 @@ def read_json(text: Text) -> Contents | None:
     first = next(text.blocks())
     blocks = chain([first], text.blocks())
     lines = list(islice(filter(str.strip, text.lines(first)), 2))
-    record = _parsed_line(stream, lines[0]) if lines[1:] or (lines and is_named_lines) else None
+    record = None
+    if len(lines) > 1 or (lines and is_named_lines):
+        # A file is JSON Lines if its first line is a whole document.
+        _check_size(stream, lines[0])
+        with suppress(ValueError, RecursionError):
+            record = _DECODER.decode(lines[0])
     try:
         if record is None:
             rows, finder = _read_documents(text, blocks)
@@ -133,22 +138,17 @@ def _add_with_arrow(rows: TypedRows, block: Block, text_keys: list[str]) -> bool
 
 
 def _lines(text: Text, block: Block) -> Iterator[_Document]:
+    from msgspec.json import decode
+
     for number, line in enumerate(text.lines(block), block.line):
-        if (document := _parsed_line(text.stream, line)) is not None:
-            yield number, document, line
-        else:
-            yield from _documents(text.stream, line.rstrip(), number)
-
-
-def _parsed_line(stream: Stream, line: str) -> Any:
-    """Return the document that fills a line, or None."""
-    if stream.limits:
-        _check_size(stream, line)
-    try:
-        document, end = _DECODER.raw_decode(line := line.strip())
-    except (ValueError, RecursionError):
-        return None
-    return document if end == len(line) else None
+        if text.stream.limits:
+            _check_size(text.stream, line)
+        try:
+            yield number, decode(line), line
+        except (ValueError, RecursionError):
+            # Python's parser is slower, but takes NaN and half an emoji, and says what is wrong.
+            found = [each for _, each, _ in _documents(text.stream, line.rstrip(), number)]
+            yield from ((number, each, None if found[1:] else line) for each in found)
 
 
 def _documents(stream: Stream, content: str, line: int) -> Iterator[_Document]:

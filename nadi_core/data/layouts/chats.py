@@ -98,9 +98,10 @@ def chat_style(start: str) -> re.Pattern[str] | None:
 def chat_rows(stream: Stream, style: re.Pattern[str], lines: Iterable[str]) -> Iterator[Row]:
     """Yield the time, the sender and the typed text of each message, and count the notices."""
     for number, stamp, said in _messages(stream, style, lines):
-        typed = [stamp.string[stamp.end() :], *(line.rstrip("\r\n") for line in said[1:])]
-        text = "\n".join(typed).strip()
-        text = _DIRECTION_MARKS.sub("", text) if len(said) > 1 else text
+        text = stamp.string[stamp.end() :].strip()
+        if len(said) > 1:
+            typed = [stamp.string[stamp.end() :], *(line.rstrip("\r\n") for line in said[1:])]
+            text = _DIRECTION_MARKS.sub("", "\n".join(typed))
         text = (_MARKERS.sub("", text) if _MAY_HAVE_MARKER(text) else text).strip()
         is_marked = len(said) == 1 and _MARKED_NOTICE.match(said[0].partition(": ")[2].rstrip())
         if stamp["sender"] and text and not is_marked and not _NOTICES.fullmatch(text.rstrip(".")):

@@ -63,6 +63,8 @@ def _with_input_on_top(answer: Record) -> Record:
 
 def _with_retweeted_posts(page: Record) -> Record:
     """Attach to each retweet its original, which X's API v2 and twarc each store elsewhere."""
+    if "includes" not in page and "referenced_tweets" not in page:
+        return page
     included = values_at(page, ["includes", "tweets"])
     originals = {str(post.get("id")): post for post in included if isinstance(post, dict)}
     for post in values_at(page.get("data", page), []):
