@@ -42,12 +42,14 @@ def test_the_defaults_are_table_1(torch):
 
 
 def test_the_head_has_two_layers_and_reads_the_first_token(trained, torch):
+    from transformers import AutoModel
+
     member = nadi_core.load(trained).members["bert"]
     layers = [m for m in member.network.head if not isinstance(m, torch.nn.Dropout)]
     assert [type(layer).__name__ for layer in layers] == ["Linear", "ReLU", "Linear"]
     ids = torch.tensor(member.tokeniser(["واش كان"]))
     assert ids[0, 0] == member.tokeniser.pretrained.cls_token_id
-    first = member.network.encoder(ids).last_hidden_state[:, 0].detach()
+    first = AutoModel.from_pretrained(trained / "members/bert")(ids)[0][:, 0].detach()
     np.testing.assert_allclose(member.embed(Batch(["واش كان"])), first, atol=1e-5)
 
 

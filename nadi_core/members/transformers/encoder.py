@@ -14,6 +14,7 @@ from nadi_core.members.transformers.base import (
     open_network,
     read_member_file,
 )
+from nadi_core.members.transformers.first_token import skip_unread_tokens
 from nadi_core.support.arrays import Floats
 from nadi_core.text.batches import Batch
 
@@ -35,6 +36,7 @@ class EncoderNetwork(nn.Module):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
+        skip_unread_tokens(encoder)
         self.encoder = encoder
         self.head_size = head_size
         self.pooled = pooled
