@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from filelock import FileLock, Timeout
+from rich.markdown import Markdown
 
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits
@@ -63,7 +64,7 @@ def run_recipe(
         if is_main():
             with_notes = replace(recipe, notes={**recipe.notes, **(notes or {})})
             model = _assemble(with_notes, data, finished, name or out.name)
-            console().print(model.provenance.notes[DEV_SCORES])
+            console().print(Markdown(model.provenance.notes[DEV_SCORES]))
             logs = {name: each.metrics for name, each in finished.items() if name in model.members}
             save_model(model, out, overwrite=overwrite, logs=logs)
             if len(logs) < len(finished):

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count
 
 import numpy as np
+from rich.markdown import Markdown
 
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import fit_combiner
@@ -67,7 +68,7 @@ def join_models(
         )
 
     model = assemble(members, provenance, dev, choose=choose, reads=reads, names=names)
-    console().print(*left_out, model.provenance.notes[DEV_SCORES], sep="\n")
+    console().print(*left_out, Markdown(model.provenance.notes[DEV_SCORES]), sep="\n")
     return model
 
 

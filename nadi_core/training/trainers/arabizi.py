@@ -15,13 +15,14 @@ from sklearn.linear_model import LogisticRegression
 
 from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES
-from nadi_core.members.arabizi import Arabizi, LatinWords, latin_words
+from nadi_core.members.arabizi import Arabizi, latin_words, word_sums
 from nadi_core.members.features import incidence
 from nadi_core.members.linear import length_factors
 from nadi_core.members.weights import Weights
 from nadi_core.scores import log_softmax
 from nadi_core.support.arrays import Floats, Ints
 from nadi_core.text.hashing import KeyIndex, word_keys
+from nadi_core.text.latin import LatinWords
 from nadi_core.text.normalising import code_points, normalise_all
 from nadi_core.training.trainers.romanise import romanise
 
@@ -43,7 +44,8 @@ _KEY_WEIGHTS = (0.2, 0.6, 0.15, 0.4)
 
 
 def usage_of(texts: Iterable[str]) -> Usage:
-    return Counter(word.lower() for text in texts for word in latin_words(text))
+    words = LatinWords.of(list(texts))
+    return Counter(words.distinct[at] for at in words.texts.values.tolist())
 
 
 def blend(parts: Iterable[tuple[Usage, float]]) -> Usage:
@@ -70,7 +72,7 @@ def romanised_usage(texts: Sequence[str], code: str, random: Random) -> Usage:
 
 def _counts(usages: Sequence[Usage]) -> tuple[LatinWords, csr_array]:
     """Return the words of all the usages, and their counts, of shape (n_usages, n_words)."""
-    words = LatinWords(list(usage) for usage in usages)
+    words = LatinWords.of_words(usages)
     counts = np.concatenate([np.fromiter(usage.values(), np.float32) for usage in usages])
     return words, csr_array((counts, words.texts.values, words.texts.starts))
 
@@ -150,7 +152,7 @@ def fit_arabizi(
         attested=Weights.quantised(np.zeros(0, np.uint32), np.zeros((0, 1))),
         attested_columns=np.zeros(1, np.intp),
     )
-    words = LatinWords(map(latin_words, real.texts))
+    words = LatinWords.of(real.texts)
     odds, arabic_words = reader.recognise(words)
     recognised, bag = odds > 0, incidence(arabic_words, len(words.distinct))
     bag = csr_array(bag.multiply(length_factors(bag)))[recognised]
@@ -158,7 +160,7 @@ def fit_arabizi(
 
     # `carried` has not seen the real texts, so they calibrate it as it would be used: on a new
     # source.
-    scale = _likeliest_scale(bag @ words.sums(carried), gold)
+    scale = _likeliest_scale(bag @ word_sums(words.keys, carried), gold)
     reader = replace(reader, carried=replace(carried, steps=carried.steps * np.float16(scale)))
 
     index = _commonest_keys(words, bag.sum(axis=0), _ATTESTED_KEYS)

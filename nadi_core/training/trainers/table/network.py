@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from nadi_core.labels import MSA, LabelSpace
 from nadi_core.members.table.head import LONG_PASSAGE, MIN_MARK, Head
-from nadi_core.members.table.rows import BLOCK, FIRST_DIALECT, MARK, WEIGHT
+from nadi_core.members.table.rows import FIRST_DIALECT, MARK, WEIGHT
+from nadi_core.text.compiling import BLOCK
 from nadi_core.training.trainers.table.evidence import LETTER_BLOCKS, PAIR_BLOCKS, WORD_BLOCKS
 
 _MIN_SPARE_COLUMNS = 6
