@@ -10,11 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
+from nadi_core.reports.tables import to_markdown
 from nadi_core.support.arrays import Ints
 from nadi_core.training.job import Job, read_settings
 from nadi_core.training.loop.epochs import train
@@ -26,8 +28,8 @@ from nadi_core.training.trainers.fine_tuning import EncoderSettings, untrained_e
 SET_UPS = {
     "fp32, batch 8, padded to 128 tokens": ("marbertv2", "fp32", True),
     "fp32, batch 8, batches by length": ("marbertv2", "fp32", False),
-    "bf16, batch 8, batches by length (`marbertv2`)": ("marbertv2", "bf16", False),
-    "bf16, batch 64, batches by length (`marbertv2-fast`)": ("marbertv2-fast", "bf16", False),
+    "bf16, batch 8, batches by length (marbertv2)": ("marbertv2", "bf16", False),
+    "bf16, batch 64, batches by length (marbertv2-fast)": ("marbertv2-fast", "bf16", False),
 }
 
 
@@ -65,9 +67,9 @@ def main() -> None:
         paces[title] = tweets_a_second(corpus, settings, fixed_padding)
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no CUDA device"
     print(f"{options.model}, {len(corpus):,} tweets, {device}\n")
-    print("| Set-up | Tweets a second | Against the first |\n|---|---:|---:|")
-    for title, pace in paces.items():
-        print(f"| {title} | {pace:,.1f} | {pace / next(iter(paces.values())):.1f} × |")
+    table = pd.DataFrame(paces.items(), columns=["Set-up", "Tweets a second"])
+    table["Times the first"] = table["Tweets a second"] / table["Tweets a second"][0]
+    print(to_markdown(table))
 
 
 if __name__ == "__main__":

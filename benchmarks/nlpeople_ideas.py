@@ -13,23 +13,26 @@ from dataclasses import dataclass
 from itertools import islice, permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import torch
-from transformers import BertTokenizer
+from transformers import BertConfig, BertModel, BertTokenizer
 
+from benchmarks.small_encoder import shrink_embeddings
 from nadi_core.corpus import Corpus
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.labels import LabelSpace
 from nadi_core.members.base import Member
+from nadi_core.members.transformers.retrieved_context import ContextMember
+from nadi_core.reports.tables import to_markdown
 from nadi_core.support.arrays import Floats, Ints
 from nadi_core.text.batches import Batch
 from nadi_core.training.ensembling.search import Search, chooser
 from nadi_core.training.experiment import mean_and_spread
 from nadi_core.training.job import Job, fit_member
 from nadi_core.training.stages import DataMode, TrainingData
-from train.small_encoder import encoder_over
 
 LABELS = LabelSpace.of(["MA", "EG", "LB", "AE"])
 # Made-up words. The word at position n is typical of label n % 4, where words show the label.
@@ -53,7 +56,7 @@ class Lab:
     def open(cls, folder: Path, seed: int) -> "Lab":
         tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS.tolist()]
         torch.manual_seed(seed)
-        encoder_over(torch.randn(len(tokens), 32)).save_pretrained(folder / "encoder")
+        _averaging_encoder(torch.randn(len(tokens), 32)).save_pretrained(folder / "encoder")
         vocabulary = {token: number for number, token in enumerate(tokens)}
         BertTokenizer(vocabulary).save_pretrained(folder / "encoder")
         return cls(folder, seed, np.random.default_rng(seed))
@@ -89,6 +92,33 @@ class Lab:
         return fit_member(kind, settings, job)
 
 
+@torch.no_grad()
+def _averaging_encoder(vectors: torch.Tensor) -> Any:
+    """Return a BERT of one layer over these word vectors, which starts by averaging a text's words.
+
+    A BERT that starts wholly at random needs several epochs before its first token sees the others.
+    """
+    tokens, width = vectors.shape
+    config = BertConfig(
+        vocab_size=tokens,
+        hidden_size=width,
+        intermediate_size=width,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        attention_probs_dropout_prob=0.0,
+    )
+    encoder: Any = BertModel(config)
+    encoder.embeddings.word_embeddings.weight.copy_(vectors)
+    encoder.embeddings.position_embeddings.weight.zero_()
+    encoder.embeddings.token_type_embeddings.weight.zero_()
+    shrink_embeddings(encoder)
+    attention = encoder.encoder.layer[0].attention
+    attention.self.value.weight.copy_(torch.eye(width))
+    # A mean of many words is short, and would be lost beside the first token's own vector.
+    attention.output.dense.weight.copy_(3 * torch.eye(width))
+    return encoder
+
+
 def retrieved_context(lab: Lab) -> dict[str, float]:
     """Each of 1,000 topics is a random set of words with a random label, and has two tweets.
 
@@ -107,9 +137,9 @@ def retrieved_context(lab: Lab) -> dict[str, float]:
         )
     )
     # Trained word vectors could hold the topics' labels, so they are frozen.
-    settings: dict[str, Any] = {"epochs": 4, "freeze_embeddings": True}
-    reader = lab.train("context", [train], dev, k=1, **settings)
-    plain = lab.train("encoder", [train], dev, **settings)
+    reader = lab.train("context", [train], dev, k=1, epochs=4, freeze_embeddings=True)
+    # The retriever is a plain encoder that was trained on the same rows with the same settings.
+    plain = cast(ContextMember, reader).retriever
     return {
         "with context": _accuracy(reader, test),
         "without context": _accuracy(plain, test),
@@ -185,12 +215,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
     seeds = range(parser.parse_args().seeds)
-    print("| Idea | Trained or chosen | Accuracy |\n|---|---|--:|")
+    rows = []
     for idea, task in IDEAS.items():
         with TemporaryDirectory() as folder:
             results = [task(Lab.open(Path(folder, str(seed)), seed)) for seed in seeds]
-        for name in results[0]:
-            print(f"| {idea} | {name} | {mean_and_spread([each[name] for each in results])} |")
+        rows += [(idea, name, mean_and_spread([r[name] for r in results])) for name in results[0]]
+    print(to_markdown(pd.DataFrame(rows, columns=["Idea", "Trained or chosen", "Accuracy"])))
 
 
 if __name__ == "__main__":

@@ -1,23 +1,23 @@
 """Fine-tune one encoder with nadi's `plain` head and with a plain transformers script, and compare.
 
-python benchmarks/plain_transformers.py MODEL TRAIN DEV [--set epochs=2] [--seeds 3]
+python -m benchmarks.plain_transformers MODEL TRAIN DEV --set epochs=2
 
 Both get the same rows and settings, score dev and save a checkpoint after each epoch, and keep the
 last epoch. Each is timed from opening the pretrained model to having its answers on dev.
 """
 
-import argparse
 import sys
 import time
-from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
+import typer
+from joblib import Memory
 from sklearn.metrics import f1_score
 from transformers import (
     AutoModelForSequenceClassification,
@@ -30,6 +30,7 @@ from transformers import (
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.members.transformers.preprocessing import preprocess
+from nadi_core.reports.tables import to_markdown
 from nadi_core.support.arrays import Floats
 from nadi_core.text.batches import Batch
 from nadi_core.training.experiment import mean_and_spread
@@ -42,15 +43,12 @@ def with_nadi(job: Job, settings: EncoderSettings) -> Floats:
     return fit_encoder(job, settings).logits(Batch(job.dev.texts))
 
 
-def with_transformers(job: Job, settings: EncoderSettings, torch_head: bool = False) -> Floats:
+def with_transformers(job: Job, settings: EncoderSettings) -> Floats:
     set_seed(job.seed)
     tokeniser = AutoTokenizer.from_pretrained(settings.model)
     model = AutoModelForSequenceClassification.from_pretrained(
-        settings.model, num_labels=len(job.labels)
+        settings.model, num_labels=len(job.labels), classifier_dropout=settings.dropout
     )
-    if torch_head:
-        # nadi's last layer starts as torch makes it, whereas transformers makes it smaller.
-        model.classifier.reset_parameters()
 
     def dataset(corpus: Corpus) -> Any:
         texts = preprocess(corpus.texts, settings.preprocessing)
@@ -78,40 +76,57 @@ def with_transformers(job: Job, settings: EncoderSettings, torch_head: bool = Fa
     return np.asarray(trainer.predict(dev).predictions)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="a hub name or a folder")
-    parser.add_argument("train", help="labelled tweets to train on")
-    parser.add_argument("dev", help="labelled tweets to score")
-    parser.add_argument("--set", action="append", default=[], help="as in `nadi train`")
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    changes = [f"model={options.model}", "preprocessing=normalised", "keep_last=true", *options.set]
+FINE_TUNERS = {"nadi": with_nadi, "Trainer": with_transformers}
+
+
+def f1_and_seconds(
+    fine_tuner: str, settings: EncoderSettings, train: Corpus, dev: Corpus, seed: int
+) -> tuple[float, float]:
+    """Fine-tune once, and return the macro-F1 on dev and the CPU time."""
+    with TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+        job = Job((train,), dev, train.labels, Path(folder), seed)
+        started = time.process_time()
+        logits = FINE_TUNERS[fine_tuner](job, settings)
+        seconds = time.process_time() - started
+    gold = train.labels.columns(dev.require_gold())
+    return f1_score(gold, logits.argmax(axis=1), average="macro"), seconds
+
+
+def main(
+    model: Annotated[str, typer.Argument(help="A hub name or a folder.")],
+    train: Annotated[Path, typer.Argument(help="Labelled tweets to train on.")],
+    dev: Annotated[Path, typer.Argument(help="Labelled tweets to score.")],
+    overrides: Annotated[list[str] | None, typer.Option("--set", help="As in nadi train.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Train this many times in each way.")] = 3,
+    control: Annotated[
+        str | None, typer.Option(help="The same encoder with random weights, for nadi to train.")
+    ] = None,
+    work: Annotated[Path | None, typer.Option(help="Keep results here, to resume.")] = None,
+) -> None:
+    changes = [f"model={model}", "preprocessing=normalised", "keep_last=true", *(overrides or ())]
     (member,) = load_recipe("multi-dialect-bert", changes).members
     settings = read_settings(member.kind, member.settings)
-    train = read_corpus(options.train, gold="required")
-    dev = read_corpus(options.dev, gold="required").only(train.labels)
-    gold = train.labels.columns(dev.require_gold())
+    ways = {name: (name, settings) for name in FINE_TUNERS}
+    if control:
+        ways["nadi, from random weights"] = ("nadi", replace(settings, model=control))
+    run = Memory(work, verbose=0).cache(f1_and_seconds)
 
-    ways: dict[str, Callable[[Job, EncoderSettings], Floats]] = {
-        "nadi": with_nadi,
-        "Trainer": with_transformers,
-        "Trainer, last layer started as nadi's": partial(with_transformers, torch_head=True),
+    def corpora() -> tuple[Corpus, Corpus]:
+        # Read afresh for each run: a corpus caches what it computes, which would change its key.
+        rows = read_corpus(train, gold="required")
+        return rows, read_corpus(dev, gold="required").only(rows.labels)
+
+    runs = pd.DataFrame(
+        [(name, *run(*ways[name], *corpora(), seed)) for seed in range(seeds) for name in ways],
+        columns=["Trained by", "f1", "seconds"],
+    ).groupby("Trained by", sort=False)
+    table = {
+        "Dev macro-F1": runs.f1.agg(lambda scores: mean_and_spread(list(scores))),
+        "With each seed": runs.f1.agg(lambda scores: ", ".join(f"{100 * s:.1f}" for s in scores)),
+        "CPU seconds for one run": runs.seconds.mean(),
     }
-    scores: dict[str, list[float]] = {name: [] for name in ways}
-    seconds: dict[str, list[float]] = {name: [] for name in ways}
-    for seed in range(options.seeds):
-        for name, fine_tune in ways.items():
-            with TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
-                started = time.process_time()
-                logits = fine_tune(Job((train,), dev, train.labels, Path(folder), seed), settings)
-                seconds[name].append(time.process_time() - started)
-            scores[name].append(f1_score(gold, logits.argmax(axis=1), average="macro"))
-    print("| Trained by | Dev macro-F1 | With each seed | CPU seconds a run |\n|---|--:|--:|--:|")
-    for name, figures in scores.items():
-        each = ", ".join(f"{100 * figure:.1f}" for figure in figures)
-        print(f"| {name} | {mean_and_spread(figures)} | {each} | {fmean(seconds[name]):.1f} |")
+    print(to_markdown(pd.DataFrame(table).reset_index(), decimals=0))
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

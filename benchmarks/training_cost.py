@@ -13,12 +13,14 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.speed import afresh, timed
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
+from nadi_core.reports.tables import to_markdown
 from nadi_core.text.normalising import Words
 
 # About the share of a new tweet's words that 180,000 tweets have not had.
@@ -55,11 +57,14 @@ def main() -> None:
         _, usage = timed([sys.executable, "-m", "nadi_core", "train", "compact", *files])
         size = sum(path.stat().st_size for path in out.rglob("*"))
     seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
-    print("| Rows | Distinct words | CPU minutes | Peak memory | Model |\n|--:|--:|--:|--:|--:|")
-    print(
-        f"| {options.rows:,} | {words:,} | {seconds / 60:.1f} | {peak / 1e9:.1f} GB "
-        f"| {size / 1e6:.0f} MB |"
-    )
+    row = {
+        "Rows": f"{options.rows:,}",
+        "Distinct words": f"{words:,}",
+        "CPU minutes": seconds / 60,
+        "Peak memory (GB)": peak / 1e9,
+        "Model (MB)": size / 1e6,
+    }
+    print(to_markdown(pd.DataFrame([row])))
 
 
 if __name__ == "__main__":

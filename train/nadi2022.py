@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 import typer
 
 from nadi_core.corpus import Corpus
@@ -19,6 +20,7 @@ from nadi_core.data.reading import read_corpus
 from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace, describe
 from nadi_core.members.base import Member
+from nadi_core.reports.tables import to_markdown
 from nadi_core.shares.binary import BinaryClassifiers, positive_means
 from nadi_core.training.experiment import Experiment, mean_and_spread, uncalibrated_confusion
 from nadi_core.training.job import setting_names
@@ -60,7 +62,7 @@ def main(
     else:
         partial = read_corpus(test_b, gold="required").only(labels)
     members = {r.name: [experiment.member(each) for each in _repeats(r, seeds)] for r in recipes}
-    _print("Table 1: dev", ("Model", *FIGURES), _results(members, experiment.plan.dev))
+    _print("Table 1: dev", _results(members, experiment.plan.dev))
 
     base = recipes[-1]
     repeats = _repeats(base, seeds)
@@ -81,9 +83,8 @@ def main(
     adapted[f"binary classifiers + {base.name}"] = list(map(experiment.member, repeats, flagged))
     absent = set(labels) - set(partial.labels)
     adapted[f"{base.name}, told what is missing"] = [experiment.member(r, absent) for r in repeats]
-    results = [("TEST-A", *row) for row in _results(members, whole)]
-    results += [("TEST-B", *row) for row in _results(members | adapted, partial)]
-    _print("Table 3: test", ("Test set", "Model", *FIGURES), results)
+    results = {"TEST-A": _results(members, whole), "TEST-B": _results(members | adapted, partial)}
+    _print("Table 3: test", pd.concat(results, names=["Test set"]).reset_index("Test set"))
 
 
 def _repeats(recipe: MemberRecipe, count: int) -> list[MemberRecipe]:
@@ -108,12 +109,14 @@ def _less(corpus: Corpus, count: int, random: np.random.Generator) -> Corpus:
     return corpus.only(LabelSpace.of(codes[min(count, len(codes) // 2) :]))
 
 
-def _results(members: Mapping[str, Sequence[Member]], corpus: Corpus) -> Iterable[Sequence[str]]:
-    """Yield a row of `FIGURES` for each system, over the members that its seeds gave."""
+def _results(members: Mapping[str, Sequence[Member]], corpus: Corpus) -> pd.DataFrame:
+    """Return a row of `FIGURES` for each system, over the members that its seeds gave."""
+    rows = []
     for name, repeats in members.items():
         confusions = [uncalibrated_confusion(member, corpus) for member in repeats]
         figures = [(each.scorer_macro_f1, each.accuracy, each.macro_f1) for each in confusions]
-        yield name, *map(mean_and_spread, zip(*figures, strict=True))
+        rows.append((name, *map(mean_and_spread, zip(*figures, strict=True))))
+    return pd.DataFrame(rows, columns=["Model", *FIGURES])
 
 
 def _flagged(classifiers: BinaryClassifiers, target: Corpus, labels: LabelSpace) -> list[str]:
@@ -131,20 +134,20 @@ def _table_2(
 ) -> None:
     sets = {"TEST-B": target} | {f"DEV{n}": corpus for n, corpus in enumerate(simulated, 1)}
     log_odds = {name: classifiers.log_odds(corpus.texts, labels) for name, corpus in sets.items()}
-    means = np.column_stack([positive_means(odds) for odds in log_odds.values()])
     drops = classifiers.drops(log_odds["TEST-B"], labels)
-    rows = []
-    for (code, drop), levels in zip(drops.items(), means, strict=True):
-        name = f"**{describe(code).english}**" if drop.flagged else describe(code).english
-        rows.append((name, *(f"{level:.4f}" for level in levels), f"{drop.size:z.0%}"))
-    _print("Table 2: mean positive probability", ("Dialect", *sets, "Drop"), rows)
+    table = {
+        "Dialect": [describe(code).english for code in drops],
+        **{name: positive_means(odds) for name, odds in log_odds.items()},
+        "Drop": [f"{drop.size:z.0%}" for drop in drops.values()],
+        "Flagged": ["yes" if drop.flagged else "no" for drop in drops.values()],
+    }
+    _print("Table 2: mean positive probability", pd.DataFrame(table))
     for name, corpus in sets.items():
         print(f"- {name} lacks {_names(code for code in labels if code not in corpus.labels)}.")
 
 
-def _print(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    lines = [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
-    print(f"### {title}", "", *lines, "", sep="\n", flush=True)
+def _print(title: str, table: pd.DataFrame) -> None:
+    print(f"### {title}\n\n{to_markdown(table, decimals=4)}\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
+import pandas as pd
 import typer
 
 from nadi_core.analysis.metrics import macro_f1
@@ -20,6 +21,7 @@ from nadi_core.data.columns import Columns
 from nadi_core.ensemble.calibration import DevLogits
 from nadi_core.ensemble.combining import Combiner, Rule
 from nadi_core.errors import InputError, ModelError, NadiError
+from nadi_core.reports.tables import to_markdown
 from nadi_core.training.assembly import cross_validated_f1
 from nadi_core.training.distributed import console, is_main
 from nadi_core.training.ensembling.search import Search, chooser
@@ -217,8 +219,8 @@ def main(
     except NadiError as error:
         sys.exit(str(error))
     if is_main():
-        print(f"| {heading} | Ours, on {dev_corpus.name} | The paper's, on NADI 2023 dev |")
-        print("|---|---:|---:|", *(f"| {' | '.join(row)} |" for row in rows), sep="\n")
+        columns = [heading, f"Ours, on {dev_corpus.name}", "The paper's, on NADI 2023 dev"]
+        print(to_markdown(pd.DataFrame(rows, columns=columns)))
     if any(ours == NOT_RUN for _, ours, _ in rows):
         sys.exit("Some models were not run; the same command tries only those again.")
 

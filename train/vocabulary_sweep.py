@@ -10,18 +10,23 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 import typer
 from matplotlib.figure import Figure
 
 from nadi_core.analysis.metrics import Confusion
 from nadi_core.data.reading import read_corpus
 from nadi_core.errors import NadiError
+from nadi_core.reports.tables import to_markdown
 from nadi_core.text.normalising import normalise_all
 from nadi_core.training.experiment import Experiment, uncalibrated_confusion
 from nadi_core.training.recipes import MemberRecipe, load_recipe
 
 RECIPES = {"Unigram": "unigram-cnn", "BPE": "bpe-cnn"}
+# The largest vocabulary, as a share of the number of distinct words.
 LARGEST_SHARE = 0.4
+# The sizes that the paper found best on NADI 2022. It does not give its curves.
+PAPERS_BEST = {"Unigram": 20_045, "BPE": 7_045}
 
 Curves = Mapping[str, Mapping[int, Confusion]]
 
@@ -51,7 +56,7 @@ def main(
 
 
 def vocabulary_sizes(texts: Sequence[str], count: int) -> list[int]:
-    """Even steps on a log scale, from the character set to 0.4 of the word vocabulary."""
+    """Return sizes in even steps on a log scale, from the character set to the largest."""
     text = " ".join(normalise_all(texts))
     smallest = len(set(text))
     largest = max(LARGEST_SHARE * len(set(text.split())), smallest)
@@ -64,10 +69,8 @@ def _on_dev(experiment: Experiment, recipe: MemberRecipe, **changes: object) -> 
 
 
 def _print(curves: Curves, sizes: Sequence[int]) -> None:
-    print(f"| Vocabulary | {' | '.join(curves)} |\n|--:|{'--:|' * len(curves)}")
-    for size in sizes:
-        cells = (f"{100 * curve[size].macro_f1:.1f}" for curve in curves.values())
-        print(f"| {size:,} | {' | '.join(cells)} |")
+    scores = {name: [100 * curve[n].macro_f1 for n in sizes] for name, curve in curves.items()}
+    print(to_markdown(pd.DataFrame({"Vocabulary": [f"{n:,}" for n in sizes]} | scores)))
     print("\nThe best on dev:", end="")
     for name, curve in curves.items():
         best = max(sizes, key=lambda size: curve[size].macro_f1)
@@ -76,10 +79,13 @@ def _print(curves: Curves, sizes: Sequence[int]) -> None:
 
 
 def _figure(curves: Curves, sizes: Sequence[int], rows: int) -> Figure:
-    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    figure = Figure(figsize=(7.6, 4.2), layout="constrained")
     axes = figure.subplots()
     for (name, curve), style in zip(curves.items(), ("o-", "s--"), strict=True):
-        axes.plot(sizes, [100 * curve[size].macro_f1 for size in sizes], style, label=name)
+        scores = [100 * curve[size].macro_f1 for size in sizes]
+        (line,) = axes.plot(sizes, scores, style, label=f"{name}, our run")
+        best = f"{name}, the paper's best size ({PAPERS_BEST[name]:,})"
+        axes.axvline(PAPERS_BEST[name], color=line.get_color(), linestyle=":", label=best)
         low, high = 100 * np.array([curve[size].interval for size in sizes]).T
         axes.fill_between(sizes, low, high, alpha=0.15, linewidth=0)
     axes.set(xscale="log", xlabel="Vocabulary size", ylabel="Dev macro-F1, with its 95% interval")
@@ -88,7 +94,7 @@ def _figure(curves: Curves, sizes: Sequence[int], rows: int) -> Figure:
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
-    axes.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside lower center", ncols=2, fontsize="small")
     return figure
 
 

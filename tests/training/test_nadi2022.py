@@ -35,7 +35,7 @@ def test_the_three_tables_show_the_papers_method_at_work(run):
     output, (dev, means, test) = run(nadi2022.main, "--system", "linear", **tests)
     assert dev[0][0] == "linear"
     assert float(dev[0][1]) > 90
-    assert [row[0] for row in means if "*" in row[0]] == ["**Egypt**", "**Somalia**"]
+    assert [row[0] for row in means if row[-1] == "yes"] == ["Egypt", "Somalia"]
     assert "TEST-B lacks Egypt, Somalia." in output
     assert [row[:2] for row in test] == [
         ["TEST-A", "linear"],
@@ -55,7 +55,8 @@ def test_the_sweep_runs_from_characters_to_four_tenths_of_the_words():
 
 def test_the_sweep_prints_its_table_and_draws_its_plot(run, torch, tmp_path):
     plot = tmp_path / "sweep.svg"
-    output, (table,) = run(vocabulary_sweep.main, "--plot", plot, "--sizes=2", "--set=epochs=1")
+    small = ["--set=epochs=1", "--set=maps=[16]", "--set=highways=0"]
+    output, (table,) = run(vocabulary_sweep.main, "--plot", plot, "--sizes=2", *small)
     assert all(0 < float(cell) <= 100 for row in table for cell in row[1:])
     assert "--set bpe-cnn.vocabulary=" in output
     assert "<svg" in plot.read_text()
