@@ -23,7 +23,7 @@ def test_each_distinct_member_is_stopped_and_resumed(check, recipe, t5, tmp_path
         {"name": "t5", "kind": "generative", "settings": {"model": str(t5)}},
         {"name": "reader", "kind": "context", "settings": {"k": 1}},
     )
-    status, output, errors = check(members)
+    status, output, errors = check(members, "--set", "batch_size=128")
     assert status == 0, errors
     passed = re.findall(r"(.+): passed\. (\d) ×", output)
     assert passed == [("bert, twin", "3"), ("t5", "1"), ("reader", "1")]
@@ -40,7 +40,7 @@ def test_every_failure_is_found_in_one_go(check, recipe, t5):
         {"name": "sound"},
         {"name": "decoder", "settings": {"model": str(t5)}},
     )
-    status, output, errors = check(members)
+    status, output, errors = check(members, "--set", "batch_size=128")
     assert status == 1
     assert "absent: FAILED. The model nobody/nothing" in output
     assert "sound: passed" in output
@@ -52,7 +52,7 @@ def test_a_member_that_does_not_resume_fails(check, recipe, monkeypatch):
     from nadi_core.training.loop.checkpoints import Checkpoints, RunState
 
     monkeypatch.setattr(Checkpoints, "resume", lambda _: RunState())
-    assert "did not resume" in check(recipe())[1]
+    assert "did not resume" in check(recipe(), "--set", "batch_size=128")[1]
 
 
 def test_the_estimate_is_the_real_runs_steps_at_the_trials_pace(check, recipe, monkeypatch):

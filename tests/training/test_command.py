@@ -11,7 +11,7 @@ import nadi_core
 from nadi_core.training import member_store
 from nadi_core.training.recipes import built_in_names
 
-ONE_EPOCH = ("--set", "epochs=1")
+TWO_STEPS = ("--set", "epochs=1", "--set", "batch_size=128")
 
 
 def test_the_recipes_are_listed(nadi):
@@ -21,7 +21,7 @@ def test_the_recipes_are_listed(nadi):
 
 
 def test_seeds_and_a_search_make_one_model(nadi, recipe, arguments, accuracy, tmp_path):
-    idle = {"name": "idle", "settings": {"epochs": 1, "learning_rate": 1e-9}}
+    idle = {"name": "idle", "settings": {"epochs": 1, "learning_rate": 1e-9, "batch_size": 256}}
     searched = recipe({"seeds": [0, 1]}, idle, search={"smallest": 2, "largest": 2})
     status, _, errors = nadi(*arguments(searched, tmp_path / "m"))
     assert status == 0
@@ -40,7 +40,7 @@ def test_a_finished_run_leaves_only_the_model(trained):
 
 
 def test_the_advice_at_the_end_can_be_pasted(nadi, recipe, arguments, tmp_path):
-    _, output, _ = nadi(*arguments(recipe(), tmp_path / "My model", *ONE_EPOCH))
+    _, output, _ = nadi(*arguments(recipe(), tmp_path / "My model", *TWO_STEPS))
     commands = [shlex.split(line.partition(": ")[2]) for line in output.splitlines()[1:]]
     assert [command[-1] for command in commands] == ["reference", "evaluation"]
     assert [nadi(*command[1:])[0] for command in commands] == [0, 0]
@@ -51,16 +51,16 @@ def test_an_output_folder_is_never_overwritten_unasked(nadi, recipe, arguments, 
     other.mkdir()
     (other / "chapter.txt").write_text("mine")
     before = nadi_core.load(model).fingerprint
-    assert "--overwrite" in nadi(*arguments(recipe(), model, *ONE_EPOCH))[2]
+    assert "--overwrite" in nadi(*arguments(recipe(), model, *TWO_STEPS))[2]
     assert nadi_core.load(model).fingerprint == before
     assert nadi(*arguments(recipe(), other, "--overwrite"))[0] == 1
     assert (other / "chapter.txt").read_text() == "mine"
-    assert nadi(*arguments(recipe(), model, "--overwrite", *ONE_EPOCH))[0] == 0
+    assert nadi(*arguments(recipe(), model, "--overwrite", *TWO_STEPS))[0] == 0
     assert nadi_core.load(model).fingerprint != before
 
 
 def test_labels_can_be_left_out(nadi, recipe, arguments, tmp_path):
-    assert nadi(*arguments(recipe(), tmp_path / "m", "--without", "Egypt,LB", *ONE_EPOCH))[0] == 0
+    assert nadi(*arguments(recipe(), tmp_path / "m", "--without", "Egypt,LB", *TWO_STEPS))[0] == 0
     assert nadi_core.load(tmp_path / "m").labels.codes == ("MA", "AE")
 
 
@@ -78,7 +78,7 @@ def test_a_users_own_labels_need_asking_for(nadi, recipe, tweets, tmp_path):
 
 def test_a_model_that_cannot_be_downloaded_loses_no_member(nadi, recipe, arguments, bert, tmp_path):
     pair = recipe({}, {"name": "absent", "seeds": [1], "settings": {"model": "nobody/nothing"}})
-    words = arguments(pair, tmp_path / "m", *ONE_EPOCH)
+    words = arguments(pair, tmp_path / "m", *TWO_STEPS)
     status, _, errors = nadi(*words)
     assert status == 1
     assert "nobody/nothing is not a folder and could not be downloaded" in errors.splitlines()[-1]
@@ -157,7 +157,7 @@ def test_runs_that_share_a_folder_train_a_member_once(recipe, arguments, monkeyp
 
     fit_member, fits, minute = member_store.fit_member, [], recipe()
     first, second = (
-        arguments(minute, tmp_path / name, "--work", tmp_path / "work", *ONE_EPOCH) for name in "ab"
+        arguments(minute, tmp_path / name, "--work", tmp_path / "work", *TWO_STEPS) for name in "ab"
     )
     rival = threading.Thread(target=main, args=[second])
 

@@ -97,7 +97,7 @@ def test_the_model_is_as_private_as_its_corpus(run, nadi, recipe, arguments, twe
     assert nadi_core.load(run[0]).provenance.private
     assert "Do not publish it" in (run[0] / "README.md").read_text("utf-8")
     assert nadi("data", "add", "open", tweets.train, "--role", "reference", "--public")[0] == 0
-    warm = recipe(READER | {"settings": {"k": 1, "epochs": 1, "warm_epochs": 1}})
+    warm = recipe(READER | {"settings": {"k": 1, "epochs": 1, "warm_epochs": 1, "batch_size": 128}})
     assert nadi(*arguments(warm, tmp_path / "m", train=["open"]))[0] == 0
     assert not nadi_core.load(tmp_path / "m").provenance.private
 

@@ -144,8 +144,10 @@ def test_table_5_pools_a_sweep(table, logits, f1):
     assert np.mean(fives) > np.mean(singles)
 
 
-def test_table_6_trains_the_submitted_system(table, logits, f1):
-    _, rows, _ = table(6)
+def test_table_6_trains_the_submitted_system(table, bert, logits, f1):
+    # With these changes, ten of the members are Table 5's, and need not be trained again.
+    shared = ["preprocessing=marbert", "max_length=128", "arabert.seeds=[5, 6, 7, 8, 9]"]
+    _, rows, _ = table(6, f"model={bert}", *shared)
     *groups, together, chosen, _ = ours(rows)
     assert len(logits) == 15
     by_group = np.split(np.array(list(map(f1, logits))), [5, 8, 13])

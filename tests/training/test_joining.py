@@ -5,6 +5,7 @@ import sys
 from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import nadi_core
@@ -14,6 +15,7 @@ from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.combining import Rule
 from nadi_core.model.storage import save_model
 from nadi_core.training.ensembling.joining import join_models
+from nadi_core.training.ensembling.search import Search
 
 
 @pytest.fixture
@@ -32,8 +34,10 @@ def join(trained, tweets):
 
 
 def test_the_shipped_model_joins_a_transformer(
-    ensemble, trained, model, accuracy, tweets, tmp_path
+    ensemble, trained, model, accuracy, tweets, tmp_path, monkeypatch
 ):
+    # Compressing the word table at the usual level would be most of this test's time.
+    monkeypatch.setattr(pa, "Codec", lambda name, level, codec=pa.Codec: codec(name, 1))
     status, _, errors = ensemble("shipped", trained, "--rule", "majority")
     assert status == 0
     assert "Only shared labels are kept" in errors
@@ -74,9 +78,9 @@ def test_each_model_has_an_equal_say_and_keeps_its_weights(join, model):
     np.testing.assert_allclose(shipped, 0.5 * own / own.sum())
 
 
-def test_a_search_keeps_the_members_that_help(ensemble, small, trained, accuracy, tmp_path):
-    assert ensemble("shipped", small, trained, "--search")[0] == 0
-    joined = nadi_core.load(tmp_path / "joined")
+def test_a_search_keeps_the_members_that_help(model, small, trained, tweets, accuracy):
+    models = [model, *map(nadi_core.load, (small, trained))]
+    joined = join_models(models, "best", read_corpus(tweets.dev), search=Search())
     assert len(joined.member_names) == 2
     assert accuracy(joined) > 0.9
 
@@ -87,7 +91,9 @@ def test_rows_that_a_model_was_trained_on_leave_dev(ensemble, small, trained, tw
     file = tweets.write(leaky, tmp_path / "leaky.tsv")
     _, _, errors = ensemble(trained, small, "--search", dev=file)
     assert "Left out 7 rows of leaky.tsv that first was trained on" in errors
-    assert len(nadi_core.load(tmp_path / "joined").dev.gold) == 60
+    joined = nadi_core.load(tmp_path / "joined")
+    assert len(joined.dev.gold) == 60
+    assert joined.provenance.recipe["search"]
 
 
 def test_a_model_is_not_joined_to_itself(ensemble, trained):
@@ -96,7 +102,8 @@ def test_a_model_is_not_joined_to_itself(ensemble, trained):
 
 
 WITHOUT_TORCH = """
-import sys, nadi_core.cli
+import sys, pyarrow, nadi_core.cli
+pyarrow.Codec = lambda name, level, codec=pyarrow.Codec: codec(name, 1)
 assert nadi_core.cli.main() == 0
 assert "torch" not in sys.modules
 """

@@ -42,31 +42,35 @@ def failing_at(step, error):
     return replace(ROWS, inputs=inputs), calls
 
 
-def test_a_seed_repeats_and_another_differs(tmp_path):
-    first, again, other = (
-        run(tmp_path / str(n), seed=seed)[0][1].weight for n, seed in enumerate([0, 0, 1])
-    )
-    assert torch.equal(first, again)
-    assert not torch.equal(first, other)
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The weights and the history of a run that nothing stopped."""
+    module, history = run(tmp_path_factory.mktemp("whole"))
+    return module[1].weight, history
+
+
+def test_a_seed_repeats_and_another_differs(whole, tmp_path):
+    again, other = (run(tmp_path / str(seed), seed=seed)[0][1].weight for seed in (0, 1))
+    assert torch.equal(whole[0], again)
+    assert not torch.equal(whole[0], other)
 
 
 @pytest.mark.parametrize("step", [5, 30, 52, 130])
-def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch, step):
+def test_a_stopped_run_resumes_to_the_same_weights(whole, tmp_path, monkeypatch, step):
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
-    whole, whole_history = run(tmp_path / "whole")
+    weights, whole_history = whole
     rows, calls = failing_at(step, KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path / "stopped", rows)
     resumed, history = run(tmp_path / "stopped", rows)
-    assert torch.equal(resumed[1].weight, whole[1].weight)
+    assert torch.equal(resumed[1].weight, weights)
     assert [line["loss"] for line in history] == [line["loss"] for line in whole_history]
     assert len(calls) <= 3 * 51 + 20
 
 
-def test_a_run_that_is_asked_to_stop_goes_on_to_the_same_weights(tmp_path):
-    whole, _ = run(tmp_path / "whole")
+def test_a_run_that_is_asked_to_stop_goes_on_to_the_same_weights(whole, tmp_path):
     assert len(run(tmp_path / "parts", stop_after_epoch=1)[1]) == 1
-    assert torch.equal(run(tmp_path / "parts")[0][1].weight, whole[1].weight)
+    assert torch.equal(run(tmp_path / "parts")[0][1].weight, whole[0])
 
 
 def test_a_checkpoint_of_a_newer_format_is_refused(tmp_path, monkeypatch):
@@ -90,8 +94,10 @@ def test_the_best_epoch_on_dev_is_kept(tmp_path):
 
 
 def test_running_a_batch_in_pieces_changes_nothing(tmp_path):
-    whole, _ = run(tmp_path / "1", dropout=0)
-    pieces, _ = run(tmp_path / "3", settings=replace(SETTINGS, accumulation=3), dropout=0)
+    whole, pieces = (
+        run(tmp_path / str(n), settings=replace(SETTINGS, epochs=1, accumulation=n), dropout=0)[0]
+        for n in (1, 3)
+    )
     torch.testing.assert_close(pieces[1].weight, whole[1].weight)
 
 

@@ -11,7 +11,7 @@ from nadi_core.members.kinds import KINDS
 
 def test_a_changed_base_model_is_trained_again(nadi, recipe, arguments, bert, torch, tmp_path):
     base = shutil.copytree(bert, tmp_path / "base")
-    minute = recipe({"settings": {"model": str(base), "epochs": 1}})
+    minute = recipe({"settings": {"model": str(base), "epochs": 1, "batch_size": 128}})
 
     def trains(name):
         status, _, errors = nadi(*arguments(minute, tmp_path / name, "--work", tmp_path / "work"))
