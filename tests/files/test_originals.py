@@ -64,6 +64,11 @@ def test_other_records_are_read_back_the_same(name, tmp_path):
     assert again.fingerprint == read_corpus(INPUTS / name).fingerprint
 
 
+def test_a_shard_of_one_line_and_no_suffix_keeps_its_bytes(save, tmp_path):
+    line = f'{{"text":"{TEXTS[0]}","a":1.50}}\n'
+    assert copy_rows(save("part-7", line), tmp_path / "out").read_bytes() == line.encode()
+
+
 def test_typed_rows_keep_their_types_and_are_not_mended(save, tmp_path):
     table = pa.table({"text": pa.array([GARBLED, None]).dictionary_encode(), "n": [[1], None]})
     table = table.append_column("user", pa.array(["a", "b"], pa.string_view()))

@@ -58,7 +58,8 @@ def read_json(text: Text) -> Contents | None:
     except RecursionError as error:
         raise stream.error("too_deep") from error
     finder.add_notes()
-    format_ = "jsonl" if is_named_lines or record is not None else "json"
+    is_one_line = len(lines) == 1 and lines[0].startswith("{") and stream.suffix != ".json"
+    format_ = "jsonl" if is_named_lines or is_one_line or record is not None else "json"
     return Contents(format_, *rows.finish(), text_keys=finder.text_keys)
 
 
@@ -87,6 +88,8 @@ def _read_documents(text: Text, blocks: Iterable[Block]) -> tuple[TypedRows, Rec
         if len(content) > text.longest_line:
             raise stream.error("long_document", limit=text.longest_line)
     documents = list(_documents(stream, content.rstrip(), 1))
+    is_one_line = content.startswith("{") and content.find("\n") in (-1, len(content) - 1)
+    original = content if is_one_line else None
     del content
     values = [document for _, document, _ in documents]
     if text.start.startswith("window.YTD.note_tweet."):
@@ -95,7 +98,7 @@ def _read_documents(text: Text, blocks: Iterable[Block]) -> tuple[TypedRows, Rec
     if lone:
         items, stream.unit = items_of(document := by_rows(values[0])), "record"
         values, lone = ([document], True) if items is None else (items, False)
-        documents = [(1, value, None) for value in values]
+        documents = [(1, value, original if lone else None) for value in values]
     rows, finder = TypedRows(stream, {}), RecordFinder(stream, values[:SAMPLE_ROWS], lone=lone)
     _add_documents(rows, finder, documents)
     return rows, finder
