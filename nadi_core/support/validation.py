@@ -1,6 +1,7 @@
 """Reading files that people write by hand, such as recipes, into checked dataclasses."""
 
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -8,6 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 from nadi_core.errors import InputError
 
 Record = TypeVar("Record")
+# Building an adapter takes far longer than using it.
+_adapter = cache(TypeAdapter)
 
 
 def parse_yaml(text: str | bytes, where: str) -> Any:
@@ -20,7 +23,7 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
 def checked(record: type[Record], values: object, where: str) -> Record:
     """Build a dataclass from plain data, and refuse unknown names and values of the wrong type."""
     try:
-        return TypeAdapter(record).validate_python(values, extra="forbid")
+        return cast(Record, _adapter(record).validate_python(values, extra="forbid"))
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
