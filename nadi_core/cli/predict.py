@@ -151,7 +151,8 @@ def _label_folder(model: Model, files: Sequence[str], output: str, options: Opti
     skipped = f", and skipped {len(run.skipped):,} finished before" if run.skipped else ""
     _say(f"Wrote {_plural(len(run.written), 'file')} to {output}{skipped}.")
     if run.failed:
-        _say(*(f"Failed: {name}: {reason}" for name, reason in run.failed.items()))
+        for name, reason in run.failed.items():
+            _say(f"Failed: {reason}" if reason.startswith(name) else f"Failed: {name}: {reason}")
         raise InputError(
             f"{_plural(len(run.failed), 'file')} could not be labelled. The same command tries "
             "again, and skips the files that are finished."

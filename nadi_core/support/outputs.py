@@ -59,9 +59,11 @@ def writable_path(path: Path) -> Path:
     Raises:
         InputError: That is a stored corpus, the verdicts or a file of a model.
     """
-    # This runs for each file of a folder, and `Path.resolve` takes twice as long.
-    real = Path(os.path.realpath(path))
-    if str(real.parent) == os.path.realpath(workspace_home() / CORPORA_FOLDER):
+    real = path.resolve()
+    # A new file destroys nothing, and finding the workspace for each file of a folder is slow.
+    if not real.is_file() and CORPORA_FOLDER not in (path.parent.name, real.parent.name):
+        return real
+    if real.parent == (workspace_home() / CORPORA_FOLDER).resolve():
         raise InputError(f"{path} is in the workspace's folder of corpora; choose another place.")
     if not real.is_file():
         return real

@@ -148,7 +148,10 @@ def row_hashes(texts: Sequence[str]) -> Ints:
 
 def same_as_any(hashes: Ints, others: Ints) -> Mask:
     """Return which `row_hashes` are among `others`. Texts with no Arabic letters match nothing."""
-    return np.asarray(np.isin(hashes, others) & (hashes != 0))
+    # `np.isin` would hash all the others, which for a model's training rows takes far longer.
+    known = np.sort(others)
+    is_known = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
+    return np.asarray(is_known & (hashes != 0))
 
 
 class Words:

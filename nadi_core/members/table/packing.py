@@ -35,5 +35,7 @@ def load_packed(folder: Path, name: str) -> Ints:
             reader = pa.ipc.open_file(file, options=options)
             blocks.append(np.zeros((0, len(reader.schema)), np.int8))
             for batch in map(reader.get_batch, range(reader.num_record_batches)):
-                blocks.append(np.column_stack([np.from_dlpack(column) for column in batch.columns]))
-    return np.concatenate(blocks)
+                blocks.append(np.stack([np.from_dlpack(column) for column in batch.columns]).T)
+    # Each block lies in memory column by column, and the matrix must lie row by row.
+    matrix = np.empty((sum(map(len, blocks)), blocks[0].shape[1]), np.int8)
+    return np.concatenate(blocks, out=matrix)
