@@ -4,7 +4,7 @@ Both are done by adding up evidence over a text's words. Each word is read twice
 and as its consonants alone, because writers agree on consonants far more than on vowels.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,8 +18,8 @@ from nadi_core.members.weights import Weights, length_damping, summed_rows
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import log_softmax, softmax
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text import latin
 from nadi_core.text.hashing import KeyIndex, RaggedArray
+from nadi_core.text.latin import LatinWords
 
 # The groups of languages that a word may be from. Arabizi is often mixed with English and French.
 # The next three share many words with Arabic, so each needs a group of its own.
@@ -57,20 +57,9 @@ _TABLES = ("groups", "carried", "attested")
 
 def latin_words(text: str) -> list[str]:
     """Return the words that are read of a text. One that may be a name keeps its capital."""
-    words = latin.LatinWords.of([text])
+    words = LatinWords.of([text])
     found = zip(words.texts.values.tolist(), words.capitalised.tolist(), strict=True)
     return [words.distinct[at].capitalize() if name else words.distinct[at] for at, name in found]
-
-
-class LatinWords(latin.LatinWords):
-    def __init__(self, texts: Iterable[Sequence[str]]) -> None:
-        rows = list(texts)
-        own = latin.LatinWords.of_words(map(str.lower, row) for row in rows)
-        capitals = [word.isalpha() and word.istitle() for row in rows for word in row]
-        super().__init__(own.distinct, own.texts, np.array(capitals, bool))
-
-    def sums(self, weights: Weights) -> Floats:
-        return word_sums(self.keys, weights)
 
 
 def word_sums(keys: Sequence[RaggedArray], weights: Weights) -> Floats:
@@ -125,7 +114,7 @@ class Arabizi:
 
         That spreading caps the probability of an answer, which would hide what each word adds.
         """
-        words = latin.LatinWords.of(texts)
+        words = LatinWords.of(texts)
         odds, arabic_words = self.recognise(words)
         # Most text in Latin letters has few words that could be Arabic, and only those are weighed.
         used, places = np.unique(arabic_words.values, return_inverse=True)
@@ -152,7 +141,7 @@ class Arabizi:
         )
         return LatinReading(odds > 0, doubtful & (odds <= 0), log_p)
 
-    def recognise(self, words: latin.LatinWords) -> tuple[Floats, RaggedArray]:
+    def recognise(self, words: LatinWords) -> tuple[Floats, RaggedArray]:
         """Return a score that is positive for Arabizi, and the words that may tell a country."""
         keys, used = words.keys[1].values, words.texts.values
         is_listed_name = self.names.find(keys) < len(self.names)

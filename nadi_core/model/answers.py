@@ -160,7 +160,7 @@ class Answers:
         pairs = zip(codes[ranking.ravel()].tolist(), ranked.ravel().tolist(), strict=True)
         sizes = (self.scores.answered * len(codes)).tolist()
         values["probabilities"] = [dict(islice(pairs, size)) for size in sizes]
-        values |= {"id": self.scores.ids, "spans": self.spans or [None] * len(self)}
+        values["id"], values["spans"] = self.scores.ids, self.spans or [None] * len(self)
         return list(map(Prediction, *map(values.__getitem__, _FIELD_NAMES)))
 
     def json_columns(self, ids: pa.Array) -> dict[str, pa.Array]:

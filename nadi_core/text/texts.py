@@ -130,6 +130,7 @@ def _encode(text: object, row: int) -> bytes:
         # Half of a surrogate pair, as left by a cut emoji, becomes "?".
         return text.encode("utf-8", "replace")
     missing = getattr(sys.modules.get("pandas"), "NA", None)
-    if text is None or text is missing or (isinstance(text, float | np.floating) and np.isnan(text)):
+    is_nan = isinstance(text, float | np.floating) and np.isnan(text)
+    if text is None or text is missing or is_nan:
         return b""
     raise InputError(f"Text {row + 1} is of type {type(text).__name__}, not a string.")

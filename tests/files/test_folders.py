@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,6 +19,7 @@ from nadi_core.batch import Options, predict_file, predict_folder
 from nadi_core.batch.shards import JOURNAL_NAME, find_shards
 from nadi_core.batch.summary import word_counts
 from nadi_core.data.reading import read_table
+from nadi_core.data.table import open_table
 from nadi_core.data.writing import write_table
 from nadi_core.errors import InputError
 from tests.files.samples import TEXTS, many
@@ -60,6 +62,43 @@ def test_each_shard_gets_the_output_that_it_would_get_alone(options, corpus, mod
     assert contents("out") == contents("alone")
     assert Counter(run.total.kept_words) == sum((Counter(s.kept_words) for s in alone), Counter())
     assert run.total.rows == len(ROWS)
+
+
+def json_lines(*records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+
+
+EGYPTIAN, MOROCCAN = ({"n": 1, "text": text} for text in TEXTS[1:3])
+ODD_SHARDS = {
+    "none": json_lines(MOROCCAN, EGYPTIAN),
+    "other keys": json_lines(MOROCCAN | {"full_text": TEXTS[1]}),
+    "no last line break": json_lines(MOROCCAN, EGYPTIAN)[:-1],
+    "byte-order mark": b"\xef\xbb\xbf" + json_lines(EGYPTIAN),
+    "other encoding": json_lines(EGYPTIAN, EGYPTIAN).decode().encode("cp1256"),
+    "two on a line": json_lines(EGYPTIAN, EGYPTIAN).replace(b"\n", b"", 1) + b"\n",
+    "garbled": json_lines({"n": 1, "text": TEXTS[1].encode().decode("latin-1")}),
+}
+
+
+@pytest.mark.parametrize("oddity", ODD_SHARDS)
+def test_json_lines_are_read_as_one_only_where_that_changes_nothing(oddity, model, monkeypatch):
+    shards = {
+        "a.jsonl": json_lines(EGYPTIAN, MOROCCAN, EGYPTIAN),
+        "b.jsonl": ODD_SHARDS[oddity],
+        "c.jsonl.gz": gzip.compress(json_lines(MOROCCAN)),
+        "d.ndjson": json_lines(EGYPTIAN).replace(b"\n", b"\r\n"),
+    }
+    Path("corpus").mkdir()
+    for name, content in shards.items():
+        Path("corpus", name).write_bytes(content)
+    options = Options(keep="EG", as_is=True)
+    alone = [predict_file(model, f"corpus/{name}", f"alone/{name}", options) for name in shards]
+    monkeypatch.setattr("nadi_core.batch.run.open_table", opened := Mock(wraps=open_table))
+    run = predict_folder(model, "corpus", "out", options)
+    assert contents("out") == contents("alone")
+    assert (opened.call_count == 1) == (oddity == "none")
+    assert run.total.kept_words == {"EG": sum(summary.kept_words.get("EG", 0) for summary in alone)}
+    assert len(run.total.notes) == sum(len(summary.notes) for summary in alone)
 
 
 def test_two_jobs_write_what_one_does_and_progress_reaches_the_end(corpus, model, monkeypatch):

@@ -9,7 +9,6 @@ import numpy as np
 
 from nadi_core.members.table.packing import load_packed, save_packed
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.compiling import BLOCK as BLOCK
 from nadi_core.text.compiling import READ_AHEAD, add_row, compiled, prefetch
 from nadi_core.text.keys import (
     LONGEST_WORD,
