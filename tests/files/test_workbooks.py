@@ -39,6 +39,20 @@ def test_a_note_beside_the_table_is_left_out(place, tmp_path, caplog):
     assert "Cells beside the table left out: 1." in caplog.text
 
 
+@pytest.mark.parametrize("margin", [0, 3])
+@pytest.mark.parametrize("name", ["الإجابة", "ما رأيك في خدمة التوصيل عندنا؟"])
+def test_a_survey_with_its_own_names_is_found_beside_a_note(margin, name, save):
+    answers = [[f"2025/05/21 8:3{n}:00 AM GMT+3", text] for n, text in enumerate(TEXTS)]
+    answers[0] += [None, None, None, "راجع"]
+    rows = [[None] * margin + row for row in (["طابع زمني", name], *answers)]
+    assert read_corpus(save("a.xlsx", workbook(data=rows))).texts == TEXTS
+
+
+def test_a_first_row_whose_number_is_missing_is_no_header(save):
+    rows = [["", TEXTS[0]], *([str(n), text] for n, text in enumerate(TEXTS[1:], 7))]
+    assert read_corpus(save("a.csv", quoted(rows))).texts == TEXTS
+
+
 @pytest.mark.parametrize("header", [["النص", "ملاحظات"], ["النص", None, None, "راجع"]])
 def test_a_header_may_be_longer_than_its_rows(header, save):
     assert read_corpus(save("a.xlsx", workbook(a=[header, *zip(TEXTS)]))).texts == TEXTS

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from statistics import median_low
 
 from nadi_core.data.chunks import Row, distinct_names
 from nadi_core.data.columns import (
@@ -26,6 +27,8 @@ _HEADING = re.compile(
     "(?:ال)?(?:تعليقات|منشورات|مشاركات|ردود|رسائل|نصوص|جمل|عبارات)|الكلام|العبارة"
 )
 _LATIN_HEADING = re.compile("[A-Za-z_]{3,30}(?: [A-Za-z]+)?")
+# A number, or a date that is written in numbers, with whatever follows it, such as a time zone.
+_NUMERIC = re.compile(r"\d[\d/:.,TZ+ -]*(?:[AP]M|[صم])?(?: [A-Z]+[+\d-]*)?")
 
 
 class Grid:
@@ -124,13 +127,15 @@ def find_header(grid: Sequence[Cells], columns: Columns) -> int | None:
     # A row reaches as far as its last value.
     top = grid[: 2 * _TITLE_ROWS]
     widths = [max((n for n, c in enumerate(row, 1) if c.strip()), default=0) for row in top]
+    # A margin on the left or a stray note on the right makes a row reach further than it is wide.
+    usual_width = median_low([_filled(cells) for cells in top if cells] or [0])
     ranks: dict[int, tuple[int, ...]] = {}
     for at, cells in enumerate(grid[:_TITLE_ROWS]):
         # What lies above a header is a title, which is narrower or set apart, or names groups.
         rank = widths[at], names[at], _filled(cells)
         is_set_apart = at == 0 or not grid[at - 1] or rank > ranks.get(at - 1, rank)
         stands_out = is_set_apart or widths[at] > max(widths[:at])
-        if stands_out and (names[at] or _is_unlike(cells, grid[at + 1 :], max(widths))):
+        if stands_out and (names[at] or _is_unlike(cells, grid[at + 1 :], usual_width)):
             ranks[at] = (*rank, at * is_set_apart)
         if widths[at] == max(widths) > 1 and any(map(is_sentence, cells)):
             break
@@ -153,7 +158,13 @@ def _is_unlike(cells: Cells, below: Sequence[Cells], width: int) -> bool:
         # NADI 2024 has a column for each country.
         return not any(map(is_label, chain(*below)))
     pairs = [(cell, [row[at] for row in below if row[at:]]) for at, cell in enumerate(cells)]
-    if any(is_key(cell) or is_sentence(cell) or (cell and cell in rest) for cell, rest in pairs):
+    if any(is_key(cell) or (cell and cell in rest) for cell, rest in pairs):
+        return False
+    # Words over every column of numbers or dates are a header, even beside a survey's question.
+    over_numbers = [cell for cell, rest in pairs if rest and all(map(_NUMERIC.fullmatch, rest))]
+    if over_numbers and all(cell.strip() and not _NUMERIC.match(cell) for cell in over_numbers):
+        return True
+    if any(map(is_sentence, cells)):
         return False
     return not any(map(has_arabic, cells)) or any(mostly(is_key, rest) for _, rest in pairs)
 
