@@ -164,10 +164,10 @@ class Answers:
         return list(map(Prediction, *map(values.__getitem__, _FIELD_NAMES)))
 
     def json_columns(self, ids: pa.Array) -> dict[str, pa.Array]:
-        """Return each field as JSON text. Arrow prints numbers several times faster than `json`."""
+        """Return each field as JSON text. Going by columns is far quicker than by rows."""
         ranking, ranked = self._ranked()
-        keys = lookup([to_json(code) for code in self.scores.labels], ranking.ravel())
-        pairs = joined(keys, ": ", json_values(numbers(ranked.ravel())))
+        keys = lookup([f"{to_json(code)}: " for code in self.scores.labels], ranking.ravel())
+        pairs = joined(keys, json_values(numbers(ranked.ravel())))
         by_row = lists(pairs, self.scores.answered * len(self.scores.labels))
         columns = self._columns() | {"id": ids}
         values = {name: json_values(column) for name, column in columns.items()}

@@ -22,6 +22,9 @@ from nadi_core.support.arrays import Ints, Mask
 
 # This metadata marks a field whose values are float32 probabilities.
 PROBABILITY = {b"nadi": b"probability"}
+# JSON allows these inside a string, but many readers of JSON Lines would split a line at them.
+_OTHER_LINE_BREAKS = "\x85\u2028\u2029"
+_NEEDS_ESCAPES = rf'["\\\x00-\x1f{_OTHER_LINE_BREAKS}]'
 
 
 def _validity(present: Mask | None) -> pa.Buffer | None:
@@ -146,31 +149,50 @@ def items_joined(column: pa.Array, separator: str) -> pa.Array:
 
 
 def json_values(column: pa.Array) -> pa.Array:
-    """Return each value as JSON text. NaN, which JSON cannot hold, becomes null."""
+    """Return each value as JSON text on one line. NaN, which JSON cannot hold, becomes null."""
     import pyarrow.compute as pc
 
     if pa.types.is_floating(column.type):
-        texts = column.cast(pa.float64()).cast(pa.string())
+        floats = column.cast(pa.float64())
         # Arrow prints 1.0 as 1, which would be read back as an integer.
-        whole = pc.utf8_is_decimal(pc.ascii_ltrim(texts, "-"))
-        texts = pc.if_else(whole, joined(texts, ".0"), texts)
-        texts = pc.if_else(pc.is_finite(column), texts, scalar("null"))
+        is_whole_or_nan = pc.or_(pc.equal(pc.floor(floats), floats), pc.is_nan(floats))
+        texts = _redone_in_python(floats.cast(pa.string()), floats, is_whole_or_nan)
     elif pa.types.is_integer(column.type):
         texts = column.cast(pa.string())
     elif is_text(column):
-        distinct = column.dictionary_encode()
-        texts = strings(list(map(to_json, distinct.dictionary.to_pylist()))).take(distinct.indices)
+        quoted = joined('"', column.cast(pa.string()), '"')
+        texts = _redone_in_python(quoted, column, pc.match_substring_regex(column, _NEEDS_ESCAPES))
     elif column.type == pa.list_(pa.string()) and not column.null_count:
         items = pa.ListArray.from_arrays(column.offsets, json_values(column.values))
         texts = joined("[", items_joined(items, ", "), "]")
     else:
-        texts = strings(list(map(to_json, python_values(column))))
+        texts = strings(list(map(_one_line_json, python_values(column))))
     return texts.fill_null(scalar("null"))
+
+
+def _redone_in_python(texts: pa.Array, column: pa.Array, wrong: pa.Array) -> pa.Array:
+    """Write the JSON of the `wrong` rows afresh. Where that mask is null, so is the row."""
+    import pyarrow.compute as pc
+
+    if wrong.false_count == len(wrong):
+        return texts
+    values = column.filter(wrong).dictionary_encode()
+    right = strings(list(map(_one_line_json, values.dictionary.to_pylist())))
+    return pc.replace_with_mask(texts, wrong, right.take(values.indices))
+
+
+def _one_line_json(value: object) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return "null"
+    text = to_json(value)
+    for line_break in filter(text.__contains__, _OTHER_LINE_BREAKS):
+        text = text.replace(line_break, f"\\u{ord(line_break):04x}")
+    return text
 
 
 def json_objects(values: Mapping[str, pa.Array]) -> pa.Array:
     """Return a JSON object for each row, given a column of JSON text for each key."""
-    keys = (f"{', ' * bool(at)}{to_json(name)}: " for at, name in enumerate(values))
+    keys = (f"{', ' * bool(at)}{_one_line_json(name)}: " for at, name in enumerate(values))
     return joined("{", *chain.from_iterable(zip(keys, values.values(), strict=True)), "}")
 
 

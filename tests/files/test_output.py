@@ -70,6 +70,16 @@ def test_parquet_keeps_its_types_and_every_format_takes_them(predict, tmp_path):
     assert kept.equals(table.select(range(4)))
 
 
+def test_json_holds_any_text_and_number_on_one_line(predict, tmp_path):
+    texts = ['"', "\\", "a\nb\0", "\x85\u2028\u2029", "", None, f"{TEXTS[0]} 😀"]
+    floats = [1.0, -0.0, 0.25, 1e300, None, float("nan"), float("inf")]
+    columns = {"text": texts, "x\u2028": floats, "nested": [{"a": text} for text in texts]}
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    rows = [list(row["input"].values()) for row in predict(tmp_path / "in.parquet")]
+    expected = zip(texts, [*floats[:5], None, None], columns["nested"], strict=True)
+    assert repr(rows) == repr(list(map(list, expected)))
+
+
 def test_a_second_run_overwrites_no_column(predict, tmp_path):
     predict(CLEAN, "-o", tmp_path / "first.csv")
     predict(tmp_path / "first.csv", "-o", tmp_path / "second.csv", "--labels", "OM,YE")
