@@ -1,6 +1,6 @@
 """Measure `nadi tune`: tune on some rows of a source, and score the rest of it and other dialects.
 
-python benchmarks/tuning_gain.py unseen_dev.parquet --others qadi_dev.parquet
+python benchmarks/tuning_gain.py unseen_dev.parquet --others QADI_test.txt
 
 The first file has the columns text, label and source. By default, every source with two labels and
 enough rows is measured. `--others` has tweets of every dialect, to see what tuning costs elsewhere.
@@ -24,6 +24,8 @@ from nadi_core.reports.tables import to_markdown
 from nadi_core.training.tuning import tune
 
 TEST_ROWS, FEWEST_TEST_ROWS = 1_500, 100
+# An answer of the original model is clear if it has this confidence.
+CLEAR = 0.9
 
 
 def main(
@@ -68,9 +70,12 @@ def _measure(base: Model, known: Corpus, rest: Corpus, others: Corpus | None) ->
     }
     if others is not None:
         regions = [region_of(code) for code in others.require_gold()]
-        for moment, model in (("before", base), ("after", tuning.model)):
-            answers = [region_of(code) for code in model.scores(others.texts).predicted]
+        before, after = base.scores(others.texts), tuning.model.scores(others.texts)
+        for moment, scores in (("before", before), ("after", after)):
+            answers = [region_of(code) for code in scores.predicted]
             figures[f"Other tweets' region right, {moment}"] = np.equal(regions, answers).mean()
+        kept = (after.predicted == before.predicted)[before.confidence >= CLEAR]
+        figures["Other tweets' clear answers kept"] = kept.mean()
     return figures
 
 

@@ -1,7 +1,7 @@
 """Fitting a model to one source from a few hundred labels, without torch.
 
-A logistic regression on the words, the embedding and the probabilities corrects the model's own
-scores. Cross-validation chooses how far it may, and calibrates the result.
+A logistic regression on the words, the writing habits, the embedding and the probabilities corrects
+the model's own scores. Cross-validation chooses how far it may, and calibrates the result.
 
 A few hundred rows of one source say nothing about the dialects that it lacks, and a regression on
 them alone would give those dialects' texts to the labels that it has. So it also rehearses: it is
@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from uuid import uuid4
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse import csr_array, hstack
 from scipy.special import logsumexp
@@ -21,15 +22,15 @@ from nadi_core.analysis.metrics import Confusion
 from nadi_core.corpus import Corpus
 from nadi_core.data.reading import read_corpus
 from nadi_core.ensemble.calibration import FOLDS, DevLogits, assign_folds
-from nadi_core.ensemble.combining import Combiner, Scaling
+from nadi_core.ensemble.combining import Combiner
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace, region_of
+from nadi_core.labels import REGIONS, LabelSpace, region_of
 from nadi_core.members.features import Source, common_keys, text_units, unit_features
 from nadi_core.members.linear import LinearMember, length_factors
 from nadi_core.members.weights import Weights
 from nadi_core.model.model import Model
 from nadi_core.model.provenance import Provenance, describe_corpus
-from nadi_core.model.tuned import BaseEnsemble, TunedMember
+from nadi_core.model.tuned import BaseEnsemble, TunedMember, answer_by_region
 from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import Scores, log_softmax, softmax
 from nadi_core.support.arrays import Floats, Ints, Mask
@@ -43,13 +44,14 @@ _SHIPPED_SENTENCES = SHIPPED_MODEL.with_name("sample") / "sample.tsv"
 _SOURCES: dict[Source, float] = {"grams": 1.0, "words": 1.5}
 _MAX_KEYS = 15_000
 # The length of a typical row of word features, beside about 1 for each block of dense ones.
-_WORDS_LENGTH = 7.0
-_BIAS_FEATURE = 2.0
+_WORDS_LENGTH = 3.5
+_BIAS_FEATURE = 4.0
+_MAX_FACTORISED_ROWS = 3_000
 # Gaussian priors on the weights, strongest first, and on the base's scale. Under a stronger one,
 # only the biases move, and the rehearsal cannot hold other dialects in place.
-_PENALTIES, _SCALE_PENALTY = (2.5, 0.7), 5.0
+_PENALTIES, _SCALE_PENALTY = (1.8, 0.4), 5.0
 # The rehearsed sentences together count for this part of the labelled rows.
-_REHEARSAL_WEIGHT = 0.3
+_REHEARSAL_WEIGHT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,48 +107,53 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
     """
     model, labels = model.select(use_names=False), model.all_labels
     used, notes = _usable(model, corpus)
-    ensemble = BaseEnsemble(
+    original = BaseEnsemble(
         labels, {n: model.members[n] for n in model.member_names}, model.combiner
     )
+    # A linear member reads the same n-grams as the correction, so its opinion costs little.
+    linear = [n for n, member in original.members.items() if isinstance(member, LinearMember)]
+    uncounted = tuple(n for n in linear if n not in model.combiner.counted)
+    ensemble = replace(original, second_opinions=uncounted)
+
     part: Part = "without-names" if model.names else "all"
     batch = Batch([*used.texts, *_rehearsed_texts(used)], model.names, part)
-    base, blocks = ensemble.read(batch)
-    features = _Features(batch.words, blocks)
-    regression = _Regression(features.matrix, base, used, labels)
-    right, base = regression.right, base[: len(used)]
+    (own, _), (start, blocks) = original.read(batch), ensemble.read(batch)
+    features, right = _Features(batch.words, blocks), labels.right_for(used.require_gold())
+    regression = _Regression(features.matrix, start, _targets(own, right), len(used), labels)
+    own = own[: len(used)]
 
     # Copies of one text share a fold, or each would give away the other's label.
     copies = np.unique(row_hashes(used.texts), return_inverse=True)[1]
     by_penalty = regression.cross_validate(assign_folds(len(used))[copies])
     penalty = min(by_penalty, key=lambda penalty: _calibrated(by_penalty[penalty], right))
-    held_out = log_softmax(by_penalty[penalty])
+    factor = _calibrated(by_penalty[penalty], right)[1]
+    regions = tuple(code for code in used.labels if code in REGIONS)
+    held_out = answer_by_region(factor * by_penalty[penalty], labels, regions)
 
-    before = Scores(used.ids, labels, np.exp(base), model.msa_apart)
-    old, new = (_figures(used, replace(before, probabilities=np.exp(p))) for p in (base, held_out))
+    before = Scores(used.ids, labels, np.exp(own), model.msa_apart)
+    old, new = (_figures(used, replace(before, probabilities=np.exp(p))) for p in (own, held_out))
     improved = new != old and all(new[figure] >= old[figure] for figure in old)
     if improved:
-        parameters = regression.fit(np.arange(len(used)), penalty)
+        scale, weights = regression.by_label(regression.fit(np.arange(len(used)), penalty))
+        layers = features.layers(factor * weights, labels)
+        member = TunedMember(ensemble, factor * scale, *layers, regions)
     else:
-        parameters, held_out = regression.unchanged, base
+        scale, weights = regression.by_label(regression.unchanged)
+        member, held_out = TunedMember(original, scale, *features.layers(weights, labels)), own
         notes.append("No correction did better, so the answers are those of the original.")
-    scale, weights = regression.by_label(parameters)
-    member = TunedMember(ensemble, scale, *features.layers(weights, labels))
 
-    # Sharpening or flattening the probabilities can change whether MSA outweighs the dialects.
-    factor = _calibrated(held_out, right)[1] if improved or not model.msa_apart else 1.0
-    scaling = Scaling(factor, (0.0,) * len(labels))
     # A row labelled by region stands for the likeliest country in it.
     gold = np.where(right, held_out, -np.inf).argmax(axis=1)
     tuned = replace(
         model,
         members={"tuned": member},
-        combiner=replace(Combiner.uncalibrated(["tuned"], len(labels), "logits"), scaling=scaling),
+        combiner=Combiner.uncalibrated(["tuned"], len(labels), "logits"),
         dev=DevLogits({"tuned": held_out}, gold),
         presets={},
         reads={"tuned": part},
         weights_digest=uuid4().hex,
     )
-    after = replace(before, probabilities=np.exp(scaling(held_out)))
+    after = replace(before, probabilities=np.exp(held_out))
     result = Tuning(tuned, used, before, after, improved, tuple(notes))
     provenance = _provenance(name, model.provenance, used, result.report())
     return replace(result, model=replace(tuned, provenance=provenance))
@@ -197,8 +204,23 @@ def _rehearsed_texts(corpus: Corpus) -> list[str]:
     return [text for text, is_labelled in zip(texts, labelled, strict=True) if not is_labelled]
 
 
+def _targets(own: Floats, right: Mask) -> Floats:
+    """Return the probabilities to teach, for the labelled rows and then the rehearsed ones.
+
+    `own` has the original model's log-probabilities for both. A rehearsed row keeps them. A row
+    labelled by region keeps them among the region's countries: were any of those good enough, a few
+    rows of one country would draw in the whole region.
+    """
+    allowed = np.pad(right, ((0, len(own) - len(right)), (0, 0)), constant_values=True)
+    return softmax(np.where(allowed, own, -np.inf))
+
+
 class _Features:
-    """The regression's inputs. `matrix` has word features, then dense ones, then a constant."""
+    """The regression's inputs: word features, then dense ones, then a constant.
+
+    `matrix` has a row for each text. For a small set it is the Cholesky factor of the rows' dot
+    products, on which a regression gives the same fit with a tenth of the weights.
+    """
 
     def __init__(self, words: Words, dense_blocks: list[Floats]) -> None:
         dense = np.hstack(dense_blocks)
@@ -218,10 +240,17 @@ class _Features:
         self._spread = np.concatenate(spreads)
         standardised = (dense - self._centre) / self._spread
         constant = np.full((len(dense), 1), _BIAS_FEATURE)
-        self.matrix = hstack([scale * sparse, standardised, constant], "csr", np.float32)
+        sparse, dense = csr_array(scale * sparse), np.hstack([standardised, constant])
+        self._features = self.matrix = hstack([sparse, dense], "csr", np.float32)
+        if len(dense) <= _MAX_FACTORISED_ROWS:
+            # Copies of a text would make the products singular without the small diagonal.
+            products = (sparse @ sparse.T).toarray() + dense @ dense.T + np.eye(len(dense)) / 100
+            self.matrix = np.linalg.cholesky(products).astype(np.float32)
 
     def layers(self, weights: Floats, labels: LabelSpace) -> tuple[LinearMember, Floats]:
-        """Split `weights` (features by labels) into a member that reads words and a dense layer."""
+        """Turn weights for `matrix` into a member that reads words, and a dense layer."""
+        if self.matrix is not self._features:
+            weights = self._features.T @ solve_triangular(self.matrix.T, weights)
         sparse = weights[: len(self._values)]
         dense = weights[len(self._values) : -1] / self._spread[:, None]
         ends = np.cumsum([len(keys) for keys in self._keys.values()])
@@ -234,26 +263,26 @@ class _Features:
 
 
 class _Regression:
-    """A logistic regression that starts from the base's scores, and takes regions as labels.
+    """A logistic regression that starts from the `base` logits.
 
-    The rows of `features` and `base` are the corpus's, followed by the rehearsed ones. Each gold
-    label, and each one's region, is a class with weights of its own, and a region's weights count
+    The first `labelled` rows of each array are the corpus's, and the rest are rehearsed. Each
+    label, and each region, is a class with weights of its own, and a region's weights count
     for all of its countries. The parameters are the change in the base's scale, followed by the
     weights as features by classes.
     """
 
     def __init__(
-        self, features: csr_array, base: Floats, corpus: Corpus, labels: LabelSpace
+        self,
+        features: csr_array | Floats,
+        base: Floats,
+        targets: Floats,
+        labelled: int,
+        labels: LabelSpace,
     ) -> None:
-        self._features, self._base = features, base
-        classes = labels.right_for([*corpus.labels, *map(region_of, corpus.labels)])
-        self._classes = np.unique(classes[classes.any(axis=1)], axis=0).astype(np.float32)
-        self.right = labels.right_for(corpus.require_gold())
-        self._rehearsed = np.arange(len(corpus), len(base))
-        # A row labelled by region is to keep the base's view of the countries inside it. Were any
-        # of them good enough, a few rows of one country would draw in the whole region.
-        allowed = np.pad(self.right, ((0, len(self._rehearsed)), (0, 0)), constant_values=True)
-        self._targets = softmax(np.where(allowed, base, -np.inf))
+        self._features, self._base, self._targets = features, base, targets
+        classes = labels.right_for([*labels, *map(region_of, labels)])
+        self._classes = np.unique(classes, axis=0).astype(np.float32)
+        self._rehearsed = np.arange(labelled, len(base))
         self.unchanged = np.zeros(1 + features.shape[1] * len(self._classes))
 
     def by_label(self, parameters: Floats) -> tuple[float, Floats]:
@@ -271,11 +300,13 @@ class _Regression:
 
         def objective(parameters: Floats) -> tuple[float, Floats]:
             weights = parameters[1:].reshape(-1, len(classes)).astype(np.float32)
-            predicted = log_softmax((1 + parameters[0]) * base + features @ weights @ classes)
+            predicted = log_softmax(
+                np.float32(1 + parameters[0]) * base + features @ weights @ classes
+            )
             errors = counts * (np.exp(predicted) - targets)
             slopes = features.T @ (errors @ classes.T).astype(np.float32)
             pull = penalties * parameters
-            loss = pull @ parameters / 2 - (counts * targets * predicted).sum()
+            loss = pull @ parameters / 2 - (counts * targets * predicted).sum(dtype=float)
             return loss, np.append((errors * base).sum(), slopes) + pull
 
         options = {"maxiter": 60, "maxcor": 5, "ftol": 1e-4}
