@@ -2,14 +2,15 @@
 
 python benchmarks/unfamiliar_shares.py unseen_dev.parquet --choose-on wider_dev.parquet
 
-Each file has the columns text, label and source. A mixture has one to four regions in random
-shares, and takes each region's rows from one random source. The sample's labels are the file's own,
-by region. `--choose-on` reports the margin that another file's sources call for, leaving out any
-source that the first file has too.
+Each file has the columns text, label and source. A pool is the rows of one source that have one
+label, and a mixture takes rows from some pools in random shares. A broad mixture has six random
+pools. A narrow one has one to four random regions, with one pool each. The sample's labels are the
+file's own, by region. `--choose-on` reports the margin that another file's sources call for,
+leaving out any source that the first file has too.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ import pandas as pd
 import typer
 
 import nadi_core
-from nadi_core.ensemble.adaptation import ShareEstimate, estimate_shares
+from nadi_core.ensemble.adaptation import ShareEstimate, ShareEstimator
 from nadi_core.labels import REGIONS, known_code, region_of
 from nadi_core.model.model import Model
 from nadi_core.reports.tables import to_markdown
@@ -26,9 +27,9 @@ from nadi_core.scores import Scores
 from nadi_core.shares.groups import Grouping
 from nadi_core.shares.survey import ScoredRows, Survey, survey
 
-# The margin is the least that makes this many of the present regions' intervals hold.
-AIM = 0.88
-COMPARED_MIXTURES = 100
+# The margin is the least that makes this many intervals hold, in this many narrow mixtures.
+AIM, MARGIN_MIXTURES = 0.9, 1_000
+BROAD_POOLS, COMPARED_MIXTURES = 6, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +50,24 @@ class Sources:
         model = replace(model, provenance=replace(model.provenance, training_hashes=None))
         return cls(model, table, scores.take(scores.answered))
 
-    def mixtures(self, rows: int, random: np.random.Generator) -> Iterator[np.ndarray]:
-        """Yield the rows of one random mixture after another."""
+    @cached_property
+    def pools(self) -> dict[str, list[np.ndarray]]:
+        """The rows of each pool, by its region."""
         pools: dict[str, list[np.ndarray]] = {}
         for (region, _, _), own in self.table.groupby(["region", "source", "label"]):
             pools.setdefault(region, []).append(own.index.to_numpy())
-        while True:
-            regions = random.permutation(list(pools))[: random.integers(1, 5)]
-            sizes = random.multinomial(rows, random.dirichlet(np.full(len(regions), 2)))
-            chosen = (pools[region][random.integers(len(pools[region]))] for region in regions)
-            parts = [random.choice(pool, size) for pool, size in zip(chosen, sizes, strict=True)]
-            yield random.permutation(np.concatenate(parts))
+        return pools
+
+    def broad_mixture(self, rows: int, random: np.random.Generator) -> np.ndarray:
+        pools = [pool for own in self.pools.values() for pool in own]
+        return _mixed(
+            [pools[n] for n in random.permutation(len(pools))[:BROAD_POOLS]], rows, random
+        )
+
+    def narrow_mixture(self, rows: int, random: np.random.Generator) -> np.ndarray:
+        regions = random.permutation(list(self.pools))[: random.integers(1, 5)]
+        chosen = [self.pools[each][random.integers(len(self.pools[each]))] for each in regions]
+        return _mixed(chosen, rows, random)
 
     def surveys(self, rows: np.ndarray, labels: int, groups: list[str]) -> dict[str, Survey]:
         """Return the survey of some rows with no labels, and with `labels` of them."""
@@ -94,19 +102,33 @@ def main(
 ) -> None:
     loaded, table = nadi_core.load(model), pd.read_parquet(file)
     sources, random = Sources.of(loaded, table), np.random.default_rng(seed)
-    drawn = [each for _, each in zip(range(mixtures), sources.mixtures(rows, random), strict=False)]
-    print(to_markdown(_shares(sources, drawn, labels)), end="\n\n")
-    print(to_markdown(_differences(sources, drawn[:COMPARED_MIXTURES], labels)), end="\n\n")
     if choose_on:
         others = pd.read_parquet(choose_on)
         others = Sources.of(loaded, others[~others["source"].isin(table["source"])])
-        errors = []
-        for _, mixture in zip(range(mixtures), others.mixtures(rows, random), strict=False):
-            plain = estimate_shares(others.scores.take(mixture), loaded.dev_scores)
-            present = others.judged(plain, mixture, "region").query("true > 0")
-            errors += (present["share"] - present["true"]).abs().tolist()
-        margin = 100 * np.quantile(errors, AIM)
-        print(f"On {choose_on.name}, {AIM:.0%} of present regions are within {margin:.1f} points.")
+        margin = _margin(others, rows, np.random.default_rng(seed))
+        print(f"On {choose_on.name}, {AIM:.0%} of the shares are within {margin:.1%}.\n")
+    for kind, draw in {"Broad": sources.broad_mixture, "Narrow": sources.narrow_mixture}.items():
+        drawn = [draw(rows, random) for _ in range(mixtures)]
+        print(f"{kind} mixtures:")
+        print(to_markdown(_shares(sources, drawn, labels)), end="\n\n")
+    print(to_markdown(_differences(sources, drawn[:COMPARED_MIXTURES], labels)))
+
+
+def _mixed(pools: list[np.ndarray], rows: int, random: np.random.Generator) -> np.ndarray:
+    """Return rows from these pools, in random shares and in a random order."""
+    sizes = random.multinomial(rows, random.dirichlet(np.full(len(pools), 2)))
+    parts = [random.choice(pool, size) for pool, size in zip(pools, sizes, strict=True)]
+    return random.permutation(np.concatenate(parts))
+
+
+def _margin(sources: Sources, rows: int, random: np.random.Generator) -> float:
+    estimator, errors = ShareEstimator(sources.model.dev_scores), []
+    for _ in range(MARGIN_MIXTURES):
+        mixture = sources.narrow_mixture(rows, random)
+        estimate = estimator(sources.scores.probabilities[mixture], rows, 0)
+        judged = sources.judged(estimate, mixture, "region")
+        errors += (judged["share"] - judged["true"]).abs().tolist()
+    return float(np.quantile(errors, AIM))
 
 
 def _shares(sources: Sources, mixtures: list[np.ndarray], labels: int) -> pd.DataFrame:
@@ -130,7 +152,8 @@ def _shares(sources: Sources, mixtures: list[np.ndarray], labels: int) -> pd.Dat
     losses = np.array(gains) < -2
     print(
         f"{np.mean(rough):.1%} of the mixtures are called rough. Adapting gains "
-        f"{np.mean(gains):.1f} points of accuracy, and loses over 2 in {np.mean(losses):.1%}.\n"
+        f"{np.mean(gains):.1f} points of accuracy, and loses over 2 in {np.mean(losses):.1%}; "
+        f"its worst change is {min(gains):.1f}.\n"
     )
     return pd.DataFrame(
         {"Method": method, "Of": level} | _figures(pd.concat(parts))

@@ -13,7 +13,7 @@ import numpy as np
 
 from nadi_core.ensemble.intervals import Intervals, Share, Z, judge_shares
 from nadi_core.ensemble.likelihood import DevScores
-from nadi_core.ensemble.mixture import Mixture, nearest_shares
+from nadi_core.ensemble.mixture import Mixture
 from nadi_core.errors import ModelError
 from nadi_core.labels import LabelSpace, region_of
 from nadi_core.scores import Scores, normalise_rows
@@ -26,18 +26,19 @@ SAMPLE_ROWS = 100_000
 
 # The next three were measured by benchmarks/unfamiliar_shares.py.
 # How far a rough share may be from the truth.
-MARGIN = 0.175
+MARGIN = 0.135
 # A set that is farther than this from the dev set (see `ShareEstimate.shift`) gets rough shares.
-MAX_FAMILIAR_SHIFT = 0.25
+MAX_FAMILIAR_SHIFT = 0.15
 # A rough estimate names a region's countries if the model tells them apart this often on dev.
 TRUSTED_ACCURACY = 0.7
 
 # A label is missing if its share is under this part of an equal share. A rough estimate can put a
 # dialect that is there far too low, so it calls one missing only when it finds almost none.
 _MISSING_BELOW, _ROUGH_MISSING_BELOW = 1 / 3, 1 / 10
-# When predictions are adapted, a label keeps at least this weight, so that an unmistakable stray
-# text keeps its answer. A rough estimate can miss a dialect that is there, so it takes less away.
-_MIN_WEIGHT, _MIN_ROUGH_WEIGHT = 0.03, 0.2
+# The bounds on a label's weight when predictions are adapted. The first lets an unmistakable stray
+# text keep its answer. The second keeps a label that the model already over-counts on a source from
+# taking still more of the rows.
+_MIN_WEIGHT, _MAX_WEIGHT = 0.05, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,13 +195,13 @@ def estimate_shares(scores: Scores | Iterable[Scores], dev: DevScores | None) ->
 class ShareEstimator:
     """Estimates shares from the scores of the model whose `dev_scores` it was given."""
 
-    def __init__(self, dev: DevScores | None, margin: float = MARGIN) -> None:
+    def __init__(self, dev: DevScores | None) -> None:
         if dev is None:
             raise ModelError(
                 "Estimating dialect shares needs a calibrated model; "
                 "calibrate this one with `nadi ensemble MODEL --dev FILE --out DIR`."
             )
-        self.labels, self._mixture, self._margin = dev[0].labels, Mixture(dev), margin
+        self.labels, self._mixture = dev[0].labels, Mixture(dev)
         trusted = self._mixture.accuracy_within_regions() >= TRUSTED_ACCURACY
         self._told_apart: Mask = self._mixture.membership @ trusted > 0
 
@@ -235,13 +236,12 @@ class ShareEstimator:
         rough = shift > MAX_FAMILIAR_SHIFT
         covariance = mixture.covariance(shares, len(sample))
         labels, regions = (
-            _intervals(shares, covariance, grouping, self._margin if rough else 0)
+            _intervals(shares, covariance, grouping, MARGIN if rough else 0)
             for grouping in (np.eye(len(shares)), mixture.membership)
         )
         missing_below = (_ROUGH_MISSING_BELOW if rough else _MISSING_BELOW) / len(shares)
-        least_weight = _MIN_ROUGH_WEIGHT if rough else _MIN_WEIGHT
         trusted = self._told_apart | (not rough)
-        weights = self._weights(labels, regions, missing_below, least_weight, trusted)
+        weights = self._weights(labels, trusted)
         no_sign = shares < missing_below
         by_label, by_region = judge_shares(self.labels, labels, regions, no_sign, trusted)
         return ShareEstimate(
@@ -257,34 +257,21 @@ class ShareEstimator:
             sampled=len(sample),
         )
 
-    def _weights(
-        self,
-        labels: Intervals,
-        regions: Intervals,
-        missing_below: float,
-        least: float,
-        trusted: Mask,
-    ) -> Floats:
-        """Return the weights for `adapt`.
+    def _weights(self, labels: Intervals, trusted: Mask) -> Floats:
+        """Return the weights for `adapt`, which change only where the set is clearly unusual.
 
-        The estimate itself is uncertain, so a label's weight changes only as far as it must for
-        its share to come inside its interval. A label that seems to be missing gets `least`,
-        unless its share is not `trusted`, since its neighbours may then have taken it.
+        A label is raised as far as the low end of its interval exceeds the model's prior, and is
+        lowered as far as its share is under half of that prior. A country that is not `trusted` is
+        lowered only with its whole region, since its neighbours may have taken its rows.
         """
         prior, membership = self._mixture.prior, self._mixture.membership
-
-        def nearest(intervals: Intervals, start: Floats, may_be_missing: Mask | bool) -> Floats:
-            high = np.where(
-                may_be_missing & (intervals.share < missing_below), intervals.share, intervals.high
-            )
-            return nearest_shares(start, np.minimum(intervals.low, high), high)
-
-        of_labels, of_regions = (
-            nearest(labels, prior, trusted),
-            nearest(regions, prior @ membership, True),
+        of_region = membership @ ((labels.share @ membership) / (prior @ membership))
+        ratio = np.where(trusted, labels.share / prior, of_region)
+        raised, lowered = (
+            (labels.low / prior).clip(1, _MAX_WEIGHT),
+            (2 * ratio).clip(_MIN_WEIGHT, 1),
         )
-        scale = membership @ (of_regions / np.maximum(of_labels @ membership, 1e-12))
-        return np.maximum(of_labels * scale / prior, least).astype(np.float32)
+        return np.asarray(raised * lowered, np.float32)
 
 
 def _intervals(shares: Floats, covariance: Floats, grouping: Floats, margin: float) -> Intervals:

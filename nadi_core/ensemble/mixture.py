@@ -102,10 +102,3 @@ def regions_of(labels: LabelSpace) -> tuple[LabelSpace, Floats]:
     """Return the regions that these labels lie in, and a 0/1 matrix of labels by regions."""
     regions = LabelSpace(tuple(dict.fromkeys(map(region_of, labels))))
     return regions, np.eye(len(regions))[regions.columns(map(region_of, labels))]
-
-
-def nearest_shares(prior: Floats, low: Floats, high: Floats) -> Floats:
-    """Return shares that sum to one and keep the proportions of `prior` as far as bounds allow."""
-    scales = np.sort(np.concatenate([low / prior, high / prior]))
-    totals = np.clip(scales[:, None] * prior, low, high).sum(axis=1)
-    return np.asarray(np.clip(np.interp(1, totals, scales) * prior, low, high))

@@ -1,11 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from nadi_core.analysis.metrics import macro_f1
+from nadi_core.analysis.metrics import accuracy, macro_f1
 from nadi_core.ensemble.adaptation import MARGIN, MIN_ROWS, estimate_shares
 from nadi_core.ensemble.likelihood import assumed_prior
 from nadi_core.errors import ModelError
-from nadi_core.labels import COUNTRIES, LabelSpace, region_of
+from nadi_core.labels import COUNTRIES, LabelSpace, known_code, region_of
 from nadi_core.scores import Scores
 from nadi_core.workspace.sample import sample_corpus
 
@@ -88,6 +89,33 @@ def test_adapting_does_no_harm_on_the_sample(model):
     adapted = estimate.adapt(scores)
     assert estimate.missing == ()
     assert macro_f1(sample.gold, adapted.predicted) >= macro_f1(sample.gold, scores.predicted)
+
+
+@pytest.fixture(scope="module")
+def unseen(shared):
+    """Real texts from sources that training never saw."""
+    table = pd.read_parquet(shared / "data/unseen_dev.parquet")
+    return table.assign(label=table["label"].map(known_code))
+
+
+@pytest.mark.parametrize("source", ["casablanca", "osact6"])
+def test_a_real_unfamiliar_source_is_rough_and_its_intervals_hold(model, unseen, source):
+    rows = unseen[unseen["source"] == source]
+    estimate = estimate_shares(model.scores(rows["text"]), model.dev_scores)
+    assert estimate.rough
+    assert estimate.share_of("JO") is estimate.share_of("PS") is None
+    for region, true in rows["label"].map(region_of).value_counts(normalize=True).items():
+        assert estimate.by_region[region].low <= true <= estimate.by_region[region].high
+
+
+def test_adapting_costs_little_where_the_model_overlooks_the_largest_dialect(model, unseen):
+    iraqi = unseen[unseen["label"] == "IQ"]
+    for code in ("QA", "KW", "PS", "MSA"):
+        rows = pd.concat([iraqi, unseen[unseen["label"] == code][:60]])
+        scores = model.scores(rows["text"])
+        adapted = estimate_shares(scores, model.dev_scores).adapt(scores)
+        before, after = (accuracy(list(rows["label"]), s.predicted) for s in (scores, adapted))
+        assert after > before - 0.02
 
 
 def test_the_prior_follows_a_model_that_favours_a_label_beyond_its_dev_share(world):

@@ -45,7 +45,7 @@ def test_the_scripts_for_other_sources_run(tmp_path):
     sources = ["one", "two"] * (len(sample) // 2)
     path = tmp_path / "sources.parquet"
     pd.DataFrame({"text": sample.texts, "label": sample.gold, "source": sources}).to_parquet(path)
-    _, (shares, _) = run("unfamiliar_shares", path, "--mixtures", 2, "--rows", 600)
+    _, (shares, _, _) = run("unfamiliar_shares", path, "--mixtures", 2, "--rows", 600)
     widths = {(method, level): float(width) for method, level, _, width, _ in shares if width}
     assert widths["300 labels", "Present regions"] < widths["No labels", "Present regions"]
     tuned = run("tuning_gain", path, "--source", "one", "--labels", 200, "--draws", 1)[0]
