@@ -78,6 +78,8 @@ def main(
 ) -> None:
     if unknown := set(parts or ()) - set(PARTS):
         raise typer.BadParameter(f"{min(unknown)} is not one of {', '.join(PARTS)}.")
+    if "table-4" in (parts or PARTS) and not earlier:
+        raise typer.BadParameter("table-4 needs --earlier. Give that, or name the other parts.")
     out.mkdir(parents=True, exist_ok=True)
     rows = _balanced(open_corpus(train, Columns()), ROWS_A_COUNTRY)
     _write(rows, out / "train.parquet")

@@ -21,7 +21,7 @@ _WRITING_AT_ONCE = 128
 
 
 class LabelWriter(nn.Module):
-    """`answers` holds the token ids of each label's name, with the end token."""
+    """Scores labels by writing them. `answers` has each name's token ids, with the end token."""
 
     targets: Tensor
 

@@ -227,7 +227,7 @@ def _fine_tune(
 
 
 def _loss_among(columns: Ints, smoothing: float) -> Loss:
-    """Return cross-entropy over a stage's own labels, lest it teach that others never occur."""
+    """Return cross-entropy over a stage's own labels, so that absent ones are not penalised."""
     present = torch.as_tensor(np.sort(columns))
 
     def loss(module: nn.Module, inputs: Sequence[Tensor], gold: Tensor) -> Tensor:

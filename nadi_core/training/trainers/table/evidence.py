@@ -1,4 +1,4 @@
-"""Evidence as the network will meet it in new text: never counted on the text it is read for."""
+"""Each training text's evidence, counted without that text, as a new text's would be."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
