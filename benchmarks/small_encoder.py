@@ -22,7 +22,7 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 _ARABIC_TOKEN = re.compile("(▁|##)?[ء-يگڤپچ]+|▁")
 _EMBEDDING_SCALE = 0.005
 # Runs this short do not overfit, and drawing dropout's masks is slow on a CPU.
-_NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+_NO_DROPOUT: dict[str, Any] = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 
 
 def cut_down(
