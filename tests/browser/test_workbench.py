@@ -130,6 +130,13 @@ def test_tags_the_threshold_and_a_comparison_filter_the_list(page, sample):
     page.goto("/?tab=errors&view=why")
     press(page, "Gold is plausible")
     assert listed(page) == sample.gold_is_plausible.sum()
+    short = shown(page, ".tags tbody tr").first
+    in_list = short.locator(".count-button").last
+    count = int(in_list.inner_text())
+    in_list.click()
+    assert 0 < listed(page) == count
+    press(page, "Very short")
+    assert count < listed(page) == int(short.locator(".number").first.inner_text())
     press(page, "Clear all")
     press(page, "Trust")
     figure(page, "reliability")

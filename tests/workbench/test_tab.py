@@ -483,6 +483,12 @@ def test_a_suspect_is_judged_and_the_corpus_comes_back_corrected(user):
     assert read_table(user.folder / "saved.csv").to_pylist() == given.drop(1).to_dict("records")
 
 
+def test_a_corrected_corpus_can_be_had_without_the_guard_for_spreadsheets(uploaded):
+    reply = uploaded.act("export_corrected", corpus="_upload", format="jsonl")
+    lines = uploaded.page.fetch(reply["download"]).splitlines()
+    assert [json.loads(line)["text"] for line in lines] == TEXTS
+
+
 def test_a_corrected_score_is_shown_only_once_a_verdict_bears_on_it(uploaded):
     assert "With verdicts" not in uploaded.show()
     uploaded.judge(TEXTS[0], "KW", "wrong_label")

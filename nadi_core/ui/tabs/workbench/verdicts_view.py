@@ -9,7 +9,7 @@ from nadi_core.analysis.sheets import read_sheet
 from nadi_core.analysis.verdicts.corrected_corpus import corrected_labels, corrected_table
 from nadi_core.analysis.verdicts.judgements import RESEARCHER, Judgements
 from nadi_core.corpus import Corpus
-from nadi_core.data.writing import write_table
+from nadi_core.data.writing import OUTPUT_SUFFIXES, write_table
 from nadi_core.errors import AppError, InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.support.limits import Limits
@@ -112,7 +112,8 @@ def remove_sheet(request: PageRequest, name: str) -> ActionResult:
 def export_corrected(request: PageRequest, corpus: str, format: str) -> ActionResult:
     """Save the whole set with its labels as the verdicts correct them."""
     tweets, judgements = named_set(request, corpus).whole, read_judgements(request)
-    path = request.visitor.folder("export") / f"corrected.{'xlsx' if format == 'xlsx' else 'csv'}"
+    suffix = f".{format}" if f".{format}" in OUTPUT_SUFFIXES else ".csv"
+    path = request.visitor.folder("export") / f"corrected{suffix}"
     reading = tweets.upload, request.site.model.all_labels, upload_limits(request)
     request.run("job_export", _write_corrected, tweets.corpus, judgements, path, *reading)
     labels = corrected_labels(tweets.corpus, judgements)
