@@ -38,7 +38,8 @@ class RowFilter:
         scores = answers.scores
         named = self._membership[scores.best] > 0
         if self._min_confidence:
-            named &= scores.probabilities @ self._membership >= self._min_confidence
+            # `@` would wake the threads of BLAS, which then spin on the cores of the other jobs.
+            named &= np.vecmat(scores.probabilities, self._membership) >= self._min_confidence
         passed = np.where(scores.answered, named.any(axis=1), self._keeps_undetermined)
         if self._min_dialectness is not None and answers.dialectness is not None:
             # In single precision, as it is written: 7 words of 10 must reach 0.7.
