@@ -166,9 +166,4 @@ def json_rows(batch: pa.RecordBatch) -> pa.Array:
 
 
 def write_json_lines(file: IO[bytes], objects: pa.Array) -> None:
-    lines = bytes(utf8(joined(objects, "\n"))[0])
-    # Many readers split lines at these too. A search for one byte is by far the quickest.
-    for separator in "\x85\u2028\u2029":
-        if separator.encode()[:1] in lines:
-            lines = lines.replace(separator.encode(), b"\\u%04x" % ord(separator))
-    file.write(lines)
+    file.write(utf8(joined(objects, "\n"))[0])
