@@ -36,7 +36,7 @@ def varieties(scores: Scores) -> Varieties:
     names, membership = candidate_varieties(scores.labels)
     # Summed in double precision, so that rounding does not depend on the size of the batch.
     # `@` would wake the threads of BLAS, which then spin on the cores of other jobs.
-    support = (np.vecmat(scores.probabilities, membership)).astype(scores.probabilities.dtype)
+    support = np.vecmat(scores.probabilities, membership).astype(scores.probabilities.dtype)
     chosen = (support >= SURE_ENOUGH).argmax(axis=1)
     confidence = support[np.arange(len(support)), chosen]
     (unsure,) = (confidence < SURE_ENOUGH).nonzero()
