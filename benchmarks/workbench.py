@@ -129,7 +129,7 @@ def main() -> None:
     with TemporaryDirectory() as home:
         evaluation = prepare(Path(home), options.data, options.rows, options.reference_rows)
         with served(Path(home)) as server:
-            times = time_clicks(Page(server.url), evaluation)
+            times = time_clicks(Page(server.printed), evaluation)
     clicked = pd.DataFrame(
         [(name, np.median(run), max(run)) for name, run in times.items()],
         columns=[f"Click on {len(evaluation):,} rows", "Median (ms)", "Slowest (ms)"],
