@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 import typer
 
 import nadi_core
@@ -24,6 +25,7 @@ from nadi_core.ensemble.adaptation import MIN_ROWS, estimate_shares
 from nadi_core.errors import NadiError
 from nadi_core.labels import LabelSpace
 from nadi_core.model.model import Model
+from nadi_core.reports.tables import to_markdown
 from nadi_core.scores import Scores
 from nadi_core.shares.binary import BinaryClassifiers
 from nadi_core.support.arrays import Floats, Ints, Strings
@@ -116,8 +118,9 @@ def main(
         count: [study.measure(study.draw(count, size, uneven, seed)) for seed in range(draws)]
         for count in removed or REMOVED
     }
-    for table in range(3):
-        _print({count: [each[table] for each in result] for count, result in results.items()})
+    for part in range(3):
+        tallies = {count: [each[part] for each in result] for count, result in results.items()}
+        print(to_markdown(_table(tallies), decimals=2), end="\n\n")
 
 
 def _of_model(model: Model, test: Corpus) -> Study:
@@ -159,14 +162,13 @@ def _shares(codes: Strings, labels: LabelSpace) -> Floats:
     return np.array([counts[code] / len(codes) for code in labels])
 
 
-def _print(results: Mapping[int, Sequence[Tally]]) -> None:
-    headings = list(next(iter(results.values()))[0])
-    print(f"| Removed | {' | '.join(headings)} |\n|--:|{'--:|' * len(headings)}")
+def _table(results: Mapping[int, Sequence[Tally]]) -> pd.DataFrame:
+    """Return a row for each number of dialects removed, with each figure over all its draws."""
+    rows = {}
     for removed, tallies in results.items():
-        sums = np.sum([list(tally.values()) for tally in tallies], axis=0)
-        cells = (f"{part / whole:.2f}" if whole else "–" for part, whole in sums)
-        print(f"| {removed} | {' | '.join(cells)} |")
-    print()
+        parts, wholes = np.sum([list(tally.values()) for tally in tallies], axis=0).T
+        rows[removed] = pd.Series(parts, list(tallies[0])) / wholes
+    return pd.DataFrame(rows).T.reset_index(names="Removed")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ SAMPLE_ROWS = 100_000
 
 # The next three were measured by benchmarks/unfamiliar_shares.py.
 # How far a rough share may be from the truth.
-MARGIN = 0.135
+MARGIN = 0.13
 # A set that is farther than this from the dev set (see `ShareEstimate.shift`) gets rough shares.
 MAX_FAMILIAR_SHIFT = 0.15
 # A rough estimate names a region's countries if the model tells them apart this often on dev.

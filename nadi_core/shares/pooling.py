@@ -13,9 +13,9 @@ from nadi_core.corpus import row_numbers
 from nadi_core.ensemble.likelihood import DevScores, assumed_prior, pooled
 from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
-from nadi_core.members.arabizi import latin_words
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Ints, Mask
+from nadi_core.text.latin import LatinWords
 from nadi_core.text.normalising import normalise_all
 
 # Added to each likelihood, so that one quoted sentence cannot rule a dialect out for its group.
@@ -124,16 +124,18 @@ def _wordings(texts: Sequence[str]) -> tuple[list[str], Mask]:
 
     Copies share their letters, and may differ in handles, links, hashtags, emoji and "RT".
     """
-    untagged = [_HASHTAG.sub(" ", text) for text in texts]
-    wordings, short_arabizi = [], np.zeros(len(texts), bool)
-    for row, (text, arabic) in enumerate(zip(texts, normalise_all(untagged), strict=True)):
-        letters = arabic.replace(" ", "")
-        if not letters:
-            words = latin_words(text)
-            letters, short_arabizi[row] = "".join(words).lower(), 0 < len(words) <= _FEW_WORDS
-        if len(text) <= _LONGEST_TWEET:
-            letters = letters[:_LETTERS_COMPARED]
-        wordings.append(letters or text)
+    arabic = normalise_all([_HASHTAG.sub(" ", text) for text in texts])
+    letters, short_arabizi = [each.replace(" ", "") for each in arabic], np.zeros(len(texts), bool)
+    if latin_rows := [row for row, own in enumerate(letters) if not own]:
+        latin = LatinWords.of([texts[row] for row in latin_rows])
+        of_rows = np.split(latin.texts.values, latin.texts.starts[1:-1])
+        for row, words in zip(latin_rows, of_rows, strict=True):
+            letters[row] = "".join(latin.distinct[word] for word in words)
+            short_arabizi[row] = 0 < len(words) <= _FEW_WORDS
+    wordings = [
+        (own[:_LETTERS_COMPARED] if len(text) <= _LONGEST_TWEET else own) or text
+        for text, own in zip(texts, letters, strict=True)
+    ]
     return wordings, short_arabizi
 
 

@@ -57,6 +57,7 @@ def test_an_upload_is_surveyed_by_date_for_its_own_page_alone(page, open_page):
 def test_the_sample_is_labelled_by_keyboard_and_a_reload_loses_nothing(page):
     page.goto("/?tab=dialects")
     page.get_by_role("button", name="Start labelling").click()
+    expect(page.locator("#dialects-labelling")).to_be_in_viewport(ratio=1)
     for number, key in enumerate("152", 1):
         expect(page.locator(".dialects-text")).to_contain_text(f"Text {number}")
         page.keyboard.press(key)

@@ -18,7 +18,6 @@ from nadi_core.labels import LabelSpace, known_code
 from nadi_core.model.storage import save_model
 from nadi_core.model.tuned import PartialCorrection, TunedMember, answer_by_region, writing_habits
 from nadi_core.text.batches import Batch
-from nadi_core.training import tuning as tuning_module
 from nadi_core.training.tuning import tune
 from nadi_core.workspace.sample import sample_corpus
 
@@ -37,13 +36,6 @@ def source(rows, seed):
 @pytest.fixture(scope="module")
 def tuning(model):
     return tune(model, source(240, 0))
-
-
-@pytest.fixture
-def short_rehearsal(monkeypatch):
-    """The rehearsal is most of the work, and a tenth of it does where it is not what is tested."""
-    rehearsed = tuning_module._rehearsed_texts
-    monkeypatch.setattr(tuning_module, "_rehearsed_texts", lambda corpus: rehearsed(corpus)[::10])
 
 
 def test_errors_fall_on_new_rows_as_cross_validation_says(model, tuning):
@@ -104,7 +96,7 @@ def test_writing_habits_are_each_texts_own_and_ignore_handles_and_links():
 def test_a_large_set_gets_the_fit_that_a_small_one_does(model, monkeypatch, short_rehearsal):
     rows, texts = source(80, 0), source(50, 1).texts
     factorised = tune(model, rows).model.scores(texts).probabilities
-    monkeypatch.setattr(tuning_module, "_MAX_FACTORISED_ROWS", 0)
+    monkeypatch.setattr("nadi_core.training.tuning._MAX_FACTORISED_ROWS", 0)
     plain = tune(model, rows).model.scores(texts).probabilities
     assert plain == pytest.approx(factorised, abs=0.05)
 

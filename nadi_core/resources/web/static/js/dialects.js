@@ -16,6 +16,14 @@ nadi.scripts.dialects = (tab) => {
     if (!event.repeat && tab.root.ariaBusy !== "true") control.click();
   });
 
+  // The sample's card moves above the figures as it opens, which may be out of view.
+  let wasOpen = false;
+  new MutationObserver(() => {
+    const open = Boolean(find("#dialects-labelling"));
+    if (open && !wasOpen) find("#dialects-sample").scrollIntoView({ block: "nearest" });
+    wasOpen = open;
+  }).observe(tab.root, { childList: true, subtree: true });
+
   // A label that was typed is for one text only.
   tab.root.addEventListener("submit", ({ target }) => setTimeout(() => target.reset()));
 };
