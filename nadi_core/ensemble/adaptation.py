@@ -267,10 +267,8 @@ class ShareEstimator:
         prior, membership = self._mixture.prior, self._mixture.membership
         of_region = membership @ ((labels.share @ membership) / (prior @ membership))
         ratio = np.where(trusted, labels.share / prior, of_region)
-        raised, lowered = (
-            (labels.low / prior).clip(1, _MAX_WEIGHT),
-            (2 * ratio).clip(_MIN_WEIGHT, 1),
-        )
+        raised = (labels.low / prior).clip(1, _MAX_WEIGHT)
+        lowered = (2 * ratio).clip(_MIN_WEIGHT, 1)
         return np.asarray(raised * lowered, np.float32)
 
 

@@ -300,9 +300,8 @@ class _Regression:
 
         def objective(parameters: Floats) -> tuple[float, Floats]:
             weights = parameters[1:].reshape(-1, len(classes)).astype(np.float32)
-            predicted = log_softmax(
-                np.float32(1 + parameters[0]) * base + features @ weights @ classes
-            )
+            scale = np.float32(1 + parameters[0])
+            predicted = log_softmax(scale * base + features @ weights @ classes)
             errors = counts * (np.exp(predicted) - targets)
             slopes = features.T @ (errors @ classes.T).astype(np.float32)
             pull = penalties * parameters
