@@ -2,19 +2,6 @@ import json
 
 import pytest
 
-from nadi_core.model.storage import load_model
-from nadi_core.resources import SHIPPED_MODEL
-
-
-@pytest.fixture(autouse=True)
-def shipped_model_is_read_once(model, monkeypatch):
-    """Reading the model again would be most of the time of each command."""
-
-    def load(folder):
-        return model if folder == SHIPPED_MODEL else load_model(folder)
-
-    monkeypatch.setattr("nadi_core.load_model", load)
-
 
 @pytest.fixture
 def save(tmp_path):
