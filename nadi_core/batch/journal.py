@@ -43,9 +43,8 @@ class Journal:
         """Return the summary of an output that was `made_from` the same, and is still as it was."""
         record = self._finished.get(output, {})
         with suppress(OSError, KeyError, TypeError):
-            if record["made_from"] == made_from and record["written"] == _stamp(
-                self._folder, output
-            ):
+            has_same_source = record["made_from"] == made_from
+            if has_same_source and record["written"] == _stamp(self._folder, output):
                 return Summary(**record["summary"])
         return None
 

@@ -118,10 +118,8 @@ class Arabizi:
         odds, arabic_words = self.recognise(words)
         # Most text in Latin letters has few words that could be Arabic, and only those are weighed.
         used, places = np.unique(arabic_words.values, return_inverse=True)
-        keys, rows = (
-            [own.take(used) for own in words.keys],
-            RaggedArray(places, arabic_words.starts),
-        )
+        keys = [own.take(used) for own in words.keys]
+        rows = RaggedArray(places, arabic_words.starts)
         carried, attested = (
             summed_rows(rows, word_sums(keys, weights)) * length_damping(rows.lengths)
             for weights in (self.carried, self.attested)
