@@ -48,14 +48,22 @@ def model():
 
 
 @pytest.fixture
-def nadi(capsys, model, monkeypatch):
-    """Run the command in this process, and give its status, output and errors."""
+def shipped_model_read_once(model, monkeypatch):
+    """Each command, and each job that is sent the model, would otherwise read its weights again."""
 
-    # Reading the shipped model again would be most of the time of each command.
     def load(folder):
         return model if folder == SHIPPED_MODEL else load_model(folder)
 
+    def unpickle(members, state):
+        vars(members).update(state if state["_folder"] else vars(model.members))
+
     monkeypatch.setattr(nadi_core, "load_model", load)
+    monkeypatch.setattr(type(model.members), "__setstate__", unpickle, raising=False)
+
+
+@pytest.fixture
+def nadi(capsys, shipped_model_read_once):
+    """Run the command in this process, and give its status, output and errors."""
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])

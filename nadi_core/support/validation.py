@@ -1,5 +1,6 @@
 """Reading files that people write by hand, such as recipes, into checked dataclasses."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -10,7 +11,7 @@ from nadi_core.errors import InputError
 
 Record = TypeVar("Record")
 # Building an adapter takes far longer than using it.
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def parse_yaml(text: str | bytes, where: str) -> Any:

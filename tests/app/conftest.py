@@ -32,6 +32,11 @@ def quick_jobs():
 
 
 @pytest.fixture(autouse=True)
+def quick_loads(shipped_model_read_once):
+    """Most jobs here are sent the shipped model."""
+
+
+@pytest.fixture(autouse=True)
 def no_real_downloads(monkeypatch):
     monkeypatch.setenv("NADI_MIRROR", f"http://127.0.0.1:{free_port()}")
 

@@ -2,11 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import nadi_core
 from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace, region_of
-from nadi_core.resources import SHIPPED_MODEL
 from nadi_core.scores import Scores
 from nadi_core.workspace.sample import sample_corpus
 
@@ -23,17 +21,8 @@ ROWS = [
 
 
 @pytest.fixture(autouse=True)
-def shipped_model_read_once(model, monkeypatch):
-    """Each command, and each job that is sent the model, would otherwise read its weights again."""
-
-    def unpickle(members, state):
-        vars(members).update(state if state["_folder"] else vars(model.members))
-
-    load = nadi_core.load_model
-    monkeypatch.setattr(type(model.members), "__setstate__", unpickle, raising=False)
-    monkeypatch.setattr(
-        nadi_core, "load_model", lambda folder: model if folder == SHIPPED_MODEL else load(folder)
-    )
+def quick_loads(shipped_model_read_once):
+    """Every job here is sent the shipped model."""
 
 
 @pytest.fixture
