@@ -1,6 +1,6 @@
 """Time reading and writing each format, on a small file and on a large one.
 
-    python benchmarks/formats.py [--rows 100000]
+    python -m benchmarks.formats [--rows 100000]
 
 The texts are the shipped sample's, repeated. Times are CPU time, and the best of several runs.
 """

@@ -1,6 +1,6 @@
 """Remove dialects from a labelled set at random, and measure how well each method copes.
 
-python benchmarks/missing_dialects.py QADI_test.txt
+python -m benchmarks.missing_dialects QADI_test.txt
 
 With `--train` and `--dev`, the model is one linear member, which the paper's method retrains.
 Any other model is not retrained: the dialects that the paper's method flags are ruled out.

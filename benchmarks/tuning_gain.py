@@ -1,6 +1,6 @@
 """Measure `nadi tune`: tune on some rows of a source, and score the rest of it and other dialects.
 
-python benchmarks/tuning_gain.py unseen_dev.parquet --others QADI_test.txt
+python -m benchmarks.tuning_gain unseen_dev.parquet --others QADI_test.txt
 
 The first file has the columns text, label and source. By default, every source with two labels and
 enough rows is measured. `--others` has tweets of every dialect, to see what tuning costs elsewhere.
@@ -23,7 +23,7 @@ from nadi_core.model.model import Model
 from nadi_core.reports.tables import to_markdown
 from nadi_core.training.tuning import tune
 
-TEST_ROWS, FEWEST_TEST_ROWS = 1_500, 100
+TEST_ROWS, MIN_TEST_ROWS = 1_500, 100
 # An answer of the original model is clear if it has this confidence.
 CLEAR = 0.9
 
@@ -40,7 +40,7 @@ def main(
     elsewhere = read_corpus(others, gold="required") if others else None
     table = pd.concat(pd.read_parquet(file).rename(columns={"corpus": "source"}) for file in files)
     for name, own in table.groupby("source"):
-        usable = own["label"].nunique() > 1 and len(own) >= labels + FEWEST_TEST_ROWS
+        usable = own["label"].nunique() > 1 and len(own) >= labels + MIN_TEST_ROWS
         for seed in range(draws if (name in source if source else usable) else 0):
             rows = own.sample(frac=1, random_state=seed)
             corpus = Corpus.of(rows["text"], (known_code(code) or code for code in rows["label"]))

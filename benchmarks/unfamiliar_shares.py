@@ -1,6 +1,6 @@
 """Measure dialect shares, with and without a labelled sample, on sources that training never saw.
 
-python benchmarks/unfamiliar_shares.py unseen_dev.parquet --choose-on wider_dev.parquet
+python -m benchmarks.unfamiliar_shares unseen_dev.parquet --choose-on wider_dev.parquet
 
 Each file has the columns text, label and source. A pool is the rows of one source that have one
 label, and a mixture takes rows from some pools in random shares. A broad mixture has six random
