@@ -8,8 +8,11 @@ from unittest.mock import patch
 import pytest
 
 from nadi_core.ui.server.access import Audience
-from nadi_core.ui.server.launch import serving
+from nadi_core.ui.server.gradio_internals import quick_imports
 from tests.served import free_port, jobs_in_threads
+
+with quick_imports():
+    from nadi_core.ui.server.launch import serving
 
 
 @pytest.fixture(scope="module")

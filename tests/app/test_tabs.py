@@ -101,10 +101,10 @@ def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path):
     (tmp_path / "threads.json").write_text(json.dumps(records * 2), "utf-8")
     html = classified(page, tmp_path / "threads.json")
     assert 'data-role="text" aria-invalid="true"' in html
-    assert '<option value="words"' in html
+    assert '<option value="quoted.words"' in html
     assert "--text-column" not in html
 
-    page.act("batch", "choose_for_file", slot="batch", role="text", value="words")
+    page.act("batch", "choose_for_file", slot="batch", role="text", value="quoted.words")
     html = page.show("batch")
     assert "Morocco" in html
     assert "threads-nadi.jsonl" in html
