@@ -27,9 +27,9 @@ from nadi_core.training.trainers.fine_tuning import EncoderSettings, untrained_e
 # Title: the recipe, its precision, and whether every row is padded to `max_length`.
 SET_UPS = {
     "fp32, batch 8, padded to 128 tokens": ("marbertv2", "fp32", True),
-    "fp32, batch 8, batches by length": ("marbertv2", "fp32", False),
-    "bf16, batch 8, batches by length (marbertv2)": ("marbertv2", "bf16", False),
-    "bf16, batch 64, batches by length (marbertv2-fast)": ("marbertv2-fast", "bf16", False),
+    "fp32, batch 8, padded to the longest": ("marbertv2", "fp32", False),
+    "bf16, batch 8, padded to the longest (marbertv2)": ("marbertv2", "bf16", False),
+    "bf16, batch 64, sorted by length (marbertv2-fast)": ("marbertv2-fast", "bf16", False),
 }
 
 

@@ -108,15 +108,16 @@ def test_table_2_compares_the_encoders_that_are_named(table, bert, trained, logi
     assert f1(logits[-1]) > f1(logits[-2]) + 20
 
 
-def test_table_3_repeats_over_seeds_shares_retrievers_and_resumes(table, logits, f1):
-    status, rows, errors = table(3, seeds=2)
+def test_table_3_repeats_over_seeds_shares_retrievers_and_resumes(table, bert, logits, f1):
+    changes = [f"model={bert}", "batch_size=16", "learning_rate=0.01"]
+    status, rows, errors = table(3, *changes, seeds=2)
     assert status == 0
     assert list(rows) == ["none", "1", "5", "10"]
     by_row = np.reshape(list(map(f1, logits)), (4, 2))
     assert ours(rows) == [about(pair.mean(), pair.std(ddof=1)) for pair in by_row]
     assert len(set(by_row.mean(axis=1))) > 2
     assert errors.count("epoch 1 of 1") == 2 * 4
-    _, again, errors = table(3, seeds=2)
+    _, again, errors = table(3, *changes, seeds=2)
     assert again == rows
     assert "epoch" not in errors
 

@@ -13,7 +13,7 @@ from nadi_core.errors import InputError, ModelError  # noqa: E402
 from nadi_core.members.transformers.device import chosen_device  # noqa: E402
 from nadi_core.training.loop import checkpoints  # noqa: E402
 from nadi_core.training.loop.epochs import train  # noqa: E402
-from nadi_core.training.loop.examples import Examples, batches_by_length  # noqa: E402
+from nadi_core.training.loop.examples import Examples, draw_batches  # noqa: E402
 from nadi_core.training.loop.settings import LoopSettings  # noqa: E402
 from nadi_core.training.loop.steps import to_device  # noqa: E402
 
@@ -101,12 +101,14 @@ def test_running_a_batch_in_pieces_changes_nothing(tmp_path):
     torch.testing.assert_close(pieces[1].weight, whole[1].weight)
 
 
-def test_batches_hold_every_row_once_and_little_padding():
+@pytest.mark.parametrize(("size", "least", "most"), [(64, 1.0, 1.05), (8, 1.6, 1.8)])
+def test_batches_hold_every_row_once_and_only_large_ones_are_sorted(size, least, most):
+    """The longest of 8 random lengths is about 1.7 times their mean."""
     generator = np.random.default_rng(0)
-    lengths = generator.integers(3, 60, 1003)
-    batches = batches_by_length(lengths, 8, generator)
-    assert sorted(np.concatenate(batches)) == list(range(1003))
-    assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.05 * lengths.sum()
+    lengths = generator.integers(3, 60, 8003)
+    batches = draw_batches(lengths, size, generator)
+    assert sorted(np.concatenate(batches)) == list(range(8003))
+    assert least <= sum(len(rows) * lengths[rows].max() for rows in batches) / lengths.sum() < most
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from nadi_core.errors import ModelError
 from nadi_core.support.arrays import Floats
 from nadi_core.training.distributed import wait_for_all
 from nadi_core.training.loop.checkpoints import Checkpoints
-from nadi_core.training.loop.examples import Examples, batches_by_length
+from nadi_core.training.loop.examples import Examples, draw_batches
 from nadi_core.training.loop.progress import ProgressBar
 from nadi_core.training.loop.settings import LoopSettings
 from nadi_core.training.loop.steps import Learner, Loss
@@ -66,7 +66,7 @@ def train(
             while run.epoch < min(epochs, stop_after_epoch or epochs):
                 generator = np.random.default_rng([seed, run.epoch])
                 rows = examples(generator) if callable(examples) else examples
-                batches = batches_by_length(rows.lengths, settings.batch_size, generator)
+                batches = draw_batches(rows.lengths, settings.batch_size, generator)
                 done = (run.epoch + np.arange(len(batches)) / len(batches)) / epochs
                 factors = _learning_rate_factors(done + 0.5 / len(batches) / epochs).tolist()
                 for start in range(run.step, len(batches), _BLOCK_STEPS):

@@ -10,6 +10,9 @@ from nadi_core.support.arrays import Ints
 
 # Rows are sorted by length within pools of this many batches, so that batches still vary.
 _POOL_BATCHES = 50
+# Smaller batches are drawn wholly at random. With 8 rows of one length in each, an encoder learnt
+# less than it did under transformers' Trainer (docs/papers.md).
+_SMALLEST_SORTED_BATCH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +28,11 @@ class Examples:
     inputs: Callable[[Ints], Sequence[Tensor]]
 
 
-def batches_by_length(lengths: Ints, size: int, generator: np.random.Generator) -> list[Ints]:
-    """Put every row into one batch, with rows of about its length, and shuffle the batches."""
+def draw_batches(lengths: Ints, size: int, generator: np.random.Generator) -> list[Ints]:
+    """Put every row into one random batch. A large batch gets rows of about one length."""
     shuffled = generator.permutation(len(lengths))
-    pool = np.arange(len(lengths)) // (size * _POOL_BATCHES)
+    pool_size = size * _POOL_BATCHES if size >= _SMALLEST_SORTED_BATCH else size
+    pool = np.arange(len(lengths)) // pool_size
     ordered = shuffled[np.lexsort((lengths[shuffled], pool))]
     starts = generator.permutation(np.arange(0, len(ordered), size))
     return [ordered[start : start + size] for start in starts]
