@@ -96,7 +96,8 @@ def test_a_bad_file_is_explained_without_the_servers_paths(page, site, tmp_path)
     assert site.visitors.root.name not in html
 
 
-def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path):
+@pytest.mark.parametrize("choice", ["quoted.words", "words"])
+def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path, choice):
     records = [{"asked": TWEET, "replied": "شكو ماكو هواية", "quoted": {"words": EXAMPLES["MA"]}}]
     (tmp_path / "threads.json").write_text(json.dumps(records * 2), "utf-8")
     html = classified(page, tmp_path / "threads.json")
@@ -104,7 +105,7 @@ def test_a_refusal_names_no_flag_and_a_choice_mends_it(page, tmp_path):
     assert '<option value="quoted.words"' in html
     assert "--text-column" not in html
 
-    page.act("batch", "choose_for_file", slot="batch", role="text", value="quoted.words")
+    page.act("batch", "choose_for_file", slot="batch", role="text", value=choice)
     html = page.show("batch")
     assert "Morocco" in html
     assert "threads-nadi.jsonl" in html
