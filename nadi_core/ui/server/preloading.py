@@ -3,8 +3,6 @@
 import gc
 from importlib import import_module
 
-from numba.core.registry import cpu_target
-
 # Most jobs need these, and importing them takes a second or two.
 for module in (
     "nadi_core.cli",
@@ -15,9 +13,6 @@ for module in (
     "sklearn.metrics",
 ):
     import_module(module)
-
-# Numba fills its registries before it runs any compiled code, which takes half a second.
-cpu_target.target_context.refresh()
 
 # A worker's garbage collector would otherwise walk, and so copy, all that is in memory by now.
 gc.freeze()
