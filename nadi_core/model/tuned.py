@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
@@ -17,7 +18,7 @@ from nadi_core.members.base import Embeds, Member, member_logits
 from nadi_core.members.kinds import member_class
 from nadi_core.members.linear import LinearMember
 from nadi_core.scores import log_softmax
-from nadi_core.support.arrays import Floats, Mask
+from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.batches import Batch
 from nadi_core.text.normalising import code_points
 
@@ -80,13 +81,19 @@ def writing_habits(texts: Sequence[str]) -> Floats:
     Within one source it often goes with the dialect, as French words do with the Maghreb's.
     """
     points = code_points([_HANDLES_AND_LINKS.sub("", text).replace("\n", " ") for text in texts])
-    kind_of_point = np.zeros(0x10000, np.uint8)
-    for kind, characters in enumerate(_HABITS, 1):
-        kind_of_point[list(map(ord, characters))] = kind
     ends_text = points == ord("\n")
     found = np.zeros((len(texts), 1 + len(_HABITS)), np.float32)
-    found[np.cumsum(ends_text) - ends_text, kind_of_point[points]] = 1
+    found[np.cumsum(ends_text) - ends_text, _habit_of_point()[points]] = 1
     return found[:, 1:]
+
+
+@cache
+def _habit_of_point() -> Ints:
+    """Return each UTF-16 code unit's position in `_HABITS`, from 1, or 0 if it is in none."""
+    table = np.zeros(0x10000, np.uint8)
+    for position, characters in enumerate(_HABITS, 1):
+        table[list(map(ord, characters))] = position
+    return table
 
 
 def answer_by_region(logits: Floats, labels: LabelSpace, regions: Sequence[str]) -> Floats:
