@@ -21,6 +21,13 @@ settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests of a folder in one process, as they share servers, models and libraries."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 def pytest_runtest_teardown(item, nextitem):
     """After each file, stop the collector from walking through the libraries that it loaded."""
     if nextitem is not None and nextitem.path != item.path:
@@ -49,16 +56,12 @@ def model():
 
 @pytest.fixture
 def shipped_model_read_once(model, monkeypatch):
-    """Each command, and each job that is sent the model, would otherwise read its weights again."""
+    """Each command would otherwise check the model's files again."""
 
     def load(folder):
         return model if folder == SHIPPED_MODEL else load_model(folder)
 
-    def unpickle(members, state):
-        vars(members).update(state if state["_folder"] else vars(model.members))
-
     monkeypatch.setattr(nadi_core, "load_model", load)
-    monkeypatch.setattr(type(model.members), "__setstate__", unpickle, raising=False)
 
 
 @pytest.fixture

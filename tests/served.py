@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
@@ -21,7 +21,10 @@ from urllib.parse import unquote
 
 import httpx
 
+from nadi_core.model.model import Model
 from nadi_core.ui.server import jobs, worker
+from nadi_core.ui.server.access import Audience
+from nadi_core.ui.server.gradio_internals import quick_imports
 from nadi_core.ui.tab import Site, Tab
 
 Reply = dict[str, Any]
@@ -72,6 +75,18 @@ def served(home: Path, *arguments: object, **environment: object) -> Iterator[Se
         finally:
             process.terminate()
             process.wait()
+
+
+@contextmanager
+def served_here(model: Model, audience: Audience, home: Path, **options: Any) -> Iterator[str]:
+    """The app in this process, which starts in a fraction of the time. It gives its address."""
+    with quick_imports():
+        from nadi_core.ui.server.launch import serving
+
+    with ExitStack() as running:
+        with patch.dict(os.environ, {"NADI_HOME": str(home)}):
+            address = running.enter_context(serving(model, audience, port=free_port(), **options))
+        yield address
 
 
 @contextmanager

@@ -226,14 +226,15 @@ class _StoredMembers(Mapping[str, Member]):
     def __getitem__(self, name: str) -> Member:
         entry = self._entries[name]
         name = entry.get("same_as", name)
-        if name not in self._loaded:
+        loaded = self._loaded if self._folder else _SHIPPED_MEMBERS
+        if name not in loaded:
             folder = self._folder or SHIPPED_MODEL
             checked = {folder / file for file in self._files}
             with _LOADING, _showing_only(checked, _member_folder(folder, name)) as view:
-                if name not in self._loaded:
+                if name not in loaded:
                     labels = LabelSpace(tuple(entry["labels"]))
-                    self._loaded[name] = member_class(entry["kind"]).load(view, labels)
-        return self._loaded[name]
+                    loaded[name] = member_class(entry["kind"]).load(view, labels)
+        return loaded[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries
@@ -250,6 +251,8 @@ class _StoredMembers(Mapping[str, Member]):
 
 
 _LOADING = Lock()
+# Every copy of the shipped model in a process shares its members, even one that came in a pickle.
+_SHIPPED_MEMBERS: dict[str, Member] = {}
 
 
 @contextmanager

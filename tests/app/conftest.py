@@ -1,18 +1,16 @@
 """The app in this process, so that a test can hand it any model."""
 
-import os
 import time
 from contextlib import ExitStack
-from unittest.mock import patch
 
 import pytest
 
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.server.gradio_internals import quick_imports
-from tests.served import free_port, jobs_in_threads
+from tests.served import free_port, jobs_in_threads, served_here
 
 with quick_imports():
-    from nadi_core.ui.server.launch import serving
+    import gradio  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +20,7 @@ def serve(model, tmp_path_factory):
 
         def start(audience, home=None, model=model, **options):
             home = home or tmp_path_factory.mktemp("home")
-            with patch.dict(os.environ, {"NADI_HOME": str(home)}):
-                return servers.enter_context(serving(model, audience, port=free_port(), **options))
+            return servers.enter_context(served_here(model, audience, home, **options))
 
         yield start
 
@@ -32,11 +29,6 @@ def serve(model, tmp_path_factory):
 def quick_jobs():
     with jobs_in_threads():
         yield
-
-
-@pytest.fixture(autouse=True)
-def quick_loads(shipped_model_read_once):
-    """Most jobs here are sent the shipped model."""
 
 
 @pytest.fixture(autouse=True)

@@ -50,17 +50,17 @@ def test_the_command_works_out_its_audience(
     assert audiences == [expected]
 
 
-def test_use_names_reaches_the_model(nadi, monkeypatch):
-    models = []
+def test_the_options_reach_the_model_and_the_server(nadi, monkeypatch):
+    started = []
 
     def record(model, audience, **options):
-        models.append(model)
+        started.append((model.use_names, len(model.labels), options["auth"]))
         raise KeyboardInterrupt
 
     monkeypatch.setattr("nadi_core.ui.server.launch.serving", record)
-    for arguments in ([], ["--use-names"]):
+    for arguments in ([], ["--use-names", "--labels", "KW,BH", "--auth", "me:open: sesame"]):
         assert nadi("serve", *arguments)[0] == 0
-    assert [model.use_names for model in models] == [False, True]
+    assert started == [(False, 19, None), (True, 2, ("me", "open: sesame"))]
 
 
 @pytest.mark.parametrize(

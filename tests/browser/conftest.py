@@ -1,27 +1,14 @@
 """Real servers, and the system's Chromium to drive them."""
 
-import re
 import shutil
-from contextlib import ExitStack
 
 import pytest
 
-from tests.served import served
+from nadi_core.ui.server.access import Audience
+from tests.browser.windows import TIMEOUT_MS, Window
+from tests.served import served, served_here
 
-TIMEOUT_MS = 60_000
-OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1[:/]|data:|blob:|file:)")
-
-
-@pytest.fixture
-def start_server(tmp_path_factory):
-    """Run `nadi serve` on loopback, with these arguments, until this test ends."""
-    with ExitStack() as servers:
-
-        def start(*arguments, home=None, env=None):
-            home = home or tmp_path_factory.mktemp("home")
-            return servers.enter_context(served(home, *arguments, **env or {}))
-
-        yield start
+DESKTOP = {"width": 1280, "height": 900}
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +16,13 @@ def server(tmp_path_factory):
     """The owner's app, on the sample corpus."""
     with served(tmp_path_factory.mktemp("home")) as running:
         yield running
+
+
+@pytest.fixture
+def own_app(model, own_workspace):
+    """The address, with its key, of an owner's app whose workspace this test may change."""
+    with served_here(model, Audience(visitors=False), own_workspace) as address:
+        yield address
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +41,8 @@ def browser():
             args=[
                 "--enable-unsafe-swiftshader",
                 "--disable-gpu-compositing",
+                # V8 would else parse Plotly a second time, for the stack traces of a debugger.
+                "--js-flags=--no-enable-lazy-source-positions",
                 "--disable-background-networking",
                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             ],
@@ -55,35 +51,41 @@ def browser():
         chromium.close()
 
 
+@pytest.fixture(scope="session")
+def spare_windows(browser, server):
+    """Windows on the shared server that earlier tests have finished with."""
+    return []
+
+
 @pytest.fixture
-def open_page(browser, request):
-    """A page in a browser of its own. An error fails the test, as does an outside request."""
-    contexts, faults = [], []
+def open_page(browser, server, spare_windows):
+    """A new visitor's page. An error fails the test, as does an outside request.
 
-    def stop(route):
-        faults.append(f"request to {route.request.url}")
-        route.abort()
+    A window that has shown the app before has its scripts compiled, and loads it three times as
+    fast. So windows are used again, unless a test names a server or wants a first visit in a
+    `locale`.
+    """
+    windows = []
 
-    def read(message):
-        # The page's own policy stops an outside request before the browser tells of it.
-        if "Content Security Policy" in message.text:
-            faults.append(message.text)
-
-    def open_(url=None, **options):
-        url = url or request.getfixturevalue("server").url
-        # A spinner would take the processor from the job that it waits for.
-        options = {"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"} | options
-        context = browser.new_context(base_url=url, **options)
-        context.set_default_timeout(TIMEOUT_MS)
-        context.route(OUTSIDE, stop)
-        context.on("console", read)
-        context.on("weberror", lambda error: faults.append(f"page error: {error.error}"))
-        contexts.append(context)
-        return context.new_page()
+    def open_(url=None, *, viewport=DESKTOP, permissions=(), **options):
+        reusable = url is None and not options
+        if reusable and spare_windows:
+            window = spare_windows.pop()
+        else:
+            window = Window(browser, url or server.url, **options)
+        window.page.set_viewport_size(viewport)
+        window.page.context.grant_permissions(permissions)
+        windows.append((window, reusable))
+        return window.page
 
     yield open_
-    for context in contexts:
-        context.close()
+    faults = [fault for window, _ in windows for fault in window.faults]
+    for window, reusable in reversed(windows):
+        if reusable and not faults:
+            window.forget_the_visit()
+            spare_windows.append(window)
+        else:
+            window.page.context.close()
     assert not faults
 
 

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.served import served
+from nadi_core.ui.server.access import Audience
+from tests.served import served_here
 from tests.workspace.mirror import serving_files
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -113,14 +114,15 @@ def test_a_switch_of_language_keeps_what_was_typed_and_uploaded(page):
 
 
 @pytest.fixture(scope="module")
-def locked_and_restricted(tmp_path_factory):
-    arguments = ("--public", "--auth", "me:open sesame", "--labels", "KW,BH")
-    with served(tmp_path_factory.mktemp("home"), *arguments) as server:
-        yield server
+def locked_and_restricted(model, tmp_path_factory):
+    audience, home = Audience(visitors=True, signed_in=True), tmp_path_factory.mktemp("home")
+    restricted = model.select(labels="KW,BH")
+    with served_here(restricted, audience, home, auth=("me", "open sesame")) as address:
+        yield address
 
 
 def test_the_card_says_that_answers_are_restricted(locked_and_restricted, open_page):
-    page = open_page(locked_and_restricted.url)
+    page = open_page(locked_and_restricted)
     page.request.post("/login", form={"username": "me", "password": "open sesame"})
     page.goto("/")
     page.locator("#tweet textarea").fill("إنت عامل إيه النهارده يا باشا")
@@ -129,7 +131,7 @@ def test_the_card_says_that_answers_are_restricted(locked_and_restricted, open_p
 
 
 def test_a_framed_sign_in_leads_out_and_one_can_sign_out(locked_and_restricted, open_page):
-    page = open_page(locked_and_restricted.url)
+    page = open_page(locked_and_restricted)
     page.goto("/robots.txt")
     page.set_content('<iframe src="/?tab=batch" width="900" height="400"></iframe>')
     with page.context.expect_page() as opened:
@@ -146,11 +148,12 @@ def test_a_framed_sign_in_leads_out_and_one_can_sign_out(locked_and_restricted, 
 
 
 def test_the_button_downloads_real_tweets_and_says_what_failed(
-    shared, start_server, open_page, tmp_path
+    shared, own_app, open_page, tmp_path, monkeypatch
 ):
     shutil.copyfile(shared / "data/QADI_test.txt", tmp_path / "QADI_test.txt")
     with serving_files(tmp_path) as mirror:
-        page = open_page(start_server(env={"NADI_MIRROR": mirror.url}).url)
+        monkeypatch.setenv("NADI_MIRROR", mirror.url)
+        page = open_page(own_app.partition("?")[0])
         page.goto("/?tab=corpora")
         button = page.get_by_role("button", name="Download QADI")
         expect(button).to_be_visible()

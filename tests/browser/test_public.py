@@ -7,6 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.served import served
+
 expect = pytest.importorskip("playwright.sync_api").expect
 
 PLANTED, TYPED, UPLOADED = "زمبرقطوش", "فرنقعوش", "شنطرفيق"
@@ -17,16 +19,21 @@ def files_with(word, *folders):
     return [path for path in paths if word.encode() in path.read_bytes()]
 
 
-def test_a_visitor_sees_nothing_private_and_leaves_nothing_behind(
-    nadi, own_workspace, start_server, open_page, tmp_path
-):
-    private, mine = tmp_path / "private.tsv", tmp_path / "mine.txt"
+@pytest.fixture
+def public_server(nadi, own_workspace, tmp_path):
+    private = tmp_path / "private.tsv"
     private.write_text(f"text\tlabel\nشلونك اليوم {PLANTED}\tKW\nشخبارك {PLANTED}\tBH\n", "utf-8")
-    mine.write_text(f"شلونك اليوم {UPLOADED}\n", "utf-8")
     for role in ("reference", "evaluation"):
         assert nadi("data", "add", f"secret-{role}", private, "--role", role)[0] == 0
-    server = start_server("--public", home=own_workspace)
+    with served(own_workspace, "--public") as server:
+        yield server
 
+
+def test_a_visitor_sees_nothing_private_and_leaves_nothing_behind(
+    public_server, open_page, tmp_path
+):
+    server, mine = public_server, tmp_path / "mine.txt"
+    mine.write_text(f"شلونك اليوم {UPLOADED}\n", "utf-8")
     page = open_page(server.url)
     page.goto("/?set=secret-evaluation")
     page.locator("#tweet textarea").fill(f"شلونك اليوم {TYPED}")

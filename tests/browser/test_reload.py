@@ -67,17 +67,18 @@ def test_a_refused_set_leaves_the_good_one_on_view(page):
     expect(page).to_have_url(address)
 
 
-def test_an_open_page_asks_for_the_key_once_there_is_private_text(start_server, open_page):
-    server = start_server()
-    page = open_page(server.url)
+def test_an_open_page_asks_for_the_key_once_there_is_private_text(
+    own_app, own_workspace, open_page
+):
+    page = open_page(own_app.partition("?")[0])
     page.goto("/")
     expect(page.locator("#tweet textarea")).to_be_visible()
-    Workspace(server.home).add("diary", Corpus.of([TYPED], ["MA"]), "training")
+    Workspace(own_workspace).add("diary", Corpus.of([TYPED], ["MA"]), "training")
     page.locator("[data-tab=corpora]").click()
     expect(page.locator("#locked")).to_be_visible()
 
     page.reload()
-    page.get_by_label("Address or key").fill(server.printed)
+    page.get_by_label("Address or key").fill(own_app)
     page.get_by_role("button", name="Open").click()
     expect(page.locator("#tab-corpora")).to_contain_text("diary")
     expect(page).to_have_url("/?tab=corpora")

@@ -249,7 +249,6 @@ def test_a_verdict_and_a_note_stay_with_the_tweet_that_was_on_view(page):
 
 def test_a_note_outlives_a_reload_a_lost_connection_and_another_window(open_page):
     page, other = open_page(), open_page()
-    page.on("dialog", lambda leaving: leaving.accept())
     page.goto("/?tab=errors&gold=JO&show=errors")
     shown(page, ".tweet-row").first.click()
     note, state = shown(page, "[name=note]"), shown(page, ".note-state")

@@ -20,11 +20,6 @@ ROWS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def quick_loads(shipped_model_read_once):
-    """Every job here is sent the shipped model."""
-
-
 @pytest.fixture
 def small():
     """Rows 0 and 4 are right, 1 and 2 swap Kuwait and Bahrain, 3 is far off, and 5 is `und`."""

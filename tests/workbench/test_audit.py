@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nadi_core.analysis.audit.evidence import cross_validated_evidence
+from nadi_core.analysis.audit.evidence import cross_validated_evidence, habits_evidence
 from nadi_core.analysis.audit.noise import fit_posterior
 from nadi_core.analysis.audit.suspects import audit
+from nadi_core.analysis.audit.typing_habits import outline, outline_grams
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace
 from nadi_core.text.normalising import row_hashes
@@ -56,8 +57,28 @@ def test_how_a_text_was_typed_is_evidence(model):
     texts = [f"وصلت البيت الساعة {ending}" for ending in ("٣ يا صاحبى", "3 يا صاحبي")]
     fillers = ["".join(pair) for pair in product("بتثجحخدذ", "رزسشص")]
     corpus = Corpus.of([f"{text} {word}" for word in fillers for text in texts], ["a", "b"] * 40)
-    *_, by_typing = cross_validated_evidence(corpus, np.zeros((len(corpus), 1)))
+    habits = outline_grams(corpus.texts)
+    *_, by_typing = cross_validated_evidence(corpus, np.zeros((len(corpus), 1)), habits)
     assert by_typing.argmax(axis=1).tolist() == [0, 1] * 40
+
+
+def test_a_tweet_has_the_outline_of_its_masked_copy():
+    tweet = outline("@sara_99 شوفي هذا https://example.com/a?b=1 😂")
+    assert tweet == outline("@USER شوفي هذا URL 😂") == "@ w w / 😂"
+
+
+def test_the_shipped_habits_know_egypts_final_yeh_and_a_flag():
+    texts = ["اللى فى بالى زى اللى فى بالك يا صاحبى", "صباح الخير 🇲🇦🇲🇦"]
+    corpus = Corpus.of(texts, ["EG", "MA"])
+    evidence = habits_evidence(corpus, outline_grams(texts))
+    assert evidence.argmax(axis=1).tolist() == corpus.labels.columns(corpus.gold).tolist()
+
+
+def test_the_shipped_habits_have_no_say_on_their_training_rows(shared):
+    rows = pd.read_parquet(shared / "data/qadi_train.parquet").query("form == 'raw'")[:40]
+    corpus = Corpus.of([*rows["text"], "جملة جديدة عن زرافة بنفسجية!!"], [*rows["label"], "EG"])
+    evidence = habits_evidence(corpus, outline_grams(corpus.texts))
+    assert evidence.any(axis=1).tolist() == [False] * 40 + [True]
 
 
 @pytest.mark.parametrize("mistaken", ["BH", "EG"])

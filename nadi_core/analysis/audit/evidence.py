@@ -13,12 +13,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import MultinomialNB
 
-from nadi_core.analysis.audit.features import typing_features, wording_features
+from nadi_core.analysis.audit.features import shared_columns, wording_features
+from nadi_core.analysis.audit.typing_habits import CountryHabits
 from nadi_core.corpus import Corpus
 from nadi_core.labels import LabelSpace, region_of
 from nadi_core.model.model import Model
+from nadi_core.model.storage import load_model
+from nadi_core.resources import SHIPPED_HABITS, SHIPPED_MODEL
 from nadi_core.scores import Scores
-from nadi_core.support.arrays import Floats, Ints
+from nadi_core.support.arrays import Floats, Ints, Mask
 from nadi_core.text.normalising import row_hashes
 
 FOLDS = 5
@@ -32,19 +35,35 @@ def model_evidence(model: Model, corpus: Corpus) -> tuple[list[Floats], Floats]:
     was trained on gets zeros throughout, as the model may have learnt its wrong label by heart.
     """
     votes = model.select(use_names=True).votes(corpus.texts)
-    seen = model.seen(corpus.texts)
-    unseen = np.ones(len(corpus), bool) if seen is None else ~seen
-    stands_for = _labels_standing_for(votes.ensemble.labels, corpus.labels)
-    known = stands_for.any(axis=1)
-
-    def log_probabilities(scores: Scores) -> Floats:
-        found = np.log((scores.probabilities @ stands_for.T).clip(_MIN_PROBABILITY))
-        # The model has nothing to say for or against a label that it does not know.
-        found[:, ~known] = found[:, known].max(axis=1, keepdims=True) if known.any() else 0
-        return np.asarray(found * (unseen & scores.answered)[:, None])
-
-    evidence = [log_probabilities(each) for each in (votes.ensemble, *votes.members.values())]
+    unseen = _unseen_by(model, corpus)
+    opinions = (votes.ensemble, *votes.members.values())
+    evidence = [_log_probabilities(each, corpus.labels) * unseen[:, None] for each in opinions]
     return evidence, votes.ensemble.probabilities * unseen[:, None]
+
+
+def habits_evidence(corpus: Corpus, habits: Any) -> Floats:
+    """Return what the shipped classifier of typing habits says, given the rows' `outline_grams`.
+
+    It was trained on some of the shipped model's rows, so any row of those gets zeros.
+    """
+    scores = CountryHabits.load(SHIPPED_HABITS).scores(habits)
+    unseen = _unseen_by(load_model(SHIPPED_MODEL), corpus)
+    return _log_probabilities(scores, corpus.labels) * unseen[:, None]
+
+
+def _unseen_by(model: Model, corpus: Corpus) -> Mask:
+    seen = model.seen(corpus.texts)
+    return np.ones(len(corpus), bool) if seen is None else ~seen
+
+
+def _log_probabilities(scores: Scores, labels: LabelSpace) -> Floats:
+    """Return the scores as evidence on these labels. A row with no answer gets zeros."""
+    stands_for = _labels_standing_for(scores.labels, labels)
+    known = stands_for.any(axis=1)
+    found = np.log((scores.probabilities @ stands_for.T).clip(_MIN_PROBABILITY))
+    # A classifier has nothing to say for or against a label that it does not know.
+    found[:, ~known] = found[:, known].max(axis=1, keepdims=True) if known.any() else 0
+    return np.asarray(found * scores.answered[:, None])
 
 
 def _labels_standing_for(own: LabelSpace, wanted: LabelSpace) -> Floats:
@@ -60,8 +79,13 @@ def _labels_standing_for(own: LabelSpace, wanted: LabelSpace) -> Floats:
     return np.where(inside.any(axis=1, keepdims=True), inside, wider).astype(np.float32)
 
 
-def cross_validated_evidence(corpus: Corpus, model_probabilities: Floats) -> list[Floats]:
-    """Return what three classifiers say of each row, each trained on the corpus's other rows."""
+def cross_validated_evidence(
+    corpus: Corpus, model_probabilities: Floats, habits: Any
+) -> list[Floats]:
+    """Return what three classifiers say of each row, each trained on the corpus's other rows.
+
+    Two read the wording, and the third reads `habits`, which are the rows' `outline_grams`.
+    """
     gold, folds = corpus.labels.columns(corpus.require_gold()), _folds(corpus)
 
     def held_out(classifier: Any, method: str, features: Any) -> Floats:
@@ -85,7 +109,7 @@ def cross_validated_evidence(corpus: Corpus, model_probabilities: Floats) -> lis
     return [
         held_out(MultinomialNB(alpha=0.05), "predict_log_proba", wording),
         held_out(linear, "decision_function", with_model),
-        held_out(MultinomialNB(fit_prior=False), "predict_log_proba", typing_features(corpus)),
+        held_out(MultinomialNB(fit_prior=False), "predict_log_proba", shared_columns(habits)),
     ]
 
 

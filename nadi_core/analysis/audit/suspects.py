@@ -90,14 +90,16 @@ def audit(model: Model, corpus: Corpus) -> Audit:
         ['3', 'MA', 'EG']
     """
     # scikit-learn takes a second to import, which the app's other jobs should not wait for.
-    from nadi_core.analysis.audit import evidence, noise
+    from nadi_core.analysis.audit import evidence, noise, typing_habits
 
     labels, gold = corpus.labels, corpus.labels.columns(corpus.require_gold())
     if not 2 <= len(labels) <= MAX_LABELS:
         values = {"corpus": corpus.name, "count": len(labels), "most": MAX_LABELS}
         raise InputError(Message("audit_labels", **values))
     from_model, model_probabilities = evidence.model_evidence(model, corpus)
-    from_corpus = evidence.cross_validated_evidence(corpus, model_probabilities)
+    habits = typing_habits.outline_grams(corpus.texts)
+    from_model.append(evidence.habits_evidence(corpus, habits))
+    from_corpus = evidence.cross_validated_evidence(corpus, model_probabilities, habits)
     posterior = noise.fit_posterior(from_model, from_corpus, labels, gold)
     suspicion, suggested = posterior.wrong, np.array(labels.codes)[posterior.instead]
 

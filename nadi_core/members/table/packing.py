@@ -31,11 +31,11 @@ def load_packed(folder: Path, name: str) -> Ints:
     """Read a matrix into memory. Nothing stays mapped, so that Windows can replace its files."""
     blocks, options = [], pa.ipc.IpcReadOptions(use_threads=False)
     for path in takewhile(Path.exists, (folder / f"{name}-{part}.arrow" for part in count())):
-        with pa.OSFile(str(path)) as file:
-            reader = pa.ipc.open_file(file, options=options)
-            blocks.append(np.zeros((0, len(reader.schema)), np.int8))
-            for batch in map(reader.get_batch, range(reader.num_record_batches)):
-                blocks.append(np.stack([np.from_dlpack(column) for column in batch.columns]).T)
+        # Given a file, Arrow would start threads, and the app's workers are forked after this.
+        reader = pa.ipc.open_file(path.read_bytes(), options=options)
+        blocks.append(np.zeros((0, len(reader.schema)), np.int8))
+        for batch in map(reader.get_batch, range(reader.num_record_batches)):
+            blocks.append(np.stack([np.from_dlpack(column) for column in batch.columns]).T)
     # Each block lies in memory column by column, and the matrix must lie row by row.
     matrix = np.empty((sum(map(len, blocks)), blocks[0].shape[1]), np.int8)
     return np.concatenate(blocks, out=matrix)

@@ -3,6 +3,8 @@
 import gc
 from importlib import import_module
 
+import nadi_core
+
 # Most jobs need these, and importing them takes a second or two.
 for module in (
     "nadi_core.cli",
@@ -13,6 +15,9 @@ for module in (
     "sklearn.metrics",
 ):
     import_module(module)
+
+# This reads the shipped word table and the compiled code, and starts no thread.
+nadi_core.load().predict(["أهلاً", "hello to you all"], spans=True)
 
 # A worker's garbage collector would otherwise walk, and so copy, all that is in memory by now.
 gc.freeze()

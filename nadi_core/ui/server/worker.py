@@ -53,8 +53,8 @@ class JobLimits:
 def _process_context() -> Any:
     """Return the context that starts workers.
 
-    On Linux, workers are forked from a process that has imported the libraries and run nothing,
-    so that no library has started its threads. Elsewhere each is a new interpreter.
+    On Linux, workers are forked from a process that has done the work of `preloading`, in which no
+    library has started its threads. Elsewhere each is a new interpreter.
     """
     if sys.platform != "linux" or len(tempfile.gettempdir().encode()) > _LONGEST_TEMPORARY_PATH:
         return SPAWN
