@@ -7,11 +7,11 @@ BIN := $(VENV)/bin
 run: $(VENV)/.serve
 	$(BIN)/python app.py $(ARGS)
 
-# One process a core, each with one thread. The tests of a file stay together, as they share servers,
-# and the files run in order of name, which starts the slow ones early.
+# One process a core, each with one thread. tests/conftest.py says which tests stay together. They
+# run in order of name, which starts the slow ones early.
 test: $(VENV)/.test
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile \
-		--no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/tests/startup" \
+		$(BIN)/python -m pytest -n auto --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -9,10 +9,13 @@ from hypothesis import settings
 
 import nadi_core
 from nadi_core.cli import main
+from nadi_core.members.table import packing
 from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_MODEL
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
+# The folders whose tests share servers, or libraries that take seconds to import.
+TOGETHER = {"app": "gradio", "browser": "gradio", "model": "torch", "training": "torch"}
 
 # Whatever the code under test does, no library reports home.
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -23,14 +26,19 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep the tests of a folder in one process, as they share servers, models and libraries."""
+    """Keep in one process the tests of a file, and those of each of the `TOGETHER` groups."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        group = TOGETHER.get(item.path.parent.name, f"{item.path.parent.name}-{item.path.stem}")
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_runtest_teardown(item, nextitem):
     """After each file, stop the collector from walking through the libraries that it loaded."""
-    if nextitem is not None and nextitem.path != item.path:
+    if nextitem is None or nextitem.path != item.path:
         gc.freeze()
 
 
@@ -54,9 +62,9 @@ def model():
     return nadi_core.load()
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def shipped_model_read_once(model, monkeypatch):
-    """Each command would otherwise check the model's files again."""
+    """Each command and example would otherwise check the model's files again."""
 
     def load(folder):
         return model if folder == SHIPPED_MODEL else load_model(folder)
@@ -65,7 +73,17 @@ def shipped_model_read_once(model, monkeypatch):
 
 
 @pytest.fixture
-def nadi(capsys, shipped_model_read_once):
+def quick_tuning(monkeypatch):
+    """Rehearsing and compressing are most of tuning's work. Less of each will often do."""
+    from nadi_core.training import tuning
+
+    rehearsed = tuning._rehearsed_texts
+    monkeypatch.setattr(tuning, "_rehearsed_texts", lambda corpus: rehearsed(corpus)[::10])
+    monkeypatch.setattr(packing, "_COMPRESSION_LEVEL", 1)
+
+
+@pytest.fixture
+def nadi(capsys):
     """Run the command in this process, and give its status, output and errors."""
 
     def run(*arguments):

@@ -147,7 +147,8 @@ def _label_folder(model: Model, files: Sequence[str], output: str, options: Opti
     with _progress_bar(files[0], output) as show:
         progress = partial(show, "Labelling") if show else None
         run = predict_folder(model, sources, output, options, progress)
-    _say(*run.total.notes, *_kept_by_dialect(run.total))
+    _say(*run.total.notes)
+    _report_kept(run.total)
     skipped = f", and skipped {len(run.skipped):,} finished before" if run.skipped else ""
     _say(f"Wrote {_plural(len(run.written), 'file')} to {output}{skipped}.")
     if run.failed:
@@ -181,7 +182,7 @@ def _report_file(summary: Summary, options: Options, output: str) -> None:
     _say(*summary.notes)
     printed = output == STANDARD_STREAM
     if options.has_filters:
-        _say(*([_share_kept(summary)] if printed else _kept_by_dialect(summary)))
+        _report_kept(summary, by_dialect=not printed)
     elif summary.counts and not printed:
         shares = (f"{code} {rows / summary.rows:.1%}" for code, rows in summary.counts.items())
         _say(f"Dialects: {', '.join(shares)}.")
@@ -191,20 +192,24 @@ def _report_file(summary: Summary, options: Options, output: str) -> None:
         _say(f"Wrote {_plural(summary.kept, 'row')} to {output}.")
 
 
-def _kept_by_dialect(summary: Summary) -> Iterator[str]:
-    """Yield a table of the rows that were read and kept, and then the share that was kept."""
-    columns = summary.counts, summary.kept_rows, summary.kept_words
-    if summary.rows:
-        yield f"{'Dialect':<8}{'Rows read':>15}{'Rows kept':>15}{'Words kept':>17}"
-    for code in dict.fromkeys([*summary.kept_rows, *summary.counts]):
-        read, kept, words = (column.get(code, 0) for column in columns)
-        yield f"{code:<8}{read:>15,}{kept:>15,}{words:>17,}"
-    yield _share_kept(summary)
+def _report_kept(summary: Summary, *, by_dialect: bool = True) -> None:
+    """Print a table of the rows that were read and kept, and then the share that was kept."""
+    if by_dialect and summary.rows:
+        # Rich takes a while to import, and most runs print no table.
+        from rich.console import Console
 
+        from nadi_core.reports.tables import to_terminal
 
-def _share_kept(summary: Summary) -> str:
+        codes = list(dict.fromkeys([*summary.kept_rows, *summary.counts]))
+        counts = {
+            "Rows read": summary.counts,
+            "Rows kept": summary.kept_rows,
+            "Words kept": summary.kept_words,
+        }
+        columns = {name: [f"{n.get(code, 0):,}" for code in codes] for name, n in counts.items()}
+        Console(stderr=True).print(to_terminal({"Dialect": codes, **columns}))
     share = summary.kept / max(summary.rows, 1)
-    return f"Kept {summary.kept:,} of {summary.rows:,} rows ({share:.1%})."
+    _say(f"Kept {summary.kept:,} of {summary.rows:,} rows ({share:.1%}).")
 
 
 def _plural(count: int, noun: str) -> str:

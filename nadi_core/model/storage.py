@@ -81,7 +81,7 @@ def save_model(
             if part is not None:
                 part.save(draft)
         hashes = {"train": provenance.training_hashes, "dev": provenance.dev_hashes}
-        known = {role: np.unique(rows) for role, rows in hashes.items() if rows is not None}
+        known = {role: np.sort(rows) for role, rows in hashes.items() if rows is not None}
         (draft / _HASHES).write_bytes(save(known))
         if model.dev is not None:
             logits = {f"logits/{n}": np.ascontiguousarray(s) for n, s in model.dev.logits.items()}

@@ -2,12 +2,15 @@
 
 The index is never written. In Markdown, LaTeX and the terminal, a float is shown with `decimals`
 places and a missing value as a blank, so format a column as strings to show it in any other way.
+The light install has no pandas, so `nadi predict` gives its one table as a dict of columns.
 """
+
+from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 import pyarrow as pa
 from rich import box
 from rich.table import Table
@@ -16,6 +19,9 @@ from rich.text import Text
 from nadi_core.data.writing import OUTPUT_SUFFIXES, write_table
 from nadi_core.errors import InputError
 from nadi_core.support.atomic import atomic_path
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TABLE_SUFFIXES = (".tex", ".md", *OUTPUT_SUFFIXES)
 
@@ -62,6 +68,7 @@ def to_markdown(table: pd.DataFrame, *, decimals: int = 1) -> str:
     """Return `table` as Markdown, in which no cell can act as markup.
 
     Example:
+        >>> import pandas as pd
         >>> print(to_markdown(pd.DataFrame({"System": ["ours"], "F1": [60.63]})))
         | System | F1 |
         | --- | --: |
@@ -87,7 +94,7 @@ def to_latex(table: pd.DataFrame, *, decimals: int = 1, footer: bool = False) ->
     return "\n".join([r"% Needs \usepackage{booktabs}", begin, *body, r"\end{tabular}"])
 
 
-def to_terminal(table: pd.DataFrame, *, decimals: int = 1) -> Table:
+def to_terminal(table: pd.DataFrame | dict[str, list[Any]], *, decimals: int = 1) -> Table:
     """Return `table` for `rich.console.Console.print`. No cell is read as Rich's markup."""
     heading, *rows = _cells(table, decimals)
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -98,14 +105,17 @@ def to_terminal(table: pd.DataFrame, *, decimals: int = 1) -> Table:
     return shown
 
 
-def _cells(table: pd.DataFrame, decimals: int) -> list[list[str]]:
+def _cells(table: pd.DataFrame | dict[str, list[Any]], decimals: int) -> list[list[str]]:
     """Return the heading and then each row, as strings of one line with no control characters."""
 
     def as_text(value: object) -> str:
-        if pd.isna(value):
+        if value is None:
             return ""
         if isinstance(value, float):
             return f"{value:z.{decimals}f}"
         return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)).split())
 
-    return [list(map(as_text, row)) for row in (table.columns, *table.itertuples(index=False))]
+    if not isinstance(table, dict):
+        table = table.astype(object).where(table.notna(), None)
+    columns = ([name, *values] for name, values in table.items())
+    return [list(map(as_text, row)) for row in zip(*columns, strict=True)]

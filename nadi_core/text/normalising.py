@@ -149,7 +149,8 @@ def row_hashes(texts: Sequence[str]) -> Ints:
 def same_as_any(hashes: Ints, others: Ints) -> Mask:
     """Return which `row_hashes` are among `others`. Texts with no Arabic letters match nothing."""
     # `np.isin` would hash all the others, which for a model's training rows takes far longer.
-    known = np.sort(others)
+    # Those are stored in order, and a stable sort has little to do on what is sorted already.
+    known = np.sort(others, kind="stable")
     is_known = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
     return np.asarray(is_known & (hashes != 0))
 

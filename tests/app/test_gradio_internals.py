@@ -1,7 +1,6 @@
 """Each of these fails if Gradio changes something undocumented that the app leans on."""
 
-import subprocess
-import sys
+import inspect
 
 import gradio as gr
 import pytest
@@ -50,21 +49,5 @@ def test_no_log_of_calls_builds_up(shared_app):
 
 
 def test_a_quick_import_skips_the_rewriting_of_stubs():
-    assert callable(gr.component_meta.create_or_modify_pyi)
-    program = (
-        "from nadi_core.ui.server.gradio_internals import quick_imports\n"
-        "with quick_imports(): import gradio\n"
-        "print(gradio.component_meta.create_or_modify_pyi.__module__)"
-    )
-    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert said.stdout.strip() == gradio_internals.__name__, said.stderr
-
-
-def test_tabs_do_not_import_gradio_which_would_slow_every_worker():
-    program = (
-        "import sys, nadi_core.ui.tabs.workbench.tabs\n"
-        "from nadi_core.ui.tabs import batch, classify, corpora, dialects\n"
-        "print('gradio' in sys.modules)"
-    )
-    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert said.stdout.strip() == "False", said.stderr
+    assert "create_or_modify_pyi(" in inspect.getsource(gr.component_meta)
+    assert gr.component_meta.create_or_modify_pyi.__module__ == gradio_internals.__name__

@@ -13,6 +13,7 @@ import pytest
 
 from nadi_core.corpus import Corpus
 from nadi_core.errors import AppError, InputError
+from nadi_core.model import storage
 from nadi_core.ui.server import turns
 from nadi_core.ui.server.jobs import MAX_UNFINISHED_PER_PAGE, Jobs
 from nadi_core.ui.server.visitors import (
@@ -39,6 +40,10 @@ def listed(*things):
 
 def attributes(thing):
     return vars(thing)
+
+
+def surroundings():
+    return "gradio" in sys.modules, "table" in storage._SHIPPED_MEMBERS, os.getppid()
 
 
 def refuse():
@@ -83,6 +88,15 @@ def test_a_job_reports_takes_its_turn_and_leaves_nothing_when_stopped(tmp_path, 
     pid, left = note.read_text().split()
     assert int(pid) not in [child.pid for child in active_children()]
     assert not Path(left).exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
+def test_a_worker_is_forked_with_the_model_read_and_without_gradio_or_threads():
+    has_gradio, has_table, fork_server = finished(Jobs().get("a", surroundings))
+    assert has_table and not has_gradio
+    # Arrow's allocator has a thread from its import on, and makes it anew after a fork.
+    threads = [path.read_text() for path in Path(f"/proc/{fork_server}/task").glob("*/comm")]
+    assert len([name for name in threads if "jemalloc" not in name]) == 1
 
 
 def test_a_refusal_is_final_and_a_dead_worker_may_be_tried_again():

@@ -6,16 +6,21 @@ import pytest
 
 from nadi_core.ui.server.access import Audience
 from tests.browser.windows import TIMEOUT_MS, Window
-from tests.served import served, served_here
+from tests.served import served_here
 
 DESKTOP = {"width": 1280, "height": 900}
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """The owner's app, on the sample corpus."""
-    with served(tmp_path_factory.mktemp("home")) as running:
-        yield running
+def shared_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="session")
+def shared_app(model, shared_home):
+    """The address of the owner's app, on the sample corpus."""
+    with served_here(model, Audience(visitors=False), shared_home) as address:
+        yield address.partition("?")[0]
 
 
 @pytest.fixture
@@ -52,13 +57,13 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def spare_windows(browser, server):
+def spare_windows(browser, shared_app):
     """Windows on the shared server that earlier tests have finished with."""
     return []
 
 
 @pytest.fixture
-def open_page(browser, server, spare_windows):
+def open_page(browser, shared_app, spare_windows):
     """A new visitor's page. An error fails the test, as does an outside request.
 
     A window that has shown the app before has its scripts compiled, and loads it three times as
@@ -72,7 +77,7 @@ def open_page(browser, server, spare_windows):
         if reusable and spare_windows:
             window = spare_windows.pop()
         else:
-            window = Window(browser, url or server.url, **options)
+            window = Window(browser, url or shared_app, **options)
         window.page.set_viewport_size(viewport)
         window.page.context.grant_permissions(permissions)
         windows.append((window, reusable))

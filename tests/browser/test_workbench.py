@@ -270,10 +270,10 @@ def test_a_note_outlives_a_reload_a_lost_connection_and_another_window(open_page
     press(other, "Real error")
 
 
-def test_a_link_keeps_to_its_set_when_another_becomes_the_default(open_page, server, sample):
+def test_a_link_keeps_to_its_set_when_another_becomes_the_default(open_page, shared_home, sample):
     page, workspace = (
         open_page(permissions=["clipboard-read", "clipboard-write"]),
-        Workspace(server.home),
+        Workspace(shared_home),
     )
     page.goto("/?tab=errors&gold=KW&pred=BH")
     shown(page, ".tweet-row").first.click()

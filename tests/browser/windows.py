@@ -4,6 +4,12 @@ import re
 
 TIMEOUT_MS = 60_000
 INSIDE = re.compile(r"http://127\.0\.0\.1[:/]|data:|blob:|file:")
+# Gradio never stops the timer of its loading screen, which takes a tenth of a core from then on.
+WITHOUT_GRADIOS_TIMER = """{
+  const request = requestAnimationFrame;
+  const isTimer = (step) => /performance\\.now\\(\\)-.*1e3/.test(step);
+  window.requestAnimationFrame = (step) => (isTimer(step) ? 0 : request(step));
+}"""
 
 
 class Window:
@@ -13,6 +19,7 @@ class Window:
         # A spinner would take the processor from the job that it waits for.
         context = browser.new_context(base_url=url, reduced_motion="reduce", **options)
         context.set_default_timeout(TIMEOUT_MS)
+        context.add_init_script(WITHOUT_GRADIOS_TIMER)
         context.on("request", self._check_address)
         context.on("console", self._check_message)
         context.on("weberror", lambda error: self.faults.append(f"page error: {error.error}"))

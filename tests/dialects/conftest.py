@@ -4,7 +4,6 @@ import pytest
 from nadi_core.corpus import Corpus
 from nadi_core.labels import COUNTRIES_AND_MSA
 from nadi_core.scores import Scores, softmax
-from nadi_core.training import tuning
 
 
 class World:
@@ -37,13 +36,6 @@ def world():
 def confusing_world():
     """The model often mistakes one Gulf country for another, as the shipped one does."""
     return World(dict.fromkeys(World.labels, 150), separation=1.6)
-
-
-@pytest.fixture
-def short_rehearsal(monkeypatch):
-    """Tuning's rehearsal is most of its work, and a tenth will do where that is not under test."""
-    rehearsed = tuning._rehearsed_texts
-    monkeypatch.setattr(tuning, "_rehearsed_texts", lambda corpus: rehearsed(corpus)[::10])
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,7 @@ def test_pooling_more_tweets_is_more_accurate():
     assert accuracy["5"] > accuracy["1"] + 5
 
 
-def test_the_scripts_for_other_sources_run(tmp_path, short_rehearsal):
+def test_the_scripts_for_other_sources_run(tmp_path, quick_tuning):
     sample = sample_corpus()
     sources = ["one", "two"] * (len(sample) // 2)
     path = tmp_path / "sources.parquet"

@@ -93,7 +93,7 @@ def test_writing_habits_are_each_texts_own_and_ignore_handles_and_links():
     assert writing_habits([]).shape == (0, writing_habits(texts).shape[1])
 
 
-def test_a_large_set_gets_the_fit_that_a_small_one_does(model, monkeypatch, short_rehearsal):
+def test_a_large_set_gets_the_fit_that_a_small_one_does(model, monkeypatch, quick_tuning):
     rows, texts = source(80, 0), source(50, 1).texts
     factorised = tune(model, rows).model.scores(texts).probabilities
     monkeypatch.setattr("nadi_core.training.tuning._MAX_FACTORISED_ROWS", 0)
@@ -131,7 +131,7 @@ def test_the_first_format_of_a_tuned_member_still_opens(released, tmp_path):
     assert opened.logits(batch) == pytest.approx(same.logits(batch), abs=1e-4)
 
 
-def test_a_saved_model_answers_alike_and_can_be_tuned_again(tuning, tmp_path, short_rehearsal):
+def test_a_saved_model_answers_alike_and_can_be_tuned_again(tuning, tmp_path, quick_tuning):
     texts = source(20, 2).texts
     save_model(tuning.model, tmp_path / "m")
     opened = nadi_core.load(tmp_path / "m")
@@ -142,7 +142,7 @@ def test_a_saved_model_answers_alike_and_can_be_tuned_again(tuning, tmp_path, sh
     assert any("flatters" in note for note in tune(opened, source(80, 0)).notes)
 
 
-def test_labels_that_teach_nothing_leave_the_answers_as_they_were(model, short_rehearsal):
+def test_labels_that_teach_nothing_leave_the_answers_as_they_were(model, quick_tuning):
     rows = sample_corpus().sample(150)
     rows = rows.take(model.scores(rows.texts).answered)
     own = replace(rows, gold=tuple(model.scores(rows.texts).predicted.tolist()))
@@ -151,22 +151,33 @@ def test_labels_that_teach_nothing_leave_the_answers_as_they_were(model, short_r
     assert list(tuning.model.scores(texts).predicted) == list(model.scores(texts).predicted)
 
 
-def test_copies_of_a_text_do_not_flatter_the_score(model, short_rehearsal):
+def test_copies_of_a_text_do_not_flatter_the_score(model, quick_tuning):
     rows = source(60, 3)
     noise = replace(rows, gold=tuple(np.random.default_rng(0).permutation(rows.gold).tolist()))
     assert tune(model, Corpus.join([noise] * 4)).figures()["accuracy"][1] < 0.6
 
 
+QUICKLY_TUNED = """
+import sys, nadi_core.cli
+from nadi_core.members.table import packing
+from nadi_core.training import tuning
+rehearsed, packing._COMPRESSION_LEVEL = tuning._rehearsed_texts, 1
+tuning._rehearsed_texts = lambda corpus: rehearsed(corpus)[::10]
+nadi_core.cli.main()
+print("torch" in sys.modules)
+"""
+
+
 def test_the_command_needs_no_torch(write_corpus, tmp_path):
-    arguments = ["tune", str(write_corpus(source(80, 0))), "--out", str(tmp_path / "m")]
-    program = f"import sys, nadi_core.cli as c; c.main({arguments}); print('torch' in sys.modules)"
-    out = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    arguments = ["tune", write_corpus(source(80, 0)), "--out", tmp_path / "m"]
+    command = [sys.executable, "-c", QUICKLY_TUNED, *arguments]
+    out = subprocess.run(command, capture_output=True, text=True).stdout
     assert out.startswith("Cross-validated accuracy")
     assert out.endswith("False\n")
     assert nadi_core.load(tmp_path / "m").calibrated
 
 
-def test_rows_that_are_not_labelled_yet_are_left_out(nadi, write_corpus, tmp_path, short_rehearsal):
+def test_rows_that_are_not_labelled_yet_are_left_out(nadi, write_corpus, tmp_path, quick_tuning):
     rows = source(200, 0)
     partly = write_corpus(replace(rows, gold=rows.gold[:80] + ("", "Unclear", "?") * 40))
     status, out, _ = nadi("tune", partly, "--members", "linear", "--out", tmp_path / "m")

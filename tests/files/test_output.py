@@ -213,6 +213,15 @@ def test_output_that_is_cut_off_is_an_error(command, tmp_path):
     assert run.stderr.splitlines()[-1] == "nadi: Stopped part-way: File too large."
 
 
+def test_a_filtered_file_gets_a_table_of_what_was_kept(nadi, save, tmp_path):
+    texts = ["إنت عامل إيه النهارده"] * 1200 + ["واش راك لاباس عليك"]
+    source = save("a.txt", "\n".join(texts))
+    errors = nadi("predict", source, "--keep", "EG", "-o", tmp_path / "o.csv")[2]
+    heading, _, *rows = (" ".join(line.split()) for line in errors.splitlines())
+    assert heading == "Dialect Rows read Rows kept Words kept"
+    assert rows[:3] == ["EG 1,200 1,200 4,800", "DZ 1 0 0", "Kept 1,200 of 1,201 rows (99.9%)."]
+
+
 def test_rows_that_belong_outside_the_labels_are_counted(nadi):
     _, output, errors = nadi("predict", CLEAN, "--labels", "EG,YE")
     assert {json.loads(line)["dialect"] for line in output.splitlines()} <= {"EG", "YE"}

@@ -5,7 +5,6 @@ import sys
 from typing import get_args
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import nadi_core
@@ -37,7 +36,7 @@ def test_the_shipped_model_joins_a_transformer(
     ensemble, trained, model, accuracy, tweets, tmp_path, monkeypatch
 ):
     # Compressing the word table at the usual level would be most of this test's time.
-    monkeypatch.setattr(pa, "Codec", lambda name, level, codec=pa.Codec: codec(name, 1))
+    monkeypatch.setattr("nadi_core.members.table.packing._COMPRESSION_LEVEL", 1)
     status, _, errors = ensemble("shipped", trained, "--rule", "majority")
     assert status == 0
     assert "Only shared labels are kept" in errors
@@ -102,8 +101,9 @@ def test_a_model_is_not_joined_to_itself(ensemble, trained):
 
 
 WITHOUT_TORCH = """
-import sys, pyarrow, nadi_core.cli
-pyarrow.Codec = lambda name, level, codec=pyarrow.Codec: codec(name, 1)
+import sys, nadi_core.cli
+from nadi_core.members.table import packing
+packing._COMPRESSION_LEVEL = 1
 assert nadi_core.cli.main() == 0
 assert "torch" not in sys.modules
 """

@@ -41,7 +41,8 @@ def processes(long_run, staged, linear, arguments, root, tmp_path_factory):
         "staged": staged(folder / "staged"),
         "linear": arguments(linear, folder / "linear"),
     }
-    settings = {"NADI_DEVICE": "cpu", "GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(root)}
+    search_path = os.pathsep.join([str(root), str(root / "tests/startup")])
+    settings = {"NADI_DEVICE": "cpu", "GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": search_path}
     done = subprocess.run(
         [sys.executable, Path(__file__).with_name("real_processes.py"), json.dumps(runs)],
         cwd=folder,

@@ -465,6 +465,22 @@ def test_a_column_splits_the_score_and_a_group_narrows_the_list(user):
     assert "Day first" in user.show(by="date") and "2025-02" in user.show(by="date", dates="dmy")
 
 
+def test_a_multi_label_set_has_the_commands_scores_by_a_column(user):
+    sources = ["source", "a", "b", "b"]
+    user.add_set("".join(map("{},{}\n".format, MARKS.splitlines(), sources)))
+    user.add_predictions("KW\nBH\nBH\n")
+    user.address |= {"by": "source"}
+    command = evaluate_file(user.folder / "file.csv", user.folder / "ours.txt", by="source")
+    found = {row["group"]: float(row["macro_f1"]) for row in user.export("groups")}
+    assert found == pytest.approx({group.value: group.macro_f1 for group in command.groups})
+
+    assert [row["id"] for row in user.export("tweets", group="b")] == ["2", "3"]
+    assert "source: b" in user.show(group="b", labels="KW,BH")
+    counts = list(controls_with_counts(user.html(tags="missed", group="a")))
+    assert [user.listed(**change) for change, _ in counts] == [count for _, count in counts]
+    assert sorted(count for change, count in counts if change["group"] == "b") == [1, 2]
+
+
 def test_a_suspect_is_judged_and_the_corpus_comes_back_corrected(user):
     corpus = sample_corpus().only(LabelSpace(("EG", "MA")))
     labels = [{"EG": "Egypt", "MA": "Morocco"}[code] for code in corpus.gold]
@@ -577,7 +593,9 @@ def test_a_quick_map_stands_in_until_the_better_one_is_drawn(owner, sample, monk
     assert 'data-lasso-on="umap"' in owner.html("map")
 
 
-def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(owner, sample, own_workspace):
+def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(
+    owner, sample, own_workspace, quick_tuning
+):
     # Labels that are swapped throughout are what tuning can learn and the original cannot know.
     corpus = sample.corpus.take(np.isin(sample.gold, ["EG", "MA"])).sample(60)
     swapped = tuple({"EG": "MA", "MA": "EG"}[code] for code in corpus.gold)
@@ -594,7 +612,7 @@ def test_the_owner_tunes_on_a_set_and_its_verdicts_and_compares(owner, sample, o
     assert not seen[0] and seen[1:].mean() > 0.9
 
 
-def test_tuning_that_changes_no_answer_says_why(owner, sample):
+def test_tuning_that_changes_no_answer_says_why(owner, sample, quick_tuning):
     sure = sample.correct & (sample.confidence > 0.9) & np.isin(sample.gold, ["EG", "MA"])
     owner.page.site.workspace.add("mine", sample.corpus.take(sure), "evaluation")
     owner.act("tune", corpus="mine")

@@ -11,9 +11,12 @@ from nadi_core.analysis.projection import MAP_ROWS, TweetMap
 from nadi_core.corpus import Corpus
 
 DRAW = """
-import sys, numpy as np
+import functools, sys, numpy as np
 from nadi_core.analysis import projection
 projection.MAP_ROWS["umap"] = 40
+if sys.argv[2] == "umap":
+    from umap import umap_
+    umap_.UMAP = functools.partial(umap_.UMAP, n_epochs=50)
 drawn = projection.draw_map(np.load(sys.argv[1]), sys.argv[2])
 np.savez(sys.argv[3], **vars(drawn))
 """

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array, hstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.preprocessing import normalize
 
 from nadi_core.analysis.audit.features import shared_columns, wording_features
 from nadi_core.analysis.audit.typing_habits import CountryHabits
@@ -106,10 +107,11 @@ def cross_validated_evidence(
     linear = SGDClassifier(
         "modified_huber", alpha=1 / len(gold), max_iter=5, tol=None, random_state=0
     )
+    by_habits = MultinomialNB(alpha=0.03, fit_prior=False)
     return [
         held_out(MultinomialNB(alpha=0.05), "predict_log_proba", wording),
         held_out(linear, "decision_function", with_model),
-        held_out(MultinomialNB(fit_prior=False), "predict_log_proba", shared_columns(habits)),
+        held_out(by_habits, "predict_log_proba", shared_columns(normalize(habits))),
     ]
 
 

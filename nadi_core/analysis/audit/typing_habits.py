@@ -46,7 +46,8 @@ def outline(text: str) -> str:
 
 def outline_grams(texts: Sequence[str]) -> Any:
     """Return a sparse 0/1 matrix of texts by the hashed character n-grams of their `outline`."""
-    outlines = map(outline, texts)
+    # The bars show how a text starts and ends.
+    outlines = (f"|{outline(text)}|" for text in texts)
     return hashed_counts(
         outlines, analyzer="char", ngram_range=(1, 4), lowercase=False, binary=True
     )

@@ -13,12 +13,13 @@ from nadi_core.support.arrow import numbers
 _BYTES_A_FILE = 9_600_000
 # Reading a few rows at a time keeps the unpacked columns in the processor's cache.
 _ROWS_A_BATCH = 32_768
+_COMPRESSION_LEVEL = 12
 
 
 def save_packed(folder: Path, name: str, matrix: Ints) -> None:
     """Write `NAME-0.arrow` and so on. Each column is compressed apart, as its bytes are alike."""
     table = pa.table({str(number): numbers(column) for number, column in enumerate(matrix.T)})
-    options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 12))
+    options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", _COMPRESSION_LEVEL))
     size = _BYTES_A_FILE // matrix.shape[1]
     for part, first in enumerate(range(0, max(len(table), 1), size)):
         with pa.ipc.new_file(

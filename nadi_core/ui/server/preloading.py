@@ -5,6 +5,7 @@ from importlib import import_module
 
 import nadi_core
 
+gc.disable()
 # Most jobs need these, and importing them takes a second or two.
 for module in (
     "nadi_core.cli",
@@ -21,3 +22,4 @@ nadi_core.load().predict(["أهلاً", "hello to you all"], spans=True)
 
 # A worker's garbage collector would otherwise walk, and so copy, all that is in memory by now.
 gc.freeze()
+gc.enable()

@@ -1,6 +1,5 @@
 """Where a system goes wrong and why: the matrix, tags, groups, calibration, leaks and probes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from nadi_core.analysis.confusions import by_region, confused_pairs
 from nadi_core.analysis.evaluation import Evaluation
-from nadi_core.analysis.evaluation.groups import groups_to_show, score_groups
 from nadi_core.analysis.metrics import calibration_error
 from nadi_core.analysis.probes.pairs import Pairs, read_pairs
 from nadi_core.analysis.probes.running import run_probes
@@ -21,6 +19,7 @@ from nadi_core.support.arrays import Ints
 from nadi_core.ui.tab import attempt
 from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.picker import file_picker
+from nadi_core.ui.tabs.workbench.group_scores import group_scores
 from nadi_core.ui.tabs.workbench.panel import Paging, Panel, part
 from nadi_core.ui.tabs.workbench.systems import analysed
 from nadi_core.ui.tabs.workbench.tweet_list import TweetList
@@ -56,21 +55,8 @@ def _narrowed_rows(listing: TweetList) -> Ints | None:
 
 def groups_view(listing: TweetList) -> Panel:
     """Score each value of the chosen column of an uploaded set."""
-    if (values := listing.groups) is None:
-        return Panel()
-    system = listing.system
-    scoring = score_groups, system.evaluation, values
-    groups = listing.request.result("job_analysis", *scoring, of=system.upload)
-    # Another group takes the place of the listed one, so this count is under the other conditions.
     listed = _narrowed_rows(replace(listing, address=replace(listing.address, group="")))
-    sizes = None if listed is None else Counter(values.names[listed])
-    shown = {
-        "group_scores": groups,
-        "shown_groups": groups_to_show(groups),
-        "in_list": {} if sizes is None else {each.value: sizes[each.value] for each in groups},
-        "by_date": values.by_date,
-    }
-    return Panel(shown)
+    return group_scores(listing.request, listing.system, listing.groups, listed)
 
 
 def leaks_view(listing: TweetList) -> Panel:

@@ -1,5 +1,6 @@
 """A multi-label set: figures by country, and the sentences behind them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from nadi_core.analysis.shared_tasks.thresholds import can_fit_thresholds, fit_t
 from nadi_core.ui.tabs.answer_panels import explanation_panel
 from nadi_core.ui.tabs.workbench.address import Address
 from nadi_core.ui.tabs.workbench.compare_view import ranking
+from nadi_core.ui.tabs.workbench.group_scores import group_scores, row_groups
 from nadi_core.ui.tabs.workbench.panel import Paging, Panel, part
 from nadi_core.ui.tabs.workbench.systems import System, Systems
 
@@ -27,7 +29,10 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
         kept &= marks[:, codes == selection.gold].any(axis=1)
     elif kind in kinds:
         kept &= marks.any(axis=1)
-    rows = np.flatnonzero(kept)
+    rows = in_any_group = np.flatnonzero(kept)
+    find_groups = partial(row_groups, request, tweets, address.grouping)
+    if address.group and (groups := find_groups()):
+        rows = rows[groups.names[rows] == address.group]
     rows = rows[np.argsort(-(evaluation.y_pred != gold.y_true)[rows].sum(axis=1), kind="stable")]
     parts = {"found": evaluation.y_pred & gold.y_true, **kinds}
 
@@ -50,4 +55,5 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
         "sentence": None if row is None else sentence(row),
         "explanation": row is not None and explanation_panel(request, gold.corpus.texts[row]),
     }
-    return Panel(values) | part("ranking", ranking, systems, fewest=2)
+    by_group = part("view", lambda: group_scores(request, system, find_groups(), in_any_group))
+    return Panel(values) | by_group | part("ranking", ranking, systems, fewest=2)

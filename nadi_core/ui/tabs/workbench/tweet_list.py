@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nadi_core.analysis.confusions import confused_pairs
-from nadi_core.analysis.evaluation.groups import Grouping, RowGroups
-from nadi_core.analysis.evaluation.single_label import rows_labelled
+from nadi_core.analysis.evaluation.groups import RowGroups
 from nadi_core.analysis.leaks import LEAKS, find_duplicates
 from nadi_core.analysis.selection import Selection
 from nadi_core.analysis.tags import TAGS, tag_rows
@@ -16,16 +15,13 @@ from nadi_core.analysis.verdicts.corrected_score import Correction, correct
 from nadi_core.analysis.verdicts.judgements import VERDICTS, Judgements
 from nadi_core.analysis.words.counts import WordCounts
 from nadi_core.analysis.words.separability import PairFigures, pair_figures
-from nadi_core.corpus import Corpus
 from nadi_core.errors import InputError
-from nadi_core.labels import LabelSpace
 from nadi_core.support.arrays import Floats, Ints, Mask, Strings
-from nadi_core.support.limits import Limits
-from nadi_core.ui.server.visitors import Upload
 from nadi_core.ui.tab import PageRequest, attempt
 from nadi_core.ui.tabs.workbench.address import METHODS, Address
+from nadi_core.ui.tabs.workbench.group_scores import row_groups
 from nadi_core.ui.tabs.workbench.systems import System, Systems, analysed
-from nadi_core.ui.tabs.workbench.tweet_sets import TweetSet, read_upload, tweet_map, upload_limits
+from nadi_core.ui.tabs.workbench.tweet_sets import TweetSet, tweet_map
 
 # The filters of the address that may have to wait for a job, by where their masks come from.
 BY_NEIGHBOURS = tuple(tag for tag, need in TAGS.items() if need == "neighbours")
@@ -49,19 +45,6 @@ class ListedTweet:
     before: str | None
     # Its tags, and what the judges say.
     tags: list[str]
-
-
-def _read_groups(
-    upload: Upload,
-    labels: LabelSpace,
-    limits: Limits,
-    grouping: Grouping,
-    chosen: LabelSpace | None,
-) -> RowGroups:
-    file = read_upload(upload, labels, limits, grouping.column)
-    assert isinstance(file.gold, Corpus)
-    rows = rows_labelled(file.gold, chosen or file.gold.labels)
-    return grouping.assign(file.rows[file.group_column]).take(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +80,7 @@ class TweetList:
 
     @cached_property
     def groups(self) -> RowGroups | None:
-        """None unless the address names a column that the set has."""
-        request, tweets, grouping = self.request, self.tweets, self.address.grouping
-        if grouping is None or grouping.column not in tweets.other_columns:
-            return None
-        reading = tweets.upload, request.site.model.all_labels, upload_limits(request)
-        arguments = *reading, grouping, tweets.chosen
-        return request.result("job_read", _read_groups, *arguments, of=tweets.upload)
+        return row_groups(self.request, self.tweets, self.address.grouping)
 
     @cached_property
     def against(self) -> str:

@@ -121,7 +121,7 @@ def read_upload(
 def _read_set(upload: Upload, labels: LabelSpace, limits: Limits) -> TweetSet:
     file = read_upload(upload, labels, limits)
     if isinstance(file.gold, MultiLabelCorpus):
-        return TweetSet(UPLOADED, file.gold.corpus, upload, file.gold)
+        return TweetSet(UPLOADED, file.gold.corpus, upload, file.gold, file.other_columns)
     return TweetSet(UPLOADED, file.gold, upload, other_columns=file.other_columns)
 
 
