@@ -13,6 +13,9 @@ Role = Literal["text", "id", "label", "prediction", "time", "author"]
 NO_COLUMN = "none"
 # The column that the reader adds where a record's text is cut short, or is in one of several keys.
 WHOLE_TEXT = "whole_text"
+# How a yes and a no are written in a column for each country. pandas writes 1.0 beside a blank.
+YES_MARKS = ("y", "yes", "1", "1.0", "true")
+NO_MARKS = ("n", "no", "0", "0.0", "false")
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,11 @@ def is_sentence(cell: str) -> bool:
 
 def is_label(cell: str) -> bool:
     return len(cell) < _LONGEST_NAME and _known_code(cell) is not None
+
+
+def is_mark(cell: str) -> bool:
+    """Whether a cell is a yes or a no."""
+    return cell.strip().lower() in YES_MARKS + NO_MARKS
 
 
 def is_id(cell: str) -> bool:

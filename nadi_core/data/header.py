@@ -14,6 +14,7 @@ from nadi_core.data.columns import (
     has_arabic,
     is_id,
     is_label,
+    is_mark,
     mostly,
     name_key,
     usual_names,
@@ -23,8 +24,6 @@ from nadi_core.data.mending import mended
 from nadi_core.data.messages import FileError, Message
 from nadi_core.labels import known_code
 from nadi_core.support.arrow import cell_texts, python_values
-
-_YES_OR_NO = re.compile(r"\s*(y|yes|1|true|n|no|0|false)\s*", re.IGNORECASE)
 
 
 @dataclass
@@ -71,7 +70,7 @@ class Header:
     def country_columns(self) -> dict[str, str]:
         """Each country's column of yes or no, in NADI 2024's layout; none in any other."""
         names = {name: code for name in self.names if (code := known_code(name))}
-        marked = [name for name in names if mostly(_YES_OR_NO.fullmatch, self.sample[name])]
+        marked = [name for name in names if mostly(is_mark, self.sample[name])]
         # A country may be left unjudged in all the first rows.
         found = {names[n]: n for n in names if n in marked or not "".join(self.sample[n]).strip()}
         return found if len(found) > 1 and marked else {}

@@ -327,6 +327,13 @@ def test_a_model_on_nadi_2024_scores_as_its_submission_does(nadi, evaluate, writ
     assert "Morocco" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_marks_that_pandas_saved_as_floats_are_read(evaluate, write):
+    floats = write("floats.tsv", GOLD_2024.replace("\ty", "\t1.0").replace("\tn", "\t0.0"))
+    answers = "--predictions", write("p.txt", "EG\nEG\nMA\n")
+    plain = evaluate(write("dev.tsv", GOLD_2024), *answers)
+    assert evaluate(floats, *answers)["per_label"] == plain["per_label"]
+
+
 def test_gold_marks_are_not_scored_as_predictions(nadi, write):
     dev = write("dev.tsv", GOLD_2024.replace("\ty", "\t1").replace("\tn", "\t0"))
     for marks in (dev, write("copy.tsv", GOLD_2024)):

@@ -10,7 +10,7 @@ from nadi_core.analysis.evaluation.multi_label import MultiLabelCorpus
 from nadi_core.analysis.shared_tasks.thresholds import Thresholds, fit_thresholds
 from nadi_core.corpus import Corpus
 from nadi_core.data.chunks import Chunk
-from nadi_core.data.columns import Columns
+from nadi_core.data.columns import NO_MARKS, YES_MARKS, Columns
 from nadi_core.data.messages import Message
 from nadi_core.data.reading import corpus_of
 from nadi_core.data.table import Table, open_table
@@ -21,9 +21,6 @@ from nadi_core.support.arrow import cell_texts
 from nadi_core.support.limits import Limits
 
 Gold = Corpus | MultiLabelCorpus
-
-YES_MARKS = ("y", "yes", "1", "1.0", "true")
-NO_MARKS = ("n", "no", "0", "0.0", "false")
 
 
 @dataclass(frozen=True, eq=False)
