@@ -23,7 +23,7 @@ from nadi_core.retrieval.index import VectorIndex
 from nadi_core.retrieval.neighbours import NeighbourSearch, tally
 from nadi_core.support.arrays import Floats
 from nadi_core.text.batches import Batch
-from nadi_core.text.normalising import normalise_all, row_hashes
+from nadi_core.text.normalising import normalise_all
 
 Embed = Callable[[Sequence[str]], Floats]
 
@@ -41,7 +41,7 @@ def candidates(model: Model) -> dict[str, Embed]:
 
 
 def measure(embed: Embed, reference: Corpus, dev: Corpus) -> dict[str, str]:
-    index = VectorIndex(embed(reference.texts), keys=row_hashes(reference.texts))
+    index = VectorIndex(embed(reference.texts), keys=reference.row_hashes)
     table = NeighbourSearch(reference, index, embed).table(dev.texts)
     gold = dev.require_gold()
     votes = [next(iter(tally(table.of(row))), "") for row in range(len(dev))]

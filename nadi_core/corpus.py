@@ -12,7 +12,7 @@ from nadi_core.errors import InputError
 from nadi_core.labels import LabelSpace
 from nadi_core.support.arrays import Ints, Mask, Strings
 from nadi_core.text.lexicon import shipped_lexicon
-from nadi_core.text.normalising import normalise_all
+from nadi_core.text.normalising import normalise_all, row_hashes
 
 
 def row_numbers(count: int, start: int = 1) -> tuple[str, ...]:
@@ -126,6 +126,11 @@ class Corpus:
     def keys(self) -> tuple[str, ...]:
         """Each text's `tweet_key`."""
         return tuple(map(tweet_key, self.texts))
+
+    @cached_property
+    def row_hashes(self) -> Ints:
+        """A hash of each text's folded Arabic letters, by which a model records its rows."""
+        return row_hashes(self.texts)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -47,7 +47,7 @@ def training_and_dev(data: Path) -> tuple[list[Corpus], Corpus]:
     # A few held-out rows are in the training files with other spacing or repeats.
     held_out = [read_corpus(data / TEST), _table(data, "wider_dev"), _table(data, "unseen_dev")]
     hashes = row_hashes([text for corpus in held_out for text in corpus.texts])
-    training = [c.take(~np.isin(row_hashes(c.texts), [*hashes, np.uint64(0)])) for c in training]
+    training = [c.take(~np.isin(c.row_hashes, [*hashes, np.uint64(0)])) for c in training]
     return training, Corpus.join([_table(data, "qadi_dev"), msa_dev])
 
 

@@ -11,7 +11,7 @@ from nadi_core.analysis.evaluation import Evaluation
 from nadi_core.analysis.metrics import Confusion, encode
 from nadi_core.corpus import Corpus
 from nadi_core.support.arrays import Ints, Mask
-from nadi_core.text.normalising import row_hashes, same_as_any
+from nadi_core.text.normalising import same_as_any
 
 # The ways in which a row can flatter a score. The first two are masks of an `Evaluation`.
 LEAKS = ("seen", "tuned_on", "in_reference", "repeated", "conflicting")
@@ -67,10 +67,10 @@ def find_duplicates(corpus: Corpus, reference: Corpus | None = None) -> Duplicat
         >>> find_duplicates(corpus).conflicting.tolist()
         [True, True, False]
     """
-    hashes, gold = row_hashes(corpus.texts), corpus.require_gold()
+    hashes, gold = corpus.row_hashes, corpus.require_gold()
     pooled, in_reference = hashes, None
     if reference is not None and reference.fingerprint != corpus.fingerprint:
-        theirs = row_hashes(reference.texts)
+        theirs = reference.row_hashes
         in_reference = same_as_any(hashes, theirs)
         if reference.gold is not None:
             pooled, gold = np.concatenate([hashes, theirs]), gold + reference.gold

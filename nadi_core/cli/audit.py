@@ -52,4 +52,5 @@ def audit(
     found = suspects.audit(judge, open_corpus(file, columns, own_labels=True, gold="some"))
     table = found.table(found.order if every_row else None)
     save_table(table, output)
-    print_audit(found, judge.name, f"{len(table):,} rows in {output}, likeliest errors first")
+    listed = f"{len(table):,} of the rows"
+    print_audit(found, judge.name, f"{listed} to {output}, likeliest errors first")

@@ -9,7 +9,6 @@ import numpy as np
 
 from nadi_core.corpus import Corpus
 from nadi_core.support.arrays import Ints
-from nadi_core.text.normalising import row_hashes
 
 # Headings of the card.
 DEV_SCORES = "Dev scores"
@@ -40,7 +39,7 @@ class Provenance:
             self,
             data=list({(entry["fingerprint"], entry["role"]): entry for entry in data}.values()),
             notes={DEV_SCORES: report, **self.notes},
-            dev_hashes=np.concatenate([*earlier, row_hashes(dev.texts)]),
+            dev_hashes=np.concatenate([*earlier, dev.row_hashes]),
         )
 
 

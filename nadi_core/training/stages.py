@@ -41,7 +41,7 @@ class TrainingData:
         self.notes: list[str] = []
         self._plans: dict[tuple[DataMode, Part], Plan] = {}
         early = [self._without_labels(corpus, early_without) for corpus in corpora[:-1]]
-        dev_hashes = row_hashes(dev.texts)
+        dev_hashes = dev.row_hashes
         self._corpora = [self._without_dev(corpus, dev_hashes) for corpus in (*early, corpora[-1])]
 
     def plan(self, mode: DataMode, reads: Part = "all") -> Plan:
@@ -104,7 +104,7 @@ class TrainingData:
         return self._leave_out(corpus, np.isin(corpus.gold_array, codes), why)
 
     def _without_dev(self, corpus: Corpus, dev_hashes: Ints) -> Corpus:
-        leaked = same_as_any(row_hashes(corpus.texts), dev_hashes)
+        leaked = same_as_any(corpus.row_hashes, dev_hashes)
         return self._leave_out(corpus, leaked, " that are in the dev set")
 
     def _leave_out(self, corpus: Corpus, rows: Mask, why: str) -> Corpus:

@@ -123,7 +123,7 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
     own = own[: len(used)]
 
     # Copies of one text share a fold, or each would give away the other's label.
-    copies = np.unique(row_hashes(used.texts), return_inverse=True)[1]
+    copies = np.unique(used.row_hashes, return_inverse=True)[1]
     by_penalty = regression.cross_validate(assign_folds(len(used))[copies])
     penalty = min(by_penalty, key=lambda penalty: _calibrated(by_penalty[penalty], right))
     factor = _calibrated(by_penalty[penalty], right)[1]
@@ -179,7 +179,7 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
         notes.append(
             f"Left out {len(known) - len(used):,} rows that are `und` or in Latin letters."
         )
-    distinct = len(np.unique(row_hashes(used.texts)))
+    distinct = len(np.unique(used.row_hashes))
     if distinct < MIN_ROWS:
         raise InputError(
             f"Too few labels: tuning takes at least {MIN_ROWS} different labelled texts, and "
@@ -200,7 +200,7 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
 def _rehearsed_texts(corpus: Corpus) -> list[str]:
     """Return the shipped sentences, but for any that the user has labelled for themselves."""
     texts = read_corpus(_SHIPPED_SENTENCES, gold="ignored").texts
-    labelled = same_as_any(row_hashes(texts), row_hashes(corpus.texts))
+    labelled = same_as_any(row_hashes(texts), corpus.row_hashes)
     return [text for text, is_labelled in zip(texts, labelled, strict=True) if not is_labelled]
 
 
@@ -351,5 +351,5 @@ def _provenance(name: str, base: Provenance, corpus: Corpus, report: str) -> Pro
         recipe={"tuned": base.recipe},
         data=[*base.data, describe_corpus(corpus, "train")],
         notes={"Tuning": f"This is {base.name}, tuned on {corpus.name}.\n\n{report}", **inherited},
-        training_hashes=None if seen is None else np.concatenate([seen, row_hashes(corpus.texts)]),
+        training_hashes=None if seen is None else np.concatenate([seen, corpus.row_hashes]),
     )

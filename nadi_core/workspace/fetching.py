@@ -58,7 +58,7 @@ def fetch(
         test, *parts = _download([QADI_TEST, *source.files], progress)
         tweets = Corpus.join(parts, name)
         hashes = by_steps(len(tweets), partial(_hash_rows, tweets), progress, PREPARING)["hashes"]
-        leaked = same_as_any(hashes, row_hashes(test.texts))
+        leaked = same_as_any(hashes, test.row_hashes)
         notes.append(
             f"Rows dropped: {leaked.sum():,} that the QADI test set has, "
             f"and {(hashes == 0).sum():,} with no Arabic."

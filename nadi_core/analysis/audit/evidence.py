@@ -23,7 +23,7 @@ from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_HABITS, SHIPPED_MODEL
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.normalising import row_hashes
+from nadi_core.text.normalising import same_as_any
 
 FOLDS = 5
 _MIN_PROBABILITY = 1e-7
@@ -36,7 +36,7 @@ def model_evidence(model: Model, corpus: Corpus) -> tuple[list[Floats], Floats]:
     was trained on gets zeros throughout, as the model may have learnt its wrong label by heart.
     """
     votes = model.select(use_names=True).votes(corpus.texts)
-    unseen = _unseen_by(model, corpus)
+    unseen = ~seen_by(model, corpus)
     opinions = (votes.ensemble, *votes.members.values())
     evidence = [_log_probabilities(each, corpus.labels) * unseen[:, None] for each in opinions]
     return evidence, votes.ensemble.probabilities * unseen[:, None]
@@ -48,13 +48,14 @@ def habits_evidence(corpus: Corpus, habits: Any) -> Floats:
     It was trained on some of the shipped model's rows, so any row of those gets zeros.
     """
     scores = CountryHabits.load(SHIPPED_HABITS).scores(habits)
-    unseen = _unseen_by(load_model(SHIPPED_MODEL), corpus)
+    unseen = ~seen_by(load_model(SHIPPED_MODEL), corpus)
     return _log_probabilities(scores, corpus.labels) * unseen[:, None]
 
 
-def _unseen_by(model: Model, corpus: Corpus) -> Mask:
-    seen = model.seen(corpus.texts)
-    return np.ones(len(corpus), bool) if seen is None else ~seen
+def seen_by(model: Model, corpus: Corpus) -> Mask:
+    """Return which rows the model was trained on, or none if it has no record of its rows."""
+    known = model.provenance.training_hashes
+    return np.zeros(len(corpus), bool) if known is None else same_as_any(corpus.row_hashes, known)
 
 
 def _log_probabilities(scores: Scores, labels: LabelSpace) -> Floats:
@@ -117,7 +118,7 @@ def cross_validated_evidence(
 
 def _folds(corpus: Corpus) -> Ints:
     """Return each row's fold. Copies of a text share one, or they would vouch for each other."""
-    pairs = zip(row_hashes(corpus.texts).tolist(), corpus.keys, strict=True)
+    pairs = zip(corpus.row_hashes.tolist(), corpus.keys, strict=True)
     _, copy_of = np.unique([str(folded or exact) for folded, exact in pairs], return_inverse=True)
     shuffled = np.random.default_rng(0).permutation(int(copy_of.max()) + 1)
     return np.asarray(shuffled[copy_of] % FOLDS)

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from nadi_core.corpus import Corpus
 
 # The rest of a longer text adds time and little evidence.
-LONGEST_TEXT = 2000
+LONGEST_TEXT = 600
 # A flag is two code points.
 _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 

@@ -112,12 +112,11 @@ def audit(model: Model, corpus: Corpus) -> Audit:
         "copy_conflict": find_duplicates(corpus).conflicting,
         "no_dialect": no_dialect,
     }
-    seen = model.seen(corpus.texts)
     return Audit(
         corpus,
         Scores(corpus.ids, labels, posterior.probabilities),
         suspicion,
         np.where(no_dialect & ~suspect, variety, suggested),
         findings,
-        seen=0 if seen is None else int(seen.sum()),
+        seen=int(evidence.seen_by(model, corpus).sum()),
     )

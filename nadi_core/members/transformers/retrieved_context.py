@@ -35,7 +35,7 @@ class ContextIndex:
     @classmethod
     def build(cls, corpus: Corpus, embed: Callable[[Sequence[str]], Floats]) -> Self:
         """Index one copy of each tweet that has Arabic letters."""
-        hashes, first_rows = np.unique(row_hashes(corpus.texts), return_index=True)
+        hashes, first_rows = np.unique(corpus.row_hashes, return_index=True)
         distinct = corpus.take(np.sort(first_rows[hashes != 0]))
         tweets = list(zip(distinct.require_gold(), distinct.texts, strict=True))
         return cls(tweets, embed(distinct.texts))
