@@ -1,4 +1,4 @@
-"""Real servers, and the system's Chromium to drive them."""
+"""Running apps, and the system's Chromium to drive them."""
 
 import shutil
 
@@ -49,6 +49,7 @@ def browser():
                 # V8 would else parse Plotly a second time, for the stack traces of a debugger.
                 "--js-flags=--no-enable-lazy-source-positions",
                 "--disable-background-networking",
+                "--no-proxy-server",
                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             ],
         )
@@ -67,8 +68,7 @@ def open_page(browser, shared_app, spare_windows):
     """A new visitor's page. An error fails the test, as does an outside request.
 
     A window that has shown the app before has its scripts compiled, and loads it three times as
-    fast. So windows are used again, unless a test names a server or wants a first visit in a
-    `locale`.
+    fast. So windows are used again, unless a test gives an address, or an option such as `locale`.
     """
     windows = []
 
