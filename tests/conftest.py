@@ -12,6 +12,7 @@ from nadi_core.cli import main
 from nadi_core.members.table import packing
 from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_MODEL
+from tests.served import free_port
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 # The folders whose tests share servers, or libraries that take seconds to import.
@@ -48,6 +49,12 @@ def own_workspace(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("workspace")
     monkeypatch.setenv("NADI_HOME", str(home))
     return home
+
+
+@pytest.fixture(autouse=True)
+def no_real_downloads(monkeypatch):
+    """A download goes to a closed port, unless the test has set up a mirror."""
+    monkeypatch.setenv("NADI_MIRROR", f"http://127.0.0.1:{free_port()}")
 
 
 @pytest.fixture(scope="session")

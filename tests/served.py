@@ -49,7 +49,7 @@ def free_port() -> int:
 
 
 @contextmanager
-def served(home: Path, *arguments: object, **environment: object) -> Iterator[Server]:
+def served(home: Path, *arguments: object) -> Iterator[Server]:
     """`nadi serve` on loopback, with `home` as its workspace."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
@@ -58,7 +58,7 @@ def served(home: Path, *arguments: object, **environment: object) -> Iterator[Se
         temporary, log = Path(scratch, "temporary"), Path(scratch, "server.log")
         temporary.mkdir()
         # The mirror keeps any download away from the real addresses.
-        settings = {"NADI_HOME": home, "TMPDIR": temporary, "NADI_MIRROR": url, **environment}
+        settings = {"NADI_HOME": home, "TMPDIR": temporary, "NADI_MIRROR": url}
         with log.open("w") as output:
             process = subprocess.Popen(
                 [sys.executable, "-m", "nadi_core", *map(str, command)],

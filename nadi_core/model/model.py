@@ -33,7 +33,7 @@ from nadi_core.scores import Scores, softmax
 from nadi_core.support.arrays import Floats, Mask
 from nadi_core.text.batches import OF_NAMES, Names, Part, batches
 from nadi_core.text.lexicon import Lexicon, Mention, shipped_lexicon
-from nadi_core.text.normalising import row_hashes, same_as_any
+from nadi_core.text.normalising import row_hashes
 from nadi_core.text.stored_gate import StoredGate
 from nadi_core.text.texts import Texts, TextsLike
 
@@ -433,10 +433,7 @@ class Model:
             >>> nadi_core.load().seen("جملة لم يكتبها أحد من قبل عن زرافة بنفسجية").tolist()
             [False]
         """
-        known = self.provenance.dev_hashes if dev else self.provenance.training_hashes
-        if known is None:
-            return None
-        return same_as_any(row_hashes(list(Texts.of(texts))), known)
+        return self.provenance.has_rows(row_hashes(list(Texts.of(texts))), dev=dev)
 
 
 def _unit(vectors: Floats) -> Floats:

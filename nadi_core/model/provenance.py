@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from nadi_core.corpus import Corpus
-from nadi_core.support.arrays import Ints
+from nadi_core.support.arrays import Ints, Mask
+from nadi_core.text.normalising import same_as_any
 
 # Headings of the card.
 DEV_SCORES = "Dev scores"
@@ -30,6 +31,11 @@ class Provenance:
     # `row_hashes` of the training and dev rows; None where they are not known.
     training_hashes: Ints | None = None
     dev_hashes: Ints | None = None
+
+    def has_rows(self, hashes: Ints, *, dev: bool = False) -> Mask | None:
+        """Return which `row_hashes` are of training (or `dev`) rows, or None if not recorded."""
+        known = self.dev_hashes if dev else self.training_hashes
+        return None if known is None else same_as_any(hashes, known)
 
     def calibrated_on(self, dev: Corpus, report: str) -> "Provenance":
         """Return the record with one more dev set, and with a `report` of the scores on it."""

@@ -48,6 +48,11 @@ class BaseEnsemble:
     # Members that the model only showed, whose scores are now averaged with the combiner's.
     second_opinions: tuple[str, ...] = ()
 
+    def counted_logits(self, batch: Batch) -> dict[str, Floats]:
+        """Return the logits of each member that the combiner counts."""
+        counted = self.combiner.counted
+        return {name: member_logits(self.members[name], batch, self.labels) for name in counted}
+
     def read(self, batch: Batch) -> tuple[Floats, list[Floats]]:
         """Return logits (rows by labels), and blocks of features (rows by dimensions).
 
@@ -55,9 +60,7 @@ class BaseEnsemble:
         scaled to a length of one half and as it is; each counted member's centred logits; and the
         texts' `writing_habits`.
         """
-        logits = {
-            n: member_logits(self.members[n], batch, self.labels) for n in self.combiner.counted
-        }
+        logits = self.counted_logits(batch)
         log_probabilities = self.combiner(logits)
         blocks = [np.exp(log_probabilities / 2)]
         if embedder := next((m for m in self.members.values() if isinstance(m, Embeds)), None):

@@ -41,8 +41,7 @@ class TrainingData:
         self.notes: list[str] = []
         self._plans: dict[tuple[DataMode, Part], Plan] = {}
         early = [self._without_labels(corpus, early_without) for corpus in corpora[:-1]]
-        dev_hashes = dev.row_hashes
-        self._corpora = [self._without_dev(corpus, dev_hashes) for corpus in (*early, corpora[-1])]
+        self._corpora = [self._without_dev(corpus) for corpus in (*early, corpora[-1])]
 
     def plan(self, mode: DataMode, reads: Part = "all") -> Plan:
         """Return the data for a member that uses the corpora in `mode`, and `reads` that part."""
@@ -103,8 +102,8 @@ class TrainingData:
         why = f", as the recipe's early_without asks: {', '.join(codes)}"
         return self._leave_out(corpus, np.isin(corpus.gold_array, codes), why)
 
-    def _without_dev(self, corpus: Corpus, dev_hashes: Ints) -> Corpus:
-        leaked = same_as_any(corpus.row_hashes, dev_hashes)
+    def _without_dev(self, corpus: Corpus) -> Corpus:
+        leaked = same_as_any(corpus.row_hashes, self.dev.row_hashes)
         return self._leave_out(corpus, leaked, " that are in the dev set")
 
     def _leave_out(self, corpus: Corpus, rows: Mask, why: str) -> Corpus:

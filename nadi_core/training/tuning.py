@@ -117,7 +117,8 @@ def tune(model: Model, corpus: Corpus, name: str = "tuned") -> Tuning:
 
     part: Part = "without-names" if model.names else "all"
     batch = Batch([*used.texts, *_rehearsed_texts(used)], model.names, part)
-    (own, _), (start, blocks) = original.read(batch), ensemble.read(batch)
+    own = model.combiner(original.counted_logits(batch))
+    start, blocks = ensemble.read(batch)
     features, right = _Features(batch.words, blocks), labels.right_for(used.require_gold())
     regression = _Regression(features.matrix, start, _targets(own, right), len(used), labels)
     own = own[: len(used)]
@@ -192,7 +193,7 @@ def _usable(model: Model, corpus: Corpus) -> tuple[Corpus, list[str]]:
             f"Only one class: tuning takes two labels with at least {FOLDS} rows each, and "
             f"{corpus.name} has {listed}."
         )
-    if (seen := model.seen(used.texts)) is not None and seen.any():
+    if (seen := model.provenance.has_rows(used.row_hashes)) is not None and seen.any():
         notes.append(f"{seen.sum():,} rows were in the model's training data, which flatters it.")
     return used, notes
 

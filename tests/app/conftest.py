@@ -7,7 +7,7 @@ import pytest
 
 from nadi_core.ui.server.access import Audience
 from nadi_core.ui.server.gradio_internals import quick_imports
-from tests.served import free_port, jobs_in_threads, served_here
+from tests.served import jobs_in_threads, served_here
 
 with quick_imports():
     import gradio  # noqa: F401
@@ -29,11 +29,6 @@ def serve(model, tmp_path_factory):
 def quick_jobs():
     with jobs_in_threads():
         yield
-
-
-@pytest.fixture(autouse=True)
-def no_real_downloads(monkeypatch):
-    monkeypatch.setenv("NADI_MIRROR", f"http://127.0.0.1:{free_port()}")
 
 
 @pytest.fixture(scope="module")

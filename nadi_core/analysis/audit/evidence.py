@@ -23,7 +23,6 @@ from nadi_core.model.storage import load_model
 from nadi_core.resources import SHIPPED_HABITS, SHIPPED_MODEL
 from nadi_core.scores import Scores
 from nadi_core.support.arrays import Floats, Ints, Mask
-from nadi_core.text.normalising import same_as_any
 
 FOLDS = 5
 _MIN_PROBABILITY = 1e-7
@@ -54,8 +53,8 @@ def habits_evidence(corpus: Corpus, habits: Any) -> Floats:
 
 def seen_by(model: Model, corpus: Corpus) -> Mask:
     """Return which rows the model was trained on, or none if it has no record of its rows."""
-    known = model.provenance.training_hashes
-    return np.zeros(len(corpus), bool) if known is None else same_as_any(corpus.row_hashes, known)
+    seen = model.provenance.has_rows(corpus.row_hashes)
+    return np.zeros(len(corpus), bool) if seen is None else seen
 
 
 def _log_probabilities(scores: Scores, labels: LabelSpace) -> Floats:

@@ -44,7 +44,7 @@ def _read_groups(
 def group_scores(
     request: PageRequest, system: System, groups: RowGroups | None, listed: Ints | None
 ) -> Panel:
-    """Score each group. If only some rows are `listed`, count those of each group too.
+    """Score each group. `listed` is None for a list of the whole set; else its rows are counted.
 
     A click on a group puts it in the place of the chosen one, so `listed` must ignore that choice.
     """
@@ -52,12 +52,11 @@ def group_scores(
         return Panel()
     scoring = score_groups, system.evaluation, groups
     scores = request.result("job_analysis", *scoring, of=system.upload)
-    narrowed = listed is not None and len(listed) < len(groups.names)
-    sizes = Counter(groups.names[listed]) if narrowed else Counter()
+    sizes = None if listed is None else Counter(groups.names[listed])
     shown = {
         "group_scores": scores,
         "shown_groups": groups_to_show(scores),
-        "in_list": {each.value: sizes[each.value] for each in scores if narrowed},
+        "in_list": {} if sizes is None else {each.value: sizes[each.value] for each in scores},
         "by_date": groups.by_date,
     }
     return Panel(shown)

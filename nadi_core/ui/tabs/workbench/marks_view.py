@@ -29,7 +29,8 @@ def marks_view(address: Address, systems: Systems, system: System) -> Panel:
         kept &= marks[:, codes == selection.gold].any(axis=1)
     elif kind in kinds:
         kept &= marks.any(axis=1)
-    rows = in_any_group = np.flatnonzero(kept)
+    rows = np.flatnonzero(kept)
+    in_any_group = None if kept.all() else rows
     find_groups = partial(row_groups, request, tweets, address.grouping)
     if address.group and (groups := find_groups()):
         rows = rows[groups.names[rows] == address.group]
